@@ -1,0 +1,1 @@
+"""Invasion depth of oesophageal squamous cancer from ME-NBI, with its evidence."""

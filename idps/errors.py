@@ -1,0 +1,29 @@
+"""The errors that idps raises on purpose. Each message says what to do about it."""
+
+
+class IdpsError(Exception):
+    """Base of every error that idps raises on purpose."""
+
+
+class InputError(IdpsError):
+    """A picture, mask or training set cannot be read."""
+
+
+class UsageError(IdpsError, ValueError):
+    """An option or argument makes no sense."""
+
+
+class ModelError(IdpsError):
+    """A model folder is missing, damaged or from a newer release."""
+
+
+class OutputError(IdpsError):
+    """Results cannot be written where they were asked for."""
+
+
+class DeviceError(IdpsError):
+    """The device that was asked for cannot be used."""
+
+
+class MissingExtraError(IdpsError, ImportError):
+    """The job needs an optional part of idps that is not installed."""
