@@ -1,0 +1,109 @@
+"""Pictures as RGB arrays, and masks as integer arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from idps.errors import InputError
+from idps.inputs.decoding import ImageSource, check_size, decode
+
+_WIDE_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
+_JPEG_NOISE = 32
+
+
+def read_image(source: ImageSource) -> NDArray[np.uint8]:
+    """Read a JPEG, PNG, BMP or TIFF as upright RGB, height × width × 3.
+
+    Transparent pixels are laid over black. 16-bit samples are scaled from 8, 10, 12 or 16 bits,
+    the fewest that hold the brightest one. An array is uint8 or uint16, and grey, RGB or RGBA.
+    The result may be read-only or share memory with an array that was passed in.
+
+    Raises:
+        InputError: With the cause, and never a path or file name.
+    """
+    picture = decode(source)
+    pixels = _colours(picture) if isinstance(picture, Image.Image) else picture
+    pixels = _with_channels(pixels)
+    if pixels.dtype.kind != "u" or pixels.itemsize > 2:
+        raise InputError(f"pixels must be uint8 (0 to 255) or uint16, not {pixels.dtype}")
+    colour, alpha = _split_alpha(pixels)
+    colour = _to_8_bits(colour)
+    if alpha is not None:
+        colour = ((colour * _to_8_bits(alpha).astype(np.uint16) + 127) // 255).astype(np.uint8)
+    return np.ascontiguousarray(colour if colour.shape[2] == 3 else colour.repeat(3, axis=2))
+
+
+def read_mask(source: ImageSource) -> NDArray[np.integer]:
+    """Read a mask as upright integers, height × width, in which non-zero is vessel.
+
+    Palette indices and grey values are kept. Of colours the brightest channel is kept, and
+    transparent pixels are 0. A JPEG is cut at half its brightest value, into 0 and 1, because
+    compression scatters small values round every edge.
+
+    Raises:
+        InputError: With the cause, and never a path or file name.
+    """
+    picture = decode(source)
+    if isinstance(picture, Image.Image):
+        original = source if isinstance(source, Image.Image) else picture
+        if original.format in ("JPEG", "MPO") or picture.info.get("compression") == "jpeg":
+            grey = np.asarray(picture.convert("L"))
+            peak = int(grey.max())
+            if 0 < peak < _JPEG_NOISE // 2:
+                raise InputError("the mask's values are too faint to survive JPEG; save it as PNG")
+            return (grey > peak // 2).astype(np.uint8)
+        as_stored = picture.mode in ("1", "L", "LA", "P", "PA", *_WIDE_MODES)
+        picture = np.asarray(picture) if as_stored else _colours(picture)
+    pixels = _with_channels(picture)
+    if pixels.dtype.kind == "b":
+        pixels = np.where(pixels, np.uint8(1), np.uint8(0))
+    elif pixels.dtype.kind == "f" and (np.abs(pixels) < 2**31).all() and not (pixels % 1).any():
+        pixels = pixels.astype(np.int32)
+    if pixels.dtype.kind not in "iu":
+        raise InputError("a mask must hold whole numbers; threshold it first")
+    colour, alpha = _split_alpha(pixels)
+    mask = colour.max(axis=2)
+    if alpha is None:
+        return mask
+    # Black strokes on a transparent layer exist only in the alpha channel.
+    painted = np.where(alpha[..., 0] > 0, mask, 0)
+    return painted if painted.any() else alpha[..., 0]
+
+
+def _colours(image: Image.Image) -> NDArray[Any]:
+    if image.mode in _WIDE_MODES:
+        pixels = np.asarray(image)
+        fits = pixels.dtype.kind == "i" and pixels.min() >= 0 and pixels.max() < 2**16
+        return pixels.astype(np.uint16) if fits else pixels
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    try:
+        return np.asarray(image if image.mode == mode else image.convert(mode))
+    except ValueError as error:
+        raise InputError(f"the colour mode {image.mode} is not supported; save as RGB") from error
+
+
+def _with_channels(pixels: NDArray[Any]) -> NDArray[Any]:
+    if pixels.ndim != 2 and not (pixels.ndim == 3 and 1 <= pixels.shape[2] <= 4):
+        raise InputError(
+            f"expected height × width, or height × width × 3 or 4, not the shape {pixels.shape}"
+        )
+    check_size(pixels.shape[1], pixels.shape[0])
+    return np.atleast_3d(pixels)
+
+
+def _split_alpha(pixels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    """An alpha channel that is the same everywhere says nothing; capture cards leave it at 0."""
+    if pixels.shape[2] % 2:
+        return pixels, None
+    alpha = pixels[..., -1:]
+    return pixels[..., :-1], alpha if alpha.min() < alpha.max() else None
+
+
+def _to_8_bits(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+    if pixels.itemsize == 1:
+        return pixels
+    used = int(pixels.max()).bit_length()
+    bits = next(bits for bits in (8, 10, 12, 16) if used <= bits)
+    return (pixels >> (bits - 8)).astype(np.uint8)
