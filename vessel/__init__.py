@@ -1,0 +1,13 @@
+"""Binary mask → centreline graph → length, diameter, tortuosity and loops.
+
+>>> import numpy as np
+>>> mask = np.zeros((9, 60), bool)
+>>> mask[4, 5:55] = True
+>>> trace(mask).vessels.length.round().tolist()
+[49.0]
+"""
+
+from vessel.results import Branches, Tracing, Vessels
+from vessel.tracing import trace
+
+__all__ = ["Branches", "Tracing", "Vessels", "trace"]
