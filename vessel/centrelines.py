@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 from vessel.compiling import kernel
 from vessel.ends import Ends
 from vessel.graph import Graph
+from vessel.skeleton import SIDE, Skeleton
 
-SIGMA_PX, SIGMA_RADII, MAX_SIGMA_PX = 2.0, 0.6, 16.0  # smoothing grows with the calibre
+SIGMA_PX, SIGMA_RADII, MAX_SIGMA_PX = 1.5, 0.25, 16.0  # smoothing grows with the calibre
 WOBBLE = 0.3  # radians; a change of direction that is undone within this is the pixel grid's
+_STRIDE_PX = 1.0  # of the search for a wall
+_END_NOISE_PX = 0.3  # an end comes from a centroid, and a shift smaller than this only blurs it
 
 # A Gaussian times (3 - u²) has no second moment, so unlike a plain one it does not shrink bends.
 _TAPS_PER_SIGMA, _SIGMAS = 64, 3.5
@@ -31,20 +34,23 @@ class Centrelines:
     sweep: NDArray[np.float64]
 
 
-def draw_centrelines(graph: Graph, ends: Ends) -> Centrelines:
-    """Join the ends through the skeleton, space the points evenly and smooth them."""
+def draw_centrelines(skeleton: Skeleton, graph: Graph, ends: Ends) -> Centrelines:
+    """Join the ends through the skeleton, then centre the points, space and smooth them."""
     sizes = ends.inner[:, 1] - ends.inner[:, 0] + 2
     last = np.cumsum(sizes) - 1
     first = last - sizes + 1
     points = np.arange(sizes.sum()) + np.repeat(ends.inner[:, 0] - 1 - first, sizes)
-    corners = graph.xy.take(points, axis=0, mode="clip")
-    corners[first], corners[last] = ends.xy[:, 0], ends.xy[:, 1]
+    stairs = graph.xy.take(points, axis=0, mode="clip")
+    stairs[first], stairs[last] = ends.xy[:, 0], ends.xy[:, 1]
+    corners = stairs.copy()
+    ring = graph.degree[:, 0] == 2
+    _centre(stairs, first, last, graph.degree, skeleton.depth.reshape(-1, skeleton.stride), corners)
+    corners[last[ring]] = corners[first[ring]]
 
     along = np.concatenate([[0], np.cumsum(_norm(np.diff(corners, axis=0)))])
     rough = along[last] - along[first]
     pieces = np.maximum(np.rint(rough), 1).astype(np.int64)
     bounds = np.concatenate([[0], np.cumsum(pieces + 1)])
-    ring = graph.degree[:, 0] == 2
     closed = graph.nodes[:, 0] == graph.nodes[:, 1]
     sigma = np.minimum(SIGMA_PX + SIGMA_RADII * ends.radius, MAX_SIGMA_PX)
     sigma = np.minimum(sigma, pieces / np.where(closed, 8, 4))
@@ -61,6 +67,65 @@ def draw_centrelines(graph: Graph, ends: Ends) -> Centrelines:
 
 def _norm(steps: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.sqrt(steps[:, 0] ** 2 + steps[:, 1] ** 2)  # several times as fast as np.hypot
+
+
+@kernel
+def _centre(
+    xy: NDArray, first: NDArray, last: NDArray, degree: NDArray, depth: NDArray, centred: NDArray
+) -> None:
+    """Move each point sideways to midway between the walls, where the bilinear mask is a half.
+
+    A skeleton lies up to half a pixel to one side, and which side changes when the mask is
+    flipped. A point stays if a wall is out of reach, as at the mouth of a side branch.
+    """
+    height, width = depth.shape
+    for b in range(len(first)):
+        if last[b] - first[b] < 2:
+            continue
+        for i in range(first[b] + (degree[b, 0] > 2), last[b] + (degree[b, 1] <= 2)):
+            behind = i - 2 if i - 2 > first[b] else first[b]
+            ahead = i + 2 if i + 2 < last[b] else last[b]
+            nx = xy[behind, 1] - xy[ahead, 1]
+            ny = xy[ahead, 0] - xy[behind, 0]
+            norm = math.sqrt(nx * nx + ny * ny) + 1e-12
+            nx /= norm
+            ny /= norm
+            x = xy[i, 0] + 1
+            y = xy[i, 1] + 1
+            if not (0 <= x <= width - 1 and 0 <= y <= height - 1):
+                continue
+            clear = depth[int(y + 0.5), int(x + 0.5)] / SIDE
+            if clear == 0:
+                continue
+            shift = 0.0
+            walls = 0
+            for sense in (-1.0, 1.0):
+                inside = 1.0
+                distance = 0.9 * clear - 1 if clear > 2 else 0.0  # surely still in the mask
+                while distance < 1.1 * clear + 1.5:
+                    distance += _STRIDE_PX
+                    u = x + sense * distance * nx
+                    v = y + sense * distance * ny
+                    value = 0.0
+                    if 0 <= u < width - 1 and 0 <= v < height - 1:
+                        column = int(u)
+                        row = int(v)
+                        u -= column
+                        v -= row
+                        for k in range(4):
+                            share = (u if k & 1 else 1 - u) * (v if k & 2 else 1 - v)
+                            value += share * (depth[row + (k >> 1), column + (k & 1)] > 0)
+                    if value < 0.5:
+                        shift += sense * (distance - _STRIDE_PX * (0.5 - value) / (inside - value))
+                        walls += 1
+                        break
+                    inside = value
+            if walls == 2:
+                shift /= 2
+                if i == first[b] or i == last[b]:
+                    shift *= shift**2 / (shift**2 + _END_NOISE_PX**2)
+                centred[i, 0] += nx * shift
+                centred[i, 1] += ny * shift
 
 
 @kernel
@@ -112,10 +177,10 @@ def _smooth(
 def _turn(
     heading: NDArray, bounds: NDArray, ring: NDArray, turning: NDArray, sweep: NDArray
 ) -> None:
-    """Range and total variation of the unwrapped heading, with a backlash of WOBBLE.
+    """Range and total variation of the unwrapped heading.
 
-    A follower moves only when the heading is over WOBBLE / 2 away. Each real swing moves it by
-    the swing less WOBBLE, which is added back.
+    The total adds up the swings from one extreme to the next, and an extreme counts only once the
+    heading has come back from it by more than WOBBLE.
     """
     for b in range(len(ring)):
         pieces = bounds[b + 1] - bounds[b] - 1

@@ -31,9 +31,10 @@ def place_ends(graph: Graph, territory: Territory) -> Ends:
     """A branch ends at its junction's centre, or at the centre of its round end."""
     sizes = np.diff(graph.bounds)
     edges = np.column_stack([graph.bounds[:-1], graph.bounds[1:]])
-    tips = edges - [0, 1]
+    tips = np.column_stack([graph.bounds[:-1], graph.bounds[1:] - 1])
     radius = np.add.reduceat(graph.radius, edges[:, 0]) / sizes
-    xy, clearance = graph.node_xy[graph.nodes], graph.radius[tips] * (graph.degree > 2)
+    xy = graph.node_xy[graph.nodes]
+    clearance = np.where(graph.degree > 2, graph.radius[tips], 0.0)
 
     blob = (graph.degree[:, 0] < 2) & (graph.degree[:, 1] < 2) & (sizes <= 2 * radius + 2)
     xy[blob] = _blob_ends(territory.between(*edges[blob].T), territory.squares[blob])
@@ -44,6 +45,8 @@ def place_ends(graph: Graph, territory: Territory) -> Ends:
     xy[branch, side], clearance[branch, side] = _round_ends(
         graph, territory, edges[branch, side], window[branch] * _INWARD[side]
     )
+    box = territory.boxes[graph.vessel, None]
+    xy = xy.clip(box[..., :2], box[..., 2:] - 1)  # a shape unlike a tube can overshoot
 
     skipped = np.column_stack([_covered(graph, xy[:, s], clearance[:, s], s) for s in (0, 1)])
     inner = edges + skipped * _INWARD

@@ -44,7 +44,8 @@ class Skeleton:
 
     stride: int  # width of the padded mask
     steps: NDArray[np.int64]  # index offset to each of the eight neighbours
-    pixels: NDArray[np.int64]  # of the mask
+    pixels: NDArray[np.int64]  # of the mask, with those filled in
+    filled: NDArray[np.int64]  # tips of notches
     points: NDArray[np.int64]  # of the skeleton
     links: NDArray[np.uint8]  # at each skeleton point, the neighbours it is linked to
     depth: NDArray[np.uint16]  # chamfer distance to the background
@@ -59,9 +60,10 @@ def skeletonise(mask: NDArray[np.bool_]) -> Skeleton:
     stride = mask.shape[1] + 2
     padded = np.zeros((mask.shape[0] + 2, stride), bool)
     padded[1:-1, 1:-1] = mask
+    steps = np.array([1, stride + 1, stride, stride - 1, -1, -stride - 1, -stride, 1 - stride])
+    filled = _fill_notches(padded.ravel(), steps)
     pixels = np.flatnonzero(padded)
     state = padded.ravel().view(np.uint8)
-    steps = np.array([1, stride + 1, stride, stride - 1, -1, -stride - 1, -stride, 1 - stride])
     links, depth = np.zeros(state.size, np.uint8), np.zeros(state.size, np.uint16)
 
     _measure_depth(pixels, steps, depth, links)
@@ -72,7 +74,22 @@ def skeletonise(mask: NDArray[np.bool_]) -> Skeleton:
     links[points] = _LINKS[links[points]]
     tips = points[DEGREE[links[points]] == 1]
     _prune(tips, steps, depth, depth.copy(), links, state)
-    return Skeleton(stride, steps, pixels, points[state[points] != _GONE], links, depth)
+    return Skeleton(stride, steps, pixels, filled, points[state[points] != _GONE], links, depth)
+
+
+def _fill_notches(flat: NDArray[np.bool_], steps: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Fill, and return, each one-pixel hole that meets the background at just one corner.
+
+    The grid cuts such a pixel off the tip of a sharp notch in about one oblique crossing in
+    thirty, and it would count as a loop.
+    """
+    row = steps[2]
+    east, west = flat[row + 1 : 1 - row], flat[row - 1 : -1 - row]
+    walled = east & west & flat[: -2 * row] & flat[2 * row :]
+    holes = np.flatnonzero(walled & ~flat[row:-row]) + row
+    for _ in range(2):  # a sharper notch loses two
+        flat[holes[flat[holes[:, None] + steps[1::2]].sum(axis=1) == 3]] = True
+    return holes[flat[holes]]
 
 
 @kernel

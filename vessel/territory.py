@@ -15,6 +15,7 @@ class Territory:
     """The pixels of each branch, and their moments."""
 
     branch_map: NDArray[np.int32]
+    area: NDArray[np.int64]  # of each branch in `branch_map`
     running: NDArray[np.float64]  # (points + 1, 3): sums of 1, x, y over all earlier points
     squares: NDArray[np.float64]  # (branches, 3): sums of x², y², xy
     boxes: NDArray[np.int64]  # (vessels, 4): left, top, right, bottom; the last two exclusive
@@ -40,7 +41,11 @@ def share_out(skeleton: Skeleton, graph: Graph) -> Territory:
     boxes = np.tile([owner.size, owner.size, 0, 0], (len(graph.loops), 1))
     branch = np.repeat(np.arange(len(sizes)), sizes)
     _tally(skeleton.pixels, owner, branch, graph.vessel, branch_map, sums, squares, boxes)
-    return Territory(branch_map, sums, squares, boxes)
+    area = np.diff(sums[graph.bounds, 0]).astype(np.int64)
+    rows, columns = np.divmod(skeleton.filled, skeleton.stride)
+    np.subtract.at(area, branch_map[rows - 1, columns - 1] - 1, 1)
+    branch_map[rows - 1, columns - 1] = 0
+    return Territory(branch_map, area, sums, squares, boxes)
 
 
 @kernel

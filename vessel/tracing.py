@@ -19,7 +19,8 @@ def trace(mask: NDArray[np.bool_], *, field: NDArray[np.bool_] | None = None) ->
     """Find the centrelines of a 2-D mask, in which non-zero is vessel, and measure them.
 
     `field` is where vessels can be seen. One that touches its edge or the image's is `cut`.
-    The mask is taken as it is: a one-pixel hole is a loop and a one-pixel speck is a vessel.
+    The mask is not cleaned: a speck is a vessel, and a pinhole is a loop unless it is the tip of
+    a notch.
 
     Raises:
         ValueError: The mask is not 2-D or has over MAX_PIXELS, or the field has another shape.
@@ -36,7 +37,7 @@ def trace(mask: NDArray[np.bool_], *, field: NDArray[np.bool_] | None = None) ->
     graph = build_graph(skeleton)
     territory = share_out(skeleton, graph)
     ends = place_ends(graph, territory)
-    lines = draw_centrelines(graph, ends)
+    lines = draw_centrelines(skeleton, graph, ends)
     branches = _measure_branches(graph, territory, ends, lines)
     vessels = _measure_vessels(graph, territory, branches, field)
     return Tracing(territory.branch_map, branches, vessels, lines.xy, lines.bounds, graph.nodes)
@@ -58,7 +59,7 @@ def _measure_branches(
         vessel=graph.vessel,
         x=x,
         y=y,
-        area=territory.between(graph.bounds[:-1], graph.bounds[1:])[:, 0].astype(np.int64),
+        area=territory.area,
         length=lines.length,
         diameter=diameter,
         chord=chord,
@@ -104,6 +105,7 @@ def _measure_vessels(
 
     longest = np.lexsort([branches.length, graph.vessel])[np.cumsum(np.bincount(graph.vessel)) - 1]
     x, y = graph.xy[(graph.bounds[longest] + graph.bounds[longest + 1]) // 2].T
+    x = x + (territory.branch_map[y.astype(int), x.astype(int)] == 0)  # off a filled notch
     left, top, right, bottom = territory.boxes.T
     height, width = territory.branch_map.shape
     cut = (left == 0) | (top == 0) | (right == width) | (bottom == height)
