@@ -1,0 +1,82 @@
+"""Whether a frame shows enough to be given a depth."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Refusal(StrEnum):
+    """Why a frame gets no depth. Each value is the reason that users read."""
+
+    BLANK = "blank: no field of view"
+    TOO_SMALL = "too small: the field of view has too few pixels to show IPCLs"
+    DARK = "too dark"
+    GLARE = "filled with glare"
+    NOT_NARROW_BAND = "white light or dye, not narrow-band light"
+    OBSCURED = "blurred or obscured: too little mucosa in focus"
+    NO_IPCLS = "no IPCLs: not magnified squamous mucosa"
+    ONLY_TYPE_A = "only type A vessels: no sign of cancer to stage"
+
+    @property
+    def hides_evidence(self) -> bool:
+        """Whether the frame may be a spoilt view of the lesion, rather than of something else."""
+        return self in (Refusal.DARK, Refusal.GLARE, Refusal.OBSCURED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signs:
+    """What was seen in a frame. Shares are of the field of view.
+
+    Attributes:
+        dark: The share that is nearly black.
+        glare: The share that is burnt out.
+        assessable: The share in which vessels could be seen.
+        squamous: The share that is assessable and looks like magnified squamous mucosa.
+        ipcl_length: The length of the vessels in that share, in field widths.
+        red: The median of log(red / green).
+        blue: The median of log(blue / green).
+    """
+
+    dark: float
+    glare: float
+    assessable: float
+    squamous: float
+    ipcl_length: float
+    red: float
+    blue: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Acceptance:
+    """Which frames a model accepts. The names are those of `Signs`.
+
+    `min_field_px` is the least width of the field in the source, and `min_seen_for_negative` the
+    share of a lesion's magnified views that must be assessable before it can be called shallow.
+    """
+
+    min_field_px: int = 250
+    max_dark: float = 0.7
+    max_glare: float = 0.4
+    min_assessable: float = 0.15
+    min_squamous: float = 0.1
+    min_ipcl_length: float = 0.8
+    blue_range: tuple[float, float] = (-0.45, 0.06)
+    min_seen_for_negative: float = 0.25
+
+
+def refusal(signs: Signs, acceptance: Acceptance) -> Refusal | None:
+    """Why the frame is turned away, or None if it shows IPCLs. A sign that is NaN refuses."""
+    if not signs.dark <= acceptance.max_dark:
+        return Refusal.DARK
+    if not signs.glare <= acceptance.max_glare:
+        return Refusal.GLARE
+    # Narrow-band processors feed green and blue from one band, so the two stay close.
+    if not acceptance.blue_range[0] <= signs.blue <= acceptance.blue_range[1]:
+        return Refusal.NOT_NARROW_BAND
+    if not signs.assessable >= acceptance.min_assessable:
+        return Refusal.OBSCURED
+    if (
+        signs.squamous >= acceptance.min_squamous
+        and signs.ipcl_length >= acceptance.min_ipcl_length
+    ):
+        return None
+    return Refusal.NO_IPCLS

@@ -1,0 +1,47 @@
+"""The mucosa between the vessels: its colour and its flatness."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+_BROWN_FROM = 1.2  # red over green
+
+
+@dataclass(frozen=True)
+class Colours:
+    """The colour of some mucosa. All are NaN if there was none.
+
+    Attributes:
+        brownish: The share of it whose red is at least 1.2 times its green.
+        hue: The CIELAB hue angle of its median colour, in degrees: 30 is red, 90 yellow, 150 green.
+        red: The median of log(red / green).
+        blue: The median of log(blue / green).
+    """
+
+    brownish: float
+    hue: float
+    red: float
+    blue: float
+
+
+def mucosa_colours(picture: NDArray[np.uint8], mucosa: NDArray[np.bool_]) -> Colours:
+    """Measure the RGB `picture` where `mucosa` is set. Ratios make it blind to exposure."""
+    pixels = picture[::6, ::6][mucosa[::6, ::6]] + np.float32(1)
+    if not len(pixels):
+        return Colours(np.nan, np.nan, np.nan, np.nan)
+    ratios = pixels / pixels[:, 1:2]
+    median = np.median(ratios, axis=0)
+    _, a, b = cv2.cvtColor((0.6 * median / median.max())[None, None], cv2.COLOR_RGB2Lab)[0, 0]
+    return Colours(
+        brownish=float(np.mean(ratios[:, 0] >= _BROWN_FROM)),
+        hue=float((np.degrees(np.arctan2(b, a)) + 90) % 360 - 90),
+        red=float(np.log(median[0])),
+        blue=float(np.log(median[2])),
+    )
+
+
+def flatness(relief: NDArray[np.float32], field: NDArray[np.bool_]) -> float:
+    """One minus the mean, over the field, of the probability of lying on or between nodules."""
+    return float(1 - relief[field].mean()) if field.any() else np.nan

@@ -1,0 +1,128 @@
+"""A model folder: the network, the rules that read its maps, the depth model and a card."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+
+from classifiers import Acceptance, Typing
+from fitting import OutcomeModel
+from idps.errors import ModelError, OutputError
+
+FORMAT = 1
+SHIPPED = Path(__file__).with_name("model")
+
+MANIFEST = "bundle.json"
+NETWORK, WEIGHTS = "network.onnx", "network.safetensors"
+RULES, DEPTH, CARD = "rules.json", "depth.json", "card.md"
+_FILES = (NETWORK, WEIGHTS, RULES, DEPTH, CARD)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How the network's maps are read."""
+
+    typing: Typing
+    acceptance: Acceptance
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=1)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Rules":
+        stored = json.loads(text)
+        return cls(Typing(**stored["typing"]), Acceptance(**stored["acceptance"]))
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """A model's files, in memory and checked against their checksums."""
+
+    name: str
+    version: str
+    files: Mapping[str, bytes]
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str] | None = None) -> "Bundle":
+        """Read a model folder; by default the shipped one.
+
+        Raises:
+            ModelError: It is missing, damaged or from a newer release.
+        """
+        folder = SHIPPED if folder is None else Path(folder)
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            if manifest["format"] > FORMAT:
+                raise ModelError(f"The model in {folder} is from a newer idps. Upgrade idps.")
+            files = {name: (folder / name).read_bytes() for name in _FILES}
+            bundle = cls(manifest["name"], manifest["version"], files)
+            changed = [name for name in _FILES if bundle.checksums[name] != manifest["files"][name]]
+        except OSError as error:
+            raise ModelError(f"{folder} is not a whole idps model: {error}") from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise ModelError(f"The model in {folder} is damaged: bad {MANIFEST}") from error
+        if changed:
+            raise ModelError(
+                f"The model in {folder} is damaged: wrong checksum for {', '.join(changed)}. "
+                "Copy or install it again."
+            )
+        return bundle
+
+    def save(self, folder: Path) -> None:
+        """Write the model into a folder that is new, empty or holds a model; the manifest last."""
+        check_destination(folder)
+        manifest = {
+            "format": FORMAT,
+            "name": self.name,
+            "version": self.version,
+            "files": self.checksums,
+        }
+        files = {**self.files, MANIFEST: json.dumps(manifest, indent=1).encode() + b"\n"}
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".idps-") as staging:
+                for name, content in files.items():
+                    Path(staging, name).write_bytes(content)
+                for name in files:
+                    Path(staging, name).replace(folder / name)
+        except OSError as error:
+            raise OutputError(f"Cannot write the model to {folder}: {error}") from error
+
+    @cached_property
+    def checksums(self) -> dict[str, str]:
+        """SHA-256 of each file. Text is hashed with LF line ends, which git may have changed."""
+        return {
+            name: hashlib.sha256(
+                content if name in (NETWORK, WEIGHTS) else content.replace(b"\r\n", b"\n")
+            ).hexdigest()
+            for name, content in self.files.items()
+        }
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes whenever anything that can change a result does."""
+        deciding = "".join(self.checksums[name] for name in (NETWORK, WEIGHTS, RULES, DEPTH))
+        return hashlib.sha256(deciding.encode()).hexdigest()[:16]
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules.from_json(self.files[RULES].decode())
+
+    @cached_property
+    def depth(self) -> OutcomeModel:
+        return OutcomeModel.from_json(self.files[DEPTH].decode())
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse to write a model over files that are not a model's."""
+    if folder.is_file():
+        raise OutputError(f"{folder} is a file. Name a folder for the model.")
+    taken = [name for name in _FILES if (folder / name).exists()]
+    if taken and not (folder / MANIFEST).exists():
+        raise OutputError(
+            f"{folder} holds {taken[0]}, which idps did not write. Name a new folder."
+        )

@@ -1,0 +1,66 @@
+"""The one network that gives every map. Needs the torch extra."""
+
+import segmentation_models_pytorch as smp
+import torch
+from segmentation_models_pytorch.base import SegmentationHead, SegmentationModel
+from segmentation_models_pytorch.base.modules import Conv2dReLU
+from torch import Tensor, nn
+from torch.nn import functional
+
+from idps.network.layout import MID_GREY, REGIONS
+
+ENCODER = "tu-mobilenetv4_conv_small.e2400_r224_in1k"
+
+
+def _double(features: Tensor) -> Tensor:
+    return functional.interpolate(features, scale_factor=2.0, mode="nearest")
+
+
+class Decoder(nn.Module):
+    """A feature pyramid that gives context at stride 8 and detail at stride 2.
+
+    Levels are added, not concatenated: on a CPU the copies cost as much as the convolutions.
+    """
+
+    def __init__(self, channels: list[int]) -> None:
+        super().__init__()
+        at2, at4, at8, at16, at32 = channels
+        self.down32 = Conv2dReLU(at32, at16, 1)
+        self.down16 = Conv2dReLU(at16, at8, 3, padding=1)
+        self.mix8 = Conv2dReLU(at8, at8, 3, padding=1)
+        self.down8 = Conv2dReLU(at8, at4, 1)
+        self.mix4 = Conv2dReLU(at4, at4, 3, padding=1)
+        self.down4 = Conv2dReLU(at4, 16, 1)
+        self.side2 = nn.Conv2d(at2, 16, 1)
+        self.mix2 = Conv2dReLU(16, 16, 3, padding=1)
+
+    def forward(self, features: list[Tensor]) -> tuple[Tensor, Tensor]:
+        at2, at4, at8, at16, at32 = features[-5:]
+        context = self.mix8(at8 + _double(self.down16(at16 + _double(self.down32(at32)))))
+        middle = self.mix4(at4 + _double(self.down8(context)))
+        return self.mix2(self.side2(at2) + _double(self.down4(middle))), context
+
+
+class Network(SegmentationModel):
+    """Levelled pictures in, logits out.
+
+    The input is uint8, (batch, height, width, 3), from `idps.network.layout.level`. The outputs are
+    the vessel logits, (batch, 1, height, width), and the logits of `REGIONS` at stride 8.
+    """
+
+    def __init__(self, *, pretrained: bool = False) -> None:
+        super().__init__()
+        self.encoder = smp.encoders.get_encoder(ENCODER, weights=pretrained or None)
+        # The encoder's last block only widens 128 channels to 960 for its classifier.
+        self.encoder.model.blocks[-1] = nn.Identity()
+        channels = [*self.encoder.out_channels[1:-1], 128]
+        self.decoder = Decoder(channels)
+        self.segmentation_head = SegmentationHead(16, 4)
+        self.region_head = SegmentationHead(channels[2], len(REGIONS), kernel_size=1)
+        nn.init.constant_(self.segmentation_head[0].bias, -3.0)
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        levelled = (pictures.permute(0, 3, 1, 2).to(torch.float32) - MID_GREY) / 24
+        detail, context = self.decoder(self.encoder(levelled))
+        vessel = functional.pixel_shuffle(self.segmentation_head(detail), 2)
+        return vessel, self.region_head(context)

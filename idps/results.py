@@ -1,0 +1,130 @@
+"""What the library returns for a frame and for a lesion."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classifiers import Refusal
+from idps.evidence import Evidence
+from idps.features import FEATURES
+
+
+class Status(StrEnum):
+    """Only what is `SCORED` has a probability or a depth."""
+
+    SCORED = "scored"
+    UNASSESSABLE = "unassessable"
+    FAILED = "failed"
+
+
+def _unknown_features() -> dict[str, float | None]:
+    return dict.fromkeys(feature.name for feature in FEATURES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelInfo:
+    """Which model gave a result.
+
+    Attributes:
+        name: The model's name.
+        version: Its version.
+        digest: Changes whenever anything in it that can change a result does.
+        fitted_on: What its probabilities rest on. Show this wherever you show them.
+        threshold: The `p_deep` from which the call is SM2-3.
+        weighted: The features that carry weight in it.
+    """
+
+    name: str
+    version: str
+    digest: str
+    fitted_on: str
+    threshold: float
+    weighted: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FrameResult:
+    """The result for one frame.
+
+    Attributes:
+        status: Whether it was scored.
+        reason: Why not. It never holds a path or a file name.
+        jes_type: The worst JES type in it.
+        features: The features by name, with None for unknown.
+        p_deep: The probability of SM2-3 from this frame alone.
+        assessable: The share of its field in which vessels could be seen.
+        digest: Identifies its content, so that copies count once.
+        model: The model that gave `p_deep`.
+        path: The file that it came from, if any.
+        load_evidence: Gives `evidence`; a run reads it from disk only when asked.
+        load_picture: Gives the upright RGB source again, or raises `InputError`.
+    """
+
+    status: Status
+    reason: str | None = None
+    jes_type: str | None = None
+    features: dict[str, float | None] = field(default_factory=_unknown_features)
+    p_deep: float | None = None
+    assessable: float | None = None
+    digest: str | None = None
+    model: ModelInfo | None = field(default=None, repr=False)
+    path: str | None = field(default=None, repr=False)
+    load_evidence: Callable[[], Evidence] | None = field(default=None, repr=False)
+    load_picture: Callable[[], NDArray[np.uint8]] | None = field(default=None, repr=False)
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """The maps, vessels and avascular areas, if the frame was measured."""
+        return self.load_evidence() if self.load_evidence else None
+
+    @property
+    def refusal(self) -> Refusal | None:
+        """The reason as a code, for an unassessable frame."""
+        return next((code for code in Refusal if code == self.reason), None)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LesionResult:
+    """The result for one lesion.
+
+    Attributes:
+        lesion: Its id.
+        frames: Every frame, used or not.
+        model: The model, and what it was fitted on.
+        status: Whether it got a call.
+        reason: Why not.
+        jes_type: The worst JES type in the frames used.
+        features: The one pooled row that the probabilities come from.
+        p_deep: The probability of SM2-3.
+        p_mm_or_deeper: The probability of MM or deeper; never below `p_deep`.
+        depth: "EP-SM1" or "SM2-3".
+        contributions: Each feature's exact SHAP value, in log-odds of SM2-3.
+        baseline: The log-odds before any feature; with the contributions it gives `p_deep`.
+    """
+
+    lesion: str
+    frames: tuple[FrameResult, ...] = field(repr=False)
+    model: ModelInfo
+    status: Status
+    reason: str | None = None
+    jes_type: str | None = None
+    features: dict[str, float | None] = field(default_factory=_unknown_features)
+    p_deep: float | None = None
+    p_mm_or_deeper: float | None = None
+    depth: str | None = None
+    contributions: dict[str, float] = field(default_factory=dict)
+    baseline: float | None = None
+
+    def count(self, status: Status) -> int:
+        """How many frames have this status."""
+        return sum(frame.status == status for frame in self.frames)
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page."""
+        from idps.reports import save_report
+
+        save_report(self, path)

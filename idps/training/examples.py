@@ -1,0 +1,129 @@
+"""Training examples: a picture with whatever is known about it, and random crops of it."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.network.layout import MID_GREY, REGION_STRIDE, level
+from idps.simulator import SimulatedFrame
+
+TYPE_LABELS = ((0,), (1,), (2,), (3,), (0, 1), (0, 1, 2))
+"""The JES types that each label, from 1, allows. The last two are "B1 at worst" and "B2 at worst"."""
+
+MAPS = ("vessel", "ava", "unassessable", "relief", "squamous")
+
+_SIMULATED_TYPE_WEIGHT = np.float32([0, 1.6, 1, 0.8, 0.8])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    """One frame to learn from.
+
+    Attributes:
+        picture: The levelled picture.
+        targets: For each of `MAPS`, the wanted probability times 255.
+        trust: For each of `MAPS`, how much each pixel counts, 255 for fully and 0 for unknown.
+        labels: For each pixel 0, or the number from 1 of one of `TYPE_LABELS`.
+        label_weight: How much each pixel's label counts.
+        highlights: Points (x, y) with rare findings, which crops should often hold.
+    """
+
+    picture: NDArray[np.uint8]
+    targets: dict[str, NDArray[np.uint8]]
+    trust: dict[str, NDArray[np.uint8]]
+    labels: NDArray[np.uint8]
+    label_weight: NDArray[np.float32]
+    highlights: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 2)))
+
+
+def as_bytes(share: NDArray) -> NDArray[np.uint8]:
+    return (np.asarray(share, np.float32) * 255 + 0.5).astype(np.uint8)
+
+
+def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Example:
+    """Everything is known in a simulated frame, except the relief of a real background."""
+    everywhere, inside = np.full(frame.inside.shape, 255, np.uint8), as_bytes(frame.inside)
+    squamous = inside * frame.squamous
+    rare = np.argwhere((frame.types[::8, ::8] == 4) | (frame.avas[::8, ::8] > 0))[:, ::-1] * 8.0
+    return Example(
+        picture=level(frame.picture, frame.inside),
+        targets={
+            "vessel": as_bytes(frame.vessel),
+            "ava": as_bytes(frame.avas > 0),
+            "unassessable": as_bytes(frame.unassessable),
+            "relief": as_bytes(frame.relief),
+            "squamous": squamous,
+        },
+        trust={
+            # Other tissues have vessels too, but their pictures come without masks.
+            "vessel": everywhere if frame.types.any() else everywhere // 8,
+            "ava": everywhere,
+            "unassessable": squamous,
+            "relief": squamous * relief_known,
+            "squamous": inside * ~frame.unassessable,
+        },
+        labels=frame.types,
+        label_weight=frame.vessel * _SIMULATED_TYPE_WEIGHT[frame.types],
+        highlights=rare,
+    )
+
+
+def crop(
+    example: Example, size: int, rng: np.random.Generator, *, real: bool
+) -> dict[str, NDArray]:
+    """A random square of the example, turned and recoloured, as the arrays that the loss takes.
+
+    Real frames are few, so they are also zoomed, turned by any angle and degraded.
+    """
+    height, width = example.labels.shape
+    zoom = np.exp(rng.uniform(-0.3, 0.3)) if real else 1.0
+    turn = rng.uniform(0, 2 * np.pi) if real else rng.integers(4) * np.pi / 2
+    sides = np.array([width, height], float)
+    reach = np.minimum(size / 2 / zoom * (0.8 if real else 1), sides / 2)
+    centre = rng.uniform(reach, sides - reach)
+    if len(example.highlights) and rng.random() < 0.4:
+        centre = rng.choice(example.highlights) + rng.uniform(-0.3, 0.3, 2) * size
+    centre = np.clip(centre, reach, sides - reach).round() - 0.5
+    axes = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]) / zoom
+    axes = axes * [rng.choice([-1, 1]), np.exp(rng.normal(0, 0.08)) if real else 1]
+    matrix = np.column_stack([axes, centre - axes @ np.full(2, (size - 1) / 2)])
+
+    def warp(plane: NDArray, method: int = cv2.INTER_LINEAR, border: int = 0) -> NDArray:
+        flags = cv2.WARP_INVERSE_MAP | (method if real else cv2.INTER_NEAREST)
+        return cv2.warpAffine(plane, matrix, (size, size), flags=flags, borderValue=[border] * 3)
+
+    def coarse(plane: NDArray) -> NDArray[np.float32]:
+        cells = (size // REGION_STRIDE,) * 2
+        return cv2.resize(plane, cells, interpolation=cv2.INTER_AREA).astype(np.float32)
+
+    labels, weight = warp(example.labels, cv2.INTER_NEAREST), warp(example.label_weight)
+    picture = warp(example.picture, cv2.INTER_CUBIC, MID_GREY)
+    return {
+        "picture": _recolour(picture, rng, degrade=real),
+        "vessel": warp(example.targets["vessel"]) / np.float32(255),
+        "vessel_trust": warp(example.trust["vessel"]) / np.float32(255),
+        "regions": np.stack([coarse(warp(example.targets[name])) for name in MAPS[1:]]) / 255,
+        "region_trust": np.stack([coarse(warp(example.trust[name])) for name in MAPS[1:]]) / 255,
+        "labels": np.stack([coarse(weight * (labels == n + 1)) for n in range(len(TYPE_LABELS))]),
+    }
+
+
+def _recolour(
+    picture: NDArray[np.uint8], rng: np.random.Generator, *, degrade: bool
+) -> NDArray[np.uint8]:
+    """Another processor's colours, contrast, sharpness and compression."""
+    spread = 1.0 if degrade else 0.5
+    saturation, contrast = np.exp(rng.normal(0, 0.18 * spread, 2))
+    mix = contrast * (saturation * np.eye(3) + (1 - saturation) / 3)
+    cast = rng.normal(0, [7 * spread, 2, 4 * spread])
+    recoloured = cv2.transform(picture, np.column_stack([mix, MID_GREY * (1 - contrast) + cast]))
+    recoloured[(picture == MID_GREY).all(2)] = MID_GREY
+    if degrade:
+        soft, amount = cv2.GaussianBlur(recoloured, (0, 0), 1.0), rng.uniform(-0.6, 0.7)
+        recoloured = cv2.addWeighted(recoloured, 1 + amount, soft, -amount, 0)
+    if rng.random() < 0.3 * spread:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(75, 98))]
+        recoloured = cv2.imdecode(cv2.imencode(".jpg", recoloured, quality)[1], cv2.IMREAD_COLOR)
+    return recoloured

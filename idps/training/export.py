@@ -1,0 +1,41 @@
+"""Turn a trained network into the files of a model folder."""
+
+import contextlib
+import io
+import warnings
+
+import onnx
+import torch
+from safetensors.torch import save
+
+from idps.bundle import NETWORK, WEIGHTS
+from idps.network.architecture import Network
+from idps.network.layout import STRIDE
+from idps.network.torch_runtime import load_network
+from idps.training.loop import portable_weights
+
+
+def export(network: Network) -> dict[str, bytes]:
+    """The weights for torch, and the same network as ONNX for pictures of any size."""
+    # Half precision is enough for the kernels, and halves the file.
+    state = portable_weights(network)
+    weights = save({name: w.half() if w.ndim == 4 else w for name, w in state.items()})
+    rows, columns = (STRIDE * torch.export.Dim(name, min=2, max=128) for name in ("rows", "cols"))
+    with warnings.catch_warnings(), contextlib.redirect_stderr(io.StringIO()):
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            load_network(weights),
+            (torch.zeros((1, 512, 576, 3), dtype=torch.uint8),),
+            input_names=["picture"],
+            output_names=["vessel", "regions"],
+            dynamic_shapes=({1: rows, 2: columns},),
+            opset_version=18,
+            verbose=False,
+        )
+    model = program.model_proto
+    # The exporter notes each node's stack trace, with the paths of the machine that trained it.
+    graph = model.graph
+    for part in (model, graph, *graph.node, *graph.value_info, *graph.input, *graph.output):
+        del part.metadata_props[:]
+    onnx.checker.check_model(model)
+    return {NETWORK: model.SerializeToString(), WEIGHTS: weights}

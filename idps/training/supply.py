@@ -1,0 +1,41 @@
+"""An endless supply of simulated examples."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.network.layout import VIEW_SIZE
+from idps.simulator import IMPOSTORS, simulate, simulate_impostor
+from idps.training.examples import Example, from_simulation
+
+_SIZE = (VIEW_SIZE, 512)
+_FIRST_SEED = 2**32
+"""Seeds below this are never trained on, so tests and benchmarks can use them as unseen frames."""
+
+
+class Simulations:
+    """A rolling pool of simulated frames, since drawing one costs more than learning from it."""
+
+    def __init__(self, backgrounds: Sequence[NDArray[np.uint8]] = ()) -> None:
+        self._backgrounds = backgrounds
+        self._pool: deque[Example] = deque(maxlen=300)
+        self._taken = 0
+
+    def take(self, rng: np.random.Generator) -> Example:
+        self._taken += 1
+        if self._taken % 14 == 0 or len(self._pool) < 40:
+            self._pool.append(self._draw(rng))
+            return self._pool[-1]
+        return self._pool[rng.integers(len(self._pool))]
+
+    def _draw(self, rng: np.random.Generator) -> Example:
+        seed = int(rng.integers(_FIRST_SEED, 2 * _FIRST_SEED))
+        if rng.random() < 0.15:
+            return from_simulation(simulate_impostor(seed, rng.choice(IMPOSTORS), size=_SIZE))
+        if self._backgrounds and rng.random() < 0.5:
+            background = self._backgrounds[rng.integers(len(self._backgrounds))]
+            frame = simulate(seed, size=_SIZE, background=background)
+            return from_simulation(frame, relief_known=False)
+        return from_simulation(simulate(seed, size=_SIZE))
