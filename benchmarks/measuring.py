@@ -8,7 +8,7 @@ DATA, or else IDPS_DATA, is the folder that holds retina/. Without it those rows
 import argparse
 import os
 import timeit
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
@@ -139,9 +139,10 @@ def observers(first: list[Mask], second: list[Mask]) -> None:
     print_table(f"Two observers, {len(first)} images", header, rows)
 
 
-def milliseconds(measure: Callable[[Mask], object], mask: Mask) -> float:
-    """The best of seven calls, which other work on the machine disturbs least."""
-    return 1000 * min(timeit.repeat(lambda: measure(mask), number=1, repeat=7))
+def milliseconds(mask: Mask) -> NDArray[np.float64]:
+    """Our time and skan's: the best of seven, in turns, so that other work slows both alike."""
+    calls = (lambda: vessel.trace(mask), lambda: with_skan(mask))
+    return 1000 * np.min([[timeit.timeit(f, number=1) for f in calls] for _ in range(7)], axis=0)
 
 
 def speed(retina: list[Mask]) -> None:
@@ -159,7 +160,7 @@ def speed(retina: list[Mask]) -> None:
     }
     rows = []
     for name, mask in masks.items():
-        ours, theirs = milliseconds(vessel.trace, mask), milliseconds(with_skan, mask)
+        ours, theirs = milliseconds(mask)
         size = f"{mask.shape[1]}×{mask.shape[0]}"
         times = [f"{ours:.1f}", f"{theirs:.0f}", f"{theirs / ours:.1f}"]
         rows.append([name, size, f"{mask.mean():.0%}", *times])
