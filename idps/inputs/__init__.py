@@ -3,6 +3,18 @@
 from idps.inputs.decoding import ImageSource
 from idps.inputs.field import Field, find_field
 from idps.inputs.images import read_image, read_mask
-from idps.inputs.view import View, take_view
+from idps.inputs.sources import Source, find_sources
+from idps.inputs.view import View, shareable_view, take_view
 
-__all__ = ["Field", "ImageSource", "View", "find_field", "read_image", "read_mask", "take_view"]
+__all__ = [
+    "Field",
+    "ImageSource",
+    "Source",
+    "View",
+    "find_field",
+    "find_sources",
+    "read_image",
+    "read_mask",
+    "shareable_view",
+    "take_view",
+]

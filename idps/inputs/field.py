@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 Plane = NDArray[np.uint8]
+Box = tuple[int, int, int, int]
 
 _SKETCH_PX = 256  # the shape is found at this size; only the box's sides are read from the source
 _MIN_SIDE_PX = 16
 _BLACK = 3
+_LIGHTEST_SURROUND = 64
 _STEPS_ABOVE_SURROUND = (4, 10, 20, 36)
-_REGULAR = 0.985
+_REGULAR, _FLAWLESS = 0.985, 0.995
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Field:
         source_size: Width and height of the picture that it was found in.
     """
 
-    box: tuple[int, int, int, int]
+    box: Box
     outline: tuple[tuple[float, float], ...]
     source_size: tuple[int, int]
 
@@ -44,7 +46,7 @@ def find_field(rgb: NDArray[np.uint8]) -> Field | None:
         return None
     step = max(1.0, max(height, width) / _SKETCH_PX)
     size = (max(1, round(width / step)), max(1, round(height / step)))
-    level = brightness(cv2.resize(rgb, size, interpolation=cv2.INTER_NEAREST_EXACT))
+    level = _brightness(cv2.resize(rgb, size, interpolation=cv2.INTER_NEAREST_EXACT))
     shape = _field_shape(level)
     if shape is None:
         return None
@@ -62,33 +64,49 @@ def find_field(rgb: NDArray[np.uint8]) -> Field | None:
     return Field((left, top, right, bottom), outline, (width, height))
 
 
-def brightness(rgb: NDArray[np.uint8]) -> Plane:
+def _brightness(rgb: NDArray[np.uint8]) -> Plane:
     """The brightest of the three channels."""
     red, green, blue = cv2.split(rgb)
     return cv2.max(cv2.max(red, green), blue)
 
 
 def _field_shape(level: Plane) -> Plane | None:
-    """The field as a mask: the lowest threshold at which the lit area has a field's shape."""
+    """The field as a mask: the first threshold at which the lit area has a field's shape."""
     solid = cv2.erode(level, np.ones((5, 5), np.uint8))  # text does not survive this
     if solid.max() <= 4 * _BLACK or np.ptp(level) <= _BLACK:
         return None
     lit = solid[::3, ::3][solid[::3, ::3] > solid.max() // 4]
     core = _largest_patch(level, 0.6 * float(np.median(lit) if lit.size else solid.max()))
-    ring = level[cv2.dilate(core, np.ones((5, 5), np.uint8)) > core]
-    surround = int(np.partition(ring, ring.size // 5)[ring.size // 5]) if ring.size else 0
 
     best, best_score = core, -1.0
-    for threshold in (*(surround + step for step in _STEPS_ABOVE_SURROUND), _BLACK):
+    for threshold in _thresholds(level, core):
         patch = _largest_patch(level, threshold)
         score = _regularity(patch)
-        if score >= _REGULAR:
+        if score >= _FLAWLESS:
             return patch
         if score > best_score + 0.01:
             best, best_score = patch, score
+        if score >= _REGULAR:
+            break
     if cv2.countNonZero(best) < 0.01 * level.size:
         return None
     return _mirrored(best)
+
+
+def _thresholds(level: Plane, core: Plane) -> list[int]:
+    """Levels that may part the field from its surround, the likeliest first."""
+    ring = level[cv2.dilate(core, np.ones((5, 5), np.uint8)) > core]
+    surround = int(np.partition(ring, ring.size // 5)[ring.size // 5]) if ring.size else 0
+    # A screen can have two flat backgrounds, black and grey. Each is a spike in the histogram.
+    counts = np.bincount(level[core == 0], minlength=256)[:_LIGHTEST_SURROUND]
+    near, wide = (np.convolve(counts, np.ones(n), "same") for n in (3, 11))
+    spikes = np.flatnonzero((near > 0.015 * level.size) & (near > 0.75 * wide))
+    flat = max(int(spikes[-1]) - 1, 0) if spikes.size else 0
+    if near[flat] > 0.25 * level.size:
+        return [flat + step for step in _STEPS_ABOVE_SURROUND]
+    # A smaller spike may be the lumen, so the lower levels stay in the running.
+    first = [flat + _STEPS_ABOVE_SURROUND[0]] if flat > surround else []
+    return [*first, *(surround + step for step in _STEPS_ABOVE_SURROUND), _BLACK]
 
 
 def _largest_patch(level: Plane, threshold: float) -> Plane:
@@ -135,8 +153,24 @@ def _mirrored(patch: Plane) -> Plane:
         if area < 0.6 * cv2.countNonZero(patch):
             break
         if needed == 3 or area >= _REGULAR * cv2.countNonZero(_convex(shape)):
-            return _convex(shape)
+            shape = _convex(shape)
+            return shape if needed == 2 else _without_bars(shape, patch)
     return _convex(patch)
+
+
+def _without_bars(shape: Plane, patch: Plane) -> Plane:
+    """Cut off a status bar that hides one end of the field and juts out on both sides of it."""
+    for field, lit in ((shape, patch), (shape.T, patch.T)):
+        reached = np.maximum.accumulate(field, axis=1) > 0
+        jutting = lit > field
+        both = np.minimum((jutting & reached).sum(axis=1), (jutting & ~reached).sum(axis=1))
+        rows, barred = np.flatnonzero(field.any(axis=1)), np.flatnonzero(both > 4)
+        depth = len(rows) // 6
+        if barred.size and barred.min() >= rows[-1 - depth]:
+            field[barred.min() :] = 0
+        elif barred.size and barred.max() <= rows[depth]:
+            field[: barred.max() + 1] = 0
+    return shape
 
 
 def _reflect(values: Plane, patch: Plane) -> Plane:
@@ -170,15 +204,12 @@ def _sides(
         guess = round(side * across)
         columns = guess + inwards * np.arange(-reach, reach + 1) - (inwards < 0)
         strip = rgb[lines[:, None], columns.clip(0, width - 1)]
-        profile = np.sort(brightness(strip), axis=0)[len(lines) // 2].astype(np.float32)
-        profile[(columns < 0) | (columns >= width)] = profile.min() if _dark_end(profile) else 0
-        rise = profile[1:] - profile[:-1]
-        if rise.max() > 1:
-            sharpest = int(rise.argmax())
-            guess += inwards * (sharpest + 1 - reach)
+        profile = np.sort(_brightness(strip), axis=0)[len(lines) // 2].astype(np.float32)
+        if side in (0, shape.shape[1]) and profile[reach] > profile.max() / 2:
+            found.append(guess)  # lit right up to the picture's edge
+            continue
+        steps = np.abs(np.diff(profile))
+        if steps.max() > 1:
+            guess += inwards * (int(steps.argmax()) + 1 - reach)
         found.append(min(max(guess, 0), width))
     return found[0], found[1]
-
-
-def _dark_end(profile: NDArray[np.float32]) -> bool:
-    return bool(profile[0] < profile[-1] / 2)
