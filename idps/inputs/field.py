@@ -73,13 +73,13 @@ def _brightness(rgb: NDArray[np.uint8]) -> Plane:
 def _field_shape(level: Plane) -> Plane | None:
     """The field as a mask: the first threshold at which the lit area has a field's shape."""
     solid = cv2.erode(level, np.ones((5, 5), np.uint8))  # text does not survive this
-    if solid.max() <= 4 * _BLACK or np.ptp(level) <= _BLACK:
+    flat, share = _flat_background(level)
+    floor = flat if share > 0.25 else 0  # a smaller flat area may be the lumen
+    if solid.max() <= floor + 4 * _BLACK or np.ptp(level) <= _BLACK:
         return None
-    lit = solid[::3, ::3][solid[::3, ::3] > solid.max() // 4]
-    core = _largest_patch(level, 0.6 * float(np.median(lit) if lit.size else solid.max()))
 
-    best, best_score = core, -1.0
-    for threshold in _thresholds(level, core):
+    best, best_score = np.zeros_like(level), -1.0
+    for threshold in _thresholds(level, solid, flat, floor):
         patch = _largest_patch(level, threshold)
         score = _regularity(patch)
         if score >= _FLAWLESS:
@@ -93,18 +93,23 @@ def _field_shape(level: Plane) -> Plane | None:
     return _mirrored(best)
 
 
-def _thresholds(level: Plane, core: Plane) -> list[int]:
+def _flat_background(level: Plane) -> tuple[int, float]:
+    """The lightest dark level that is a spike in the histogram, and its share of the picture."""
+    shares = np.bincount(level.ravel(), minlength=256) / level.size
+    near, wide = (np.convolve(shares, np.ones(n), "same")[:_LIGHTEST_SURROUND] for n in (3, 11))
+    spikes = np.flatnonzero((near > 0.015) & (near > 0.75 * wide))
+    flat = max(int(spikes[-1]) - 1, 0) if spikes.size else 0
+    return flat, float(near[flat])
+
+
+def _thresholds(level: Plane, solid: Plane, flat: int, floor: int) -> list[int]:
     """Levels that may part the field from its surround, the likeliest first."""
+    if floor:
+        return [floor + step for step in _STEPS_ABOVE_SURROUND]
+    # Part of the ring round the well-lit core is lumen, but its darkest fifth is surround.
+    core = _largest_patch(level, 0.6 * float(np.median(solid[solid > solid.max() // 4][::7])))
     ring = level[cv2.dilate(core, np.ones((5, 5), np.uint8)) > core]
     surround = int(np.partition(ring, ring.size // 5)[ring.size // 5]) if ring.size else 0
-    # A screen can have two flat backgrounds, black and grey. Each is a spike in the histogram.
-    counts = np.bincount(level[core == 0], minlength=256)[:_LIGHTEST_SURROUND]
-    near, wide = (np.convolve(counts, np.ones(n), "same") for n in (3, 11))
-    spikes = np.flatnonzero((near > 0.015 * level.size) & (near > 0.75 * wide))
-    flat = max(int(spikes[-1]) - 1, 0) if spikes.size else 0
-    if near[flat] > 0.25 * level.size:
-        return [flat + step for step in _STEPS_ABOVE_SURROUND]
-    # A smaller spike may be the lumen, so the lower levels stay in the running.
     first = [flat + _STEPS_ABOVE_SURROUND[0]] if flat > surround else []
     return [*first, *(surround + step for step in _STEPS_ABOVE_SURROUND), _BLACK]
 

@@ -18,9 +18,14 @@ from idps.inputs.field import Box, Plane
 _STROKE = np.ones((7, 7), np.uint8)  # anything wider is left to the next, halved, level
 _LETTER_GAP = np.ones((1, 13), np.uint8)
 _STROKE_GAP = np.ones((3, 1), np.uint8)
+_BLOCK_GAP = np.ones((9, 1), np.uint8)
 _SMALLEST_WORD = np.ones((5, 11), np.uint8)
+_RULED_STROKE = np.ones((1, 13), np.uint8)
+_RULED_CONTRAST = 45
 _MAX_HEIGHT = 40
 _LEVELS = 3
+_DARKEST_GREY = 115
+_TRIMMED_FILL = 0.7  # trimming fills a box whatever is in it, so its fill counts for less
 # Cuts on `_score`. A miss costs a measurement little, and a report a name.
 _CERTAIN, _LIKELY, _POSSIBLE, _DOUBTFUL = 31.0, 28.0, 26.0, 22.0
 _LEVEL_PENALTY = 1.0  # a mistake at a coarser level blanks more
@@ -30,6 +35,7 @@ _COLOUR_BONUS = 4.0  # tissue is never bright yellow, green or cyan in thin stro
 @dataclass(frozen=True)
 class _Word:
     left: int
+    top: int
     height: int
     line: Box
     spare: float  # its score, less the cut
@@ -46,45 +52,106 @@ def find_any_text(rgb: NDArray[np.uint8]) -> list[Box]:
     for level in range(_LEVELS):
         red, green, blue = cv2.split(rgb)
         pale = cv2.min(red, blue)
-        inks = (
-            (green, (18, 40, 80), 0),  # white, yellow, green and cyan are all high in green
-            (pale, (12, 28), 0),  # grey that is as bright as the mucosa is still paler
-            (cv2.subtract(green, pale), (30,), _COLOUR_BONUS),
-            (cv2.bitwise_not(cv2.max(red, green)), (16, 32, 64), 0),  # outlines and dark type
-        )
-        for plane, contrasts, bonus in inks:
-            cut = _DOUBTFUL + level * _LEVEL_PENALTY - bonus
-            words += _words(plane, contrasts, cut, zoom=2**level)
+        cut, zoom = _DOUBTFUL + level * _LEVEL_PENALTY, 2**level
+        # White, yellow, green and cyan are all high in green.
+        words += _words(green, (18, 40, 80), cut, zoom=zoom, blocks_at=40)
+        # Grey that is as bright as the mucosa is still paler.
+        words += _words(pale, (12, 28), cut, zoom=zoom, darkest=_DARKEST_GREY, blocks_at=28)
+        colour = cv2.subtract(green, pale)
+        words += _words(colour, (30,), cut - _COLOUR_BONUS, zoom=zoom, blocks_at=30)
+        outlines = cv2.bitwise_not(cv2.max(red, green))
+        words += _words(outlines, (24, 60), cut, zoom=zoom)
         if min(rgb.shape[:2]) < 2:
             break
         rgb = cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
-    # Lines of a panel start at one margin, so a clear line vouches for short or faint ones.
-    margins = {(word.left, word.height) for word in words if word.spare >= _CERTAIN - _DOUBTFUL}
+    clear = [word for word in words if word.spare >= _CERTAIN - _DOUBTFUL]
     return [
         word.line
         for word in words
-        if word.spare >= _POSSIBLE - _DOUBTFUL
-        or any(abs(word.left - x) <= h and h / 2 <= word.height <= 1.5 * h for x, h in margins)
+        if word.spare >= _POSSIBLE - _DOUBTFUL or any(_in_panel(word, other) for other in clear)
     ]
 
 
-def _words(plane: Plane, contrasts: tuple[int, ...], cut: float, zoom: int = 1) -> Iterator[_Word]:
+def _in_panel(word: _Word, clear: _Word) -> bool:
+    """Lines of a panel start at one margin, so a clear line vouches for short or faint ones."""
+    return (
+        abs(word.left - clear.left) <= clear.height
+        and abs(word.top - clear.top) <= 12 * clear.height
+        and 0.5 <= word.height / clear.height <= 1.5
+    )
+
+
+def _words(
+    plane: Plane,
+    contrasts: tuple[int, ...],
+    cut: float,
+    *,
+    zoom: int = 1,
+    darkest: int = 0,
+    blocks_at: int | None = None,
+) -> Iterator[_Word]:
+    """The words that reach `cut` at any of the contrasts, in ink no darker than `darkest`.
+
+    At the contrast `blocks_at` ink is also smeared upwards, to join characters such as 王 and 三,
+    and giving it brings in the search for single ruled strokes too.
+    """
     ink = _ink(plane)
+    if blocks_at is not None:
+        yield from _ruled(plane, ink, zoom)
     for contrast in contrasts:
         strokes = cv2.threshold(ink, contrast, 1, cv2.THRESH_BINARY)[1]
-        words = cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, _LETTER_GAP)
-        words = cv2.morphologyEx(words, cv2.MORPH_CLOSE, _STROKE_GAP)
-        words = cv2.morphologyEx(words, cv2.MORPH_OPEN, _SMALLEST_WORD)
-        for contour in cv2.findContours(words, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
-            x, y, w, h = cv2.boundingRect(contour)
-            word = (x, y, x + w, y + h)
-            if h > _MAX_HEIGHT or w < max(14, 1.2 * h):
+        smeared = cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, _LETTER_GAP)
+        gaps = (_STROKE_GAP, _BLOCK_GAP) if contrast == blocks_at else (_STROKE_GAP,)
+        for word, area in {pair for gap in gaps for pair in _candidates(smeared, gap)}:
+            region = np.s_[word[1] : word[3], word[0] : word[2]]
+            if darkest and cv2.mean(plane[region], strokes[region])[0] < darkest:
                 continue
-            spare = _score(plane, ink, strokes, word, cv2.contourArea(contour), cut) - cut
+            spare = _score(plane, ink, strokes, word, area, cut) - cut
             if spare >= 0:
                 left, top, right, bottom = (zoom * side for side in _whole_line(ink, word))
-                yield _Word(zoom * x, zoom * h, (left, top, right, bottom), spare)
+                x, y, _, baseline = (zoom * side for side in word)
+                yield _Word(x, y, baseline - y, (left, top, right, bottom), spare)
+
+
+def _ruled(plane: Plane, ink: Plane, zoom: int) -> Iterator[_Word]:
+    """Strong ink round each ruler-straight, level stroke: 丁一 has too few strokes for a word."""
+    strokes = cv2.threshold(ink, _RULED_CONTRAST, 1, cv2.THRESH_BINARY)[1]
+    level = cv2.morphologyEx(strokes, cv2.MORPH_OPEN, _RULED_STROKE)
+    for contour in cv2.findContours(level, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, w, h = cv2.boundingRect(contour)
+        if w > _MAX_HEIGHT or 4 * h > w:
+            continue
+        upright, squareness = _edge_directions(plane[max(y - 2, 0) : y + h + 2, x + 2 : x + w - 2])
+        if squareness < 0.93 or upright > 0.25:
+            continue
+        left, top = max(x - 3 * w, 0), max(y - w - 2, 0)
+        u, v, width, height = cv2.boundingRect(strokes[top : y + h + w + 2, left : x + 4 * w])
+        if height >= w / 2:  # more than a lone streak
+            line = (left + u - 4, top + v - 4, left + u + width + 4, top + v + height + 4)
+            left, top, right, bottom = (zoom * side for side in line)
+            yield _Word(left, top, bottom - top, (left, top, right, bottom), _POSSIBLE - _DOUBTFUL)
+
+
+def _candidates(smeared: Plane, gap: Plane) -> Iterator[tuple[Box, float]]:
+    """The box and area of each smear that has a word's proportions."""
+    words = cv2.morphologyEx(smeared, cv2.MORPH_CLOSE, gap)
+    words = cv2.morphologyEx(words, cv2.MORPH_OPEN, _SMALLEST_WORD)
+    for contour in cv2.findContours(words, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, w, h = cv2.boundingRect(contour)
+        if w < 14:
+            continue
+        area = cv2.contourArea(contour)
+        if h <= _MAX_HEIGHT and w >= 1.2 * h:
+            yield (x, y, x + w, y + h), area
+        if w >= 40 and 12 <= h <= 3 * _MAX_HEIGHT and area < 0.6 * w * h:
+            # Glare or a vessel may cling to a word, so its widest rows are tried by themselves.
+            widths = words[y : y + h, x : x + w].sum(axis=1)
+            wide = np.flatnonzero(widths > 0.6 * widths.max())
+            top, bottom = y + int(wide[0]), y + int(wide[-1]) + 1
+            if 7 <= bottom - top <= min(_MAX_HEIGHT, w / 2.5):
+                area = _TRIMMED_FILL * float(widths[wide].sum())
+                yield (x, top, x + w, bottom), area
 
 
 def _ink(plane: Plane) -> Plane:
@@ -106,7 +173,7 @@ def _score(plane: Plane, ink: Plane, strokes: Plane, word: Box, area: float, cut
     width, height = right - left, bottom - top
     marks = strokes[top:bottom, left:right]
     starts = np.count_nonzero(marks[:, 1:] > marks[:, :-1]) + np.count_nonzero(marks[:, 0])
-    if starts < 2 * height:
+    if starts < 1.5 * height:
         return 0
     band = ink[:, left:right]
     beside = sum(cv2.mean(rows)[0] for rows in _flanks(band, top, bottom)) / 2
@@ -116,12 +183,15 @@ def _score(plane: Plane, ink: Plane, strokes: Plane, word: Box, area: float, cut
         + 14 * area / (width * height)
         + 2.6 * math.log((cv2.mean(band[top:bottom])[0] + 1) / (beside + 1))
     )
-    if score + 7.5 < cut:
+    if score + 10 < cut:
         return 0
     patch = plane[max(top - 2, 0) : bottom + 2, max(left - 1, 0) : right + 1]
     upright, squareness = _edge_directions(patch)
     # Sharpening draws a bright, ragged line along the field's rim, but it has no upright strokes.
-    return score + 7.5 * squareness if upright > 0.15 else 0
+    if upright < 0.15:
+        return 0
+    # Simple Chinese characters have few crossings, but are squarer than any tissue.
+    return score + 7.5 * squareness + 20 * max(0, squareness - 0.45)
 
 
 def _flanks(ink: Plane, top: int, bottom: int) -> tuple[Plane, Plane]:

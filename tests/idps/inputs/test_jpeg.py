@@ -1,0 +1,34 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from idps.errors import InputError
+from idps.inputs import read_image
+
+END = b"\xff\xd9"
+KINDS = [{}, {"optimize": True}, {"progressive": True}, {"restart_marker_rows": 1}]
+
+
+@pytest.mark.parametrize("options", KINDS)
+@given(st.floats(0.1, 0.95), st.sampled_from([b"", b"\0", b"\xff"]), st.sampled_from([b"", END]))
+def test_a_cut_file_fails(mucosa, encode, options, share, filler, end):
+    whole = encode(mucosa[:320, :320], quality=95, **options)
+    kept = int(share * len(whole))
+    with pytest.raises(InputError, match="cut off"):
+        read_image(whole[:kept] + filler * (len(whole) - kept) + end)
+
+
+def test_a_cut_at_a_restart_marker_fails(mucosa, encode):
+    whole = encode(mucosa, restart_marker_rows=1)
+    with pytest.raises(InputError, match="cut off"):
+        read_image(whole[: whole.rindex(b"\xff\xd3")] + END)
+
+
+@pytest.mark.parametrize("options", KINDS)
+@pytest.mark.parametrize("surround", [0, 128])
+def test_flat_surrounds_and_harmless_padding_are_read(screen, encode, options, surround):
+    rgb = screen(surround=surround)
+    rgb[200:] = surround
+    whole = encode(rgb, **options)
+    for content in (whole, whole + bytes(4096), whole[:-2] + bytes(4096) + END):
+        assert read_image(content)[-1, -1].tolist() == [surround] * 3
