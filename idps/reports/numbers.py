@@ -1,0 +1,61 @@
+"""Numbers as readers see them."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+_MAX_DECIMALS = 4
+
+
+def percent(probability: float, decimals: int = 0) -> str:
+    """A probability, which is never rounded to a certainty."""
+    if decimals == 0 and not 0.01 <= probability <= 0.99:
+        return "<1%" if probability < 0.01 else ">99%"
+    return f"{round(100 * probability, decimals):g}%"
+
+
+def decimals_to_tell(probability: float, *marks: float) -> int:
+    """The fewest decimals at which a percentage is not mistaken for a mark that it is under."""
+    for decimals in range(_MAX_DECIMALS):
+        shown = percent(probability, decimals)
+        if all(probability >= mark or shown != percent(mark, decimals) for mark in marks):
+            return decimals
+    return _MAX_DECIMALS
+
+
+def figures(value: float) -> str:
+    """Two significant figures, or the nearest whole number from 10 up."""
+    if abs(value) >= 10:
+        return f"{value:.0f}"
+    return np.format_float_positional(value, 2, fractional=False, unique=False, trim="-")
+
+
+def quantity(value: float, unit: str) -> tuple[str, str]:
+    """A feature's number and unit. A share is shown as all or none only if it is."""
+    if unit != "share":
+        return figures(value), unit
+    return ">99" if 0.99 < value < 1 else figures(100 * value), "%"
+
+
+def signed(value: float) -> str:
+    """Two decimals, with a sign unless they are zero."""
+    return f"{value:+.2f}".replace("-", "−") if round(value, 2) else "0.00"
+
+
+def physical(micrometres: float) -> str:
+    """A length in the unit that suits it."""
+    if micrometres < 1000:
+        return f"{figures(micrometres)} µm"
+    return f"{round(micrometres / 1000, 2):g} mm"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def runs(numbers: Sequence[int]) -> str:
+    """Rising numbers in short, such as "1–3, 7"."""
+    groups = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    spans = ([number for _, number in group] for _, group in groups)
+    return ", ".join(f"{span[0]}–{span[-1]}" if span[1:] else f"{span[0]}" for span in spans)
