@@ -192,6 +192,5 @@ def _unique_ids(names: dict[Path, list[str]]) -> dict[Path, str]:
         clashing = [ids for ids in names.values() if uses[ids[0]] > 1 and len(ids) > 1]
         if not clashing:
             return {origin: ids[0] for origin, ids in names.items()}
-        # An extension is added only where it helps: to 1.jpg and 1.png, not to two of 1.jpg.
         for ids in clashing:
             del ids[0]

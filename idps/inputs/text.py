@@ -20,7 +20,7 @@ _LETTER_GAP = np.ones((1, 13), np.uint8)
 _STROKE_GAP = np.ones((3, 1), np.uint8)
 _BLOCK_GAP = np.ones((9, 1), np.uint8)
 _SMALLEST_WORD = np.ones((5, 11), np.uint8)
-_RULED_STROKE = np.ones((1, 13), np.uint8)
+_RULED_STROKE = np.ones((1, 11), np.uint8)
 _RULED_CONTRAST = 45
 _MAX_HEIGHT = 40
 _LEVELS = 3
@@ -97,7 +97,7 @@ def _words(
     and giving it brings in the search for single ruled strokes too.
     """
     ink = _ink(plane)
-    if blocks_at is not None:
+    if blocks_at is not None and zoom <= 2:
         yield from _ruled(plane, ink, zoom)
     for contrast in contrasts:
         strokes = cv2.threshold(ink, contrast, 1, cv2.THRESH_BINARY)[1]
@@ -120,13 +120,14 @@ def _ruled(plane: Plane, ink: Plane, zoom: int) -> Iterator[_Word]:
     level = cv2.morphologyEx(strokes, cv2.MORPH_OPEN, _RULED_STROKE)
     for contour in cv2.findContours(level, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, w, h = cv2.boundingRect(contour)
-        if w > _MAX_HEIGHT or 4 * h > w:
-            continue
+        above, below = (cv2.mean(rows)[0] for rows in _flanks(plane[:, x : x + w], y, y + h))
+        if w > _MAX_HEIGHT or 4 * h > w or abs(above - below) > _RULED_CONTRAST:
+            continue  # the last is the field's rim, or the side of a patch of glare
         upright, squareness = _edge_directions(plane[max(y - 2, 0) : y + h + 2, x + 2 : x + w - 2])
         if squareness < 0.93 or upright > 0.25:
             continue
-        left, top = max(x - 3 * w, 0), max(y - w - 2, 0)
-        u, v, width, height = cv2.boundingRect(strokes[top : y + h + w + 2, left : x + 4 * w])
+        left, top = max(x - 4 * w, 0), max(y - w - 2, 0)
+        u, v, width, height = cv2.boundingRect(strokes[top : y + h + w + 2, left : x + 5 * w])
         if height >= w / 2:  # more than a lone streak
             line = (left + u - 4, top + v - 4, left + u + width + 4, top + v + height + 4)
             left, top, right, bottom = (zoom * side for side in line)
@@ -161,13 +162,14 @@ def _ink(plane: Plane) -> Plane:
 
 
 def _score(plane: Plane, ink: Plane, strokes: Plane, word: Box, area: float, cut: float) -> float:
-    """How much a word looks like type, or 0 as soon as it is clear that it cannot reach `cut`.
+    """How much a word looks like type, or 0 as soon as it lies far below `cut`.
 
         8 ln(crossings) - 2.8 ln(width / height) + 14 fill + 2.6 ln(clearance) + 7.5 squareness
 
     Crossings are the strokes that a row meets, fill is the smeared word's share of its box, and
     clearance is the ink in the word over the ink just above and below it. The weights are a
     logistic regression of names drawn onto real frames against those frames' glare and vessels.
+    Squareness is the mean of cos 4θ over the directions θ of the word's edges.
     """
     left, top, right, bottom = word
     width, height = right - left, bottom - top
@@ -191,7 +193,8 @@ def _score(plane: Plane, ink: Plane, strokes: Plane, word: Box, area: float, cut
     if upright < 0.15:
         return 0
     # Simple Chinese characters have few crossings, but are squarer than any tissue.
-    return score + 7.5 * squareness + 20 * max(0, squareness - 0.45)
+    bonus = 20 * max(0, squareness - 0.45) if upright < 0.7 else 0
+    return score + 7.5 * squareness + bonus
 
 
 def _flanks(ink: Plane, top: int, bottom: int) -> tuple[Plane, Plane]:
