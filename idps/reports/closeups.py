@@ -22,9 +22,9 @@ _SIZE_PX = 400
 _MIN_WINDOW, _MAX_VESSEL_WINDOW = 0.2, 0.36  # field widths
 _MAX_TRIES = 40
 _TITLES = {
-    Label.B3: "B3 vessel: thick",
-    Label.B2: "B2 vessel: loop lost",
-    Label.B1: "B1 vessel: loop kept",
+    Label.B3: "Vessel typed B3 (thick)",
+    Label.B2: "Vessel typed B2 (loop lost)",
+    Label.B1: "Vessel typed B1 (loop kept)",
     Label.AVA: "Avascular area",
 }
 _FEATURES_OF = {

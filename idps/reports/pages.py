@@ -20,7 +20,14 @@ _ENVIRONMENT = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_ENVIRONMENT.filters.update(percent=percent, plural=plural, quantity=quantity, signed=signed)
+_ENVIRONMENT.filters.update(
+    percent=percent,
+    plural=plural,
+    quantity=quantity,
+    signed=signed,
+    # HTML's escapes mean nothing inside a style sheet.
+    css_text=lambda text: "".join(f"\\{ord(character):06x}" for character in text),
+)
 
 
 def render_page(name: str, **content: Any) -> str:

@@ -101,7 +101,7 @@ def make_plate(number: int, frame: FrameResult) -> Plate | None:
     source = _source(frame, evidence)
     if source is None:
         inside = _field_shape(evidence, size)
-        picture = inside[..., None] * np.array(_NO_PICTURE, np.uint8)
+        picture = np.array([(0, 0, 0), _NO_PICTURE], np.uint8).take(inside, axis=0)
     else:
         view = shareable_view(source, evidence.field, size=size)
         picture, inside = view.picture, view.inside

@@ -24,12 +24,13 @@ _FINDINGS = {
     "vessel_density": "Vessels cover {} of the mucosa",
     "nonloop_extent": "The widest cluster of B2 and B3 vessels spans {}",
 }
+# Features that share a sentence here are told once, with their contributions added.
 _ABSENCES = {
     "b2_share": "No B2 vessels were found",
     "b3_share": "No B3 vessels were found",
     "ava_area": "No avascular area was found",
     "ava_major_axis": "No avascular area was found",
-    "nonloop_extent": "No B2 or B3 vessels were found",
+    "nonloop_extent": "No B2 vessels were found",
 }
 
 
@@ -95,7 +96,7 @@ def reasons(lesion: LesionResult) -> list[Reason]:
 
 def _finding(feature: Feature, value: float | None, push: float) -> str:
     if value is None:
-        return f"{feature.label} is unknown"
+        return f"{feature.label}: unknown"
     if value == 0 and feature.name in _ABSENCES:
         return _ABSENCES[feature.name]
     amount = " ".join(quantity(value, feature.unit)).replace(" %", "%")

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from idps.evidence import PALETTE, Label
+from idps.reports import render_report
+from idps.reports.closeups import close_ups
+from idps.reports.pictures import make_plate
+
+
+def of(lesion):
+    return close_ups(lesion, [make_plate(*pair) for pair in enumerate(lesion.frames, 1)])
+
+
+def kinds(lesion):
+    return [item.title.removeprefix("Vessel typed ").split()[0] for item in of(lesion)]
+
+
+def test_what_raised_a_deep_call_comes_first(make_lesion):
+    lesion = make_lesion(0.8, contributions={"ava_area": 2.0, "b2_share": 1.0, "b3_share": 0.5})
+    assert kinds(lesion) == ["Avascular", "B2", "B3"]
+
+
+def test_a_shallow_call_still_shows_the_worst_vessels_first(make_lesion):
+    lesion = make_lesion(0.02, contributions={"b3_share": -2.0})
+    assert kinds(lesion) == ["B3", "B2", "Avascular", "B1"]
+
+
+def test_a_close_up_is_centred_on_its_vessel(make_lesion, parse):
+    lesion = make_lesion(0.8)
+    left, top, width, height = of(lesion)[0].window
+    assert (left + width / 2, top + height / 2) == pytest.approx((100 / 576, 366 / 480), abs=0.005)
+    plain, marked = (np.array(i, int) for i in parse(render_report(lesion)).images("Close-up a"))
+    assert abs(plain[200, 200] - (70, 40, 30)).max() < 8
+    assert (
+        abs(marked[200, 200] - 0.6 * plain[200, 200] - 0.4 * np.array(PALETTE[Label.B3])).max() < 8
+    )
+    assert abs(marked[50, 200] - plain[50, 200]).max() < 8
+
+
+@pytest.mark.parametrize(
+    ("options", "vessel", "ava"),
+    [
+        ({}, "0.021 field widths, length 0.14 field widths", "0.25 field widths,"),
+        ({"um_per_px": 5}, "60 µm, length 400 µm", "707 µm (AVA-middle)"),
+        ({"um_per_px": 25}, "300 µm, length 2 mm", "3.54 mm (AVA-large)"),
+        (
+            {"um_per_px": 2, "cut": True},
+            "24 µm, length at least 160 µm",
+            "at least 283 µm (at least AVA-small)",
+        ),
+    ],
+)
+def test_sizes(make_lesion, make_frame, options, vessel, ava):
+    first, _, third = of(make_lesion(0.8, [make_frame(**options)]))
+    assert first.sizes == f"Mean width {vessel}"
+    assert third.sizes.startswith(f"Major axis {ava}")

@@ -1,0 +1,129 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+from idps.errors import OutputError
+from idps.features import FEATURES, Feature
+from idps.reports import render_report, save_report
+from idps.results import FrameResult, Status
+
+
+@pytest.fixture(scope="module")
+def read(parse):
+    return lambda lesion: parse(render_report(lesion))
+
+
+def never():
+    raise AssertionError("this must not be read")
+
+
+@pytest.mark.parametrize(
+    ("p_deep", "headline", "shown"),
+    [
+        (0.8, "Deep invasion likely The call is SM2-3", "80%"),
+        (0.5, "Deep invasion likely The call is SM2-3", "50%"),
+        (0.499, "Deep invasion not excluded The call is SM2-3", "49.9%"),
+        (0.12, "The threshold is set low, at 12%", "12%"),
+        (0.119, "Shallow invasion likely The call is EP-SM1", "11.9%"),
+    ],
+)
+def test_the_call_and_its_basis(make_lesion, read, p_deep, headline, shown):
+    text = read(make_lesion(p_deep, frames=[])).text
+    assert headline in text
+    assert f"(SM2-3) {shown}" in text
+    assert ("not excluded" in text) == (0.12 <= p_deep < 0.5)
+    for notice in ("MM or deeper", "Fitted on nothing", "research only", "one oesophageal lesion"):
+        assert notice in text
+
+
+def test_a_shallow_call_is_not_oversold(make_lesion, read):
+    assert "close to the threshold" in read(make_lesion(0.11, [])).text
+    assert "close to the threshold" not in read(make_lesion(0.02, [])).text
+    assert "Some vessels were typed B3" in read(make_lesion(0.02, [], jes_type="B3")).text
+    assert "Shallow invasion likely" not in read(make_lesion(0.6, [], depth="EP-SM1")).text
+
+
+@pytest.mark.parametrize("status", [Status.UNASSESSABLE, Status.FAILED])
+def test_no_call_never_reads_as_shallow(make_lesion, make_frame, read, status):
+    frames = [make_frame(p_deep=0.03), make_frame(p_deep=0.03)]
+    page = read(make_lesion(None, frames, status=status))
+    assert "No call: depth unknown Too little was seen. This is not a negative result" in page.text
+    assert not re.search("shallow|EP-SM1|probability|3%", page.text, re.IGNORECASE)
+    assert not any("shallow" in name for name in page.values("class"))
+    assert "one oesophageal lesion" in page.text
+
+
+def test_the_table_has_every_declared_feature(make_lesion, read, monkeypatch):
+    extra = Feature("extra", "Extra", "degrees", 0, "One more.")
+    monkeypatch.setattr("idps.reports.reasons.FEATURES", (*FEATURES, extra))
+    lesion = make_lesion(0.8, [], contributions={"b3_share": 2.0, "flatness": -1.0})
+    page = read(lesion)
+    assert f"The {len(FEATURES) + 1} features" in page.text
+    assert all(feature.label in page.text for feature in FEATURES)
+    assert "that is B3. 25 % +2.00" in page.text
+    assert "free of nodules. 25 % −1.00" in page.text
+    assert "One more. unknown no weight" in page.text
+    bars = [(a["class"], a["style"]) for tag, a in page.tags if tag == "i" and "class" in a]
+    assert bars == [("raises", "width: 50.00%"), ("lowers", "width: 25.00%")]
+
+
+@pytest.mark.parametrize("scale", [None, 5.0])
+def test_physical_sizes_need_a_scale(make_lesion, make_frame, read, scale):
+    page = read(make_lesion(frames=[make_frame(um_per_px=scale)]))
+    assert bool(re.search(r"µm|\bmm\b|AVA-", page.text)) == bool(scale)
+    assert ("scale" in page.values("class")) == bool(scale)
+
+
+def test_only_the_twenty_most_telling_frames_are_read(make_lesion, make_frame, read):
+    reads = []
+
+    def counted(number):
+        frame = make_frame(p_deep=number / 100, load_picture=None)
+        return replace(frame, load_evidence=lambda: reads.append(number) or frame.evidence)
+
+    page = read(make_lesion(frames=[counted(number) for number in range(1, 24)]))
+    assert reads == list(range(23, 3, -1))
+    assert [i for i in page.values("id") if "frame" in i] == [f"frame-{n}" for n in reads]
+    assert "Not shown: 3 scored frames" in page.text
+
+
+def test_frames_left_out_are_listed_and_never_pictured(make_lesion, make_frame, read):
+    good = make_frame()
+    refused = make_frame(
+        status=Status.UNASSESSABLE, reason="too dark", load_picture=never, load_evidence=never
+    )
+    failed = FrameResult(status=Status.FAILED, reason="the JPEG is cut off")
+    page = read(make_lesion(frames=[refused, refused, good, refused, failed, good]))
+    assert "Frames 1–2, 4 Too dark Frame 5 The JPEG is cut off Frame 6 A copy" in page.text
+    assert "Frames used 1 of 6" in page.text
+    assert len(page.images("photo")) == 1
+
+
+def test_an_ungrouped_cohort_shows_no_patient(make_lesion, make_frame, read):
+    frames = [make_frame(load_picture=never, load_evidence=never) for _ in range(3)]
+    page = read(make_lesion(None, frames, features=dict.fromkeys(f.name for f in FEATURES)))
+    assert not page.images()
+    assert "Not shown: 3 scored frames" in page.text
+
+
+def test_saving(make_lesion, tmp_path):
+    lesion = make_lesion(lesion="病例 7")
+    lesion.save_report(str(tmp_path / "a.html"))
+    assert (tmp_path / "a.html").read_bytes().decode() == render_report(lesion)
+    with pytest.raises(OutputError):
+        save_report(lesion, tmp_path / "a.html" / "b.html")
+
+
+def test_switches_and_enlarging_in_a_browser(make_lesion, make_frame, in_browser):
+    script = """
+        const one = (selector) => document.querySelector(selector);
+        const shown = () => [".layer.vessels", ".layer.avas"].map((s) => !!one(s).offsetWidth);
+        const press = (key) => { dispatchEvent(new KeyboardEvent("keydown", { key })) };
+        say(shown()); one("[for=vessels]").click(); say(shown());
+        one(".enlarge").click(); say(getComputedStyle(one("#frame-1")).position);
+        press("ArrowRight"); say(one(":target").id);
+        press("Escape"); say(one(":target"));
+    """
+    html = render_report(make_lesion(frames=[make_frame(), make_frame()]))
+    assert in_browser(html, script) == ["true,true", "false,true", "fixed", "frame-2", "null"]
