@@ -1,6 +1,7 @@
 """Invasion depth of oesophageal squamous cancer from ME-NBI, with its evidence.
 
-Start with `Analyzer`. The names below load on first use, so that importing idps is instant.
+Start with `Analyzer` for one lesion, or `score` for a cohort. The names below load on first use,
+so that importing idps is instant.
 """
 
 from importlib import import_module
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
     from idps.analyzer import Analyzer
     from idps.evidence import Evidence, Label
     from idps.features import FEATURES
-    from idps.results import FrameResult, LesionResult, Status
+    from idps.results import FrameResult, LesionResult, ModelInfo, Status
+    from idps.runs import Measured, Run, measure, score
 
 __all__ = [
     "FEATURES",
@@ -33,12 +35,17 @@ __all__ = [
     "InputError",
     "Label",
     "LesionResult",
+    "Measured",
     "MissingExtraError",
     "ModelError",
+    "ModelInfo",
     "OutputError",
+    "Run",
     "Status",
     "UsageError",
     "__version__",
+    "measure",
+    "score",
 ]
 
 _HOMES = {
@@ -48,7 +55,12 @@ _HOMES = {
     "FrameResult": "results",
     "Label": "evidence",
     "LesionResult": "results",
+    "Measured": "runs",
+    "ModelInfo": "results",
+    "Run": "runs",
     "Status": "results",
+    "measure": "runs",
+    "score": "runs",
 }
 
 
@@ -56,3 +68,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'idps' has no attribute {name!r}")
     return getattr(import_module(f"idps.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

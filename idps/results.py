@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +45,10 @@ class ModelInfo:
     fitted_on: str
     threshold: float
     weighted: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values that JSON can hold."""
+        return asdict(self) | {"weighted": list(self.weighted)}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -86,6 +91,20 @@ class FrameResult:
         """The reason as a code, for an unassessable frame."""
         return next((code for code in Refusal if code == self.reason), None)
 
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values that JSON can hold, without the evidence and the picture."""
+        return {
+            "path": self.path,
+            "status": self.status.value,
+            "reason": self.reason,
+            "jes_type": self.jes_type,
+            "features": dict(self.features),
+            "p_deep": self.p_deep,
+            "assessable": self.assessable,
+            "digest": self.digest,
+            "model": self.model.to_dict() if self.model else None,
+        }
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class LesionResult:
@@ -122,6 +141,23 @@ class LesionResult:
     def count(self, status: Status) -> int:
         """How many frames have this status."""
         return sum(frame.status == status for frame in self.frames)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values that JSON can hold, with those of each frame."""
+        return {
+            "lesion": self.lesion,
+            "status": self.status.value,
+            "reason": self.reason,
+            "jes_type": self.jes_type,
+            "features": dict(self.features),
+            "p_deep": self.p_deep,
+            "p_mm_or_deeper": self.p_mm_or_deeper,
+            "depth": self.depth,
+            "contributions": dict(self.contributions),
+            "baseline": self.baseline,
+            "model": self.model.to_dict(),
+            "frames": [frame.to_dict() for frame in self.frames],
+        }
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page."""

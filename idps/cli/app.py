@@ -1,0 +1,54 @@
+"""The `idps` program: its commands, and how errors become messages and exit statuses."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from idps.cli import commands
+from idps.cli.terminal import warn
+from idps.cli.train import train
+from idps.errors import IdpsError
+from idps.version import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (commands.demo, commands.score, commands.measure, train, commands.benchmark):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"idps {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Invasion depth of oesophageal squamous cancer from ME-NBI, with its evidence.
+
+    For research only. Start with: idps demo
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the program and exit: 0 done, 1 some input failed, 2 wrong usage, 130 interrupted."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A legacy code page lacks most characters.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="idps")
+    except IdpsError as error:
+        warn(*f"Error: {error}".split("\n"))
+        sys.exit(2)

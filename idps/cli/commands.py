@@ -1,0 +1,168 @@
+"""The commands that score and measure. Each imports the library itself, to keep --help quick."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from idps.cli.terminal import counted, finish, progress_bar, say, summarise
+
+_RESUMABLE = "Stopped. Finished frames are kept: run the same command again to carry on."
+
+
+class Grouping(StrEnum):
+    FOLDER = "folder"
+    FILE = "file"
+
+
+Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="The folder for the results.")]
+Model = Annotated[
+    Path | None, Option(metavar="DIR", help="A model folder, instead of the shipped model.")
+]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where the network runs.")]
+Workers = Annotated[
+    int | None, Option(metavar="N", help="How many threads. By default, one for each core.")
+]
+
+
+def demo(out: Out = Path("demo")) -> None:
+    """Draw a few simulated lesions and score them."""
+    with progress_bar() as progress:
+        _one_thread_per_worker()
+        from idps.demo import run_demo
+
+        run = run_demo(out, progress=progress)
+    say("These lesions are simulated. No picture is from a patient.", "")
+    summarise(run)
+
+
+def score(
+    inputs: Annotated[
+        list[Path],
+        Argument(metavar="INPUT...", readable=False, help="Pictures, and folders to search."),
+    ],
+    out: Out,
+    model: Model = None,
+    save_masks: Annotated[
+        bool, Option("--save-masks", help="Write a mask of each frame's vessel types and AVAs.")
+    ] = False,
+    no_reports: Annotated[
+        bool, Option("--no-reports", help="Write the tables without a page for each lesion.")
+    ] = False,
+    group_by: Annotated[
+        Grouping, Option(help="One lesion is the frames directly in a folder, or each file.")
+    ] = Grouping.FOLDER,
+    field_width_mm: Annotated[
+        float | None, Option(metavar="MM", help="The width of the field of view on the mucosa.")
+    ] = None,
+    um_per_px: Annotated[
+        float | None, Option(metavar="UM", help="Or the size of one pixel, in micrometres.")
+    ] = None,
+    any_frame: Annotated[
+        bool, Option("--any-frame", help="Measure frames that are turned away. They get no depth.")
+    ] = False,
+    zoom: Annotated[
+        float, Option(metavar="X", help="The pictures are about X times as magnified as usual.")
+    ] = 1.0,
+    anonymize: Annotated[
+        bool, Option("--anonymize", help="Replace the lesions' ids by codes, from now on.")
+    ] = False,
+    device: Device = "auto",
+    workers: Workers = None,
+) -> None:
+    """Score ME-NBI frames into tables and reports.
+
+    New inputs add to what OUT holds, and running a command again does only what is missing.
+    """
+    with progress_bar(if_stopped=_RESUMABLE) as progress:
+        _one_thread_per_worker()
+        from idps import runs
+        from idps.analyzer import Analyzer
+
+        analyzer = Analyzer(
+            model,
+            device=device,
+            field_width_mm=field_width_mm,
+            um_per_px=um_per_px,
+            zoom=zoom,
+            any_frame=any_frame,
+        )
+        run = runs.score(
+            inputs,
+            out,
+            analyzer=analyzer,
+            group_by=group_by.value,
+            save_masks=save_masks,
+            reports=not no_reports,
+            anonymize=anonymize,
+            workers=workers,
+            progress=progress,
+        )
+    summarise(run)
+
+
+def measure(
+    masks: Annotated[
+        list[Path],
+        Argument(metavar="MASK...", readable=False, help="Masks, and folders to search."),
+    ],
+    out: Out,
+    workers: Workers = None,
+) -> None:
+    """Measure your own vessel masks; non-zero is vessel."""
+    with progress_bar() as progress:
+        _one_thread_per_worker()
+        from idps import runs
+
+        measured = runs.measure(masks, out, workers=workers, progress=progress)
+    counts = [count for row in measured.masks if isinstance(count := row["vessels"], int)]
+    say(
+        f"{counted(sum(counts), 'vessel')} in {counted(len(counts), 'mask')}"
+        + (f" ({counts.count(0):,} empty)." if 0 in counts else "."),
+        f"See vessels.csv and masks.csv in {measured.out}",
+    )
+    finish(measured.failures)
+
+
+def benchmark(
+    folder: Annotated[
+        Path | None, Argument(metavar="[FOLDER]", help="Your pictures, instead of simulated ones.")
+    ] = None,
+    frames: Annotated[
+        int, Option(metavar="N", min=1, max=10_000, help="How many simulated frames.")
+    ] = 200,
+    model: Model = None,
+    device: Device = "auto",
+    workers: Workers = None,
+) -> None:
+    """Print the frames a second, from file to table row."""
+    with progress_bar() as progress:
+        _one_thread_per_worker()
+        from idps.analyzer import Analyzer
+        from idps.benchmark import time_scoring
+        from idps.demo import FRAME_SIZE
+
+        analyzer = Analyzer(model, device=device)
+        timing = time_scoring(
+            folder, analyzer=analyzer, frames=frames, workers=workers, progress=progress
+        )
+    source = f"from {folder}" if folder else "simulated as {}x{} JPEG".format(*FRAME_SIZE)
+    say(
+        f"{timing.frames / timing.seconds:.1f} frames/s from file to table row, without reports",
+        f"{counted(timing.frames, 'frame')} {source}, in {timing.seconds:.2f} s after a warm-up",
+        f"{timing.runtime}; {counted(timing.workers, 'worker')}",
+    )
+
+
+def _one_thread_per_worker() -> None:
+    """The workers fill the cores, so the libraries' own pools would only compete with them.
+
+    BLAS reads its variables when NumPy is first imported, so call this before that.
+    """
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    import cv2
+
+    cv2.setNumThreads(0)

@@ -1,0 +1,95 @@
+"""What the commands show. Users' text is printed as it is, never as markup or control codes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from idps.runs import Progress, Run
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_LESIONS_LISTED = 12
+
+
+def say(*lines: str, err: bool = False) -> None:
+    for line in lines:
+        typer.echo(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], line), err=err)
+
+
+def warn(*lines: str) -> None:
+    say(*lines, err=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@contextmanager
+def progress_bar(*, if_stopped: str = "Stopped.") -> Iterator["Progress"]:
+    """A bar for the current stage, on a terminal only. It leaves no trace."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    display = bars.Progress(
+        bars.TextColumn("{task.description:8}"),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        refresh_per_second=4,
+        disable=not console.is_terminal,
+    )
+    task = display.add_task("Starting", total=None)
+
+    def advance(stage: str, done: int, total: int) -> None:
+        if not done:
+            display.reset(task, total=total, description=stage)
+        display.update(task, completed=done)
+
+    try:
+        with display:
+            yield advance
+    except KeyboardInterrupt:
+        warn(if_stopped)
+        raise typer.Exit(130) from None
+
+
+def summarise(run: "Run") -> None:
+    """Say what a run holds and what its calls rest on, then `finish`."""
+    if len(run.lesions) <= _LESIONS_LISTED:
+        width = max(len(lesion.lesion) for lesion in run.lesions)
+        for lesion in run.lesions:
+            call = f"no call: {lesion.reason}"
+            if lesion.depth:
+                call = f"{lesion.depth:6}  p_deep {lesion.p_deep:.2f}  worst type {lesion.jes_type}"
+            say(f"{lesion.lesion:{width}}  {call}")
+        say("")
+    calls = Counter(lesion.depth or "with no call" for lesion in run.lesions)
+    statuses = Counter(frame.status.value for frame in run.frames)
+    reused = statuses.total() - statuses["failed"] - run.fresh
+    say(
+        f"{counted(calls.total(), 'lesion')}: {_tally(calls)}.",
+        f"{counted(statuses.total(), 'frame')}: {_tally(statuses)}"
+        + (f" ({reused:,} already in the store)." if reused else "."),
+        f"Model {run.model.name} {run.model.version}: {run.model.fitted_on}",
+        "For research only; not for decisions about patients.",
+        f"Open {run.out / 'index.html'}",
+    )
+    finish(run.failures)
+
+
+def finish(failures: Mapping[str, str]) -> None:
+    """Name each file that failed, and then exit with status 1."""
+    warn(*(f"Failed: {path}: {reason}" for path, reason in failures.items()))
+    if failures:
+        raise typer.Exit(1)
+
+
+def _tally(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.most_common())

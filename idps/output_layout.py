@@ -1,0 +1,19 @@
+"""The names in an output folder, and how to tell one when it turns up among the inputs."""
+
+import os
+from pathlib import Path
+
+STORE = "idps-store"
+MASKS, REPORTS, SIMULATED = "masks", "reports", "simulated"
+ROSTER = f"{STORE}/roster.json"
+RECORDS = f"{STORE}/frames"
+
+
+def is_output(folder: Path) -> bool:
+    """Whether this is one of the folders that idps fills when it scores.
+
+    The rest of an output folder is the user's, and may well hold their frames.
+    """
+    # Path.is_dir raises when access is denied.
+    named = folder.name in (STORE, MASKS, REPORTS, SIMULATED)
+    return named and os.path.isdir(folder.parent / RECORDS)  # noqa: PTH112

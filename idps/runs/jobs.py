@@ -1,0 +1,52 @@
+"""What scoring and measuring share: their inputs, and a job done for each with progress."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Literal
+
+from idps.errors import UsageError
+from idps.inputs import Source, find_sources
+from idps.output_layout import is_output
+from idps.parallel import Item, Result, map_in_threads
+
+Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+GroupBy = Literal["folder", "file"]
+Progress = Callable[[str, int, int], None]
+"""Told the stage, how many of its items are done and how many there are, on the calling thread."""
+
+
+def absolute(inputs: Inputs) -> list[Path]:
+    given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    return [Path(os.path.abspath(path)) for path in given]  # noqa: PTH100 (drops "..")
+
+
+def find_pictures(inputs: Sequence[Path], group_by: GroupBy) -> list[Source]:
+    """The pictures in the inputs, without those that idps made.
+
+    Raises:
+        UsageError: An input does not exist, or there is no picture at all.
+    """
+    sources = find_sources(inputs, group_by=group_by, skip=is_output)
+    if not sources:
+        where = ", ".join(map(str, inputs)) or "the inputs, apart from those idps made"
+        raise UsageError(f"There are no JPEG, PNG, BMP or TIFF pictures in {where}.")
+    return sources
+
+
+def run_stage(
+    stage: str,
+    job: Callable[[Item], Result],
+    items: Sequence[Item],
+    workers: int,
+    progress: Progress | None,
+) -> Iterator[Result]:
+    """The job's result for each item, in order."""
+    if progress and items:
+        progress(stage, 0, len(items))
+    with closing(map_in_threads(job, items, workers)) as results:
+        for done, result in enumerate(results, 1):
+            if progress:
+                progress(stage, done, len(items))
+            yield result

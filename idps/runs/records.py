@@ -1,0 +1,120 @@
+"""One frame's maps and measurements as a ZIP of JSON, PNG and NumPy files. Nothing is pickled."""
+
+import io
+import json
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile, ZipInfo
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ava import Ava
+from idps.evidence import Evidence
+from idps.inputs import Field
+from idps.network import Maps
+from idps.results import FrameResult
+
+FORMAT = 1
+
+_SUMMARY = ("status", "reason", "jes_type", "features", "p_deep", "assessable", "digest")
+_FAST_PNG = (
+    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE),
+    *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),
+)
+
+
+def encode(frame: FrameResult) -> bytes:
+    evidence = frame.evidence
+    summary = {name: getattr(frame, name) for name in _SUMMARY}
+    members = {"summary.json": _json(format=FORMAT, measured=evidence is not None, **summary)}
+    if evidence:
+        members |= {
+            "field.json": _json(um_per_px=evidence.um_per_px, **vars(evidence.field)),
+            "avas.json": _json(avas=[vars(area) for area in evidence.avas]),
+            "vessels.npy": _npy(
+                np.rec.fromarrays(list(evidence.vessels.values()), names=list(evidence.vessels))
+            ),
+            "regions.npy": _npy(evidence.maps.regions),
+            "vessel.png": cv2.imencode(".png", evidence.maps.vessel, _FAST_PNG)[1].tobytes(),
+            "labels.png": cv2.imencode(".png", evidence.labels, _FAST_PNG)[1].tobytes(),
+        }
+    buffer = io.BytesIO()
+    with ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(ZipInfo(name), content)
+    return buffer.getvalue()
+
+
+def read_summary(path: Path) -> dict[str, Any] | None:
+    """A `FrameResult`'s plain fields and `measured`; None if the record is missing or damaged."""
+    try:
+        with ZipFile(path) as archive:
+            summary = _parsed(archive, "summary.json")
+            return summary if summary.pop("format") == FORMAT and not archive.testzip() else None
+    except Exception:  # A damaged ZIP raises half a dozen types, and each means "score it again".
+        return None
+
+
+def read_vessels(path: Path) -> tuple[dict[str, NDArray], float | None]:
+    """The vessels and the pixel size, without decoding the maps."""
+    with ZipFile(path) as archive:
+        return _vessels(archive), _parsed(archive, "field.json")["um_per_px"]
+
+
+def read_avas(path: Path) -> tuple[tuple[Ava, ...], float | None]:
+    """The avascular areas and the pixel size, without decoding the maps."""
+    with ZipFile(path) as archive:
+        return _avas(archive), _parsed(archive, "field.json")["um_per_px"]
+
+
+def read_evidence(path: Path) -> Evidence:
+    with ZipFile(path) as archive:
+        field = _parsed(archive, "field.json")
+        vessel, labels = (
+            cv2.imdecode(np.frombuffer(archive.read(name), np.uint8), cv2.IMREAD_UNCHANGED)
+            for name in ("vessel.png", "labels.png")
+        )
+        return Evidence(
+            um_per_px=field.pop("um_per_px"),
+            field=Field(**_with_tuples(field)),
+            maps=Maps(vessel, _array(archive, "regions.npy")),
+            labels=labels,
+            vessels=_vessels(archive),
+            avas=_avas(archive),
+        )
+
+
+def _vessels(archive: ZipFile) -> dict[str, NDArray]:
+    table = _array(archive, "vessels.npy")
+    return {name: table[name].copy() for name in table.dtype.names or ()}
+
+
+def _avas(archive: ZipFile) -> tuple[Ava, ...]:
+    return tuple(Ava(**_with_tuples(area)) for area in _parsed(archive, "avas.json")["avas"])
+
+
+def _parsed(archive: ZipFile, name: str) -> dict[str, Any]:
+    return json.loads(archive.read(name))
+
+
+def _json(**values: Any) -> bytes:
+    return json.dumps(values, default=np.generic.item).encode()
+
+
+def _npy(array: NDArray) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _array(archive: ZipFile, name: str) -> NDArray:
+    return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    return {name: frozen(value) for name, value in fields.items()}

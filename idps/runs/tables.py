@@ -1,0 +1,106 @@
+"""The columns of each table. People script against them: add at the end, and rename none."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ava import Ava, size_class
+from classifiers import JES_TYPES
+from idps.features import FEATURES
+from idps.results import FrameResult, LesionResult, Status
+from idps.runs.sheets import Cell, csv_block, csv_line
+
+_FEATURES = tuple(feature.name for feature in FEATURES)
+_TYPE_NAMES = np.array(["", *JES_TYPES])
+
+FRAME_COLUMNS = (
+    *("file", "frame", "lesion", "status", "reason", "time_s", "jes_type"),
+    *_FEATURES,
+    *("p_deep", "mask", "assessable", "model"),
+)
+LESION_COLUMNS = (
+    *("lesion", "patient", "status", "reason", "frames_used", "frames_refused", "frames_failed"),
+    *("jes_type", *_FEATURES, "p_deep", "p_mm_or_deeper", "depth", "report", "model"),
+)
+_VESSEL_FORMATS = {
+    "x": "%.1f",
+    "y": "%.1f",
+    "jes_type": "%s",
+    "length_px": "%.2f",
+    "diameter_px": "%.3f",
+    "tortuosity": "%.4f",
+    "loops": "%d",
+    "cut": "%d",
+}
+
+
+def frame_row(frame: FrameResult, *, lesion: str, mask: str | None, basis: str) -> dict[str, Cell]:
+    return {
+        "file": frame.path,
+        "frame": 0,
+        "lesion": lesion,
+        "time_s": None,
+        **_findings(frame),
+        "mask": mask,
+        "assessable": frame.assessable,
+        "model": basis,
+    }
+
+
+def lesion_row(lesion: LesionResult, *, report: str | None) -> dict[str, Cell]:
+    return {
+        "lesion": lesion.lesion,
+        "patient": None,
+        "frames_used": lesion.count(Status.SCORED),
+        "frames_refused": lesion.count(Status.UNASSESSABLE),
+        "frames_failed": lesion.count(Status.FAILED),
+        **_findings(lesion),
+        "p_mm_or_deeper": lesion.p_mm_or_deeper,
+        "depth": lesion.depth,
+        "report": report,
+        "model": lesion.model.fitted_on,
+    }
+
+
+def vessel_header(*, scaled: bool) -> tuple[str, ...]:
+    return ("file", "frame", *_VESSEL_FORMATS, *("length_um", "diameter_um") * scaled)
+
+
+def vessel_lines(file: str, vessels: Mapping[str, NDArray], um_per_px: float | None) -> bytes:
+    """The rows of one frame or mask. Vessels without a `type` get an empty `jes_type`."""
+    types = vessels.get("type", np.zeros(len(vessels["x"]), int))
+    values = {**vessels, "jes_type": _TYPE_NAMES[types]}
+    columns = [(form, values[name]) for name, form in _VESSEL_FORMATS.items()]
+    if um_per_px:
+        columns += [("%.2f", vessels[name] * um_per_px) for name in ("length_px", "diameter_px")]
+    return csv_block((file, 0), columns)
+
+
+def ava_header(*, scaled: bool) -> tuple[str, ...]:
+    return (
+        *("file", "frame", "x", "y", "area_px", "major_axis_px", "ring_type", "enclosure", "cut"),
+        *("area_mm2", "major_axis_mm", "jes_class") * scaled,
+    )
+
+
+def ava_lines(file: str, avas: Sequence[Ava], um_per_px: float | None) -> Iterator[bytes]:
+    for ava in avas:
+        area, axis = ava.area, ava.major_axis
+        x, y = np.mean(ava.outline, axis=0).round(1).tolist()
+        cells: list[Cell] = [file, 0, x, y, round(area, 1), round(axis, 1)]
+        cells += [JES_TYPES[ava.ring_type - 1], round(ava.enclosure, 3), int(ava.cut)]
+        if um_per_px:
+            mm = um_per_px / 1000
+            cells += [round(area * mm**2, 5), round(axis * mm, 4), size_class(axis * mm)]
+        yield csv_line(cells)
+
+
+def _findings(result: FrameResult | LesionResult) -> dict[str, Cell]:
+    return {
+        "status": result.status.value,
+        "reason": result.reason,
+        "jes_type": result.jes_type,
+        **result.features,
+        "p_deep": result.p_deep,
+    }
