@@ -1,0 +1,130 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import pytest
+
+import idps
+from idps import demo
+from idps.cli import main
+
+WATCHED = """
+import sys
+from idps.cli import main
+
+def refuse(event, arguments):
+    if event.startswith("socket.") and event != "socket.gethostname":
+        print("NETWORK", event)
+        raise OSError("no network")
+
+sys.addaudithook(refuse)
+try:
+    main()
+finally:
+    print("loaded:", *sorted({name.partition(".")[0] for name, m in sys.modules.items() if m}))
+"""
+
+
+def in_new_process(*arguments, **environment):
+    """The exit status, the output, and the top-level modules that were imported."""
+    done = subprocess.run(
+        [sys.executable, "-c", WATCHED, *map(str, arguments)],
+        capture_output=True,
+        cwd=Path(idps.__file__).parent.parent,
+        env=os.environ | environment,
+        timeout=180,
+    )
+    output, _, loaded = done.stdout.decode("latin-1").partition("loaded:")
+    return done.returncode, output + done.stderr.decode("latin-1"), set(loaded.split())
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    threads = cv2.getNumThreads()
+
+    def call(command):
+        with pytest.raises(SystemExit) as stop:
+            main(command.split())
+        return stop.value.code, "".join(capsys.readouterr())
+
+    yield call
+    cv2.setNumThreads(threads)
+
+
+def test_the_main_job_is_offline_and_without_torch_on_a_legacy_console(put_frame, tmp_path):
+    put_frame("in/病例[bold]/1.jpg", 0)
+    put_frame("in/病例[bold]/2.jpg", 1)
+    put_frame("in/b/cut.jpg", cut_off=True)
+    arguments = ("score", tmp_path / "in", "-o", tmp_path / "out", "--workers", 2)
+    status, output, loaded = in_new_process(*arguments, PYTHONIOENCODING="cp1252")
+    assert status == 1, output
+    assert "NETWORK" not in output and "Traceback" not in output
+    assert "openvino" in loaded and not loaded & {"torch", "openvino_telemetry"}
+    assert "[bold]" in output and "cut.jpg: " in output and "research" in output
+    assert len(list((tmp_path / "out/reports").iterdir())) == 2
+
+
+def test_help_loads_nothing_heavy():
+    status, output, loaded = in_new_process("--help")
+    assert status == 0
+    assert {"demo", "score", "measure", "train", "benchmark"} <= set(output.split())
+    assert not loaded & {"numpy", "cv2", "numba", "openvino", "torch"}
+
+
+def test_version(run):
+    assert run("--version") == (0, f"idps {idps.__version__}\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("score a.jpg", "--out"),
+        ("score missing -o out", "does not exist"),
+        ("score a.jpg -o a.jpg", "is a file"),
+        ("score a.jpg -o out --um-per-px 4300", "pixel size"),
+        ("score a.jpg -o out --zoom nan", "zoom"),
+        ("score a.jpg -o out --model nowhere", "model"),
+        ("score a.jpg -o out --device tpu", "device"),
+        ("measure a.jpg -o out --workers 0", "workers"),
+    ],
+)
+def test_wrong_usage_is_one_message_and_writes_nothing(run, put_frame, tmp_path, command, cause):
+    put_frame("a.jpg")
+    status, output = run(command)
+    assert status == 2 and cause in output
+    assert not (tmp_path / "out").exists()
+
+
+def test_ctrl_c_says_how_to_carry_on(run, monkeypatch):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("idps.runs.score", interrupted)
+    status, output = run("score . -o out")
+    assert status == 130 and "same command" in output
+
+
+@pytest.fixture
+def small_demo(monkeypatch):
+    monkeypatch.setattr(demo, "FRAME_SIZE", (640, 560))
+    monkeypatch.setattr(demo, "LESIONS", {"simulated-B1": demo.LESIONS["simulated-B1"][:1]})
+
+
+def test_the_demo_is_labelled_and_keeps_out_of_real_runs(run, small_demo, put_frame, tmp_path):
+    status, output = run("demo")
+    assert status == 0 and "are simulated" in output
+    assert (tmp_path / "demo/reports/simulated-B1.html").exists()
+    put_frame("real/1.jpg")
+    assert "2 frames" in run("score real -o demo --no-reports")[1]
+    assert "other pictures" in run("demo")[1]
+
+
+def test_the_benchmark_scores_every_frame_afresh(run, small_demo):
+    status, output = run("benchmark --frames 3 --workers 1")
+    assert status == 0
+    assert re.search(r"\d frames/s.*\n3 frames simulated.*\n.*1 worker", output)
