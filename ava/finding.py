@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ava.areas import Ava
 
 _RAYS = np.exp(2j * np.pi * np.arange(48) / 48)
-_LIKELY = 0.5
+_LIKELY = 0.3
 _MIN_RADIUS_PX = 6.0
 _MIN_ENCLOSURE = 0.55
 _MAX_HIDDEN = 0.15

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ from pathlib import Path
 from classifiers import Acceptance, Typing
 from fitting import OutcomeModel
 from idps.errors import ModelError, OutputError
+from idps.files import write_atomically
 
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("model")
@@ -73,7 +73,7 @@ class Bundle:
         return bundle
 
     def save(self, folder: Path) -> None:
-        """Write the model into a folder that is new, empty or holds a model; the manifest last."""
+        """Write the model into a folder that is new, empty or holds a model."""
         check_destination(folder)
         manifest = {
             "format": FORMAT,
@@ -81,16 +81,10 @@ class Bundle:
             "version": self.version,
             "files": self.checksums,
         }
-        files = {**self.files, MANIFEST: json.dumps(manifest, indent=1).encode() + b"\n"}
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".idps-") as staging:
-                for name, content in files.items():
-                    Path(staging, name).write_bytes(content)
-                for name in files:
-                    Path(staging, name).replace(folder / name)
-        except OSError as error:
-            raise OutputError(f"Cannot write the model to {folder}: {error}") from error
+        # The manifest goes first: it claims the folder, and exposes a save that was cut short.
+        files = {MANIFEST: json.dumps(manifest, indent=1).encode() + b"\n", **self.files}
+        for name, content in files.items():
+            write_atomically(folder / name, content)
 
     @cached_property
     def checksums(self) -> dict[str, str]:
@@ -121,8 +115,12 @@ def check_destination(folder: Path) -> None:
     """Refuse to write a model over files that are not a model's."""
     if folder.is_file():
         raise OutputError(f"{folder} is a file. Name a folder for the model.")
-    taken = [name for name in _FILES if (folder / name).exists()]
-    if taken and not (folder / MANIFEST).exists():
+    taken = [name for name in (MANIFEST, *_FILES) if (folder / name).exists()]
+    try:
+        ours = NETWORK in json.loads((folder / MANIFEST).read_bytes())["files"]
+    except (OSError, ValueError, KeyError, TypeError):
+        ours = False
+    if taken and not ours:
         raise OutputError(
             f"{folder} holds {taken[0]}, which idps did not write. Name a new folder."
         )

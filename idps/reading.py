@@ -46,8 +46,9 @@ def read_view(view: View, maps: Maps, rules: Rules, *, um_per_px: float | None =
     hidden = view.inside & (dark | glare | (maps.fine("unassessable") > 0.5)) & ~mask
     assessable = view.inside & ~hidden
 
-    tracing = trace(_without_specks(mask), field=view.inside)
-    clues = classifiers.branch_clues(tracing, maps.regions[: len(JES_TYPES)] / np.float32(255))
+    tracing = trace(_tidied(mask), field=view.inside)
+    votes = maps.regions[: len(JES_TYPES)] / np.float32(255)
+    clues = classifiers.branch_clues(tracing, votes, REGION_STRIDE)
     branch_types = classifiers.type_branches(tracing, clues, rules.typing)
     vessel_types = classifiers.type_vessels(tracing, branch_types)
     types = np.insert(branch_types, 0, 0).take(tracing.branch_map)
@@ -102,11 +103,15 @@ def read_view(view: View, maps: Maps, rules: Rules, *, um_per_px: float | None =
     )
 
 
-def _without_specks(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    _, parts, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    kept = stats[:, cv2.CC_STAT_AREA] >= _SMALLEST_VESSEL_PX
-    kept[0] = False
-    return kept.take(parts)
+def _tidied(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The mask without specks, and without pinholes, which would count as loops."""
+    cross = np.uint8([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+    filled = mask.view(np.uint8) | cv2.erode(mask.view(np.uint8), cross)
+    _, parts = cv2.connectedComponents(filled)
+    pixels = np.flatnonzero(filled.view(np.bool_))
+    part = parts.take(pixels)
+    filled.put(pixels[np.bincount(part)[part] < _SMALLEST_VESSEL_PX], 0)
+    return filled.view(np.bool_)
 
 
 def _labels(

@@ -22,18 +22,22 @@ def level(picture: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.u
 
     Each pixel becomes 128 I / (0.8 L + 0.2 M), where L is the brightness around it and M that of
     the whole field. Hue survives, and so does enough shading to tell a nodule or the lumen.
-    Pixels that are not `inside` become mid grey.
+    Pixels that are not `inside` take the colour around them, so the field has no edge to see.
     """
     height, width = inside.shape
     known = inside.view(np.uint8)
-    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) * known
-    coarse = (max(width // 8, 1), max(height // 8, 1))
-    light = cv2.resize(grey, coarse, interpolation=cv2.INTER_AREA).astype(np.float32)
-    weight = cv2.resize(known * 255, coarse, interpolation=cv2.INTER_AREA) / np.float32(255)
-    overall = light.sum() / max(weight.sum(), 1.0) + 1
-    around = (cv2.GaussianBlur(light, (0, 0), 3.5) + 0.01 * overall) / (
-        cv2.GaussianBlur(weight, (0, 0), 3.5) + 0.01
-    )
-    gain = cv2.resize(MID_GREY / (0.8 * around + 0.2 * overall), (width, height))
-    levelled = cv2.multiply(picture, cv2.merge([gain] * 3), dtype=cv2.CV_8U)
-    return cv2.copyTo(levelled, known, np.full_like(picture, MID_GREY))
+    small = cv2.merge([cv2.copyTo(picture, known), known * np.uint8(255)])
+    for _ in range(3):
+        small = cv2.resize(small, [-(-side // 2) for side in small.shape[1::-1]])
+    sums = small.astype(np.float32)
+    overall = (sums.sum((0, 1)) + 255) / (sums[..., 3].sum() + 255)
+
+    def mean_colour(sigma: float) -> NDArray[np.float32]:
+        near = cv2.GaussianBlur(sums, (0, 0), sigma) + overall * np.float32(0.05)
+        return 255 * near[..., :3] / near[..., 3:]
+
+    light = 0.8 * mean_colour(3.5) + 0.2 * 255 * overall[:3]
+    gain = MID_GREY / (cv2.cvtColor(light, cv2.COLOR_RGB2GRAY) + 1)
+    filling = cv2.resize(cv2.convertScaleAbs(mean_colour(1) * gain[..., None]), (width, height))
+    gain = cv2.resize(gain, (width, height))
+    return cv2.copyTo(cv2.multiply(picture, cv2.merge([gain] * 3), dtype=cv2.CV_8U), known, filling)

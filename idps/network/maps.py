@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from idps.errors import UsageError
 from idps.extras import needs_torch
-from idps.network.layout import MID_GREY, REGION_STRIDE, REGIONS, STRIDE, level
+from idps.network.layout import REGION_STRIDE, REGIONS, STRIDE, level
 
 DEVICES = ("auto", "cpu", "cuda")
 _FAINTEST = 50  # of 255; lower vessel probabilities become 0, which makes the map cheap to store
@@ -65,9 +65,7 @@ def predict_maps(runtime: Runtime, picture: NDArray[np.uint8], inside: NDArray[n
     """Run the network on an RGB picture of any size."""
     height, width = inside.shape
     margins = (0, -height % STRIDE, 0, -width % STRIDE)
-    padded = cv2.copyMakeBorder(
-        level(picture, inside), *margins, cv2.BORDER_CONSTANT, value=[MID_GREY] * 3
-    )
+    padded = cv2.copyMakeBorder(level(picture, inside), *margins, cv2.BORDER_REPLICATE)
     vessel, regions = runtime(padded)
     vessel = cv2.divide(255.0, 1 + cv2.exp(-vessel[:height, :width]), dtype=cv2.CV_8U)
     regions = regions[:, : -(-height // REGION_STRIDE), : -(-width // REGION_STRIDE)]

@@ -49,7 +49,8 @@ def record(canvas: Canvas, light: Plane) -> NDArray[np.uint8]:
 
 
 def octagon(canvas: Canvas) -> NDArray[np.bool_]:
-    """The field of view: the frame less its corners."""
+    """The field of view: the frame less its corners and a narrow rim."""
     x = np.minimum(np.arange(canvas.width), np.arange(canvas.width)[::-1])
     y = np.minimum(np.arange(canvas.height), np.arange(canvas.height)[::-1])
-    return x + y[:, None] >= canvas.between(0.11, 0.16) * canvas.width
+    rim = np.minimum(x, y[:, None]) < canvas.between(0, 6) * canvas.scale
+    return (x + y[:, None] >= canvas.between(0.11, 0.16) * canvas.width) & ~rim

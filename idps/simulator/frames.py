@@ -47,8 +47,13 @@ def simulate(
     else:
         density = tissue.from_photograph(canvas, background)
     density += tissue.deep_vessels(canvas, scene.zoom, bed.lesion)
-    grey = tissue.texture(canvas) + (tissue.folds(canvas) if canvas.chance(0.3) else 0)
-    density += tint(grey, 1, 1, 1)
+    if scene.worst in ("A", "B1") and canvas.chance(0.25):
+        showing = 1 - bed.lesion * canvas.between(0, 0.9)
+        density += tissue.arborising(canvas, scene.zoom) * showing[..., None]
+    elif canvas.chance(0.3 if scene.worst == "B3" else 0.12):
+        density += tissue.erosion(canvas)
+    grey = tissue.texture(canvas) + (tissue.folds(canvas) if canvas.chance(0.4) else 0)
+    density += tint(grey, 1, 1, 1) + tissue.mottle(canvas)
     light, hidden = _photograph(canvas, scene, density, _blood_in(canvas, scene, bed))
 
     inside = camera.octagon(canvas)
@@ -75,10 +80,11 @@ def _blood_in(canvas: Canvas, scene: Scene, bed: Vasculature) -> Plane:
     fine = bed.fine.darkness
     fine = fine + (canvas.blur(fine, canvas.between(0.9, 1.8)) - fine) * sunken
     glow = canvas.blur(fine, 3) * canvas.between(0, 0.7) + canvas.blur(bed.haze.darkness, 2.2)
-    red = canvas.between(0.05, 0.25) if scene.white_light else canvas.between(0.4, 0.8)
+    red = canvas.between(0.05, 0.25) if scene.white_light else canvas.between(0.4, 0.95)
     density = tint(fine, red, 1, 0.97) + tint(glow, red * 0.7, 1, 1)
     if scene.worst == "B3":
-        thick = canvas.blur(bed.thick.darkness, canvas.between(0.7, 4) * scene.zoom)
+        blotches = np.exp(canvas.between(0, 0.4) * canvas.noise(canvas.between(4, 12)))
+        thick = canvas.blur(bed.thick.darkness * blotches, canvas.between(0.7, 4) * scene.zoom)
         shallow = canvas.between(0.45, 1.1)
         density += tint(
             thick, red if scene.white_light else canvas.between(0.7, 1.1), *[shallow] * 2

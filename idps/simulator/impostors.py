@@ -66,9 +66,9 @@ def _pits(canvas: Canvas) -> Plane:
 def _clutter(canvas: Canvas) -> Plane:
     """No endoscopy at all: overlapping shapes, print and textures in any colours."""
     rng = canvas.rng
-    spread = canvas.between(0.05, 1)
-    picture = tint(canvas.zeros() + 1, *rng.uniform(0.2, 1, 3))
-    for centre in canvas.points(int(np.exp(canvas.between(1, 6)))):
+    spread = canvas.between(0, 1) ** 2
+    picture = tint(canvas.zeros() + 1, *(1 - spread * rng.uniform(0, 0.8, 3)))
+    for centre in canvas.points(int(np.exp(canvas.between(0, 6)))):
         colour = np.clip(rng.uniform(0.05, 1) * (1 + spread * rng.uniform(-1, 1, 3)), 0.02, 1)
         radius = np.exp(canvas.between(1, 5.3))
         if canvas.chance(0.3):
@@ -80,10 +80,12 @@ def _clutter(canvas: Canvas) -> Plane:
         else:
             outline = canvas.outline(centre, radius, rough=0.4, flat=canvas.between(0.03, 1))
             canvas.fill(picture, outline[:: rng.choice([1, 16])], colour.tolist())
-    size, stretch = np.exp(canvas.between(0.5, 3)), canvas.between(1, 5)
-    return tint(canvas.noise(size, stretch=stretch) * canvas.between(0, 0.4), 1, 1, 1) - np.log(
-        picture
-    )
+    grain, stretch, roughness = canvas.zeros(), canvas.between(1, 2) ** 2, canvas.between(0, 0.3)
+    for size in (2, 4, 9, 20):
+        noise = canvas.noise(size, stretch=stretch)
+        noise = np.exp(-4 * noise**2) if canvas.chance(0.3) else noise
+        grain += noise * roughness * canvas.between(0, 1)
+    return tint(grain, *rng.uniform(0.7, 1, 3)) - np.log(picture)
 
 
 _PAINTERS: dict[str, Callable[[Canvas], Plane]] = {

@@ -39,14 +39,14 @@ class Scene:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Scene":
         """A scene from the range that training covers, rich in the rare findings."""
-        worst = str(rng.choice(["A", "B1", "B2", "B3"], p=[0.06, 0.36, 0.28, 0.30]))
-        many = rng.random() < 0.6
+        worst = str(rng.choice(["A", "B1", "B2", "B3"], p=[0.06, 0.34, 0.27, 0.33]))
+        many = rng.random() < 0.65
         with_avas = rng.random() < {"A": 0.0, "B1": 0.1, "B2": 0.6, "B3": 0.25}[worst]
         return cls(
             worst=worst,
             zoom=float(np.exp(rng.uniform(np.log(0.6), np.log(1.6)))),
-            avas=with_avas * int(rng.integers(4, 30) if many else rng.integers(1, 4)),
-            ava_mm=float(rng.uniform(0.25, 0.6) if many else np.exp(rng.uniform(-0.6, 1.2))),
+            avas=with_avas * int(rng.integers(4, 45) if many else rng.integers(1, 4)),
+            ava_mm=float(rng.uniform(0.18, 0.55) if many else np.exp(rng.uniform(-0.6, 1.2))),
             nodular=bool(rng.random() < (0.45 if worst == "B3" else 0.12)),
             brownish=float(rng.random()),
             artefacts=float(rng.random()),

@@ -15,7 +15,7 @@ def mucosa(canvas: Canvas, *, white_light: bool) -> Plane:
     """The optical density of bare mucosa, mottled at every scale."""
     if white_light:
         green = canvas.between(0.2, 0.8)
-        orange = canvas.between(0.3, 0.7) if canvas.chance(0.35) else canvas.between(-0.25, 0.05)
+        orange = canvas.between(0.4, 0.9) if canvas.chance(0.35) else canvas.between(-0.2, 0.1)
         base = (0.0, green, green + orange)
     else:
         red = canvas.between(-0.12, 0.22)
@@ -55,11 +55,55 @@ def deep_vessels(canvas: Canvas, zoom: float, lesion: Plane) -> Plane:
     return density
 
 
+def arborising(canvas: Canvas, zoom: float) -> Plane:
+    """The network as it shows through thin epithelium: green veins that branch into brown twigs."""
+    density, count = tint(canvas.zeros(), 0, 0, 0), int(canvas.rng.integers(4, 10))
+    starts, heading = canvas.points(count), canvas.rng.uniform(0, 2 * np.pi, count)
+    calibre, length = canvas.between(9, 22) * zoom, canvas.between(280, 420) * zoom
+    starts = starts - 0.6 * length * np.exp(1j * heading)
+    strength, softness = canvas.between(0.18, 0.5), canvas.between(0.08, 0.22)
+    for red, others, bend in ((1.1, 0.65, 0.4), (0.7, 1, 0.5), (0.6, 1, 0.55), (0.5, 0.9, 0.6)):
+        tubes, paths = Tubes(canvas), canvas.meander(starts, heading, length, bend=bend)[:, ::2]
+        darkness = canvas.rng.uniform(0.4, 1.2, (len(paths), 1))
+        tubes.draw(paths, calibre * np.linspace(1, 0.6, 24), darkness)
+        plane = canvas.blur(tubes.darkness, 0.3 + softness * calibre) * strength
+        density += tint(plane, red, others, others)
+        parents = np.repeat(np.arange(len(paths)), canvas.rng.integers(3, 5))
+        starts = paths[parents, canvas.rng.integers(2, 24, len(parents))]
+        heading = heading[parents] + canvas.rng.normal(0, 1, len(parents))
+        calibre, length = calibre * 0.5, length * 0.58
+    return np.minimum(density, 0.7)
+
+
+def erosion(canvas: Canvas) -> Plane:
+    """A raw, blotchy surface with strands of fibrin, as optical density."""
+    raw = smoothstep(canvas.noise(160), canvas.between(-1.5, 0.5), 1)
+    blotches = sum(
+        canvas.noise(size, stretch=1.5) * canvas.between(0.02, 0.08) for size in (4, 9, 22)
+    )
+    fibrin = np.exp(-canvas.between(15, 60) * canvas.noise(canvas.between(15, 40), stretch=2) ** 2)
+    fibrin *= smoothstep(canvas.noise(40), -0.3, 1) * canvas.between(0.05, 0.3)
+    blood = raw * (blotches + canvas.between(0, 0.4))
+    return tint(blood, canvas.between(0.3, 0.7), 1, 1) - tint(raw * fibrin, 0.8, 1, 1)
+
+
 def texture(canvas: Canvas) -> Plane:
     """Patches of fine grain and wrinkles, which darken all colours alike."""
     grain = canvas.noise(canvas.between(1.5, 4), stretch=canvas.between(1, 7) ** 1.2)
     patches = 0.25 + smoothstep(canvas.noise(140), 0.2, 1.2)
     return grain * patches * canvas.between(0.005, 0.06)
+
+
+def mottle(canvas: Canvas) -> Plane:
+    """Blood too fine or too deep to make out as vessels, as optical density."""
+    density = tint(canvas.zeros(), 0, 0, 0)
+    patches = 0.3 + smoothstep(canvas.noise(120), -0.5, 1) * canvas.between(0, 1) ** 1.5 * 1.2
+    for size, strength in ((2.2, 0.04), (4.5, 0.045), (10, 0.04)):
+        specks = canvas.noise(size * canvas.between(0.8, 1.3), stretch=canvas.between(1, 1.6))
+        density += tint(
+            specks * patches * canvas.between(0.2, 1) * strength, canvas.between(0.2, 1), 1, 1
+        )
+    return density
 
 
 def nodules(canvas: Canvas) -> tuple[Plane, NDArray[np.bool_]]:
@@ -89,9 +133,9 @@ def folds(canvas: Canvas) -> Plane:
     paths = canvas.meander(canvas.points(count), heading, canvas.between(150, 450), bend=0.13)
     crease, shadow, swell = Tubes(canvas), Tubes(canvas), np.sin(np.linspace(0, np.pi, 48))
     width = canvas.between(8, 30)
-    crease.draw(paths, canvas.between(1.5, 5), swell)
+    crease.draw(paths, canvas.between(1.2, 4.5), swell)
     shadow.draw(paths + 0.5j * width * np.exp(1j * heading)[:, None], width, swell)
-    line = canvas.blur(crease.darkness, canvas.between(0.8, 3)) * canvas.between(0, 0.4)
+    line = canvas.blur(crease.darkness, canvas.between(0.5, 2.5)) * canvas.between(0, 0.5)
     return line + canvas.blur(shadow.darkness, width / 3) * canvas.between(0.1, 0.5)
 
 

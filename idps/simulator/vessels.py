@@ -71,9 +71,11 @@ class _Gardener:
         self.zoom = scene.zoom * np.exp(canvas.between(0, 0.3) * canvas.slope())
         self.contrast = canvas.between(0.35, 1.15) * np.exp(0.35 * canvas.noise(110))
         self.heading = canvas.between(0, 2 * np.pi) + canvas.between(0.2, 0.9) * canvas.noise(260)
-        self.lean = np.clip(canvas.between(-0.9, 0.8) + 0.5 * canvas.noise(240), 0, 1.2)
-        self.calibre = canvas.between(1.6, 3.3)
+        self.lean = np.clip(canvas.between(-1, 1.2) + 0.55 * canvas.noise(240), 0, 1.9)
+        self.calibre = canvas.between(1.6, 3.5)
         self.cleared = np.zeros_like(codes)
+        # Mucosa that merely shows no vessels, which is no avascular area.
+        self.bare = canvas.noise(200) + canvas.slope() > canvas.between(0.5, 4)
 
     def sites(self, code: int, spacing: float) -> Path:
         """Evenly scattered points in the territory of one type, with natural gaps."""
@@ -86,7 +88,8 @@ class _Gardener:
         points = points[(abs(points.real - width / 2) < width / 2 + 10)]
         points = points[(abs(points.imag - height / 2) < height / 2 + 10)]
         rich = self.canvas.at(self.canvas.noise(90), points) + self.rng.normal(0, 0.6, len(points))
-        return points[(self.canvas.at(self.codes, points) == code) & (rich > -1.2)]
+        points = points[(self.canvas.at(self.codes, points) == code) & (rich > -1.2)]
+        return points[~self.canvas.at(self.bare, points)]
 
     def jitter(self, count: int) -> Path:
         return self.rng.normal(size=count) + 1j * self.rng.normal(size=count)
@@ -127,7 +130,11 @@ class _Gardener:
         zoom = canvas.at(self.zoom, sites)[:, None]
         width = canvas.between(0.8, 1.35) if normal else self.calibre
         darkness = canvas.between(0.35, 0.6) if normal else canvas.between(0.45, 0.85)
-        self.draw(sites[:, None] + shapes * zoom, width, darkness, code)
+        paths = sites[:, None] + shapes * zoom
+        self.draw(paths, width, darkness, code)
+        if not normal and canvas.chance(0.3):
+            engorged = self.rng.random(count) < canvas.between(0.02, 0.2)
+            self.draw(paths[engorged], width * canvas.between(1.5, 2.2), 0.9, code)
         legs = canvas.meander(sites, np.angle(-direction), zoom * (6 + 28 * lean), bend=0.4)[:, ::6]
         legs = legs[~canvas.at(self.cleared, legs).any(1)]
         fading = np.linspace(1, 0.1, 8) * canvas.between(0.02, 0.1 if normal else 0.22)
@@ -136,8 +143,8 @@ class _Gardener:
     def non_loops(self) -> None:
         """Stretched, branching or net-like vessels that never turn back."""
         canvas = self.canvas
-        netted = canvas.chance(0.25)
-        spacing = canvas.between(22, 32) if netted else canvas.between(36, 72)
+        netted = canvas.chance(0.33)
+        spacing = canvas.between(16, 30) if netted else canvas.between(36, 72)
         sites = self.sites(B2, spacing)
         if not len(sites):
             return
@@ -150,9 +157,27 @@ class _Gardener:
             sites - np.exp(1j * heading) * length / 3, heading, length, bend=bend
         )
         width, darkness = self.calibre * canvas.between(0.85, 1.25), canvas.between(0.5, 1.0)
+        if netted and canvas.chance(0.4):
+            self.labyrinth(width, darkness * canvas.between(0.4, 0.9))
+            return
         trunks = self.draw(trunks, width, darkness, B2)
         for _ in range(self.rng.integers(0, 4)):
             self.twigs(trunks[self.rng.random(len(trunks)) < 0.6], width * 0.8, darkness, bend)
+
+    def labyrinth(self, width: float, darkness: float) -> None:
+        """A crowded net whose strands keep apart: the level lines of band-passed noise."""
+        canvas = self.canvas
+        pitch = width * self.scene.zoom * canvas.between(1.0, 2.2)
+        noise = canvas.noise(pitch * 1.6, stretch=canvas.between(1, 1.8))
+        above = (noise > canvas.blur(noise, pitch)).view(np.uint8)
+        lines, _ = cv2.findContours(above, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+        points = np.concatenate([line.reshape(-1, 2) for line in lines]) @ [1, 1j] / canvas.scale
+        step = max(round(2 * canvas.scale), 1)
+        strands = points[::step][: len(points) // step // 12 * 12].reshape(-1, 12)
+        whole = abs(np.diff(strands)).max(1) < 4
+        within = (canvas.at(self.codes, strands) == B2).all(1)
+        kept = whole & within & (self.rng.random(len(strands)) < 0.85)
+        self.draw(strands[kept], width, darkness, B2)
 
     def twigs(self, trunks: Path, width: float, darkness: float, bend: float) -> None:
         if not len(trunks):
@@ -169,17 +194,17 @@ class _Gardener:
         canvas, zoom = self.canvas, self.scene.zoom
         sites = canvas.points(600, margin=0.15)
         sites = sites[np.argsort(canvas.at(self.codes, sites) != B2, kind="stable")][:40]
-        length = self.rng.uniform(70, 240, 40) * zoom
+        length = self.rng.uniform(55, 220, 40) * zoom
         heading = self.rng.uniform(0, 2 * np.pi, 40)
         starts = sites - np.exp(1j * heading) * length / 2.5
         trunks = canvas.meander(starts, heading, length, bend=canvas.between(0.2, 0.7))
-        trunks = trunks[~canvas.at(self.cleared, trunks).any(1)][: self.rng.integers(1, 5)]
+        trunks = trunks[~canvas.at(self.cleared, trunks).any(1)][: self.rng.integers(1, 7)]
         if not len(trunks):
             return
         taper = np.sin(np.linspace(canvas.between(0.3, 1.2), 2.85, 48)) ** 0.6
-        widths = self.calibre * zoom * self.rng.uniform(3.6, 7.5, (len(trunks), 1)) * taper
+        widths = self.calibre * zoom * self.rng.uniform(3.3, 7.5, (len(trunks), 1)) * taper
         widths = widths * np.exp(0.16 * canvas.wobble(trunks.shape, 2.5))
-        darkness = canvas.between(0.45, 1.3) * np.exp(0.2 * canvas.wobble(trunks.shape, 3))
+        darkness = canvas.between(0.35, 1.2) * np.exp(0.2 * canvas.wobble(trunks.shape, 3))
         self.bed.thick.draw(trunks, widths, darkness, B3)
         if canvas.chance(0.4):
             lumps = trunks + widths * 0.4 * (canvas.wobble(trunks.shape, 1) * (1 + 1j))
@@ -194,7 +219,7 @@ class _Gardener:
         centres = canvas.points(300, margin=min(0.05 + typical / 500, 0.45))
         centres = centres[np.argsort(canvas.at(self.codes, centres) != self.worst, kind="stable")]
         placed: list[tuple[complex, float]] = []
-        rings, crowding = [], canvas.between(0.85, 1.4)
+        rings, crowding = [], canvas.between(0.75, 1.3)
         for centre in centres[:150]:
             radius = min(typical * canvas.between(0.7, 1.3), 230)
             if len(placed) == scene.avas:
@@ -215,8 +240,9 @@ class _Gardener:
         canvas, zoom = self.canvas, self.scene.zoom
         circuit = 2 * np.pi * radius / zoom
         pieces = max(int(circuit / (14 if code == B1 else canvas.between(45, 110))), 1)
-        gappy = canvas.between(0.55, 0.9)
-        for layer in range(self.rng.integers(1, 4)):
+        gappy = canvas.between(0.55, 0.95)
+        stout = canvas.between(0.9, 1.4)
+        for layer in range(self.rng.choice([1, 1, 2, 3])):
             starts = (np.arange(pieces) + self.rng.random()) / pieces
             spans = self.rng.uniform(gappy, 1.1, (pieces, 1)) / pieces / (1 + 0.4 * layer)
             where = (starts[:, None] + spans * np.linspace(0, 1, 48)) % 1
@@ -226,7 +252,7 @@ class _Gardener:
             if code == B1:
                 ripple = ripple + 6 * np.sin(np.linspace(0, np.pi, 48)) * self.each(arcs, 0.5)
             arcs = arcs + outward * zoom * (1 + ripple + layer * canvas.between(2, 6))
-            self.draw(arcs, self.calibre * (1 - 0.15 * layer), canvas.between(0.5, 1.0), code)
+            self.draw(arcs, self.calibre * (stout - 0.25 * layer), canvas.between(0.5, 1.0), code)
         if code == B2 and radius > 40:
             roots = self.rng.choice(outline, int(circuit / canvas.between(15, 60)))
             heading = np.angle(roots - centre) + self.rng.normal(0, 0.6, len(roots))

@@ -14,6 +14,8 @@ TYPE_LABELS = ((0,), (1,), (2,), (3,), (0, 1), (0, 1, 2))
 
 MAPS = ("vessel", "ava", "unassessable", "relief", "squamous")
 
+_VESSEL_WEIGHT = np.float32([1, 1, 1, 1, 2.5, 1, 1]) / 255  # by label: B3 is rare, and decisive
+_SPOILT_SHARE = 0.06
 _SIMULATED_TYPE_WEIGHT = np.float32([0, 1.6, 1, 0.8, 0.8])
 
 
@@ -58,8 +60,8 @@ def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Exam
         },
         trust={
             # Other tissues have vessels too, but their pictures come without masks.
-            "vessel": everywhere if frame.types.any() else everywhere // 8,
-            "ava": everywhere,
+            "vessel": everywhere * frame.types.any(),
+            "ava": inside,
             "unassessable": squamous,
             "relief": squamous * relief_known,
             "squamous": inside * ~frame.unassessable,
@@ -90,24 +92,48 @@ def crop(
     axes = axes * [rng.choice([-1, 1]), np.exp(rng.normal(0, 0.08)) if real else 1]
     matrix = np.column_stack([axes, centre - axes @ np.full(2, (size - 1) / 2)])
 
-    def warp(plane: NDArray, method: int = cv2.INTER_LINEAR, border: int = 0) -> NDArray:
+    def warp(plane: NDArray, method: int = cv2.INTER_LINEAR) -> NDArray:
         flags = cv2.WARP_INVERSE_MAP | (method if real else cv2.INTER_NEAREST)
-        return cv2.warpAffine(plane, matrix, (size, size), flags=flags, borderValue=[border] * 3)
+        return cv2.warpAffine(plane, matrix, (size, size), None, flags, cv2.BORDER_REFLECT)
 
     def coarse(plane: NDArray) -> NDArray[np.float32]:
         cells = (size // REGION_STRIDE,) * 2
         return cv2.resize(plane, cells, interpolation=cv2.INTER_AREA).astype(np.float32)
 
     labels, weight = warp(example.labels, cv2.INTER_NEAREST), warp(example.label_weight)
-    picture = warp(example.picture, cv2.INTER_CUBIC, MID_GREY)
-    return {
+    picture = warp(example.picture, cv2.INTER_CUBIC)
+    arrays = {
         "picture": _recolour(picture, rng, degrade=real),
         "vessel": warp(example.targets["vessel"]) / np.float32(255),
-        "vessel_trust": warp(example.trust["vessel"]) / np.float32(255),
+        "vessel_trust": warp(example.trust["vessel"]) * _VESSEL_WEIGHT[labels],
         "regions": np.stack([coarse(warp(example.targets[name])) for name in MAPS[1:]]) / 255,
         "region_trust": np.stack([coarse(warp(example.trust[name])) for name in MAPS[1:]]) / 255,
         "labels": np.stack([coarse(weight * (labels == n + 1)) for n in range(len(TYPE_LABELS))]),
     }
+    return _spoil(arrays, rng) if rng.random() < _SPOILT_SHARE else arrays
+
+
+def _spoil(arrays: dict[str, NDArray], rng: np.random.Generator) -> dict[str, NDArray]:
+    """Blur a crop past reading, or make it something other than squamous mucosa.
+
+    Otherwise every real picture in training would be a good one, and "real" would mean "accept".
+    """
+    spoilt = {name: np.zeros_like(plane) for name, plane in arrays.items()}
+    picture, regions = arrays["picture"], MAPS[1:]
+    spoilt["region_trust"][[regions.index("ava"), regions.index("squamous")]] = 1
+    if rng.random() < 0.5:
+        spoilt["picture"] = cv2.GaussianBlur(picture, (0, 0), rng.uniform(3.2, 8))
+        spoilt["vessel_trust"][:] = 1
+        for name in ("regions", "region_trust"):
+            spoilt[name][regions.index("unassessable")] = 1
+    elif rng.random() < 0.5:
+        spoilt["picture"] = cv2.transform(picture, np.column_stack([np.eye(3) - 2 / 3, [250] * 3]))
+    else:
+        shrink = rng.uniform(0.2, 0.3)
+        far = cv2.resize(picture, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+        rest = len(picture) - len(far)
+        spoilt["picture"] = cv2.copyMakeBorder(far, 0, rest, 0, rest, cv2.BORDER_REFLECT)
+    return spoilt
 
 
 def _recolour(
@@ -119,7 +145,6 @@ def _recolour(
     mix = contrast * (saturation * np.eye(3) + (1 - saturation) / 3)
     cast = rng.normal(0, [7 * spread, 2, 4 * spread])
     recoloured = cv2.transform(picture, np.column_stack([mix, MID_GREY * (1 - contrast) + cast]))
-    recoloured[(picture == MID_GREY).all(2)] = MID_GREY
     if degrade:
         soft, amount = cv2.GaussianBlur(recoloured, (0, 0), 1.0), rng.uniform(-0.6, 0.7)
         recoloured = cv2.addWeighted(recoloured, 1 + amount, soft, -amount, 0)

@@ -15,11 +15,14 @@ from idps.network.torch_runtime import load_network
 from idps.training.loop import portable_weights
 
 
-def export(network: Network) -> dict[str, bytes]:
-    """The weights for torch, and the same network as ONNX for pictures of any size."""
-    # Half precision is enough for the kernels, and halves the file.
+def weights_of(network: Network) -> bytes:
+    """The network as safetensors. Half precision is enough for the kernels."""
     state = portable_weights(network)
-    weights = save({name: w.half() if w.ndim == 4 else w for name, w in state.items()})
+    return save({name: w.half() if w.ndim == 4 else w for name, w in state.items()})
+
+
+def export(weights: bytes) -> dict[str, bytes]:
+    """The weights for torch, and the same network as ONNX for pictures of any size."""
     rows, columns = (STRIDE * torch.export.Dim(name, min=2, max=128) for name in ("rows", "cols"))
     with warnings.catch_warnings(), contextlib.redirect_stderr(io.StringIO()):
         warnings.simplefilter("ignore")

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from idps.files import write_atomically
 from idps.network.architecture import Network
 from idps.training.loss import losses
 
@@ -39,7 +40,7 @@ def optimise(
     network.to(device, memory_format=torch.channels_last).train()
     start = 0
     if checkpoint.exists():
-        state = load_file(checkpoint)
+        state = load(checkpoint.read_bytes())
         start = int(state.pop("step"))
         network.load_state_dict(state)
     rng = np.random.default_rng([schedule.seed, start])
@@ -71,8 +72,7 @@ def optimise(
         progress(step + 1, {name: term.item() for name, term in terms.items()})
         if (step + 1) % _CHECKPOINT_EVERY == 0:
             state = {**portable_weights(average.module), "step": torch.tensor(step + 1)}
-            save_file(state, checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
+            write_atomically(checkpoint, save(state))
     return average.module.cpu().eval()
 
 

@@ -7,7 +7,7 @@ from torch.nn import functional
 from idps.training.examples import TYPE_LABELS
 
 _ALLOWED = torch.tensor([[float(code in label) for code in range(4)] for label in TYPE_LABELS])
-_REGION_WEIGHT = torch.tensor([1.0, 0.4, 0.25, 0.3])
+_REGION_WEIGHT = torch.tensor([2.0, 0.5, 0.3, 0.45])
 
 
 def losses(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:

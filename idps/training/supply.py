@@ -32,7 +32,7 @@ class Simulations:
 
     def _draw(self, rng: np.random.Generator) -> Example:
         seed = int(rng.integers(_FIRST_SEED, 2 * _FIRST_SEED))
-        if rng.random() < 0.15:
+        if rng.random() < 0.17:
             return from_simulation(simulate_impostor(seed, rng.choice(IMPOSTORS), size=_SIZE))
         if self._backgrounds and rng.random() < 0.5:
             background = self._backgrounds[rng.integers(len(self._backgrounds))]

@@ -1,0 +1,113 @@
+"""A simulated cohort of lesions, drawn from published counts.
+
+No public data has true depth. So depth and the endoscopic findings come from the tables below,
+and each lesion borrows its features from a real frame with those findings, as measured by a
+network that never saw that frame. The borrowed rows carry the classifier's own errors.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitting.model import Row
+
+DEPTHS = ("EP-LPM", "MM-SM1", "SM2-3")
+TYPES = ("B1", "B2", "B3")
+
+# SM2-3 is 8%; the rest is split 349:80, as in the AI-IDPS training set.
+PREVALENCE = np.array([0.92 * 349 / 429, 0.92 * 80 / 429, 0.08])
+
+# Worst JES type by depth. B3: Ikeda 2014, sensitivity 56.9% and specificity 99.5%, with its false
+# positives in MM-SM1 as in Kim 2017. B1 in EP-LPM and B2 in MM-SM1: the meta-analysis's 0.88 and
+# 0.72. That 5% of deep lesions show only B1 is an assumption.
+_FALSE_B3 = 0.005 * 0.92 / PREVALENCE[1]
+TYPE_BY_DEPTH = np.array(
+    [[0.88, 0.12, 0.0], [0.28 - _FALSE_B3, 0.72, _FALSE_B3], [0.05, 0.381, 0.569]]
+)
+
+# A B2 area of 4 mm or more, by depth: 1:15:4 against 46:11:1.
+WIDE_B2_BY_DEPTH = np.array([1 / 47, 15 / 26, 4 / 5])
+
+# Nodules: 8.5 is the lower bound of Bae 2018's odds ratio, taken because the findings overlap.
+# That 5% of other lesions are nodular is an assumption.
+_NODULAR_ODDS = 0.05 / 0.95 * np.array([1, 1, 8.5])
+NODULAR_BY_DEPTH = _NODULAR_ODDS / (1 + _NODULAR_ODDS)
+
+# Ishihara 2014: 31 small, 13 middle and 2 large AVAs in 547 lesions, of which 25, 10 and 1 had
+# the depth that their class suggests. The others are put in the neighbouring depths.
+_AVA_COUNTS = np.array([[25, 2, 0], [5, 10, 1], [1, 1, 1]])
+AVA_BY_DEPTH = _AVA_COUNTS / (547 * PREVALENCE[:, None])
+AVA_MM = np.array([[0.25, 0.5], [0.5, 3.0], [3.0, 5.0]])
+FIELD_WIDTH_MM = (4.0, 10.0)
+
+# The real frames are few, so each borrowed value is scattered by this much (log units).
+SCATTER = {"diameter": 0.12, "cyclization": 0.1, "b2_share": 0.5, "b3_share": 0.8}
+SCATTER |= {"nonloop_extent": 0.3, "ava_major_axis": 0.3}
+
+
+@dataclass(frozen=True)
+class MeasuredFrame:
+    """A real frame: its worst type by people's labels, its surface if known, and its features."""
+
+    worst: str
+    nodular: bool | None
+    features: Row
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Simulated lesions: indices into `DEPTHS` and `TYPES`, and a column for each feature."""
+
+    depth: NDArray[np.int64]
+    worst: NDArray[np.int64]
+    features: dict[str, NDArray[np.float64]]
+
+
+def draw_cohort(frames: Sequence[MeasuredFrame], *, size: int, seed: int) -> Cohort:
+    """Draw `size` lesions.
+
+    Raises:
+        ValueError: One of `TYPES` has no frame.
+    """
+    rng = np.random.default_rng(seed)
+    depth = rng.choice(len(DEPTHS), size, p=PREVALENCE)
+    worst = _choose(rng, TYPE_BY_DEPTH[depth])
+    table = {
+        name: np.array([frame.features[name] for frame in frames], float)
+        for name in frames[0].features
+    }
+    source = np.zeros(size, int)
+    for index, name in enumerate(TYPES):
+        pool = np.flatnonzero([frame.worst == name for frame in frames])
+        if not len(pool):
+            raise ValueError(f"the prior needs frames whose worst type is {name}")
+        pool = pool[np.argsort(table["nonloop_extent"][pool], kind="stable")]
+        rank = rng.random(size)
+        if name == "B2":
+            # Frames have no scale, so the wider half of the B2 frames stands for "4 mm or more".
+            rank = (rank + (rng.random(size) < WIDE_B2_BY_DEPTH[depth])) / 2
+        source = np.where(worst == index, pool[(rank * len(pool)).astype(int)], source)
+    features = {name: column[source] for name, column in table.items()}
+    for name, spread in SCATTER.items():
+        features[name] *= rng.lognormal(0, spread, size)
+
+    surfaces = [np.flatnonzero([f.nodular is kind for f in frames]) for kind in (False, True)]
+    if all(map(len, surfaces)):
+        flat, nodular = (table["flatness"][rng.choice(pool, size)] for pool in surfaces)
+        relief = 1 - np.where(rng.random(size) < NODULAR_BY_DEPTH[depth], nodular, flat)
+        features["flatness"] = np.clip(1 - relief * rng.lognormal(0, 0.3, size), 0, 1)
+
+    kind = _choose(rng, AVA_BY_DEPTH[depth])
+    low, high = np.log(AVA_MM[kind % len(AVA_MM)]).T
+    drawn = np.exp(rng.uniform(low, high)) / rng.uniform(*FIELD_WIDTH_MM, size) * (kind < 3)
+    axis = np.minimum(np.maximum(features["ava_major_axis"], drawn), 1)
+    features["ava_major_axis"] = axis
+    features["ava_area"] = np.pi / 4 * axis**2 * rng.uniform(0.5, 0.9, size)
+    return Cohort(depth, worst, features)
+
+
+def _choose(rng: np.random.Generator, chances: NDArray[np.float64]) -> NDArray[np.int64]:
+    """For each row, a column by its chances; one past the last for the chance that is left."""
+    return (rng.random((len(chances), 1)) >= chances.cumsum(1)).sum(1)

@@ -1,0 +1,85 @@
+"""The shipped depth model: LightGBM fitted on the simulated cohort."""
+
+from collections.abc import Mapping, Sequence
+
+import lightgbm
+import numpy as np
+from numpy.typing import NDArray
+
+from fitting.cohort import DEPTHS, Cohort, MeasuredFrame, draw_cohort
+from fitting.model import Input, Outcome, OutcomeModel, Specification
+
+SENSITIVITY = 0.85
+FITTED_ON = (
+    "A prior: fitted on a cohort simulated from published counts at 8% prevalence, "
+    "not on patients, and not validated against pathology."
+)
+
+_DEEP = DEPTHS.index("SM2-3")
+_SIZE = 60_000
+
+
+def fit_prior(
+    frames: Sequence[MeasuredFrame], directions: Mapping[str, int], *, seed: int = 0
+) -> OutcomeModel:
+    """Fit the prior. A feature whose direction is 0 gets no weight.
+
+    The threshold is the highest that finds `SENSITIVITY` of the cohort's deep lesions.
+    """
+    cohort = draw_cohort(frames, size=_SIZE, seed=seed)
+    table = _table(cohort, list(directions))
+    signs = np.array(list(directions.values()))
+    usable = np.where(signs != 0, table, 0)
+    deep = cohort.depth == _DEEP
+    trees = _boost(usable, deep, signs, seed)
+    wider_trees = _boost(usable[~deep], cohort.depth[~deep] > 0, signs, seed)
+    risks = np.asarray(trees.predict(usable[deep], num_threads=1))
+    used = trees.feature_importance() + wider_trees.feature_importance() > 0
+    # Slack is how far frames of plain B1 lesions stray to the risky side by chance. For an
+    # exponential tail, the 95th percentile lies ln 10 slacks beyond the median.
+    plain = table[cohort.worst == 0] * signs
+    slack = np.diff(np.nanquantile(plain, [0.5, 0.95], axis=0), axis=0)[0] / np.log(10)
+    inputs = zip(directions.items(), slack.tolist(), used.tolist(), strict=True)
+    return OutcomeModel(
+        Specification(
+            inputs=tuple(Input(name, sign, stray, on) for (name, sign), stray, on in inputs),
+            outcome=Outcome(negative="EP-SM1", positive="SM2-3"),
+            threshold=float(np.quantile(risks, 1 - SENSITIVITY, method="lower")),
+            fitted_on=FITTED_ON,
+        ),
+        trees.model_to_string(),
+        wider_trees.model_to_string(),
+    )
+
+
+def operating_point(model: OutcomeModel, cohort: Cohort) -> tuple[float, float]:
+    """The model's sensitivity and specificity on a simulated cohort."""
+    table = _table(cohort, [item.name for item in model.specification.inputs])
+    risks = lightgbm.Booster(model_str=model.trees).predict(table, num_threads=1)
+    called, deep = np.asarray(risks) >= model.specification.threshold, cohort.depth == _DEEP
+    return float(called[deep].mean()), float(1 - called[~deep].mean())
+
+
+def _table(cohort: Cohort, names: list[str]) -> NDArray[np.float64]:
+    return np.column_stack([cohort.features[name] for name in names])
+
+
+def _boost(
+    table: NDArray[np.float64], outcome: NDArray[np.bool_], signs: NDArray[np.int64], seed: int
+) -> lightgbm.Booster:
+    # Stumps, with half the features on offer each time: with a few dozen real frames behind the
+    # cohort, deeper trees would learn those frames, and one feature would take all the credit.
+    options = {
+        "objective": "binary",
+        "num_leaves": 2,
+        "learning_rate": 0.08,
+        "min_data_in_leaf": 150,
+        "feature_fraction": 0.5,
+        "monotone_constraints": signs.tolist(),
+        "num_threads": 1,
+        "deterministic": True,
+        "force_row_wise": True,
+        "seed": seed,
+        "verbose": -1,
+    }
+    return lightgbm.train(options, lightgbm.Dataset(table, outcome), num_boost_round=150)

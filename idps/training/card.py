@@ -1,0 +1,96 @@
+"""The card that says what a model was trained on and what its prior assumes."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from classifiers import JES_TYPES
+from fitting import OutcomeModel, cohort
+from fitting.prior import SENSITIVITY
+from idps.training.boxes import BoxedFrame
+from idps.training.calibration import LEAST_FLATNESS_AUC, ZOOMS, Calibration
+
+
+def write_card(
+    name: str,
+    version: str,
+    frames: Sequence[BoxedFrame],
+    steps: int,
+    seed: int,
+    depth: OutcomeModel,
+    calibration: Calibration | None,
+) -> str:
+    """The card as Markdown. It names no file and no patient."""
+    boxes = Counter(JES_TYPES[code - 1] for frame in frames for code in frame.types)
+    weighted = [f"`{item.name}`" for item in depth.specification.inputs if item.weighted]
+    return f"""# {name} {version}
+
+For research. Not a medical device.
+
+## Network
+
+A MobileNetV4 encoder, pretrained on ImageNet, with a light decoder. It was trained on simulated
+frames, then for {steps} steps (seed {seed}) on simulated frames and {len(frames)} real ones with
+typed boxes: {", ".join(f"{boxes[kind]} {kind}" for kind in JES_TYPES)}. Vessel masks on the real frames
+are model-labelled. Avascular areas, unassessable areas and flatness are learnt from simulation and
+from model-labelled real frames. Background colour is a fixed rule.
+
+## Depth model
+
+{depth.specification.fitted_on}
+
+The call is SM2-3 from a probability of {depth.specification.threshold:.3f}, which finds
+{SENSITIVITY:.0%} of the simulated cohort's deep lesions. The features with weight are
+{", ".join(weighted)}.
+{_prior(calibration) if calibration else _CARRIED_OVER}"""
+
+
+_CARRIED_OVER = """
+The prior is the shipped model's, whose card lists what it assumes. It was fitted on the errors of
+other networks, on public frames that may include any held out here. `idps train --folds` refits it.
+"""
+
+
+def _prior(calibration: Calibration) -> str:
+    sensitivity, specificity = calibration.operating_point
+    rows = {
+        "Prevalence (SM2-3 assumed; the rest as in AI-IDPS)": cohort.PREVALENCE,
+        "Worst type B1 (meta-analysis; assumed for SM2-3)": cohort.TYPE_BY_DEPTH[:, 0],
+        "Worst type B2 (meta-analysis; the remainder)": cohort.TYPE_BY_DEPTH[:, 1],
+        "Worst type B3 (Ikeda 2014, Kim 2017)": cohort.TYPE_BY_DEPTH[:, 2],
+        "B2 area of 4 mm or more, given B2 (B2 sub-classification study)": cohort.WIDE_B2_BY_DEPTH,
+        "Nodular (5% assumed; odds ratio 8.5, Bae 2018's lower bound)": cohort.NODULAR_BY_DEPTH,
+    }
+    for (low, high), shares in zip(cohort.AVA_MM, cohort.AVA_BY_DEPTH.T, strict=True):
+        rows[f"An AVA of {low:g} to {high:g} mm, log-uniform (Ishihara 2014)"] = shares
+    assumed = {label: [f"{share:.1%}" for share in shares] for label, shares in rows.items()}
+    called = {worst: list(row.values()) for worst, row in calibration.called.items()}
+    scatter = ", ".join(f"`{name}` {spread:g}" for name, spread in cohort.SCATTER.items())
+    return f"""
+On a fresh simulated cohort it has sensitivity {sensitivity:.0%} and specificity {specificity:.0%}.
+These are figures of the simulation, not of patients.
+
+### What the cohort assumes
+
+{_table("Share of lesions, by depth", cohort.DEPTHS, assumed)}
+
+- Given depth, the worst type, nodules and a drawn AVA are independent.
+- Each lesion takes its features from one real frame with its worst type, measured by a network that
+  never saw that frame, at a zoom of {min(ZOOMS):g} to {max(ZOOMS):g} times the original.
+- Frames have no scale, so the wider half of the B2 frames stands for a B2 area of 4 mm or more.
+- Borrowed values are scattered log-normally, with these deviations: {scatter}.
+- A drawn AVA lies in a field {cohort.FIELD_WIDTH_MM[0]:g} to {cohort.FIELD_WIDTH_MM[1]:g} mm wide
+  (uniform) and covers 50 to 90% of the circle on its major axis. A larger AVA in the frame is kept.
+- Flatness comes from a real frame that is model-labelled nodular or flat, with its relief scattered
+  by 0.3. It has weight only if it tells the two apart with an AUC of {LEAST_FLATNESS_AUC:g} or more;
+  over these frames and zooms the AUC is {calibration.flatness_auc:.2f}.
+
+The cohort inherits these errors, counted over frames and zooms:
+
+{_table("People's worst type", [f"Called {name}" for name in cohort.TYPES], called)}
+"""
+
+
+def _table(corner: str, columns: Sequence[str], rows: Mapping[str, Iterable[object]]) -> str:
+    lines = [[corner, *columns], ["---"] * (len(columns) + 1)]
+    lines += [[label, *map(str, cells)] for label, cells in rows.items()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -1,0 +1,138 @@
+"""Boxes → pixel targets. A network trained on simulation draws the masks; the boxes correct it."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.evidence import Label
+from idps.inputs import View
+from idps.network import Runtime, predict_maps
+from idps.network.layout import level
+from idps.training.boxes import BoxedFrame
+from idps.training.examples import Example, as_bytes
+
+_BOX_WEIGHT = {Label.A: 450, Label.B1: 170, Label.B2: 600, Label.B3: 2400}
+_AT_WORST = {Label.A: 1, Label.B1: 5, Label.B2: 6, Label.B3: 6}
+_UNBOXED_WEIGHT = 0.6
+_LEAST_FILL = {Label.A: 0.05, Label.B1: 0.07, Label.B2: 0.1}
+_THICK_FILL = 0.22
+
+
+def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
+    """Make an example of a real frame.
+
+    Every box holds a vessel, so where the teacher sees too little its threshold is lowered.
+    """
+    view = frame.view
+    picture = level(view.picture, view.inside)
+    seen = _averaged_maps(view, teacher)
+    vessel, visible = seen["vessel"].copy(), view.inside & (view.picture[..., 1] < 225)
+    labels = np.full(vessel.shape, unboxed_label(frame), np.uint8)
+    weight = _UNBOXED_WEIGHT * vessel * (vessel > 0.3)
+    boxed, non_loop = np.zeros_like(vessel), np.zeros_like(vessel)
+    faint, thick = _darkness(picture, visible, 1.2, 15), _darkness(picture, visible, 2.5, 61)
+    for code, window in frame.windows():
+        if code == Label.B3:
+            own = _thick_vessel(thick[window])
+        else:
+            own = _at_least(seen["vessel"][window], faint[window], visible[window], code)
+        vessel[window] = np.maximum(vessel[window], own)
+        if code == Label.B3:
+            weight[window] = 0
+        mass = own * (own > 0.3) * _middle(own.shape)
+        taken = mass > 0
+        labels[window][taken] = code
+        weight[window][taken] = mass[taken] * _BOX_WEIGHT[Label(code)] / max(mass.sum(), 20)
+        boxed[window] = 1
+        non_loop[window] = np.maximum(non_loop[window], code == Label.B2)
+
+    inside, near_boxes = as_bytes(view.inside), cv2.GaussianBlur(boxed, (0, 0), 10)
+    middles = (frame.boxes[:, :2] + frame.boxes[:, 2:]) / 2
+    return Example(
+        picture=picture,
+        targets={
+            "vessel": as_bytes(vessel * visible),
+            "ava": as_bytes(seen["ava"] * non_loop),
+            "unassessable": as_bytes(np.maximum(seen["unassessable"] * (1 - boxed), ~visible)),
+            "relief": as_bytes(seen["relief"]),
+            "squamous": inside,
+        },
+        trust={
+            "vessel": inside,
+            "ava": as_bytes(1 - cv2.dilate(non_loop, np.ones((31, 31), np.uint8))),
+            "unassessable": inside // 2,
+            "relief": inside // 2,
+            "squamous": as_bytes(near_boxes * visible),
+        },
+        labels=labels,
+        label_weight=weight.astype(np.float32),
+        highlights=np.repeat(middles, np.array([0, 1, 0, 3, 8])[frame.types], axis=0),
+    )
+
+
+def unboxed_label(frame: BoxedFrame) -> int:
+    """A vessel without a box is no worse than the frame's worst, and nobody overlooks a B3."""
+    return _AT_WORST[Label(frame.types.max())]
+
+
+def bare_background(view: View) -> NDArray[np.uint8]:
+    """The frame with its fine vessels and its border painted out, for the simulator to draw on."""
+    small = cv2.resize(view.picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    lost = cv2.resize(as_bytes(~view.inside | (view.picture[..., 1] > 225)), small.shape[1::-1])
+    small = cv2.inpaint(small, cv2.dilate(lost, np.ones((3, 3), np.uint8)), 2, cv2.INPAINT_TELEA)
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
+    return cv2.medianBlur(cv2.morphologyEx(small, cv2.MORPH_CLOSE, disc), 7)
+
+
+def _averaged_maps(view: View, teacher: Runtime) -> dict[str, NDArray[np.float32]]:
+    """The teacher's maps, averaged over the four flips."""
+    names = ("ava", "unassessable", "relief")
+    total = np.zeros((4, *view.inside.shape), np.float32)
+    for axes in ((), (0,), (1,), (0, 1)):
+        picture, inside = (np.flip(plane, axes).copy() for plane in (view.picture, view.inside))
+        maps = predict_maps(teacher, picture, inside)
+        planes = [maps.vessel / 255, *map(maps.fine, names)]
+        total += np.stack([np.flip(plane, axes) for plane in planes]) / 4
+    return dict(zip(("vessel", *names), total, strict=True))
+
+
+def _darkness(
+    picture: NDArray[np.uint8], visible: NDArray[np.bool_], sigma: float, reach: int
+) -> NDArray[np.float32]:
+    """How much darker each pixel is than the median within `reach`, in log units."""
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    near = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma)
+    return np.log((cv2.medianBlur(grey, reach | 1) + np.float32(5)) / (near + 5)) * visible
+
+
+def _middle(shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """1 in the middle of a box, falling to a third at its sides, since boxes are loose."""
+    down, across = (1 - 0.67 * np.linspace(-1, 1, side, dtype=np.float32) ** 4 for side in shape)
+    return down[:, None] * across
+
+
+def _at_least(
+    vessel: NDArray[np.float32],
+    darkness: NDArray[np.float32],
+    visible: NDArray[np.bool_],
+    code: int,
+) -> NDArray[np.float32]:
+    """The teacher's mask, topped up with the box's darkest pixels if it is nearly empty."""
+    least = _LEAST_FILL[Label(code)]
+    if np.mean(vessel > 0.5) >= least:
+        return vessel
+    score = (vessel + 4 * darkness.clip(0)) * _middle(vessel.shape) * visible
+    cut = np.quantile(score, 1 - least)
+    return np.maximum(vessel, np.clip(0.6 + 1.2 * (score / max(cut, 0.05) - 1), 0, 1))
+
+
+def _thick_vessel(darkness: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The main dark bands of a B3 box."""
+    score = darkness * _middle(darkness.shape)
+    dark = (score > max(np.quantile(score, 1 - _THICK_FILL), 0.35 * score.max(), 0)).view(np.uint8)
+    dark = cv2.morphologyEx(
+        dark, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+    )
+    _, parts, stats, _ = cv2.connectedComponentsWithStats(dark)
+    areas = np.insert(stats[1:, cv2.CC_STAT_AREA], 0, 0)
+    return cv2.GaussianBlur((areas > 0.3 * areas.max())[parts].astype(np.float32), (0, 0), 0.8)
