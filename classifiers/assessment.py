@@ -34,6 +34,7 @@ class Signs:
         ipcl_length: The length of the vessels in that share, in field widths.
         red: The median of log(red / green).
         blue: The median of log(blue / green).
+        spread: The deviation of log(red / green).
     """
 
     dark: float
@@ -43,13 +44,15 @@ class Signs:
     ipcl_length: float
     red: float
     blue: float
+    spread: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Acceptance:
     """Which frames a model accepts. The names are those of `Signs`.
 
-    `min_field_px` is the least width of the field in the source, and `min_seen_for_negative` the
+    `max_pink` bounds `blue` + `red` / 4 where the picture is red, which parts pink white light from
+    blood under narrow bands. `min_field_px` is the least width of the field in the source, and `min_seen_for_negative` the
     share of a lesion's magnified views that must be assessable before it can be called shallow.
     """
 
@@ -60,6 +63,8 @@ class Acceptance:
     min_squamous: float = 0.1
     min_ipcl_length: float = 0.8
     blue_range: tuple[float, float] = (-0.45, 0.06)
+    max_pink: float = 0.0
+    min_spread: float = 0.015
     min_seen_for_negative: float = 0.25
 
 
@@ -69,8 +74,7 @@ def refusal(signs: Signs, acceptance: Acceptance) -> Refusal | None:
         return Refusal.DARK
     if not signs.glare <= acceptance.max_glare:
         return Refusal.GLARE
-    # Narrow-band processors feed green and blue from one band, so the two stay close.
-    if not acceptance.blue_range[0] <= signs.blue <= acceptance.blue_range[1]:
+    if not _could_be_narrow_band(signs, acceptance):
         return Refusal.NOT_NARROW_BAND
     if not signs.assessable >= acceptance.min_assessable:
         return Refusal.OBSCURED
@@ -80,3 +84,12 @@ def refusal(signs: Signs, acceptance: Acceptance) -> Refusal | None:
     ):
         return None
     return Refusal.NO_IPCLS
+
+
+def _could_be_narrow_band(signs: Signs, acceptance: Acceptance) -> bool:
+    """Narrow-band processors feed green and blue from one band, so those two stay close."""
+    return (
+        acceptance.blue_range[0] <= signs.blue <= acceptance.blue_range[1]
+        and (signs.red < 0.25 or signs.blue + signs.red / 4 <= acceptance.max_pink)
+        and signs.spread >= acceptance.min_spread
+    )

@@ -43,7 +43,7 @@ class Typing:
     least_b2_length: float = 50.0
 
 
-def branch_clues(tracing: Tracing, votes: NDArray[np.float32], stride: int) -> NDArray[np.float64]:
+def branch_clues(tracing: Tracing, votes: NDArray[np.floating], stride: int) -> NDArray[np.float64]:
     """A row of `CLUES` for each branch.
 
     Args:

@@ -18,19 +18,21 @@ class Colours:
         hue: The CIELAB hue angle of its median colour, in degrees: 30 is red, 90 yellow, 150 green.
         red: The median of log(red / green).
         blue: The median of log(blue / green).
+        spread: The deviation of log(red / green), which is 0 in a monochrome picture.
     """
 
     brownish: float
     hue: float
     red: float
     blue: float
+    spread: float
 
 
 def mucosa_colours(picture: NDArray[np.uint8], mucosa: NDArray[np.bool_]) -> Colours:
     """Measure the RGB `picture` where `mucosa` is set. Ratios make it blind to exposure."""
     pixels = picture[::6, ::6][mucosa[::6, ::6]] + np.float32(1)
     if not len(pixels):
-        return Colours(np.nan, np.nan, np.nan, np.nan)
+        return Colours(*[np.nan] * 5)
     ratios = pixels / pixels[:, 1:2]
     median = np.median(ratios, axis=0)
     _, a, b = cv2.cvtColor((0.6 * median / median.max())[None, None], cv2.COLOR_RGB2Lab)[0, 0]
@@ -39,6 +41,7 @@ def mucosa_colours(picture: NDArray[np.uint8], mucosa: NDArray[np.bool_]) -> Col
         hue=float((np.degrees(np.arctan2(b, a)) + 90) % 360 - 90),
         red=float(np.log(median[0])),
         blue=float(np.log(median[2])),
+        spread=float(np.log(ratios[:, 0]).std()),
     )
 
 

@@ -135,8 +135,8 @@ def frame_features(
     return {name: None if np.isnan(value) else float(value) for name, value in values.items()}
 
 
-def _ratio(part: float, whole: float) -> float:
-    return part / whole if whole else np.nan
+def _ratio(part: NDArray | float, whole: float) -> float:
+    return float(part / whole) if whole else np.nan
 
 
 def _widest_cluster(mask: NDArray[np.bool_]) -> float:

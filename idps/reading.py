@@ -70,6 +70,7 @@ def read_view(view: View, maps: Maps, rules: Rules, *, um_per_px: float | None =
         ipcl_length=float(branches.length @ maps.coarse("squamous")[at_branches] / VIEW_SIZE),
         red=light.red,
         blue=light.blue,
+        spread=light.spread,
     )
     worst = int(vessel_types.max(initial=0))
     refusal = classifiers.refusal(signs, rules.acceptance)
@@ -91,7 +92,7 @@ def read_view(view: View, maps: Maps, rules: Rules, *, um_per_px: float | None =
             branch_types=branch_types,
             types=types,
             avas=avas,
-            assessable_px=np.count_nonzero(assessable),
+            assessable_px=int(np.count_nonzero(assessable)),
             colours=colours,
             flatness=classifiers.flatness(maps.coarse("relief"), field),
         ),
@@ -105,7 +106,7 @@ def read_view(view: View, maps: Maps, rules: Rules, *, um_per_px: float | None =
 
 def _tidied(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The mask without specks, and without pinholes, which would count as loops."""
-    cross = np.uint8([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+    cross = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.uint8)
     filled = mask.view(np.uint8) | cv2.erode(mask.view(np.uint8), cross)
     _, parts = cv2.connectedComponents(filled)
     pixels = np.flatnonzero(filled.view(np.bool_))

@@ -1,5 +1,7 @@
 """From light on the mucosa to the picture that a processor saves."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +23,7 @@ def expose(canvas: Canvas, density: Plane) -> Plane:
 def defocus(canvas: Canvas, light: Plane, sigma: Plane) -> Plane:
     """Blur each pixel by its own `sigma`, in reference pixels."""
     result = light
-    for low, high in zip(_BLUR_STEPS, _BLUR_STEPS[1:], strict=False):
+    for low, high in pairwise(_BLUR_STEPS):
         share = np.clip((sigma - low) / (high - low), 0, 1)
         if share.any():
             result = cv2.blendLinear(result, canvas.blur(light, high), 1 - share, share)
@@ -39,7 +41,9 @@ def record(canvas: Canvas, light: Plane) -> NDArray[np.uint8]:
     light = canvas.blur(cv2.merge(planes), canvas.between(0.3, 0.75))
     noise = rng.standard_normal(light.shape[:2], np.float32) * canvas.between(0.003, 0.015)
     light += tint(noise, 1, 1, 1) + tint(canvas.noise(2.5), 1, -0.5, 0.3) * canvas.between(0, 0.005)
-    light = np.minimum(light, np.float32([canvas.between(0.85, 1), 1, canvas.between(0.85, 1)]))
+    light = np.minimum(
+        light, np.array([canvas.between(0.85, 1), 1, canvas.between(0.85, 1)], np.float32)
+    )
     grey = cv2.cvtColor(light, cv2.COLOR_RGB2GRAY)
     edges = (grey - canvas.blur(grey, canvas.between(0.8, 2.2))) * canvas.between(0.1, 1.4)
     picture = cv2.convertScaleAbs(np.maximum(light + tint(edges, 1, 1, 1), 0), alpha=255)

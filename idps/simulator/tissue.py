@@ -27,7 +27,7 @@ def mucosa(canvas: Canvas, *, white_light: bool) -> Plane:
     warm = canvas.noise(130) * canvas.between(0.02, 0.075) + canvas.noise(25) * canvas.between(
         0, 0.03
     )
-    return tint(np.asarray(grey), 1, 1, 1) + tint(warm, -0.4, 0.7, 0.7) + np.float32(base)
+    return tint(np.asarray(grey), 1, 1, 1) + tint(warm, -0.4, 0.7, 0.7) + np.array(base, np.float32)
 
 
 def deep_vessels(canvas: Canvas, zoom: float, lesion: Plane) -> Plane:
@@ -110,7 +110,7 @@ def nodules(canvas: Canvas) -> tuple[Plane, NDArray[np.bool_]]:
     """The shading of overlapping nodules, as optical density, and where they are."""
     shade, covered = canvas.zeros(), canvas.zeros()
     size = canvas.between(40, 130)
-    for centre in canvas.points(int(canvas.rng.integers(3, 6 + 500 // size)), margin=0.05):
+    for centre in canvas.points(int(canvas.rng.integers(3, 6 + int(500 / size))), margin=0.05):
         outline = canvas.outline(
             centre, size * canvas.between(0.5, 1.6), rough=0.2, flat=canvas.between(0.4, 1)
         )

@@ -30,9 +30,10 @@ For research. Not a medical device.
 
 A MobileNetV4 encoder, pretrained on ImageNet, with a light decoder. It was trained on simulated
 frames, then for {steps} steps (seed {seed}) on simulated frames and {len(frames)} real ones with
-typed boxes: {", ".join(f"{boxes[kind]} {kind}" for kind in JES_TYPES)}. Vessel masks on the real frames
-are model-labelled. Avascular areas, unassessable areas and flatness are learnt from simulation and
-from model-labelled real frames. Background colour is a fixed rule.
+typed boxes: {", ".join(f"{boxes[kind]} {kind}" for kind in JES_TYPES)}.
+
+Vessel masks on the real frames are model-labelled. Avascular areas, unassessable areas and flatness
+are learnt from simulation and from model-labelled real frames. Background colour is a fixed rule.
 
 ## Depth model
 
@@ -74,8 +75,8 @@ These are figures of the simulation, not of patients.
 {_table("Share of lesions, by depth", cohort.DEPTHS, assumed)}
 
 - Given depth, the worst type, nodules and a drawn AVA are independent.
-- Each lesion takes its features from one real frame with its worst type, measured by a network that
-  never saw that frame, at a zoom of {min(ZOOMS):g} to {max(ZOOMS):g} times the original.
+- Each lesion takes its features from one real frame with its worst type, measured by a network
+  that never saw that frame, at a zoom of {min(ZOOMS):g} to {max(ZOOMS):g} times the original.
 - Frames have no scale, so the wider half of the B2 frames stands for a B2 area of 4 mm or more.
 - Borrowed values are scattered log-normally, with these deviations: {scatter}.
 - A drawn AVA lies in a field {cohort.FIELD_WIDTH_MM[0]:g} to {cohort.FIELD_WIDTH_MM[1]:g} mm wide

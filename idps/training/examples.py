@@ -10,13 +10,15 @@ from idps.network.layout import MID_GREY, REGION_STRIDE, level
 from idps.simulator import SimulatedFrame
 
 TYPE_LABELS = ((0,), (1,), (2,), (3,), (0, 1), (0, 1, 2))
-"""The JES types that each label, from 1, allows. The last two are "B1 at worst" and "B2 at worst"."""
+"""The JES types that each label, from 1, allows. The last two mean B1, or B2, at worst."""
 
 MAPS = ("vessel", "ava", "unassessable", "relief", "squamous")
 
-_VESSEL_WEIGHT = np.float32([1, 1, 1, 1, 2.5, 1, 1]) / 255  # by label: B3 is rare, and decisive
+_VESSEL_WEIGHT = (
+    np.array([1, 1, 1, 1, 2.5, 1, 1], np.float32) / 255
+)  # by label: B3 is rare, and decisive
 _SPOILT_SHARE = 0.06
-_SIMULATED_TYPE_WEIGHT = np.float32([0, 1.6, 1, 0.8, 0.8])
+_SIMULATED_TYPE_WEIGHT = np.array([0, 1.6, 1, 0.8, 0.8], np.float32)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +39,7 @@ class Example:
     trust: dict[str, NDArray[np.uint8]]
     labels: NDArray[np.uint8]
     label_weight: NDArray[np.float32]
-    highlights: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 2)))
+    highlights: NDArray[np.floating] = field(default_factory=lambda: np.zeros((0, 2)))
 
 
 def as_bytes(share: NDArray) -> NDArray[np.uint8]:

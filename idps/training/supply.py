@@ -35,7 +35,7 @@ class Simulations:
         if rng.random() < 0.17:
             return from_simulation(simulate_impostor(seed, rng.choice(IMPOSTORS), size=_SIZE))
         if self._backgrounds and rng.random() < 0.5:
-            background = self._backgrounds[rng.integers(len(self._backgrounds))]
+            background = self._backgrounds[int(rng.integers(len(self._backgrounds)))]
             frame = simulate(seed, size=_SIZE, background=background)
             return from_simulation(frame, relief_known=False)
         return from_simulation(simulate(seed, size=_SIZE))

@@ -43,7 +43,7 @@ def fit_typing(pairs: Sequence[tuple[BoxedFrame, Reading]], start: Typing) -> Ty
     return replace(start, weights=fitted.round(4).tolist())
 
 
-def _labels(frame: BoxedFrame, reading: Reading) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def _labels(frame: BoxedFrame, reading: Reading) -> tuple[NDArray, NDArray]:
     """Each branch's label and weight. A box shares its weight among its branches, by area."""
     branches = reading.tracing.branches
     labels = np.full(len(branches), unboxed_label(frame))

@@ -16,6 +16,7 @@ _AT_WORST = {Label.A: 1, Label.B1: 5, Label.B2: 6, Label.B3: 6}
 _UNBOXED_WEIGHT = 0.6
 _LEAST_FILL = {Label.A: 0.05, Label.B1: 0.07, Label.B2: 0.1}
 _THICK_FILL = 0.22
+_UNBOXED_DOUBT = 2.0
 
 
 def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
@@ -26,7 +27,9 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
     view = frame.view
     picture = level(view.picture, view.inside)
     seen = _averaged_maps(view, teacher)
-    vessel, visible = seen["vessel"].copy(), view.inside & (view.picture[..., 1] < 225)
+    # Where nobody drew a box, what the teacher is unsure of is mostly texture, folds and rims.
+    vessel = seen["vessel"] ** _UNBOXED_DOUBT
+    visible = view.inside & (view.picture[..., 1] < 225)
     labels = np.full(vessel.shape, unboxed_label(frame), np.uint8)
     weight = _UNBOXED_WEIGHT * vessel * (vessel > 0.3)
     boxed, non_loop = np.zeros_like(vessel), np.zeros_like(vessel)
@@ -36,6 +39,7 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
             own = _thick_vessel(thick[window])
         else:
             own = _at_least(seen["vessel"][window], faint[window], visible[window], code)
+        own = own ** (1 + (_UNBOXED_DOUBT - 1) * 1.5 * (1 - _middle(own.shape)))
         vessel[window] = np.maximum(vessel[window], own)
         if code == Label.B3:
             weight[window] = 0
@@ -89,9 +93,9 @@ def _averaged_maps(view: View, teacher: Runtime) -> dict[str, NDArray[np.float32
     names = ("ava", "unassessable", "relief")
     total = np.zeros((4, *view.inside.shape), np.float32)
     for axes in ((), (0,), (1,), (0, 1)):
-        picture, inside = (np.flip(plane, axes).copy() for plane in (view.picture, view.inside))
+        picture, inside = np.flip(view.picture, axes).copy(), np.flip(view.inside, axes).copy()
         maps = predict_maps(teacher, picture, inside)
-        planes = [maps.vessel / 255, *map(maps.fine, names)]
+        planes: list[NDArray] = [maps.vessel / 255, *map(maps.fine, names)]
         total += np.stack([np.flip(plane, axes) for plane in planes]) / 4
     return dict(zip(("vessel", *names), total, strict=True))
 

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from fitting.cohort import MeasuredFrame
+
+
+@pytest.fixture(scope="session")
+def frames():
+    """Frames as a classifier that is always right would measure them."""
+    rng = np.random.default_rng(0)
+
+    def frame(worst):
+        nonloop, nodular = worst != "B1", bool(rng.random() < 0.3)
+        features = {
+            "flatness": rng.uniform(0.5, 0.7) if nodular else rng.uniform(0.9, 1),
+            "b2_share": rng.uniform(0.05, 0.8) * nonloop,
+            "b3_share": rng.uniform(0.02, 0.2) * (worst == "B3"),
+            "diameter": rng.normal(0.005, 0.0004),
+            "tortuosity": rng.normal(1, 0.1) + nonloop,
+            "cyclization": rng.normal(0.5, 0.05),
+            "ava_area": 0.0,
+            "ava_major_axis": 0.0,
+            "nonloop_extent": rng.uniform(0.1, 1) * nonloop,
+        }
+        return MeasuredFrame(worst, nodular, features)
+
+    return [frame(worst) for worst in ("B1", "B2", "B3") * 40]

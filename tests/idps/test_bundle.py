@@ -1,0 +1,57 @@
+import json
+import shutil
+
+import pytest
+
+from idps import ModelError, OutputError
+from idps.bundle import CARD, DEPTH, MANIFEST, NETWORK, RULES, SHIPPED, WEIGHTS, Bundle
+from idps.features import FEATURES
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(SHIPPED, tmp_path / "模型")
+
+
+def test_the_shipped_model_is_small_and_says_what_it_is():
+    bundle = Bundle.load()
+    assert sum(map(len, bundle.files.values())) < 20e6
+    assert "prior" in bundle.depth.specification.fitted_on
+    inputs = {item.name: item for item in bundle.depth.specification.inputs}
+    assert list(inputs) == [feature.name for feature in FEATURES]
+    assert not any(inputs[f.name].weighted for f in FEATURES if f.direction == 0)
+
+
+def test_the_exported_network_holds_no_path():
+    assert b"site-packages" not in Bundle.load().files[NETWORK]
+
+
+@pytest.mark.parametrize("name", [NETWORK, WEIGHTS, RULES, DEPTH, CARD, MANIFEST])
+@pytest.mark.parametrize("damage", ["cut", "missing"])
+def test_damage_is_refused_by_name(folder, name, damage):
+    path = folder / name
+    path.write_bytes(path.read_bytes()[:-20]) if damage == "cut" else path.unlink()
+    with pytest.raises(ModelError, match=name):
+        Bundle.load(folder)
+
+
+def test_windows_line_ends_are_no_damage(folder):
+    for name in (MANIFEST, RULES, DEPTH, CARD):
+        (folder / name).write_bytes((folder / name).read_bytes().replace(b"\n", b"\r\n"))
+    bundle = Bundle.load(folder)
+    assert (bundle.digest, bundle.depth) == (Bundle.load().digest, Bundle.load().depth)
+
+
+def test_a_newer_format_asks_for_an_upgrade(folder):
+    (folder / MANIFEST).write_text(json.dumps({"format": 99}))
+    with pytest.raises(ModelError, match="Upgrade"):
+        Bundle.load(folder)
+
+
+def test_saving_replaces_a_model_but_not_other_files(folder, tmp_path):
+    Bundle("other", "2", Bundle.load().files).save(folder)
+    assert Bundle.load(folder).name == "other"
+    (tmp_path / CARD).write_text("mine")
+    with pytest.raises(OutputError, match=CARD):
+        Bundle.load().save(tmp_path)
+    assert (tmp_path / CARD).read_text() == "mine"

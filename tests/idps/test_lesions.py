@@ -1,0 +1,87 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from classifiers import Refusal
+from idps import Analyzer, FrameResult, Status
+from idps.lesions import judge_lesion
+from idps.simulator import Scene, simulate
+
+ANALYZER = Analyzer()
+FAILED = FrameResult(status=Status.FAILED, reason="cut off")
+
+
+@cache
+def frame(worst, seed=0):
+    scene = Scene(worst=worst, artefacts=0.2, brownish=0.7 * (worst != "A"))
+    return ANALYZER.analyze_frame(simulate(seed, scene, size=(576, 512)).picture)
+
+
+def refused(reason, count=1):
+    return [FrameResult(status=Status.UNASSESSABLE, reason=reason.value) for _ in range(count)]
+
+
+def judge(*frames):
+    return judge_lesion("case", frames, ANALYZER.bundle)
+
+
+def has_no_call(lesion):
+    return (lesion.depth, lesion.p_deep, lesion.p_mm_or_deeper) == (None, None, None)
+
+
+def test_one_frame_gives_the_lesion_its_own_probability():
+    shallow, deep = judge(frame("B1")), judge(frame("B3"))
+    assert (shallow.depth, deep.depth) == ("EP-SM1", "SM2-3")
+    assert deep.p_deep == frame("B3").p_deep
+
+
+def test_a_deep_part_in_one_frame_of_twenty_is_noticed():
+    lesion = judge(*(frame("B1", seed) for seed in range(19)), frame("B3"))
+    assert (lesion.depth, lesion.jes_type) == ("SM2-3", "B3")
+
+
+def test_more_frames_do_not_make_a_shallow_lesion_deep():
+    frames = [frame("B1", seed) for seed in range(19)]
+    lesion = judge(*frames)
+    assert lesion.depth == "EP-SM1"
+    assert lesion.p_deep <= np.quantile([f.p_deep for f in frames if f.p_deep], 0.9)
+
+
+def test_copies_count_once():
+    assert judge(frame("B3"), *[frame("B1")] * 50).p_deep == judge(frame("B3"), frame("B1")).p_deep
+
+
+def test_a_failed_file_rules_out_shallow_but_not_deep():
+    assert has_no_call(judge(frame("B1"), FAILED))
+    assert judge(frame("B3"), FAILED).depth == "SM2-3"
+    assert judge(FAILED, FAILED).status == Status.FAILED
+
+
+def test_too_little_seen_rules_out_shallow_but_not_deep():
+    spoilt = refused(Refusal.OBSCURED, 3) + refused(Refusal.GLARE, 3)
+    assert has_no_call(judge(frame("B1"), *spoilt))
+    assert has_no_call(judge(replace(frame("B1"), assessable=0.2)))
+    assert judge(frame("B3"), *spoilt).depth == "SM2-3"
+
+
+def test_overview_pictures_are_not_missing_evidence():
+    assert judge(frame("B1"), *refused(Refusal.NOT_NARROW_BAND, 20)).depth == "EP-SM1"
+
+
+def test_only_type_a_is_unassessable_and_keeps_its_features():
+    lesion = judge(frame("A"))
+    assert has_no_call(lesion)
+    assert (lesion.status, lesion.reason) == (Status.UNASSESSABLE, Refusal.ONLY_TYPE_A)
+    assert lesion.features["type_b_share"] == pytest.approx(0, abs=0.05)
+    assert lesion.features["diameter"] > 0
+
+
+def test_a_whole_examination_gets_no_call():
+    assert judge(*[frame("B3")] * 300).depth == "SM2-3"
+    assert has_no_call(judge(*[frame("B3")] * 301))
+
+
+def test_no_frames_is_no_call():
+    assert has_no_call(judge())
