@@ -149,7 +149,7 @@ class Analyzer:
             status=Status.UNASSESSABLE if refusal else Status.SCORED,
             reason=refusal.value if refusal else None,
             assessable=reading.signs.assessable,
-            digest=hashlib.sha256(np.ascontiguousarray(view.picture[::4, ::4])).hexdigest(),
+            digest=hashlib.sha256(view.picture[::4, ::4].tobytes()).hexdigest(),
         )
         if refusal not in (None, Refusal.ONLY_TYPE_A) and not settings.any_frame:
             return result

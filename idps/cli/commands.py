@@ -41,7 +41,7 @@ def demo(out: Out = Path("demo")) -> None:
 def score(
     inputs: Annotated[
         list[Path],
-        Argument(metavar="INPUT...", readable=False, help="Pictures, and folders to search."),
+        Argument(metavar="INPUT", readable=False, help="Pictures, and folders to search."),
     ],
     out: Out,
     model: Model = None,
@@ -106,7 +106,7 @@ def score(
 def measure(
     masks: Annotated[
         list[Path],
-        Argument(metavar="MASK...", readable=False, help="Masks, and folders to search."),
+        Argument(metavar="MASK", readable=False, help="Masks, and folders to search."),
     ],
     out: Out,
     workers: Workers = None,
@@ -128,7 +128,7 @@ def measure(
 
 def benchmark(
     folder: Annotated[
-        Path | None, Argument(metavar="[FOLDER]", help="Your pictures, instead of simulated ones.")
+        Path | None, Argument(metavar="FOLDER", help="Your pictures, instead of simulated ones.")
     ] = None,
     frames: Annotated[
         int, Option(metavar="N", min=1, max=10_000, help="How many simulated frames.")

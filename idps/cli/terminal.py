@@ -78,6 +78,7 @@ def summarise(run: "Run") -> None:
         f"{counted(statuses.total(), 'frame')}: {_tally(statuses)}"
         + (f" ({reused:,} already in the store)." if reused else "."),
         f"Model {run.model.name} {run.model.version}: {run.model.fitted_on}",
+        f"It calls SM2-3 from a p_deep of {run.model.threshold:.2f}. "
         "For research only; not for decisions about patients.",
         f"Open {run.out / 'index.html'}",
     )

@@ -30,12 +30,11 @@ def encode(frame: FrameResult) -> bytes:
     summary = {name: getattr(frame, name) for name in _SUMMARY}
     members = {"summary.json": _json(format=FORMAT, measured=evidence is not None, **summary)}
     if evidence:
+        columns = [(name, values.dtype) for name, values in evidence.vessels.items()]
         members |= {
             "field.json": _json(um_per_px=evidence.um_per_px, **vars(evidence.field)),
             "avas.json": _json(avas=[vars(area) for area in evidence.avas]),
-            "vessels.npy": _npy(
-                np.rec.fromarrays(list(evidence.vessels.values()), names=list(evidence.vessels))
-            ),
+            "vessels.npy": _npy(np.rec.fromarrays(evidence.vessels.values(), dtype=columns)),
             "regions.npy": _npy(evidence.maps.regions),
             "vessel.png": cv2.imencode(".png", evidence.maps.vessel, _FAST_PNG)[1].tobytes(),
             "labels.png": cv2.imencode(".png", evidence.labels, _FAST_PNG)[1].tobytes(),

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from tempfile import TemporaryDirectory
 
 from numpy.typing import NDArray
 
@@ -36,7 +37,7 @@ def csv_table(columns: Sequence[str], rows: Iterable[Mapping[str, Cell]]) -> Ite
 def csv_block(start: Sequence[Cell], columns: Sequence[tuple[str, NDArray]]) -> bytes:
     """Many rows that begin alike, from (format, values) pairs. NaN is left empty.
 
-    The values are numbers or the program's own words. This is 6 times as fast as `csv_line`.
+    The values are numbers or the program's own words. This is 5 times as fast as `csv_line`.
     """
     template = ",".join(form for form, _ in columns) + "\r\n"
     rows = zip(*(values.tolist() for _, values in columns), strict=True)
@@ -50,7 +51,11 @@ def xlsx_table(name: str, columns: Sequence[str], rows: Iterable[Mapping[str, Ce
     import xlsxwriter
 
     buffer = io.BytesIO()
-    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
+    # Rows go through a temporary file, since in memory each takes several kilobytes.
+    with (
+        TemporaryDirectory(prefix="idps-") as scratch,
+        xlsxwriter.Workbook(buffer, {"constant_memory": True, "tmpdir": scratch}) as book,
+    ):
         book.set_properties({"created": datetime(2000, 1, 1)})
         sheet = book.add_worksheet(name)
         # The text format keeps 007 as text when the cell is edited, too.

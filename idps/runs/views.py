@@ -89,7 +89,7 @@ class Views:
     def _attempt(self, action: Callable[..., None], *args: object, **options: object) -> bool:
         try:
             action(*args, **options)
-        except OutputError as error:
+        except (OutputError, OSError) as error:
             self.problems.append(str(error))
             return False
         return True
@@ -216,7 +216,9 @@ class Views:
                 for entry, _ in self._rows
             ],
         }
-        self._folder.write(MANIFEST, json.dumps(manifest, indent=1).encode() + b"\n")
+        self._folder.write(
+            MANIFEST, map(str.encode, json.JSONEncoder(indent=1).iterencode(manifest))
+        )
 
 
 def _mask_png(frame: FrameResult) -> tuple[bytes, bool]:

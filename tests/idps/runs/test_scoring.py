@@ -9,6 +9,7 @@ from PIL import Image
 
 import idps
 from idps import OutputError, UsageError
+from idps.bundle import Bundle
 from idps.runs.views import TABLES
 
 FEATURES = (
@@ -200,3 +201,15 @@ def test_a_report_made_without_its_pictures_is_made_again(score, put_frame, out)
     put_frame("a/1.jpg")
     score("a", reports=True)
     assert (out / "reports/a.html").stat().st_size > bare
+
+
+def test_another_model_scores_again(score, put_frame, out, tmp_path, measuring_analyzer):
+    put_frame("in/1.jpg")
+    before = score("in", save_masks=True).model.digest
+    shipped = measuring_analyzer.bundle
+    files = {**shipped.files, "rules.json": shipped.files["rules.json"] + b" "}
+    Bundle("other", "1", files).save(tmp_path / "model")
+    run = score("in", analyzer=idps.Analyzer(tmp_path / "model", any_frame=True))
+    assert run.fresh == 1 and run.model.digest != before
+    assert names(out / "masks") == []
+    assert len(names(out / "idps-store/frames")) == 1
