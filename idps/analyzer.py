@@ -3,9 +3,7 @@
 import hashlib
 import logging
 import os
-import threading
 from collections.abc import Iterable
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,8 +27,6 @@ from idps.results import FrameResult, LesionResult, Status
 from idps.settings import Settings
 
 _UNNAMED = "lesion"
-# OpenVINO's bindings deadlock on the GIL if a process's first two inferences start together.
-_FIRST_PASS = threading.Lock()
 
 
 class Analyzer:
@@ -38,7 +34,9 @@ class Analyzer:
 
     Args:
         model: A model folder; by default the shipped model.
-        device: "cpu", or "cuda", which needs the torch extra.
+        device: "cpu"; "cuda", which needs the torch extra; or "auto", a GPU if one is usable.
+        precision: "auto", the fastest that the device has, or "f32" on the CPU, which gives the
+            same results on every machine, to rounding.
         field_width_mm: The width of the field of view on the mucosa, if known.
         um_per_px: Or the size of one pixel, in micrometres.
         zoom: The pictures are about this many times as magnified as usual.
@@ -55,6 +53,7 @@ class Analyzer:
         model: str | os.PathLike[str] | None = None,
         *,
         device: str = "auto",
+        precision: str = "auto",
         field_width_mm: float | None = None,
         um_per_px: float | None = None,
         zoom: float = 1.0,
@@ -65,8 +64,8 @@ class Analyzer:
         )
         self.bundle = Bundle.load(model)
         self.model = describe(self.bundle)
-        self.runtime = open_runtime(self.bundle.files[NETWORK], self.bundle.files[WEIGHTS], device)
-        self._warm = False
+        files = self.bundle.files
+        self.runtime = open_runtime(files[NETWORK], files[WEIGHTS], device, precision)
 
     def analyze_frame(self, image: ImageSource) -> FrameResult:
         """Score one frame: an RGB array, a PIL image, a path, or a file's bytes.
@@ -138,9 +137,7 @@ class Analyzer:
         if field is None:
             return FrameResult(status=Status.UNASSESSABLE, reason=Refusal.BLANK.value)
         view = take_view(rgb, field, size=round(VIEW_SIZE / settings.zoom))
-        with nullcontext() if self._warm else _FIRST_PASS:
-            maps = predict_maps(self.runtime, view.picture, view.inside)
-            self._warm = True
+        maps = predict_maps(self.runtime, view.picture, view.inside)
         reading = read_view(view, maps, rules, um_per_px=settings.pixel_size_um(field))
         refusal = reading.refusal
         if view.scale * VIEW_SIZE < rules.acceptance.min_field_px:
@@ -173,6 +170,8 @@ def why_failed(error: Exception) -> str:
         raise error
     if isinstance(error, MemoryError):
         return "there was not enough memory; try fewer workers"
+    if isinstance(error, ChildProcessError):
+        return "the worker process ended while analysing it; if memory is short, try fewer workers"
     logging.getLogger("idps").info("A file could not be analysed", exc_info=error)
     return f"a fault in idps ({type(error).__name__}) stopped the analysis of this file"
 

@@ -51,7 +51,7 @@ class ModelInfo:
         return asdict(self) | {"weighted": list(self.weighted)}
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class FrameResult:
     """The result for one frame.
 
@@ -106,7 +106,7 @@ class FrameResult:
         }
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class LesionResult:
     """The result for one lesion.
 

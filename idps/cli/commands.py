@@ -1,6 +1,5 @@
 """The commands that score and measure. Each imports the library itself, to keep --help quick."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from idps.cli.terminal import counted, finish, progress_bar, say, summarise
+from idps.startup import one_thread_per_worker, prepare_to_score
 
 _RESUMABLE = "Stopped. Finished frames are kept: run the same command again to carry on."
 
@@ -22,15 +22,19 @@ Model = Annotated[
     Path | None, Option(metavar="DIR", help="A model folder, instead of the shipped model.")
 ]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where the network runs.")]
+Precision = Annotated[
+    str,
+    Option(metavar="auto|f32", help="f32 is slower, and gives the same results on every machine."),
+]
 Workers = Annotated[
-    int | None, Option(metavar="N", help="How many threads. By default, one for each core.")
+    int | None, Option(metavar="N", help="How many files at once. By default, one for each core.")
 ]
 
 
 def demo(out: Out = Path("demo")) -> None:
     """Draw a few simulated lesions and score them."""
     with progress_bar() as progress:
-        _one_thread_per_worker()
+        prepare_to_score()
         from idps.demo import run_demo
 
         run = run_demo(out, progress=progress)
@@ -70,6 +74,7 @@ def score(
         bool, Option("--anonymize", help="Replace the lesions' ids by codes, from now on.")
     ] = False,
     device: Device = "auto",
+    precision: Precision = "auto",
     workers: Workers = None,
 ) -> None:
     """Score ME-NBI frames into tables and reports.
@@ -77,13 +82,14 @@ def score(
     New inputs add to what OUT holds, and running a command again does only what is missing.
     """
     with progress_bar(if_stopped=_RESUMABLE) as progress:
-        _one_thread_per_worker()
+        prepare_to_score()
         from idps import runs
         from idps.analyzer import Analyzer
 
         analyzer = Analyzer(
             model,
             device=device,
+            precision=precision,
             field_width_mm=field_width_mm,
             um_per_px=um_per_px,
             zoom=zoom,
@@ -98,6 +104,7 @@ def score(
             reports=not no_reports,
             anonymize=anonymize,
             workers=workers,
+            processes=True,
             progress=progress,
         )
     summarise(run)
@@ -113,7 +120,7 @@ def measure(
 ) -> None:
     """Measure your own vessel masks; non-zero is vessel."""
     with progress_bar() as progress:
-        _one_thread_per_worker()
+        one_thread_per_worker()
         from idps import runs
 
         measured = runs.measure(masks, out, workers=workers, progress=progress)
@@ -131,38 +138,31 @@ def benchmark(
         Path | None, Argument(metavar="FOLDER", help="Your pictures, instead of simulated ones.")
     ] = None,
     frames: Annotated[
-        int, Option(metavar="N", min=1, max=10_000, help="How many simulated frames.")
-    ] = 200,
+        int | None,
+        Option(metavar="N", min=1, max=10_000, help="How many simulated frames; 100 a worker."),
+    ] = None,
     model: Model = None,
     device: Device = "auto",
+    precision: Precision = "auto",
     workers: Workers = None,
 ) -> None:
-    """Print the frames a second, from file to table row."""
+    """Print the frames a second, from file to table row, and the time for a single frame."""
     with progress_bar() as progress:
-        _one_thread_per_worker()
+        prepare_to_score()
         from idps.analyzer import Analyzer
         from idps.benchmark import time_scoring
         from idps.demo import FRAME_SIZE
 
-        analyzer = Analyzer(model, device=device)
+        analyzer = Analyzer(model, device=device, precision=precision)
         timing = time_scoring(
             folder, analyzer=analyzer, frames=frames, workers=workers, progress=progress
         )
+    kind = "processes" if timing.processes else "threads"
     source = f"from {folder}" if folder else "simulated as {}x{} JPEG".format(*FRAME_SIZE)
     say(
         f"{timing.frames / timing.seconds:.1f} frames/s from file to table row, without reports",
         f"{counted(timing.frames, 'frame')} {source}, in {timing.seconds:.2f} s after a warm-up",
-        f"{timing.runtime}; {counted(timing.workers, 'worker')}",
+        f"{timing.runtime}; {counted(timing.workers, 'worker')} in {kind}",
+        f"One frame alone, from its array: median {timing.latency.median_ms:.1f} ms, "
+        f"99th percentile {timing.latency.p99_ms:.1f} ms",
     )
-
-
-def _one_thread_per_worker() -> None:
-    """The workers fill the cores, so the libraries' own pools would only compete with them.
-
-    BLAS reads its variables when NumPy is first imported, so call this before that.
-    """
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
-    import cv2
-
-    cv2.setNumThreads(0)

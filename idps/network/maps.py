@@ -7,18 +7,25 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.errors import UsageError
-from idps.extras import needs_torch
 from idps.network.layout import REGION_STRIDE, REGIONS, STRIDE, level
 
-DEVICES = ("auto", "cpu", "cuda")
 _FAINTEST = 50  # of 255; lower vessel probabilities become 0, which makes the map cheap to store
 
 
 class Runtime(Protocol):
-    """Runs the network. Any number of threads may call one at once."""
+    """Runs the network. Any number of threads may call one at once.
 
+    Attributes:
+        device: "cpu" or "cuda".
+        precision: "f32", "bf16" or "f16".
+        description: Both, in words.
+        batches: Whether it runs many callers' pictures together, so that one serves all processes.
+    """
+
+    device: str
+    precision: str
     description: str
+    batches: bool
 
     def __call__(self, levelled: NDArray[np.uint8]) -> tuple[NDArray, NDArray]:
         """The vessel logits (height, width) and region logits (regions, height/8, width/8)."""
@@ -48,25 +55,14 @@ class Maps:
         ]
 
 
-def open_runtime(onnx: bytes, weights: bytes, device: str) -> Runtime:
-    """The exported network on the CPU, or the torch one on a GPU."""
-    if device not in DEVICES:
-        raise UsageError(f"device must be one of {', '.join(DEVICES)}, not {device!r}")
-    if device == "cuda":
-        with needs_torch("A GPU"):
-            from idps.network.torch_runtime import TorchRuntime
-        return TorchRuntime(weights, device)
-    from idps.network.openvino_runtime import OpenVinoRuntime
-
-    return OpenVinoRuntime(onnx)
-
-
 def predict_maps(runtime: Runtime, picture: NDArray[np.uint8], inside: NDArray[np.bool_]) -> Maps:
     """Run the network on an RGB picture of any size."""
     height, width = inside.shape
     margins = (0, -height % STRIDE, 0, -width % STRIDE)
     padded = cv2.copyMakeBorder(level(picture, inside), *margins, cv2.BORDER_REPLICATE)
-    vessel, regions = runtime(padded)
+    vessel, regions = (np.asarray(logits, np.float32) for logits in runtime(padded))
+    if not (np.isfinite(vessel).all() and np.isfinite(regions).all()):
+        raise FloatingPointError("the network overflowed, which must not read as bare mucosa")
     vessel = cv2.divide(255.0, 1 + cv2.exp(-vessel[:height, :width]), dtype=cv2.CV_8U)
     regions = regions[:, : -(-height // REGION_STRIDE), : -(-width // REGION_STRIDE)]
     odds = np.exp(regions.clip(-30, 30))

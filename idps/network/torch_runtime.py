@@ -1,16 +1,33 @@
 """The network through torch, for GPUs."""
 
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import load
+from torch import Tensor
 
 from idps.errors import DeviceError
-from idps.network.architecture import Network
+from idps.network.batching import Batcher, padded_size
+from idps.network.layout import MID_GREY
+
+if TYPE_CHECKING:
+    from idps.network.architecture import Network
+
+_Forward = Callable[[Tensor], tuple[Tensor, Tensor]]
+
+_LARGEST_BATCH = 8
+_PASSES_KEPT = 24  # Further shapes run without a graph: evicting could mean a capture every frame.
+_WARM_UPS = 3
+_TRIAL_TOLERANCE = 0.1  # of a probability
 
 
-def load_network(weights: bytes) -> Network:
+def load_network(weights: bytes) -> "Network":
     """Build the network from the bytes of a safetensors file."""
+    from idps.network.architecture import Network  # Takes seconds, so not before a GPU is found.
+
     network = Network()
     network.load_state_dict(load(weights))
     return network.eval()
@@ -22,16 +39,122 @@ def require_device(device: str) -> None:
 
 
 class TorchRuntime:
-    """Runs one picture at a time on a torch device."""
+    """Runs the pictures of all calling threads in batches, on a torch device.
 
-    def __init__(self, weights: bytes, device: str) -> None:
+    On a GPU each batch size and shape is a CUDA graph between pinned buffers. All of torch's work
+    is on the batcher's one thread, so captures and replays never overlap.
+
+    Args:
+        weights: A safetensors file.
+        device: "cuda" or "cpu".
+        half: Compute in float16; by default only on a GPU.
+
+    Raises:
+        DeviceError: There is no GPU, or it fails a trial.
+    """
+
+    batches = True
+
+    def __init__(self, weights: bytes, device: str, *, half: bool | None = None) -> None:
         require_device(device)
-        self._device = torch.device(device)
-        self._network = load_network(weights).to(self._device, memory_format=torch.channels_last)
-        name = torch.cuda.get_device_name() if device == "cuda" else "the CPU"
-        self.description = f"torch on {name}, f32"
+        self.device, on_gpu = device, device == "cuda"
+        self.precision = "f16" if (on_gpu if half is None else half) else "f32"
+        self._network = load_network(weights).to(memory_format=torch.channels_last)
+        self._passes: dict[tuple[int, ...], _Pass] = {}
+        self._batcher = Batcher(self._run, _LARGEST_BATCH)
+        try:
+            if on_gpu:
+                self._move_and_try()
+            name = torch.cuda.get_device_name() if on_gpu else "the CPU"
+        except RuntimeError as error:
+            raise _failed(error) from error
+        self.description = f"torch on {name}, {self.precision}"
 
     def __call__(self, levelled: NDArray[np.uint8]) -> tuple[NDArray, NDArray]:
+        return self._batcher(levelled)
+
+    def _move_and_try(self) -> None:
+        """Refuse a device whose maps are not the CPU's. The second picture tests a replay."""
+        noise = np.random.default_rng(0).normal(MID_GREY, 12, (2, 16, 16, 3))
+        pictures = noise.astype(np.uint8).repeat(4, 1).repeat(4, 2)
         with torch.inference_mode():
-            vessel, regions = self._network(torch.from_numpy(levelled[None]).to(self._device))
-        return vessel[0, 0].cpu().numpy(), regions[0].cpu().numpy()
+            expected = self._network(torch.from_numpy(pictures))
+        self._network.to(self.device)
+        for picture, vessel, regions in zip(pictures, *expected, strict=True):
+            for got, wanted in zip(self(picture), (vessel[0], regions), strict=True):
+                gap = (torch.from_numpy(got).float().sigmoid() - wanted.sigmoid()).abs().max()
+                if not gap < _TRIAL_TOLERANCE:
+                    raise _failed("its maps of a trial picture differ from the CPU's")
+
+    def _run(self, pictures: Sequence[NDArray]) -> list[tuple[NDArray, NDArray]]:
+        # The graphs that are kept may be what fills the memory, so try once more without them.
+        for _ in range(2 if self._passes else 1):
+            try:
+                with torch.inference_mode():
+                    return self._pass_for(pictures)(pictures)
+            except RuntimeError as error:
+                if not (isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)):
+                    raise _failed(error) from error
+            self._passes.clear()
+            torch.cuda.empty_cache()
+        raise MemoryError
+
+    def _pass_for(self, pictures: Sequence[NDArray]) -> "_Pass":
+        shape = (padded_size(len(pictures)), *pictures[0].shape)
+        if shape in self._passes:
+            return self._passes[shape]
+        new = _Pass(self._forward, shape, self.device)
+        if len(self._passes) < _PASSES_KEPT:
+            if self.device == "cuda":
+                new.capture(beside=next(iter(self._passes.values()), None))
+            self._passes[shape] = new
+        return new
+
+    def _forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        # Autocast's cache would free, at the end of the block, weights that a graph still reads.
+        half = self.precision == "f16"
+        with torch.autocast(self.device, torch.float16, enabled=half, cache_enabled=False):
+            vessel, regions = self._network(pictures)
+        return vessel.contiguous(), regions.contiguous()
+
+
+class _Pass:
+    """The buffers for batches of one size and shape, and their graph once it is captured."""
+
+    def __init__(self, forward: _Forward, shape: tuple[int, ...], device: str) -> None:
+        self._forward, self._on_gpu = forward, device == "cuda"
+        self._staged = torch.zeros(shape, dtype=torch.uint8, pin_memory=self._on_gpu)
+        self._input = torch.zeros(shape, dtype=torch.uint8, device=device)
+        self._graph: torch.cuda.CUDAGraph | None = None
+
+    def capture(self, *, beside: "_Pass | None") -> None:
+        """Graphs may share their memory, since each one's outputs are copied before the next."""
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            for _ in range(_WARM_UPS):
+                self._forward(self._input)
+        torch.cuda.current_stream().wait_stream(stream)
+        graph = torch.cuda.CUDAGraph()
+        pool = beside._graph.pool() if beside and beside._graph else None
+        # "thread_local" lets the other threads of a host program go on using the GPU.
+        with torch.cuda.graph(graph, pool=pool, capture_error_mode="thread_local"):
+            self._outputs = self._forward(self._input)
+        self._graph = graph
+
+    def __call__(self, pictures: Sequence[NDArray]) -> list[tuple[NDArray, NDArray]]:
+        count = len(pictures)
+        np.stack(pictures, out=self._staged.numpy()[:count])
+        self._input.copy_(self._staged, non_blocking=True)
+        if self._graph:
+            self._graph.replay()
+        outputs = self._outputs if self._graph else self._forward(self._input)
+        # From a GPU, a copy that does not block lands in new pinned memory.
+        vessel, regions = (output[:count].to("cpu", non_blocking=True) for output in outputs)
+        if self._on_gpu:
+            torch.cuda.current_stream().synchronize()
+        return list(zip(vessel.numpy()[:, 0].copy(), regions.numpy().copy(), strict=True))
+
+
+def _failed(cause: object) -> DeviceError:
+    return DeviceError(f"The GPU cannot run the network: {cause}\nUse --device cpu.")

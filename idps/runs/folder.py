@@ -13,7 +13,7 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,9 @@ def read_stored(path: Path, *keys: str) -> dict[str, Any]:
 
 
 def write_stored(path: Path, **values: Any) -> None:
-    write_atomically(path, json.dumps({"format": FORMAT, **values}).encode())
+    """A dataclass among the values is written as its fields."""
+    chunks = json.JSONEncoder(default=asdict).iterencode({"format": FORMAT, **values})
+    write_atomically(path, map(str.encode, chunks))
 
 
 def damaged(path: Path) -> OutputError:
@@ -130,6 +132,11 @@ class Folder:
             if folded(name) not in self._taken and not os.path.lexists(self.path / name):
                 self._taken.add(folded(name))
                 return name
+
+    def kept(self, subject: str, stamp: str) -> str | None:
+        """The file that `subject` had before, if it still `holds`."""
+        name = self._names.get(subject)
+        return name if name and self.holds(name, stamp) else None
 
     def holds(self, name: str, stamp: str = "") -> bool:
         """Whether `name` is there as idps wrote it, from what `stamp` stands for."""

@@ -25,10 +25,15 @@ _FAST_PNG = (
 )
 
 
+def summarise(frame: FrameResult) -> dict[str, Any]:
+    """What `read_summary` will give for this frame's record."""
+    summary = {name: getattr(frame, name) for name in _SUMMARY}
+    return {"measured": frame.load_evidence is not None, **summary}
+
+
 def encode(frame: FrameResult) -> bytes:
     evidence = frame.evidence
-    summary = {name: getattr(frame, name) for name in _SUMMARY}
-    members = {"summary.json": _json(format=FORMAT, measured=evidence is not None, **summary)}
+    members = {"summary.json": _json(format=FORMAT, **summarise(frame))}
     if evidence:
         columns = [(name, values.dtype) for name, values in evidence.vessels.items()]
         members |= {

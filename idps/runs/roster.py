@@ -2,6 +2,7 @@
 
 import hmac
 import os
+import sys
 from base64 import b32encode
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -57,8 +58,7 @@ class Roster:
             raise damaged(out / ROSTER) from error
 
     def save(self, out: Path) -> None:
-        entries = [{name: getattr(e, name) for name in Entry.__slots__} for e in self.entries]
-        write_stored(out / ROSTER, entries=entries, anonymized=self.anonymized)
+        write_stored(out / ROSTER, entries=self.entries, anonymized=self.anonymized)
 
     def updated(
         self, inputs: Sequence[Path], sources: Sequence[Source], *, by_file: bool
@@ -71,8 +71,8 @@ class Roster:
         real = cache(os.path.realpath)
         found = [
             Entry(
-                file=str(source.path),
-                place=str(Path(real(source.path.parent), source.path.name)),
+                file=sys.intern(str(source.path)),  # Mostly the same text as `place`.
+                place=sys.intern(str(Path(real(source.path.parent), source.path.name))),
                 lesion=printable(source.lesion),
                 origin=str(source.origin),
                 by_file=by_file,

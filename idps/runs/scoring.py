@@ -1,9 +1,13 @@
 """The main job: score files into an output folder, doing only what its store lacks."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from idps.analyzer import Analyzer, why_failed
 from idps.errors import OutputError
@@ -11,6 +15,7 @@ from idps.originals import content_hash, read_again, read_original
 from idps.output_layout import SIMULATED, is_output
 from idps.parallel import count_workers
 from idps.results import FrameResult, LesionResult, ModelInfo, Status
+from idps.runs.crew import Crew, open_crew, processes_pay
 from idps.runs.folder import open_folder
 from idps.runs.jobs import GroupBy, Inputs, Progress, absolute, find_pictures, run_stage
 from idps.runs.roster import Entry, Roster
@@ -59,6 +64,7 @@ def score(
     reports: bool = True,
     anonymize: bool = False,
     workers: int | None = None,
+    processes: bool | Crew = False,
     progress: Progress | None = None,
 ) -> Run:
     """Score pictures, and write tables and reports into `out`.
@@ -74,7 +80,9 @@ def score(
         save_masks: Write a palette PNG for each measured frame.
         reports: Write a page for each lesion.
         anonymize: Replace the ids by codes, in this and every later call on `out`.
-        workers: How many threads; by default one for each core.
+        workers: How many frames at once; by default one for each core.
+        processes: Let each worker have a process where that is faster, as the command does. It
+            needs no `__main__` guard. A `Crew` is one that the caller has opened for `analyzer`.
         progress: Called with the stage, the items done and their total.
 
     Raises:
@@ -86,14 +94,20 @@ def score(
     paths = [path for path in paths if path.name == SIMULATED or not is_output(path)]
     sources = find_pictures(paths, group_by)
     analyzer = analyzer or Analyzer()
-    with open_run(out) as folder:
+    if isinstance(processes, Crew):
+        crewing: AbstractContextManager[Crew] = nullcontext(processes)
+    else:
+        worthwhile = processes and processes_pay(workers, len(sources))
+        crewing = open_crew(analyzer, workers, processes=worthwhile)
+    with open_run(out) as folder, crewing as crew:
         roster = Roster.load(out).updated(paths, sources, by_file=group_by == "file")
-        store = Store(out, analyzer)
+        del sources  # A kilobyte for each file.
+        store = Store(out, crew)
         rows = list(run_stage("Frames", partial(_score, store), roster.entries, workers, progress))
         # Saved only now, so that an input given by mistake and interrupted does not join the run.
         roster = Roster(tuple(entry for entry, _ in rows), anonymize or roster.anonymized)
         roster.save(out)
-        views = Views(folder, store, analyzer, roster, [frame for _, frame in rows])
+        views = Views(folder, store, crew, roster, [frame for _, frame in rows])
         views.write(masks=save_masks, reports=reports, workers=workers, progress=progress)
         if views.problems:
             raise OutputError(_unfinished(views.problems))
@@ -112,10 +126,21 @@ def _score(store: Store, entry: Entry) -> tuple[Entry, FrameResult]:
             content = read_original(path)
             sha256 = content_hash(content)
             frame = store.score(content, sha256)
-        frame = replace(frame, path=entry.file, load_picture=partial(read_again, path, sha256))
+        frame = replace(frame, path=entry.file, load_picture=_Original(entry.file, sha256))
     except Exception as error:
         frame = FrameResult(status=Status.FAILED, reason=why_failed(error), path=entry.file)
     return replace(entry, sha256=sha256), frame
+
+
+@dataclass(frozen=True, slots=True)
+class _Original:
+    """Reads a frame's picture again. A run holds one for every frame, so it is kept small."""
+
+    file: str
+    sha256: str
+
+    def __call__(self) -> NDArray[np.uint8]:
+        return read_again(Path(self.file), self.sha256)
 
 
 def _unfinished(problems: list[str]) -> str:

@@ -2,23 +2,25 @@
 
 import json
 import re
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import asdict
-from functools import partial
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 from zipfile import BadZipFile
 
 from idps.analyzer import Analyzer
 from idps.errors import OutputError
+from idps.evidence import Evidence
 from idps.files import write_atomically
 from idps.originals import content_hash
 from idps.output_layout import RECORDS
 from idps.results import FrameResult, Status
 from idps.runs import records
+from idps.runs.crew import Crew
 from idps.version import __version__
 
 _Part = TypeVar("_Part")
@@ -34,34 +36,27 @@ class Store:
     """Scores each content once. Threads may use it at once.
 
     Attributes:
-        recipe: Stands for the software, the model and the settings. It is part of each record's
-            name, so a record made any other way is never found.
+        recipe: Stands for the software, the model, the settings, the device and the precision.
+            It is part of each record's name, so a record made any other way is never found.
         fresh: How many frames this object has had to score.
     """
 
-    def __init__(self, out: Path, analyzer: Analyzer) -> None:
+    def __init__(self, out: Path, crew: Crew) -> None:
+        analyzer, runtime = crew.analyzer, crew.analyzer.runtime
         settings = {
             name: value and float(value) for name, value in asdict(analyzer.settings).items()
         }
-        self.recipe = fingerprint(records.FORMAT, __version__, analyzer.model.digest, settings)[:12]
+        made_with = (__version__, analyzer.model.digest, runtime.device, runtime.precision)
+        self.recipe = fingerprint(records.FORMAT, *made_with, settings)[:12]
         self.fresh = 0
-        self._folder, self._analyzer = out / RECORDS, analyzer
+        self._folder, self._crew = out / RECORDS, crew
         self._lock = threading.Lock()
         self._in_hand: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
     def find(self, sha256: str, frame: int = 0) -> FrameResult | None:
         """The stored result, whose evidence stays on disk until asked for."""
-        path = self._path(sha256, frame)
-        summary = records.read_summary(path)
-        if summary is None:
-            return None
-        measured, status = summary.pop("measured"), Status(summary.pop("status"))
-        return FrameResult(
-            status=status,
-            model=self._analyzer.model,
-            load_evidence=partial(_read, records.read_evidence, path) if measured else None,
-            **summary,
-        )
+        summary = records.read_summary(self._path(sha256, frame))
+        return None if summary is None else self._result(summary, sha256, frame)
 
     def score(self, content: bytes, sha256: str) -> FrameResult:
         """The stored result for a still, scoring it first if there is none."""
@@ -71,17 +66,15 @@ class Store:
         with turn:
             if found := self.find(sha256):
                 return found
-            path = self._path(sha256, 0)
-            write_atomically(path, records.encode(self._analyzer.analyze_frame(content)))
+            record, summary = self._crew(_analyze, content)
+            write_atomically(self._path(sha256, 0), record)
             with self._lock:
                 self.fresh += 1
-            if found := self.find(sha256):
-                return found
-            raise _lost(path)
+            return self._result(summary, sha256, 0)
 
     def read(self, reader: Callable[[Path], _Part], sha256: str, frame: int = 0) -> _Part:
-        """Part of a measured frame's record, by one of the readers in `records`."""
-        return _read(reader, self._path(sha256, frame))
+        """What a function makes of a measured frame's record. It may run in a worker process."""
+        return self._crew(_read_as_job, reader, self._path(sha256, frame))
 
     def keep_only(self, frames: Iterable[tuple[str, int]]) -> None:
         """Delete the records of all other frames, models and settings."""
@@ -92,15 +85,53 @@ class Store:
                     path.unlink()
 
     def _path(self, sha256: str, frame: int) -> Path:
-        return self._folder / f"{sha256[:32]}-{frame}-{self.recipe}.zip"
+        return _record_path(self._folder, self.recipe, sha256, frame)
+
+    def _result(self, summary: dict[str, Any], sha256: str, frame: int) -> FrameResult:
+        """A run holds one of these for every frame, so it shares all the text that it can."""
+        measured, status = summary.pop("measured"), Status(summary.pop("status"))
+        features = {sys.intern(name): value for name, value in summary.pop("features").items()}
+        evidence = _StoredEvidence(self._folder, self.recipe, sha256, frame)
+        return FrameResult(
+            status=status,
+            features=features,
+            model=self._crew.analyzer.model,
+            load_evidence=evidence if measured else None,
+            **summary,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class _StoredEvidence:
+    """Several times smaller than a `partial` that holds a `Path` of its own."""
+
+    folder: Path
+    recipe: str
+    sha256: str
+    frame: int
+
+    def __call__(self) -> Evidence:
+        path = _record_path(self.folder, self.recipe, self.sha256, self.frame)
+        return _read(records.read_evidence, path)
+
+
+def _record_path(folder: Path, recipe: str, sha256: str, frame: int) -> Path:
+    return folder / f"{sha256[:32]}-{frame}-{recipe}.zip"
+
+
+def _analyze(analyzer: Analyzer, content: bytes) -> tuple[bytes, dict[str, Any]]:
+    frame = analyzer.analyze_frame(content)
+    return records.encode(frame), records.summarise(frame)
+
+
+def _read_as_job(_: Analyzer, reader: Callable[[Path], _Part], path: Path) -> _Part:
+    return _read(reader, path)
 
 
 def _read(reader: Callable[[Path], _Part], path: Path) -> _Part:
     try:
         return reader(path)
     except (OSError, BadZipFile) as error:
-        raise _lost(path) from error
-
-
-def _lost(path: Path) -> OutputError:
-    return OutputError(f"The stored frame {path} is gone or damaged. Score the run again.")
+        raise OutputError(
+            f"The stored frame {path} is gone or damaged. Score the run again."
+        ) from error

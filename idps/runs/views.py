@@ -6,19 +6,21 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from urllib.parse import quote
 
 from numpy.typing import NDArray
 from PIL import Image
 
-from idps.analyzer import Analyzer
 from idps.errors import InputError, OutputError
 from idps.evidence import PALETTE, Label
 from idps.lesions import judge_lesion
 from idps.output_layout import MASKS, REPORTS
+from idps.parallel import map_in_threads
 from idps.results import FrameResult, LesionResult
 from idps.runs import records, sheets, tables
+from idps.runs.crew import Crew
 from idps.runs.folder import FORMAT, Folder
 from idps.runs.jobs import Progress, run_stage
 from idps.runs.roster import Entry, Roster, code_for
@@ -49,18 +51,19 @@ class Views:
         self,
         folder: Folder,
         store: Store,
-        analyzer: Analyzer,
+        crew: Crew,
         roster: Roster,
         frames: Sequence[FrameResult],
     ) -> None:
         self.problems: list[str] = []
-        self._folder, self._store, self._analyzer, self._roster = folder, store, analyzer, roster
+        self._folder, self._store, self._roster = folder, store, roster
+        self._analyzer, self._in_processes = crew.analyzer, crew.processes is not None
         self._rows = list(zip(roster.entries, frames, strict=True))
         self._groups: dict[str, list[tuple[Entry, FrameResult]]] = {}
         for entry, frame in self._rows:
             self._groups.setdefault(self._id(entry), []).append((entry, frame))
         self.lesions = tuple(
-            judge_lesion(lesion, [frame for _, frame in rows], analyzer.bundle)
+            judge_lesion(lesion, [frame for _, frame in rows], crew.analyzer.bundle)
             for lesion, rows in self._groups.items()
         )
 
@@ -69,13 +72,11 @@ class Views:
         self._attempt(self._write_manifest, complete=False)
         measured = [(entry, frame) for entry, frame in self._rows if frame.load_evidence]
         pages = partial(self._write_pages, workers=workers, progress=progress)
-        mask_names = pages(MASKS, ".png", [self._mask(*row) for row in measured], wanted=masks)
-        report_names = pages(
-            REPORTS, ".html", list(map(self._report, self.lesions)), wanted=reports
-        )
+        mask_names = pages(MASKS, ".png", starmap(self._mask, measured), wanted=masks)
+        report_names = pages(REPORTS, ".html", map(self._report, self.lesions), wanted=reports)
 
         masks_by_place = {e.place: name for (e, _), name in zip(measured, mask_names, strict=True)}
-        contents = self._tables(masks_by_place, report_names)
+        contents = self._tables(masks_by_place, report_names, workers)
         write = partial(self._attempt, lambda name: self._folder.write(name, contents[name]()))
         list(run_stage("Tables", write, TABLES, 1, progress))
         self._attempt(self._folder.sweep, (MASKS, REPORTS), {*mask_names, *report_names})
@@ -122,7 +123,7 @@ class Views:
         self,
         below: str,
         suffix: str,
-        pages: Sequence[_Page],
+        pages: Iterable[_Page],
         *,
         wanted: bool,
         workers: int,
@@ -130,9 +131,9 @@ class Views:
     ) -> list[str | None]:
         """The name of each page, or None where there is none."""
         folder = self._folder
-        named = [(page, folder.name_for(page.subject, below, page.title, suffix)) for page in pages]
         if not wanted:
-            return [name if folder.holds(name, page.stamp) else None for page, name in named]
+            return [folder.kept(page.subject, page.stamp) for page in pages]
+        named = [(page, folder.name_for(page.subject, below, page.title, suffix)) for page in pages]
 
         def write(page: _Page, name: str) -> None:
             if folder.holds(name, page.stamp):
@@ -149,7 +150,7 @@ class Views:
         return [name if done else None for done, (_, name) in zip(written, named, strict=True)]
 
     def _tables(
-        self, masks: dict[str, str | None], reports: Sequence[str | None]
+        self, masks: dict[str, str | None], reports: Sequence[str | None], workers: int
     ) -> dict[str, Callable[[], bytes | Iterable[bytes]]]:
         model, settings = self._analyzer.model, self._analyzer.settings
         scaled = bool(settings.um_per_px or settings.field_width_mm)
@@ -167,15 +168,16 @@ class Views:
             )
             return sheets.csv_table(tables.FRAME_COLUMNS, rows)
 
-        def vessels() -> Iterator[bytes]:
-            yield sheets.csv_header(tables.vessel_header(scaled=scaled))
-            for file, sha256 in self._measured():
-                yield tables.vessel_lines(file, *self._store.read(records.read_vessels, sha256))
+        def details(header: Sequence[str], lines: Callable[[str, Path], bytes]) -> Iterator[bytes]:
+            def of_frame(entry: Entry) -> bytes:
+                assert entry.sha256
+                return self._store.read(partial(lines, entry.file), entry.sha256)
 
-        def avas() -> Iterator[bytes]:
-            yield sheets.csv_header(tables.ava_header(scaled=scaled))
-            for file, sha256 in self._measured():
-                yield from tables.ava_lines(file, *self._store.read(records.read_avas, sha256))
+            yield sheets.csv_header(header)
+            measured = (entry for entry, frame in self._rows if frame.load_evidence)
+            # Formatting holds the GIL, so threads gain nothing unless each has a process.
+            spread = partial(map_in_threads, workers=workers) if self._in_processes else map
+            yield from spread(of_frame, measured)
 
         def index() -> bytes:
             from idps.reports import render_index
@@ -189,13 +191,10 @@ class Views:
                 "lesions", tables.LESION_COLUMNS, lesion_rows()
             ),
             "frames.csv": frames,
-            "vessels.csv": vessels,
-            "avas.csv": avas,
+            "vessels.csv": lambda: details(tables.vessel_header(scaled=scaled), _vessel_lines),
+            "avas.csv": lambda: details(tables.ava_header(scaled=scaled), _ava_lines),
             "index.html": index,
         }
-
-    def _measured(self) -> list[tuple[str, str]]:
-        return [(e.file, e.sha256) for e, frame in self._rows if e.sha256 and frame.load_evidence]
 
     def _write_manifest(self, *, complete: bool) -> None:
         analyzer = self._analyzer
@@ -205,6 +204,8 @@ class Views:
             "software": {"name": "idps", "version": __version__},
             "model": analyzer.model.to_dict(),
             "runtime": analyzer.runtime.description,
+            "device": analyzer.runtime.device,
+            "precision": analyzer.runtime.precision,
             "settings": asdict(analyzer.settings) | {"anonymize": self._roster.anonymized},
             "inputs": [
                 {
@@ -219,6 +220,14 @@ class Views:
         self._folder.write(
             MANIFEST, map(str.encode, json.JSONEncoder(indent=1).iterencode(manifest))
         )
+
+
+def _vessel_lines(file: str, record: Path) -> bytes:
+    return tables.vessel_lines(file, *records.read_vessels(record))
+
+
+def _ava_lines(file: str, record: Path) -> bytes:
+    return b"".join(tables.ava_lines(file, *records.read_avas(record)))
 
 
 def _mask_png(frame: FrameResult) -> tuple[bytes, bool]:

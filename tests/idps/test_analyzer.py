@@ -81,6 +81,15 @@ def test_an_unforeseen_error_fails_one_frame(measuring_analyzer, put_frame, monk
     assert "KeyError" in second.reason and "jane" not in second.reason
 
 
+@pytest.mark.parametrize(
+    ("zoom", "height", "width"), [(0.4, 560, 640), (8, 560, 640), (1, 20, 640), (8, 560, 20)]
+)
+def test_the_ends_of_zoom_and_shape_give_a_result(put_frame, zoom, height, width):
+    picture = read_image(put_frame("a.jpg"))[280 - height // 2 :, 320 - width // 2 :]
+    frame = idps.Analyzer(zoom=zoom, any_frame=True).analyze_frame(picture[:height, :width])
+    assert frame.status != Status.FAILED and (frame.p_deep is None) == bool(frame.reason)
+
+
 def test_another_models_frame_is_refused(measuring_analyzer):
     model = idps.ModelInfo(**measuring_analyzer.model.to_dict() | {"digest": "other"})
     with pytest.raises(UsageError, match="another model"):

@@ -10,6 +10,7 @@ import pytest
 import idps
 from idps import demo
 from idps.cli import main
+from idps.network.devices import has_nvidia_driver
 
 WATCHED = """
 import sys
@@ -61,6 +62,7 @@ def test_the_main_job_is_offline_and_without_torch_on_a_legacy_console(put_frame
     put_frame("in/病例[bold]/2.jpg", 1)
     put_frame("in/b/cut.jpg", cut_off=True)
     arguments = ("score", tmp_path / "in", "-o", tmp_path / "out", "--workers", 2)
+    arguments += ("--device", "cpu") * has_nvidia_driver()
     status, output, loaded = in_new_process(*arguments, PYTHONIOENCODING="cp1252")
     assert status == 1, output
     assert "NETWORK" not in output and "Traceback" not in output
@@ -90,6 +92,7 @@ def test_version(run):
         ("score a.jpg -o out --zoom nan", "zoom"),
         ("score a.jpg -o out --model nowhere", "model"),
         ("score a.jpg -o out --device tpu", "device"),
+        ("score a.jpg -o out --precision f8", "precision"),
         ("measure a.jpg -o out --workers 0", "workers"),
     ],
 )
@@ -127,4 +130,4 @@ def test_the_demo_is_labelled_and_keeps_out_of_real_runs(run, small_demo, put_fr
 def test_the_benchmark_scores_every_frame_afresh(run, small_demo):
     status, output = run("benchmark --frames 3 --workers 1")
     assert status == 0
-    assert re.search(r"\d frames/s.*\n3 frames simulated.*\n.*1 worker", output)
+    assert re.search(r"\d frames/s.*\n3 frames simulated.*\n.*1 worker.*\n.*median \d", output)

@@ -1,0 +1,54 @@
+"""Where a run's heavy jobs are done: on the thread that asks, or in a worker process."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
+
+from idps.analyzer import Analyzer
+from idps.network import Runtime
+from idps.parallel import Result
+from idps.processes import Ask, Processes
+
+_USEFUL_THREADS = 3  # A frame holds the GIL for 22% of its time, so more mostly wait.
+_FRAMES_PER_START = 35  # A process starts in the time of this many frames.
+
+
+@dataclass(frozen=True)
+class Crew:
+    """An analyzer, and the processes that hold copies of it, if any."""
+
+    analyzer: Analyzer
+    processes: Processes | None = None
+
+    def __call__(self, job: Callable[..., Result], *arguments: Any) -> Result:
+        """The result of `job(analyzer, *arguments)`, for a module-level function."""
+        if self.processes:
+            return self.processes(job, *arguments)
+        return job(self.analyzer, *arguments)
+
+
+def processes_pay(workers: int, frames: int) -> bool:
+    """Whether processes would finish before threads, although they must start first."""
+    return frames * (1 / _USEFUL_THREADS - 1 / workers) > _FRAMES_PER_START
+
+
+@contextmanager
+def open_crew(analyzer: Analyzer, workers: int, *, processes: bool) -> Iterator[Crew]:
+    """A runtime that batches stays in this process, and runs the pictures of all the workers."""
+    if not processes:
+        yield Crew(analyzer)
+        return
+    twin = copy(analyzer)
+    if analyzer.runtime.batches:
+        del twin.runtime
+    with Processes(workers, partial(_equip, twin), analyzer.runtime) as pool:
+        yield Crew(analyzer, pool)
+
+
+def _equip(twin: Analyzer, ask: Ask) -> Analyzer:
+    if not hasattr(twin, "runtime"):
+        twin.runtime = cast(Runtime, ask)
+    return twin

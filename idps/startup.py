@@ -1,0 +1,43 @@
+"""Keep libraries from loading, or starting, what idps does not use."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def hidden(*names: str) -> Iterator[None]:
+    """Make these top-level modules look uninstalled to the imports inside the block."""
+    loaded = {name: sys.modules[name] for name in names if name in sys.modules}
+    sys.modules.update(dict.fromkeys(names))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in names:
+            del sys.modules[name]
+        sys.modules.update(loaded)
+
+
+def one_thread_per_worker() -> None:
+    """The workers fill the cores, so the libraries' own pools would only compete with them.
+
+    This is for processes that idps owns. BLAS reads its variables when NumPy is first imported,
+    so call it before that.
+    """
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    import cv2
+
+    cv2.setNumThreads(0)
+
+
+def prepare_to_score() -> None:
+    """Set up a process that idps owns and that will only score.
+
+    LightGBM imports pandas and scikit-learn if it can, for 0.7 s and 70 MB. It predicts from
+    arrays without them, but then takes no data frame for the life of the process.
+    """
+    one_thread_per_worker()
+    with hidden(*{"pandas", "sklearn"} - sys.modules.keys()):
+        import lightgbm  # noqa: F401
