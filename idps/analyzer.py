@@ -35,8 +35,8 @@ class Analyzer:
     Args:
         model: A model folder; by default the shipped model.
         device: "cpu"; "cuda", which needs the torch extra; or "auto", a GPU if one is usable.
-        precision: "auto", the fastest that the device has, or "f32" on the CPU, which gives the
-            same results on every machine, to rounding.
+        precision: "auto", the fastest that the device has, or "f32" on the CPU, which varies
+            least between machines.
         field_width_mm: The width of the field of view on the mucosa, if known.
         um_per_px: Or the size of one pixel, in micrometres.
         zoom: The pictures are about this many times as magnified as usual.

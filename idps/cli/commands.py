@@ -24,7 +24,7 @@ Model = Annotated[
 Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where the network runs.")]
 Precision = Annotated[
     str,
-    Option(metavar="auto|f32", help="f32 is slower, and gives the same results on every machine."),
+    Option(metavar="auto|f32", help="f32 is slower, and varies least between machines."),
 ]
 Workers = Annotated[
     int | None, Option(metavar="N", help="How many files at once. By default, one for each core.")
