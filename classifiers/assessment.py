@@ -52,8 +52,9 @@ class Acceptance:
     """Which frames a model accepts. The names are those of `Signs`.
 
     `max_pink` bounds `blue` + `red` / 4 where the picture is red, which parts pink white light from
-    blood under narrow bands. `min_field_px` is the least width of the field in the source, and `min_seen_for_negative` the
-    share of a lesion's magnified views that must be assessable before it can be called shallow.
+    blood under narrow bands. `min_field_px` is the least width of the field in the source, and
+    `min_seen_for_negative` the share of a lesion's magnified views that must be assessable before
+    it can be called shallow.
     """
 
     min_field_px: int = 250

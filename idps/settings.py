@@ -38,7 +38,7 @@ class Settings:
                 raise UsageError(f"{name} must be from {low:g} to {high:g}, not {value:g}.")
 
     def pixel_size_um(self, field: Field) -> float | None:
-        """The size of one source pixel, if the scale is known. A field's width is its longer side."""
+        """The size of one source pixel, if known. A field's width is its longer side."""
         if self.field_width_mm is None:
             return self.um_per_px
         left, top, right, bottom = field.box

@@ -36,11 +36,15 @@ def simulate(
     bed = grow(canvas, scene)
     brownish = bed.lesion * np.float32(scene.brownish)
     relief = np.zeros(bed.avas.shape, bool)
+    bloodshot = canvas.zeros()
     if background is None:
         density = tissue.mucosa(canvas, white_light=scene.white_light)
         stain = brownish * canvas.between(0.12, 0.35) * np.exp(0.3 * canvas.noise(90))
-        bloodshot = canvas.between(0.2, 0.7) * canvas.chance(0.12)
-        density += tint(stain, 0.3, 1, 1) + tint(bed.lesion * bloodshot, 0, 1, 1)
+        if canvas.chance(0.3 if scene.worst == "B3" else 0.12):
+            bloodshot = bed.lesion * canvas.between(0.2, 0.7)
+            specks = sum(canvas.noise(size) * canvas.between(0.04, 0.16) for size in (3, 7, 18))
+            density += tint(bloodshot * (1 + specks), 0, 1, 1)
+        density += tint(stain, 0.3, 1, 1)
         if scene.nodular:
             shade, relief = tissue.nodules(canvas)
             density += tint(shade, 1, 0.95, 0.95)
@@ -50,11 +54,15 @@ def simulate(
     if scene.worst in ("A", "B1") and canvas.chance(0.25):
         showing = 1 - bed.lesion * canvas.between(0, 0.9)
         density += tissue.arborising(canvas, scene.zoom) * showing[..., None]
-    elif canvas.chance(0.3 if scene.worst == "B3" else 0.12):
+    elif canvas.chance(0.6 if bloodshot.any() else 0.12):
         density += tissue.erosion(canvas)
     grey = tissue.texture(canvas) + (tissue.folds(canvas) if canvas.chance(0.4) else 0)
     density += tint(grey, 1, 1, 1) + tissue.mottle(canvas)
-    light, hidden = _photograph(canvas, scene, density, _blood_in(canvas, scene, bed))
+    # Blood on the surface has taken the 415 nm light already, so vessels under it show in red.
+    under_blood = 1 + tint(
+        bloodshot * canvas.between(0.3, 1.1) * (not scene.white_light), 0.5, -1, -1
+    )
+    light, hidden = _photograph(canvas, scene, density, _blood_in(canvas, scene, bed) * under_blood)
 
     inside = camera.octagon(canvas)
     seen = inside & ~hidden

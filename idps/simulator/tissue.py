@@ -91,7 +91,7 @@ def texture(canvas: Canvas) -> Plane:
     """Patches of fine grain and wrinkles, which darken all colours alike."""
     grain = canvas.noise(canvas.between(1.5, 4), stretch=canvas.between(1, 7) ** 1.2)
     patches = 0.25 + smoothstep(canvas.noise(140), 0.2, 1.2)
-    return grain * patches * canvas.between(0.005, 0.06)
+    return (grain * patches * canvas.between(0.005, 0.06)).astype(np.float32)
 
 
 def mottle(canvas: Canvas) -> Plane:

@@ -76,7 +76,7 @@ These are figures of the simulation, not of patients.
 
 - Given depth, the worst type, nodules and a drawn AVA are independent.
 - Each lesion takes its features from one real frame with its worst type, measured by a network
-  that never saw that frame, at a zoom of {min(ZOOMS):g} to {max(ZOOMS):g} times the original.
+  that never saw that frame, at a zoom of {min(ZOOMS):g} to {max(ZOOMS):g} times its own.
 - Frames have no scale, so the wider half of the B2 frames stands for a B2 area of 4 mm or more.
 - Borrowed values are scattered log-normally, with these deviations: {scatter}.
 - A drawn AVA lies in a field {cohort.FIELD_WIDTH_MM[0]:g} to {cohort.FIELD_WIDTH_MM[1]:g} mm wide

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from idps.network.layout import MID_GREY, REGION_STRIDE, level
 from idps.simulator import SimulatedFrame
+from idps.simulator.canvas import smoothstep
 
 TYPE_LABELS = ((0,), (1,), (2,), (3,), (0, 1), (0, 1, 2))
 """The JES types that each label, from 1, allows. The last two mean B1, or B2, at worst."""
@@ -18,7 +19,7 @@ _VESSEL_WEIGHT = (
     np.array([1, 1, 1, 1, 2.5, 1, 1], np.float32) / 255
 )  # by label: B3 is rare, and decisive
 _SPOILT_SHARE = 0.06
-_SIMULATED_TYPE_WEIGHT = np.array([0, 1.6, 1, 0.8, 0.8], np.float32)
+_SIMULATED_TYPE_WEIGHT = np.array([0, 1.6, 1, 0.7, 1.3], np.float32)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,15 +47,27 @@ def as_bytes(share: NDArray) -> NDArray[np.uint8]:
     return (np.asarray(share, np.float32) * 255 + 0.5).astype(np.uint8)
 
 
+def plainness(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """From 0 to 1, how plainly something darker than its surroundings shows near each pixel.
+
+    A network that is taught to find vessels too faint to see learns to find them in noise.
+    """
+    grey = cv2.GaussianBlur(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32), (0, 0), 1)
+    darkness = 1 - grey / (cv2.GaussianBlur(grey, (0, 0), 7) + 1)
+    return smoothstep(cv2.dilate(darkness, np.ones((5, 5), np.uint8)), 0.03, 0.085)
+
+
 def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Example:
     """Everything is known in a simulated frame, except the relief of a real background."""
     everywhere, inside = np.full(frame.inside.shape, 255, np.uint8), as_bytes(frame.inside)
     squamous = inside * frame.squamous
     rare = np.argwhere((frame.types[::8, ::8] == 4) | (frame.avas[::8, ::8] > 0))[:, ::-1] * 8.0
+    picture = level(frame.picture, frame.inside)
+    vessel = frame.vessel * np.maximum(plainness(picture), frame.types == 4)
     return Example(
-        picture=level(frame.picture, frame.inside),
+        picture=picture,
         targets={
-            "vessel": as_bytes(frame.vessel),
+            "vessel": as_bytes(vessel),
             "ava": as_bytes(frame.avas > 0),
             "unassessable": as_bytes(frame.unassessable),
             "relief": as_bytes(frame.relief),
@@ -69,7 +82,7 @@ def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Exam
             "squamous": inside * ~frame.unassessable,
         },
         labels=frame.types,
-        label_weight=frame.vessel * _SIMULATED_TYPE_WEIGHT[frame.types],
+        label_weight=vessel * _SIMULATED_TYPE_WEIGHT[frame.types],
         highlights=rare,
     )
 

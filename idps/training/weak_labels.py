@@ -8,14 +8,15 @@ from idps.evidence import Label
 from idps.inputs import View
 from idps.network import Runtime, predict_maps
 from idps.network.layout import level
+from idps.simulator.canvas import smoothstep
 from idps.training.boxes import BoxedFrame
-from idps.training.examples import Example, as_bytes
+from idps.training.examples import Example, as_bytes, plainness
 
 _BOX_WEIGHT = {Label.A: 450, Label.B1: 170, Label.B2: 600, Label.B3: 2400}
 _AT_WORST = {Label.A: 1, Label.B1: 5, Label.B2: 6, Label.B3: 6}
 _UNBOXED_WEIGHT = 0.6
 _LEAST_FILL = {Label.A: 0.05, Label.B1: 0.07, Label.B2: 0.1}
-_THICK_FILL = 0.22
+_THICK_FILL = 0.27
 _UNBOXED_DOUBT = 2.0
 
 
@@ -27,13 +28,16 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
     view = frame.view
     picture = level(view.picture, view.inside)
     seen = _averaged_maps(view, teacher)
-    # Where nobody drew a box, what the teacher is unsure of is mostly texture, folds and rims.
-    vessel = seen["vessel"] ** _UNBOXED_DOUBT
     visible = view.inside & (view.picture[..., 1] < 225)
+    faint, thick = _darkness(picture, visible, 1.0, 19), _darkness(picture, visible, 2.2, 61)
+    # A vessel pixel is darker than its surroundings, and not dwarfed by a vessel beside it.
+    strongest = cv2.blur(cv2.dilate(faint, np.ones((17, 17), np.uint8)), (9, 9))
+    seen["vessel"] *= smoothstep(faint / np.maximum(strongest, 0.06), 0.08, 0.42)
+    # Where nobody drew a box, what the teacher is unsure of is mostly texture, folds and rims.
+    vessel = seen["vessel"] ** _UNBOXED_DOUBT * plainness(picture)
     labels = np.full(vessel.shape, unboxed_label(frame), np.uint8)
     weight = _UNBOXED_WEIGHT * vessel * (vessel > 0.3)
     boxed, non_loop = np.zeros_like(vessel), np.zeros_like(vessel)
-    faint, thick = _darkness(picture, visible, 1.2, 15), _darkness(picture, visible, 2.5, 61)
     for code, window in frame.windows():
         if code == Label.B3:
             own = _thick_vessel(thick[window])
@@ -104,7 +108,7 @@ def _darkness(
     picture: NDArray[np.uint8], visible: NDArray[np.bool_], sigma: float, reach: int
 ) -> NDArray[np.float32]:
     """How much darker each pixel is than the median within `reach`, in log units."""
-    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    grey = cv2.transform(picture, np.array([[0.55, 0.45, 0]]))
     near = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma)
     return np.log((cv2.medianBlur(grey, reach | 1) + np.float32(5)) / (near + 5)) * visible
 
@@ -133,7 +137,7 @@ def _at_least(
 def _thick_vessel(darkness: NDArray[np.float32]) -> NDArray[np.float32]:
     """The main dark bands of a B3 box."""
     score = darkness * _middle(darkness.shape)
-    dark = (score > max(np.quantile(score, 1 - _THICK_FILL), 0.35 * score.max(), 0)).view(np.uint8)
+    dark = (score > max(np.quantile(score, 1 - _THICK_FILL), 0.3 * score.max(), 0)).view(np.uint8)
     dark = cv2.morphologyEx(
         dark, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
     )
