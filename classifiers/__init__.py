@@ -1,7 +1,7 @@
 """Maps and measurements → JES types, flatness, colour, and whether a frame can be assessed."""
 
 from classifiers.assessment import Acceptance, Refusal, Signs, refusal
-from classifiers.jes import JES_TYPES, Typing, branch_clues, type_branches, type_vessels
+from classifiers.jes import JES_TYPES, Typing, type_branches, type_vessels
 from classifiers.surface import Colours, flatness, mucosa_colours
 
 __all__ = [
@@ -11,7 +11,6 @@ __all__ = [
     "Refusal",
     "Signs",
     "Typing",
-    "branch_clues",
     "flatness",
     "mucosa_colours",
     "refusal",

@@ -30,7 +30,7 @@ class Colours:
 
 def mucosa_colours(picture: NDArray[np.uint8], mucosa: NDArray[np.bool_]) -> Colours:
     """Measure the RGB `picture` where `mucosa` is set. Ratios make it blind to exposure."""
-    pixels = picture[::6, ::6][mucosa[::6, ::6]] + np.float32(1)
+    pixels = picture[::7, ::7][mucosa[::7, ::7]] + np.float32(1)
     if not len(pixels):
         return Colours(*[np.nan] * 5)
     ratios = pixels / pixels[:, 1:2]

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -26,8 +26,8 @@ _FILES = (NETWORK, WEIGHTS, RULES, DEPTH, CARD)
 class Rules:
     """How the network's maps are read."""
 
-    typing: Typing
-    acceptance: Acceptance
+    typing: Typing = field(default_factory=Typing)
+    acceptance: Acceptance = field(default_factory=Acceptance)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1)

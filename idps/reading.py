@@ -16,7 +16,7 @@ from idps.inputs import View
 from idps.network import VIEW_SIZE, Maps
 from idps.network.layout import REGION_STRIDE
 from idps.vessel_table import vessel_columns
-from vessel import Tracing, trace
+from vessel import trace
 
 _DARK_BELOW = 24
 _GLARE_FROM = 235
@@ -25,21 +25,20 @@ _SMALLEST_VESSEL_PX = 6
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Reading:
-    """What one view shows. `clues` are what its branches were typed from."""
+    """What one view shows."""
 
     evidence: Evidence
     features: dict[str, float | None]
     jes_type: str | None
     signs: Signs
     refusal: Refusal | None
-    tracing: Tracing
-    clues: NDArray[np.float64]
 
 
 def read_view(view: View, maps: Maps, rules: Rules, *, um_per_px: float | None = None) -> Reading:
     """Measure a view. Nothing here depends on how the maps were made."""
     red, green, _ = cv2.split(view.picture)
-    dark = cv2.blur(cv2.max(red, green), (9, 9)) < _DARK_BELOW
+    # Over a window as wide as a B3 vessel, so that one is not taken for the lumen.
+    dark = cv2.blur(cv2.max(red, green), (15, 15)) < _DARK_BELOW
     glare = green >= _GLARE_FROM
     mask = (maps.vessel >= VESSEL_FROM) & ~dark & ~glare
     # A vessel that the network can follow is evidence, even where it doubts the surroundings.
@@ -48,8 +47,7 @@ def read_view(view: View, maps: Maps, rules: Rules, *, um_per_px: float | None =
 
     tracing = trace(_tidied(mask), field=view.inside)
     votes = maps.regions[: len(JES_TYPES)] / np.float32(255)
-    clues = classifiers.branch_clues(tracing, votes, REGION_STRIDE)
-    branch_types = classifiers.type_branches(tracing, clues, rules.typing)
+    branch_types = classifiers.type_branches(tracing, votes, REGION_STRIDE, rules.typing)
     vessel_types = classifiers.type_vessels(tracing, branch_types)
     types = np.insert(branch_types, 0, 0).take(tracing.branch_map)
     vessel_ids = np.insert(tracing.branches.vessel, 0, -1).astype(np.int32).take(tracing.branch_map)
@@ -99,8 +97,6 @@ def read_view(view: View, maps: Maps, rules: Rules, *, um_per_px: float | None =
         jes_type=JES_TYPES[worst - 1] if worst else None,
         signs=signs,
         refusal=refusal or (Refusal.ONLY_TYPE_A if worst < Label.B1 else None),
-        tracing=tracing,
-        clues=clues,
     )
 
 

@@ -15,14 +15,14 @@ def train(
     folds: Annotated[
         Path | None,
         typer.Option(
-            help="Also train a model for each fold into this folder, and refit the typing rules "
-            "and the depth prior on what they say of the frames they never saw."
+            help="Also train a model for each fold into this folder, and refit the depth prior "
+            "on what they say of the frames they never saw."
         ),
     ] = None,
     surface: Annotated[
         Path | None, typer.Option(help="A CSV file that says which frames are nodular.")
     ] = None,
-    steps: Annotated[int, typer.Option(min=1, help="Steps on real and simulated frames.")] = 1500,
+    steps: Annotated[int, typer.Option(min=1, help="Steps on real and simulated frames.")] = 2400,
     pretrain_steps: Annotated[
         int,
         typer.Option(

@@ -45,11 +45,11 @@ def simulate(
             specks = sum(canvas.noise(size) * canvas.between(0.04, 0.16) for size in (3, 7, 18))
             density += tint(bloodshot * (1 + specks), 0, 1, 1)
         density += tint(stain, 0.3, 1, 1)
-        if scene.nodular:
-            shade, relief = tissue.nodules(canvas)
-            density += tint(shade, 1, 0.95, 0.95)
     else:
         density = tissue.from_photograph(canvas, background)
+    if scene.nodular:
+        shade, relief = tissue.nodules(canvas)
+        density += tint(shade, 1, 0.95, 0.95)
     density += tissue.deep_vessels(canvas, scene.zoom, bed.lesion)
     if scene.worst in ("A", "B1") and canvas.chance(0.25):
         showing = 1 - bed.lesion * canvas.between(0, 0.9)

@@ -1,7 +1,7 @@
 """Read a folder of real frames whose vessels people have boxed and typed."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,7 @@ class BoxedFrame:
         types: The JES type of each box, from 1.
         group: Frames of one group may share a lesion.
         fold: Its cross-validation fold, if the folder has folds.
+        nodular: Whether its surface is nodular, if that is known.
     """
 
     path: Path
@@ -35,6 +36,7 @@ class BoxedFrame:
     types: NDArray[np.int64]
     group: str
     fold: int | None
+    nodular: bool | None = None
 
     def windows(self) -> list[tuple[int, tuple[slice, slice]]]:
         """Each box's type and slices, the largest first."""
@@ -43,7 +45,7 @@ class BoxedFrame:
         return [(int(self.types[i]), np.s_[top[i] : bottom[i], left[i] : right[i]]) for i in order]
 
 
-def read_boxed_frames(folder: Path) -> list[BoxedFrame]:
+def read_boxed_frames(folder: Path, *, surface: Path | None = None) -> list[BoxedFrame]:
     """Read `frames/`, `boxes.csv` and, if it is there, `frames.csv`; see docs/training.md."""
     boxes = defaultdict(list)
     for place, row in read_rows(folder / "boxes.csv", ("file", "label", *_CORNERS)):
@@ -61,8 +63,14 @@ def read_boxed_frames(folder: Path) -> list[BoxedFrame]:
                 raise InputError(f"{place}: {row['file']} is listed twice, differently")
         if missing := sorted(boxes.keys() - splits.keys()):
             raise InputError(f"{folder / 'frames.csv'} gives no fold for {missing[0]}")
+    nodular = read_findings(surface, "nodular") if surface else {}
+    if strangers := sorted(nodular.keys() - boxes.keys()):
+        raise InputError(f"{surface} names {strangers[0]}, which has no boxes")
     return [
-        _frame(folder / "frames" / name, np.array(rows), *splits.get(name, (name, None)))
+        replace(
+            _frame(folder / "frames" / name, np.array(rows), *splits.get(name, (name, None))),
+            nodular=nodular.get(name),
+        )
         for name, rows in sorted(boxes.items())
     ]
 

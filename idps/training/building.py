@@ -6,14 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from classifiers import Typing
-from idps.bundle import CARD, DEPTH, NETWORK, RULES, Bundle, check_destination
+from idps.bundle import CARD, DEPTH, NETWORK, RULES, Bundle, Rules, check_destination
 from idps.errors import InputError, UsageError
 from idps.files import write_atomically
 from idps.network.architecture import Network
 from idps.network.openvino_runtime import OpenVinoRuntime
 from idps.network.torch_runtime import require_device
-from idps.training.boxes import BoxedFrame, read_boxed_frames, read_findings
+from idps.training.boxes import BoxedFrame, read_boxed_frames
 from idps.training.calibration import Calibration, calibrate, sight
 from idps.training.card import write_card
 from idps.training.export import export, weights_of
@@ -49,18 +48,15 @@ def build_model(
 ) -> Bundle:
     """Train, export and save a model. A call that was stopped resumes when it is repeated.
 
-    With `folds`, each fold also gets a model there, whose network, typing and prior were fitted
-    without that fold's frames, and `out` gets typing and a prior fitted on all of their output.
-    Without it, the shipped typing and prior are carried over, and every output says so.
+    With `folds`, each fold also gets a model there, whose network and prior were fitted
+    without that fold's frames, and `out` gets a prior fitted on all of their output.
+    Without it, the shipped prior is carried over, and every output says so.
     """
     if plan.device not in ("cpu", "cuda"):
         raise UsageError(f"device must be cpu or cuda, not {plan.device!r}")
-    if surface and not folds:
-        raise UsageError("--surface is used to refit the prior, so it needs --folds.")
     require_device(plan.device)
     check_destination(out)
-    nodular = read_findings(surface, "nodular") if surface else {}
-    frames = _without(read_boxed_frames(data), hold_out)
+    frames = _without(read_boxed_frames(data, surface=surface), hold_out)
     workshop = Workshop((folds or out) / "checkpoints", plan, progress)
     calibration = None
     if folds:
@@ -71,10 +67,10 @@ def build_model(
         runtimes = {n: OpenVinoRuntime(files[NETWORK], exact=True) for n, files in networks.items()}
         sightings = [sight(f, runtimes[f.fold]) for f in frames if f.fold is not None]
         for number, files in networks.items():
-            others = calibrate([s for s in sightings if s.frame.fold != number], nodular, plan.seed)
+            others = calibrate([s for s in sightings if s.frame.fold != number], plan.seed)
             name, used = f"fold-{number}", _without(frames, number)
             _assemble(name, files, used, plan, others).save(folds / name)
-        calibration = calibrate(sightings, nodular, plan.seed)
+        calibration = calibrate(sightings, plan.seed)
     name = "idps-oesophagus" if hold_out is None else f"fold-{hold_out}"
     bundle = _assemble(name, export(workshop.train(frames, "Training")), frames, plan, calibration)
     bundle.save(out)
@@ -100,7 +96,8 @@ class Workshop:
         else:
             start = PRETRAINED.read_bytes()
         parts = (array.tobytes() for f in frames for array in (f.view.picture, f.boxes, f.types))
-        inputs = hashlib.sha256(start + b"".join(parts)).digest()
+        surfaces = repr([frame.nodular for frame in frames]).encode()
+        inputs = hashlib.sha256(start + b"".join(parts) + surfaces).digest()
         return self._once(stage, inputs, schedule, lambda *rest: adapt(start, frames, *rest))
 
     def tidy(self) -> None:
@@ -149,17 +146,15 @@ def _assemble(
     calibration: Calibration | None,
 ) -> Bundle:
     if calibration:
-        rules, depth = calibration.rules, calibration.depth
+        depth = calibration.depth
     else:
         shipped = Bundle.load()
-        # The shipped typing was fitted on real frames, which may be the ones held out here.
-        rules = replace(shipped.rules, typing=Typing())
         basis = shipped.depth.specification
         note = " It was fitted for the shipped network, not for this model's."
         depth = replace(
             shipped.depth, specification=replace(basis, fitted_on=basis.fitted_on + note)
         )
-    files = {**network, RULES: rules.to_json().encode(), DEPTH: depth.to_json().encode()}
+    files = {**network, RULES: Rules().to_json().encode(), DEPTH: depth.to_json().encode()}
     version = f"{__version__}+{Bundle(name, '', files).digest[:8]}"
     card = write_card(name, version, frames, plan.steps, plan.seed, depth, calibration)
     return Bundle(name, version, {**files, CARD: card.encode()})

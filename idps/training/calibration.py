@@ -1,11 +1,11 @@
-"""Fit a model's typing rules and depth prior on frames that the networks never saw."""
+"""Fit a model's depth prior on frames that the networks never saw."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from classifiers import JES_TYPES, Acceptance, Typing
+from classifiers import JES_TYPES
 from fitting import OutcomeModel
 from fitting.cohort import MeasuredFrame, draw_cohort
 from fitting.prior import fit_prior, operating_point
@@ -16,7 +16,6 @@ from idps.inputs import View, read_image, take_view
 from idps.network import VIEW_SIZE, Maps, Runtime, predict_maps
 from idps.reading import read_view
 from idps.training.boxes import BoxedFrame
-from idps.training.typing_fit import fit_typing
 
 ZOOMS = (1.0, 0.8, 0.9, 1.12, 1.25)
 LEAST_FLATNESS_AUC = 0.85
@@ -32,17 +31,15 @@ class Sighting:
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
-    """Fitted rules and prior, with what the card says of them.
+    """A fitted prior, with what the card says of it.
 
     Attributes:
-        rules: How to read the maps.
         depth: The prior.
         called: For each true worst type, how often each type was called.
         flatness_auc: How well flatness told nodular frames from flat ones; NaN without labels.
         operating_point: Sensitivity and specificity on a fresh simulated cohort.
     """
 
-    rules: Rules
     depth: OutcomeModel
     called: dict[str, dict[str, int]]
     flatness_auc: float
@@ -55,20 +52,15 @@ def sight(frame: BoxedFrame, runtime: Runtime) -> Sighting:
     return Sighting(frame, [(v, predict_maps(runtime, v.picture, v.inside)) for v in views])
 
 
-def calibrate(sightings: Sequence[Sighting], nodular: Mapping[str, bool], seed: int) -> Calibration:
-    """Fit the typing, then the prior on the features that it gives."""
-    rules = Rules(Typing(), Acceptance())
-    readings = [(seen.frame, read_view(*seen.looks[0], rules)) for seen in sightings]
-    rules = replace(rules, typing=fit_typing(readings, rules.typing))
-
+def calibrate(sightings: Sequence[Sighting], seed: int) -> Calibration:
+    """Fit the prior on the features of the sightings."""
     measured, called = [], {name: dict.fromkeys(JES_TYPES[1:], 0) for name in JES_TYPES[1:]}
     for seen in sightings:
         worst = JES_TYPES[seen.frame.types.max() - 1]
-        for reading in (read_view(view, maps, rules) for view, maps in seen.looks):
+        for reading in (read_view(view, maps, Rules()) for view, maps in seen.looks):
             if worst in called and reading.jes_type and not reading.refusal:
                 called[worst][reading.jes_type] += 1
-                surface = nodular.get(seen.frame.path.name)
-                measured.append(MeasuredFrame(worst, surface, reading.features))
+                measured.append(MeasuredFrame(worst, seen.frame.nodular, reading.features))
     if lacking := [name for name, row in called.items() if not sum(row.values())]:
         raise InputError(
             f"The depth prior needs assessable frames whose worst type is {lacking[0]} "
@@ -87,7 +79,6 @@ def calibrate(sightings: Sequence[Sighting], nodular: Mapping[str, bool], seed: 
     directions["flatness"] *= auc >= LEAST_FLATNESS_AUC
     depth = fit_prior(measured, directions, seed=seed)
     return Calibration(
-        rules=rules,
         depth=depth,
         called=called,
         flatness_auc=auc,

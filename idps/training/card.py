@@ -82,8 +82,8 @@ These are figures of the simulation, not of patients.
 - A drawn AVA lies in a field {cohort.FIELD_WIDTH_MM[0]:g} to {cohort.FIELD_WIDTH_MM[1]:g} mm wide
   (uniform) and covers 50 to 90% of the circle on its major axis. A larger AVA in the frame is kept.
 - Flatness comes from a real frame that is model-labelled nodular or flat, with its relief scattered
-  by 0.3. It has weight only if it tells the two apart with an AUC of {LEAST_FLATNESS_AUC:g} or more;
-  over these frames and zooms the AUC is {calibration.flatness_auc:.2f}.
+  by 0.3. It has weight only if it tells the two apart with an AUC of {LEAST_FLATNESS_AUC:g} or
+  more; over these frames and zooms the AUC is {calibration.flatness_auc:.2f}.
 
 The cohort inherits these errors, counted over frames and zooms:
 

@@ -78,7 +78,7 @@ def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Exam
             "vessel": everywhere * frame.types.any(),
             "ava": inside,
             "unassessable": squamous,
-            "relief": squamous * relief_known,
+            "relief": squamous * (frame.relief | relief_known),
             "squamous": inside * ~frame.unassessable,
         },
         labels=frame.types,

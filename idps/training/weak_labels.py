@@ -15,9 +15,10 @@ from idps.training.examples import Example, as_bytes, plainness
 _BOX_WEIGHT = {Label.A: 450, Label.B1: 170, Label.B2: 600, Label.B3: 2400}
 _AT_WORST = {Label.A: 1, Label.B1: 5, Label.B2: 6, Label.B3: 6}
 _UNBOXED_WEIGHT = 0.6
-_LEAST_FILL = {Label.A: 0.05, Label.B1: 0.07, Label.B2: 0.1}
+_LEAST_FILL = {Label.A: 0.075, Label.B1: 0.1, Label.B2: 0.1}
+_RELIEF_GAIN = {False: 0, None: 1, True: 4}
 _THICK_FILL = 0.27
-_UNBOXED_DOUBT = 2.0
+_UNBOXED_DOUBT = 2.3
 
 
 def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
@@ -35,7 +36,7 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
     seen["vessel"] *= smoothstep(faint / np.maximum(strongest, 0.06), 0.08, 0.42)
     # Where nobody drew a box, what the teacher is unsure of is mostly texture, folds and rims.
     vessel = seen["vessel"] ** _UNBOXED_DOUBT * plainness(picture)
-    labels = np.full(vessel.shape, unboxed_label(frame), np.uint8)
+    labels = np.full(vessel.shape, _unboxed_label(frame), np.uint8)
     weight = _UNBOXED_WEIGHT * vessel * (vessel > 0.3)
     boxed, non_loop = np.zeros_like(vessel), np.zeros_like(vessel)
     for code, window in frame.windows():
@@ -43,7 +44,7 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
             own = _thick_vessel(thick[window])
         else:
             own = _at_least(seen["vessel"][window], faint[window], visible[window], code)
-        own = own ** (1 + (_UNBOXED_DOUBT - 1) * 1.5 * (1 - _middle(own.shape)))
+        own = own ** (1 + (_UNBOXED_DOUBT - 1) * 1.5 * (0.85 - _middle(own.shape)))
         vessel[window] = np.maximum(vessel[window], own)
         if code == Label.B3:
             weight[window] = 0
@@ -55,21 +56,22 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
         non_loop[window] = np.maximum(non_loop[window], code == Label.B2)
 
     inside, near_boxes = as_bytes(view.inside), cv2.GaussianBlur(boxed, (0, 0), 10)
+    ringed = smoothstep(seen["ava"], 0.15, 0.45) * non_loop
     middles = (frame.boxes[:, :2] + frame.boxes[:, 2:]) / 2
     return Example(
         picture=picture,
         targets={
             "vessel": as_bytes(vessel * visible),
-            "ava": as_bytes(seen["ava"] * non_loop),
+            "ava": as_bytes(ringed),
             "unassessable": as_bytes(np.maximum(seen["unassessable"] * (1 - boxed), ~visible)),
-            "relief": as_bytes(seen["relief"]),
+            "relief": as_bytes(np.minimum(seen["relief"] * _RELIEF_GAIN[frame.nodular], 1)),
             "squamous": inside,
         },
         trust={
             "vessel": inside,
-            "ava": as_bytes(1 - cv2.dilate(non_loop, np.ones((31, 31), np.uint8))),
+            "ava": as_bytes(np.maximum(1 - cv2.dilate(non_loop, np.ones((31, 31))), ringed)),
             "unassessable": inside // 2,
-            "relief": inside // 2,
+            "relief": inside // (4 if frame.nodular is None else 1),
             "squamous": as_bytes(near_boxes * visible),
         },
         labels=labels,
@@ -78,7 +80,7 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
     )
 
 
-def unboxed_label(frame: BoxedFrame) -> int:
+def _unboxed_label(frame: BoxedFrame) -> int:
     """A vessel without a box is no worse than the frame's worst, and nobody overlooks a B3."""
     return _AT_WORST[Label(frame.types.max())]
 
@@ -115,7 +117,7 @@ def _darkness(
 
 def _middle(shape: tuple[int, ...]) -> NDArray[np.float32]:
     """1 in the middle of a box, falling to a third at its sides, since boxes are loose."""
-    down, across = (1 - 0.67 * np.linspace(-1, 1, side, dtype=np.float32) ** 4 for side in shape)
+    down, across = (1 - 0.67 * np.linspace(-1, 1, side, dtype=np.float32) ** 2 for side in shape)
     return down[:, None] * across
 
 

@@ -14,7 +14,7 @@ def two_tone(scale=1.0):
 
 def test_the_brownish_share_and_hue_ignore_exposure():
     bright, dim = mucosa_colours(two_tone(), ALL), mucosa_colours(two_tone(0.6), ALL)
-    assert bright.brownish == dim.brownish == pytest.approx(0.3)
+    assert bright.brownish == dim.brownish == pytest.approx(0.3, abs=0.04)
     assert bright.hue == pytest.approx(dim.hue, abs=2)
     assert 130 < bright.hue < 160
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from idps import Analyzer, InputError
@@ -15,7 +17,10 @@ def sightings(boxed):
 def test_flatness_that_tells_nothing_gets_no_weight_and_the_card_lists_the_assumptions(sightings):
     flatness = {s.frame.path.name: -s.looks[0][1].coarse("relief").mean() for s in sightings}
     flattest = max(flatness, key=flatness.get)
-    calibration = calibrate(sightings, {name: name == flattest for name in flatness}, seed=0)
+    mislabelled = [
+        replace(s, frame=replace(s.frame, nodular=s.frame.path.name == flattest)) for s in sightings
+    ]
+    calibration = calibrate(mislabelled, seed=0)
     weighted = {item.name for item in calibration.depth.specification.inputs if item.weighted}
     assert "b3_share" in weighted
     assert "flatness" not in weighted
@@ -27,4 +32,4 @@ def test_flatness_that_tells_nothing_gets_no_weight_and_the_card_lists_the_assum
 
 def test_the_prior_needs_every_type(sightings):
     with pytest.raises(InputError, match="B3"):
-        calibrate(sightings[:2], {}, seed=0)
+        calibrate(sightings[:2], seed=0)

@@ -1,0 +1,36 @@
+import numpy as np
+
+from classifiers import Typing, type_branches, type_vessels
+from vessel import trace
+
+
+def typed(mask, votes):
+    tracing = trace(mask)
+    branches = type_branches(tracing, votes, 8, Typing())
+    return branches, type_vessels(tracing, branches).tolist()
+
+
+def b1_votes():
+    return np.tile(np.float32([0.05, 0.85, 0.05, 0.05])[:, None, None], (1, 32, 32))
+
+
+def test_neighbours_settle_a_doubtful_vessel():
+    mask, votes = np.zeros((256, 256), bool), b1_votes()
+    mask[123:126, 100:140] = True
+    votes[:, 15] = np.float32([0.52, 0.48, 0, 0])[:, None]
+    assert typed(mask, votes)[1] == [1]
+    mask[107:110, 100:140] = mask[139:142, 100:140] = True
+    assert typed(mask, votes)[1] == [2, 2, 2]
+
+
+def test_one_b3_branch_makes_its_vessel_b3():
+    mask, votes = np.zeros((256, 256), bool), b1_votes()
+    mask[10:240, 50:53] = mask[20:23, 50:240] = mask[230:233, 50:240] = True
+    mask[120:132, 50:140] = True
+    votes[:, 14:18, 7:] = np.float32([0, 0, 0, 1])[:, None, None]
+    branches, vessels = typed(mask, votes)
+    assert (np.sum(branches == 4), vessels) == (1, [4])
+
+
+def test_no_vessels():
+    assert typed(np.zeros((256, 256), bool), b1_votes())[1] == []
