@@ -18,7 +18,7 @@ from benchmarks.held_out import print_table
 from idps.simulator import Scene, SimulatedFrame, simulate
 
 FIRST_SEED = 5000  # thresholds were chosen on seeds below 1000
-FRAMES = 120
+FRAMES = 160
 
 
 def summary(columns: dict[str, NDArray]) -> list[float]:
@@ -27,10 +27,12 @@ def summary(columns: dict[str, NDArray]) -> list[float]:
 
 
 def vessel_errors(frame: SimulatedFrame, evidence: idps.Evidence) -> list[float]:
-    """Dice, then the relative error of each summary against the same one of the true mask."""
-    truth, mask = frame.vessel > 0.5, evidence.mask()
-    found = (mask >= idps.Label.A) & (mask <= idps.Label.B3)
-    ours = summary({name.removesuffix("_px"): v for name, v in evidence.vessels.items()})
+    """For type B vessels: Dice, then each summary's error against that of the true mask."""
+    truth, mask = (frame.vessel > 0.5) & (frame.types >= idps.Label.B1), evidence.mask()
+    found, kept = (mask >= idps.Label.B1) & (mask <= idps.Label.B3), evidence.vessels["type"] > 1
+    if not (truth.any() and kept.any()):
+        return [0.0 if truth.any() else np.nan, *[np.nan] * 3]
+    ours = summary({name.removesuffix("_px"): v[kept] for name, v in evidence.vessels.items()})
     errors = np.divide(ours, summary(vars(vessel.trace(truth).vessels))) - 1
     return [2 * np.sum(truth & found) / (truth.sum() + found.sum()), *errors]
 
@@ -38,7 +40,7 @@ def vessel_errors(frame: SimulatedFrame, evidence: idps.Evidence) -> list[float]
 def ava_pairs(frame: SimulatedFrame, evidence: idps.Evidence) -> tuple[list[list[float]], int]:
     """True and measured major axes in mm (NaN if missed), and how many AVAs were invented.
 
-    True AVAs that touch the field's edge or something unassessable have no knowable size.
+    True AVAs whose outline touches the field's edge or something unassessable are left out.
     """
     spoilt = cv2.dilate((frame.unassessable | ~frame.inside).view(np.uint8), np.ones((9, 9)))
     measured: dict[int, float] = {}
@@ -49,8 +51,10 @@ def ava_pairs(frame: SimulatedFrame, evidence: idps.Evidence) -> tuple[list[list
         measured.setdefault(number, area.major_axis)
         invented += number == 0
     pairs = []
-    for number in set(np.unique(frame.avas)) - set(np.unique(frame.avas * spoilt)):
+    for number in np.unique(frame.avas)[1:]:
         hull = cv2.convexHull(cv2.findNonZero((frame.avas == number).view(np.uint8)))
+        if (cv2.polylines(np.zeros_like(spoilt), [hull], True, 1) & spoilt).any():
+            continue
         axes = longest_span(hull.reshape(-1, 2)), measured.get(number, np.nan)
         pairs.append([axis * frame.um_per_px / 1000 for axis in axes])
     return pairs, invented
@@ -64,9 +68,9 @@ def main(first_seed: int = FIRST_SEED, frames: int = FRAMES) -> None:
     for seed in range(first_seed, first_seed + frames):
         scene = Scene.random(np.random.default_rng(seed))
         if seed % 2 and not scene.avas:
-            size = float(np.geomspace(0.3, 4, 12)[seed // 2 % 12])
+            size = float(np.geomspace(0.3, 5, 12)[seed // 2 % 12])
             scene = replace(
-                scene, worst="B2", avas=3, ava_mm=size, zoom=min(scene.zoom, 3.2 / size)
+                scene, worst="B2", avas=3, ava_mm=size, zoom=min(scene.zoom, 2.6 / size)
             )
         frame = simulate(seed, scene)
         evidence = analyzer.analyze_frame(frame.picture).evidence
@@ -75,7 +79,7 @@ def main(first_seed: int = FIRST_SEED, frames: int = FRAMES) -> None:
         pairs, invented = pairs + new_pairs, invented + extra
 
     dice, *rest = np.transpose(errors)
-    print(f"Median Dice of the vessel mask over {frames} frames: {np.median(dice):.2f}\n")
+    print(f"Median Dice of the type B vessels over {frames} frames: {np.nanmedian(dice):.2f}\n")
     names = ("Total length", "Mean diameter", "Median arc over chord")
     print_table(
         ("Of a frame", "Median error", "Median absolute error"),

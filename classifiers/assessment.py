@@ -30,8 +30,9 @@ class Signs:
         dark: The share that is nearly black.
         glare: The share that is burnt out.
         assessable: The share in which vessels could be seen.
-        squamous: The share that is assessable and looks like magnified squamous mucosa.
-        ipcl_length: The length of the vessels in that share, in field widths.
+        sharpness: How much of the vessels' contrast is in fine detail; about 0.5 in focus.
+        squamous: The share of the assessable part that looks like magnified squamous mucosa.
+        ipcl_length: The length of the vessels in such mucosa, in field widths.
         red: The median of log(red / green).
         blue: The median of log(blue / green).
         spread: The deviation of log(red / green).
@@ -40,6 +41,7 @@ class Signs:
     dark: float
     glare: float
     assessable: float
+    sharpness: float
     squamous: float
     ipcl_length: float
     red: float
@@ -61,8 +63,9 @@ class Acceptance:
     max_dark: float = 0.7
     max_glare: float = 0.4
     min_assessable: float = 0.15
-    min_squamous: float = 0.1
-    min_ipcl_length: float = 0.8
+    min_sharpness: float = 0.26
+    min_squamous: float = 0.5
+    min_ipcl_length: float = 0.7
     blue_range: tuple[float, float] = (-0.45, 0.06)
     max_pink: float = 0.0
     min_spread: float = 0.015
@@ -77,7 +80,10 @@ def refusal(signs: Signs, acceptance: Acceptance) -> Refusal | None:
         return Refusal.GLARE
     if not _could_be_narrow_band(signs, acceptance):
         return Refusal.NOT_NARROW_BAND
-    if not signs.assessable >= acceptance.min_assessable:
+    if not (
+        signs.assessable >= acceptance.min_assessable
+        and signs.sharpness >= acceptance.min_sharpness
+    ):
         return Refusal.OBSCURED
     if (
         signs.squamous >= acceptance.min_squamous

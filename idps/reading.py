@@ -64,7 +64,8 @@ def read_view(view: View, maps: Maps, rules: Rules, *, um_per_px: float | None =
         dark=float((dark[cells] & field).sum() / total),
         glare=float((glare[cells] & field).sum() / total),
         assessable=float(assessable[cells].sum() / total),
-        squamous=float(squamous.sum() / total),
+        sharpness=_sharpness(green, mask),
+        squamous=float(squamous.sum() / max(assessable[cells].sum(), 1)),
         ipcl_length=float(branches.length @ maps.coarse("squamous")[at_branches] / VIEW_SIZE),
         red=light.red,
         blue=light.blue,
@@ -109,6 +110,17 @@ def _tidied(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     part = parts.take(pixels)
     filled.put(pixels[np.bincount(part)[part] < _SMALLEST_VESSEL_PX], 0)
     return filled.view(np.bool_)
+
+
+def _sharpness(green: NDArray[np.uint8], mask: NDArray[np.bool_]) -> float:
+    """How much darker vessels are than their 7 px surroundings, over the same for 21 px.
+
+    Without vessels there is nothing to be blurred, and it is 1.
+    """
+    if not mask.any():
+        return 1.0
+    own, near, far = (cv2.mean(cv2.blur(green, (n, n)), mask.view(np.uint8))[0] for n in (3, 7, 21))
+    return (near - own) / max(far - own, 1.0)
 
 
 def _labels(

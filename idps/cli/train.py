@@ -22,7 +22,7 @@ def train(
     surface: Annotated[
         Path | None, typer.Option(help="A CSV file that says which frames are nodular.")
     ] = None,
-    steps: Annotated[int, typer.Option(min=1, help="Steps on real and simulated frames.")] = 2400,
+    steps: Annotated[int, typer.Option(min=1, help="Steps on real and simulated frames.")] = 2200,
     pretrain_steps: Annotated[
         int,
         typer.Option(

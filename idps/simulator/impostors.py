@@ -59,8 +59,9 @@ def _pits(canvas: Canvas) -> Plane:
         blood = smoothstep(noise, canvas.between(-0.6, 0.4), 0.9) * coils
         pale = smoothstep(-noise, 0, 0.7) - canvas.between(0, 1) * smoothstep(-noise, 0.85, 1)
     strength = canvas.between(0.15, 0.6) * np.exp(0.25 * canvas.noise(100))
-    density = tissue.mucosa(canvas, white_light=False) + tint(blood * strength, 0.5, 1, 1)
-    return density - tint(pale * canvas.between(0.03, 0.25), 0.8, 1, 1)
+    density = tissue.mucosa(canvas, white_light=False) + tissue.mottle(canvas)
+    density += tint(blood * strength, 0.5, 1, 1)
+    return density - tint(pale * canvas.between(0.07, 0.3), 0.8, 1, 1)
 
 
 def _clutter(canvas: Canvas) -> Plane:

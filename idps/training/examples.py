@@ -18,7 +18,7 @@ MAPS = ("vessel", "ava", "unassessable", "relief", "squamous")
 _VESSEL_WEIGHT = (
     np.array([1, 1, 1, 1, 2.5, 1, 1], np.float32) / 255
 )  # by label: B3 is rare, and decisive
-_SPOILT_SHARE = 0.06
+_SPOILT_SHARE = 0.07
 _SIMULATED_TYPE_WEIGHT = np.array([0, 1.6, 1, 0.7, 1.3], np.float32)
 
 
@@ -76,7 +76,8 @@ def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Exam
         trust={
             # Other tissues have vessels too, but their pictures come without masks.
             "vessel": everywhere * frame.types.any(),
-            "ava": inside,
+            # Deep inside a large AVA no ring is in sight, and bare mucosa must not mean AVA.
+            "ava": inside * (cv2.erode(frame.avas, np.ones((35, 35), np.uint8)) == 0),
             "unassessable": squamous,
             "relief": squamous * (frame.relief | relief_known),
             "squamous": inside * ~frame.unassessable,
@@ -136,8 +137,8 @@ def _spoil(arrays: dict[str, NDArray], rng: np.random.Generator) -> dict[str, ND
     spoilt = {name: np.zeros_like(plane) for name, plane in arrays.items()}
     picture, regions = arrays["picture"], MAPS[1:]
     spoilt["region_trust"][[regions.index("ava"), regions.index("squamous")]] = 1
-    if rng.random() < 0.5:
-        spoilt["picture"] = cv2.GaussianBlur(picture, (0, 0), rng.uniform(3.2, 8))
+    if rng.random() < 0.6:
+        spoilt["picture"] = cv2.GaussianBlur(picture, (0, 0), rng.uniform(3, 6.5))
         spoilt["vessel_trust"][:] = 1
         for name in ("regions", "region_trust"):
             spoilt[name][regions.index("unassessable")] = 1

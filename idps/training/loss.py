@@ -7,7 +7,8 @@ from torch.nn import functional
 from idps.training.examples import TYPE_LABELS
 
 _ALLOWED = torch.tensor([[float(code in label) for code in range(4)] for label in TYPE_LABELS])
-_REGION_WEIGHT = torch.tensor([2.0, 0.5, 0.3, 0.45])
+_REGION_WEIGHT = torch.tensor([2.5, 0.5, 0.3, 0.7])
+_PRESENT_WEIGHT = torch.tensor([2.0, 1, 1, 1])[:, None, None]
 
 
 def losses(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -27,7 +28,11 @@ def losses(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> dict[st
     types = -(batch["labels"] * (allowed + 1e-5).log()).sum(1).mean()
 
     coarse = functional.binary_cross_entropy_with_logits(
-        regions[:, 4:], batch["regions"], batch["region_trust"], reduction="none"
+        regions[:, 4:],
+        batch["regions"],
+        batch["region_trust"],
+        reduction="none",
+        pos_weight=_PRESENT_WEIGHT.to(vessel.device),
     )
     return {
         "vessel": 3 * entropy + dice.mean(),

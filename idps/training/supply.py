@@ -14,6 +14,10 @@ _SIZE = (VIEW_SIZE, 512)
 _FIRST_SEED = 2**32
 """Seeds below this are never trained on, so tests and benchmarks can use them as unseen frames."""
 
+_IMPOSTOR_SHARE = 0.24
+_HARDNESS = {"pit pattern": 8, "not endoscopy": 4, "unmagnified NBI": 2, "magnified white light": 2}
+_IMPOSTOR_ODDS = np.array([_HARDNESS.get(kind, 0.7) for kind in IMPOSTORS])
+
 
 class Simulations:
     """A rolling pool of simulated frames, since drawing one costs more than learning from it."""
@@ -25,15 +29,16 @@ class Simulations:
 
     def take(self, rng: np.random.Generator) -> Example:
         self._taken += 1
-        if self._taken % 14 == 0 or len(self._pool) < 40:
+        if self._taken % 10 == 0 or len(self._pool) < 40:
             self._pool.append(self._draw(rng))
             return self._pool[-1]
         return self._pool[rng.integers(len(self._pool))]
 
     def _draw(self, rng: np.random.Generator) -> Example:
         seed = int(rng.integers(_FIRST_SEED, 2 * _FIRST_SEED))
-        if rng.random() < 0.17:
-            return from_simulation(simulate_impostor(seed, rng.choice(IMPOSTORS), size=_SIZE))
+        if rng.random() < _IMPOSTOR_SHARE:
+            kind = rng.choice(IMPOSTORS, p=_IMPOSTOR_ODDS / _IMPOSTOR_ODDS.sum())
+            return from_simulation(simulate_impostor(seed, kind, size=_SIZE))
         if self._backgrounds and rng.random() < 0.5:
             background = self._backgrounds[int(rng.integers(len(self._backgrounds)))]
             frame = simulate(seed, size=_SIZE, background=background)

@@ -31,6 +31,7 @@ class Sketch:
     def read(self, **options):
         picture = np.full((*SHAPE, 3), (150, 115, 92), np.uint8)
         picture[::12] = 150, 105, 85
+        picture[self.vessel > 0] = 90, 50, 40
         view = View(picture, np.ones(SHAPE, bool), 2.0, FIELD)
         rules = Rules(Typing(), Acceptance())
         return read_view(view, Maps(self.vessel, self.regions), rules, **options)
