@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import starmap
 from pathlib import Path
-from urllib.parse import quote
 
 from numpy.typing import NDArray
 from PIL import Image
@@ -182,7 +181,7 @@ class Views:
         def index() -> bytes:
             from idps.reports import render_index
 
-            links = {lesion.lesion: quote(name) for lesion, name in reported if name}
+            links = {lesion.lesion: name for lesion, name in reported if name}
             return render_index(self.lesions, links, model).encode()
 
         return {

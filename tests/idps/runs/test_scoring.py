@@ -1,7 +1,9 @@
 import hashlib
 import json
+import re
 import shutil
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -213,3 +215,10 @@ def test_another_model_scores_again(score, put_frame, out, tmp_path, measuring_a
     assert run.fresh == 1 and run.model.digest != before
     assert names(out / "masks") == []
     assert len(names(out / "idps-store/frames")) == 1
+
+
+def test_the_index_leads_to_a_report_named_in_any_script(score, put_frame, out):
+    put_frame("in/病例 é/1.jpg", cut_off=True)
+    score("in", reports=True)
+    (link,) = re.findall(r'href="(reports/[^"]*)"', (out / "index.html").read_text("utf-8"))
+    assert (out / unquote(link)).is_file()
