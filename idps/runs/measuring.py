@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from idps.analyzer import why_failed
 from idps.errors import InputError
-from idps.inputs import Source, read_mask
+from idps.inputs import Source
 from idps.parallel import count_workers
 from idps.runs import sheets, tables
 from idps.runs.folder import open_folder
 from idps.runs.jobs import Inputs, Progress, absolute, find_pictures, run_stage
+from idps.runs.masks import read_vessel_mask
 from idps.runs.names import printable
 from idps.runs.roster import within
 from idps.vessel_table import vessel_columns
@@ -97,7 +98,7 @@ def _measure(source: Source) -> tuple[dict[str, sheets.Cell], bytes]:
     try:
         if source.error:
             raise InputError(source.error)
-        mask = read_mask(source.path) != 0
+        mask = read_vessel_mask(source.path)
         vessels = _vessels_in(mask)
     except Exception as error:
         return row | {"status": "failed", "reason": why_failed(error)}, b""

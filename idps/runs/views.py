@@ -1,8 +1,6 @@
 """A run's masks, reports and tables, all made from its store."""
 
-import io
 import json
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -10,10 +8,8 @@ from itertools import starmap
 from pathlib import Path
 
 from numpy.typing import NDArray
-from PIL import Image
 
 from idps.errors import InputError, OutputError
-from idps.evidence import PALETTE, Label
 from idps.lesions import judge_lesion
 from idps.output_layout import MASKS, REPORTS
 from idps.parallel import map_in_threads
@@ -22,6 +18,7 @@ from idps.runs import records, sheets, tables
 from idps.runs.crew import Crew
 from idps.runs.folder import FORMAT, Folder
 from idps.runs.jobs import Progress, run_stage
+from idps.runs.masks import mask_png
 from idps.runs.roster import Entry, Roster, code_for
 from idps.runs.store import Store, fingerprint
 from idps.version import __version__
@@ -232,11 +229,7 @@ def _ava_lines(file: str, record: Path) -> bytes:
 def _mask_png(frame: FrameResult) -> tuple[bytes, bool]:
     evidence = frame.evidence
     assert evidence is not None
-    image = Image.fromarray(evidence.mask())
-    image.putpalette([channel for label in Label for channel in PALETTE[label]])
-    buffer = io.BytesIO()
-    image.save(buffer, "PNG", bits=8, compress_type=zlib.Z_RLE)
-    return buffer.getvalue(), True
+    return mask_png(evidence), True
 
 
 def _report_html(lesion: LesionResult) -> tuple[bytes, bool]:

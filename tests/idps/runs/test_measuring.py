@@ -48,3 +48,12 @@ def test_a_scoring_run_is_left_alone(masks, out, score, put_frame):
     score("in")
     with pytest.raises(idps.OutputError, match="idps score"):
         idps.measure(masks, out)
+
+
+def test_only_the_vessels_of_a_scored_mask_are_measured(score, put_frame, out, tmp_path):
+    put_frame("in/1.jpg", 1)
+    labels = score("in", save_masks=True).frames[0].evidence.mask()
+    Image.fromarray(labels).save(tmp_path / "grey.png")
+    ours, theirs = idps.measure([out / "masks", tmp_path / "grey.png"], tmp_path / "sizes").masks
+    assert ours["vessel_density"] == np.isin(labels, (1, 2, 3, 4)).mean()
+    assert theirs["vessel_density"] == (labels != 0).mean() > ours["vessel_density"]
