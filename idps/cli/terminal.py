@@ -82,6 +82,11 @@ def summarise(run: "Run") -> None:
         "For research only; not for decisions about patients.",
         f"Open {run.out / 'index.html'}",
     )
+    if run.dropped:
+        warn(
+            f"Removed the results of {counted(run.dropped, 'earlier picture')} that the inputs no "
+            "longer hold. If you reuse a drive or folder, give each batch a folder of its own."
+        )
     finish(run.failures)
 
 

@@ -60,6 +60,9 @@ class Roster:
     def save(self, out: Path) -> None:
         write_stored(out / ROSTER, entries=self.entries, anonymized=self.anonymized)
 
+    def hashes(self) -> set[str]:
+        return {entry.sha256 for entry in self.entries if entry.sha256}
+
     def updated(
         self, inputs: Sequence[Path], sources: Sequence[Source], *, by_file: bool
     ) -> "Roster":

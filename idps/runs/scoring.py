@@ -36,12 +36,14 @@ class Run:
         lesions: The results, whose evidence is read from the folder when asked for.
         model: The model, and what it was fitted on.
         fresh: How many frames this call had to analyse.
+        dropped: How many earlier pictures left the run, as the inputs no longer hold them.
     """
 
     out: Path
     lesions: tuple[LesionResult, ...] = field(repr=False)
     model: ModelInfo
     fresh: int
+    dropped: int
 
     @property
     def frames(self) -> list[FrameResult]:
@@ -100,7 +102,9 @@ def score(
         worthwhile = processes and processes_pay(workers, len(sources))
         crewing = open_crew(analyzer, workers, processes=worthwhile)
     with open_run(out) as folder, crewing as crew:
-        roster = Roster.load(out).updated(paths, sources, by_file=group_by == "file")
+        roster = Roster.load(out)
+        earlier = roster.hashes()
+        roster = roster.updated(paths, sources, by_file=group_by == "file")
         del sources  # A kilobyte for each file.
         store = Store(out, crew)
         rows = list(run_stage("Frames", partial(_score, store), roster.entries, workers, progress))
@@ -111,8 +115,15 @@ def score(
         views.write(masks=save_masks, reports=reports, workers=workers, progress=progress)
         if views.problems:
             raise OutputError(_unfinished(views.problems))
-        store.keep_only((entry.sha256, 0) for entry in roster.entries if entry.sha256)
-    return Run(out=out, lesions=views.lesions, model=analyzer.model, fresh=store.fresh)
+        held = roster.hashes()
+        store.keep_only((sha256, 0) for sha256 in held)
+    return Run(
+        out=out,
+        lesions=views.lesions,
+        model=analyzer.model,
+        fresh=store.fresh,
+        dropped=len(earlier - held),
+    )
 
 
 def _score(store: Store, entry: Entry) -> tuple[Entry, FrameResult]:

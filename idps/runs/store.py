@@ -24,7 +24,7 @@ from idps.runs.crew import Crew
 from idps.version import __version__
 
 _Part = TypeVar("_Part")
-_RECORD = re.compile(r"[0-9a-f]{32}-[0-9]+-[0-9a-f]{12}\.zip")
+_RECORD = re.compile(r"([0-9a-f]{32})-([0-9]+)-[0-9a-f]{12}\.zip")
 
 
 def fingerprint(*values: object) -> str:
@@ -77,12 +77,18 @@ class Store:
         return self._crew(_read_as_job, reader, self._path(sha256, frame))
 
     def keep_only(self, frames: Iterable[tuple[str, int]]) -> None:
-        """Delete the records of all other frames, models and settings."""
+        """Delete the records of all other frames, and those that a new record has replaced.
+
+        Where a file is gone, its record from other settings is the only way back to its result.
+        """
         wanted = {self._path(*frame).name for frame in frames}
-        for path in self._folder.glob("*.zip"):
-            if path.name not in wanted and _RECORD.fullmatch(path.name):
-                with suppress(OSError):  # It is never read, and the next run tries again.
-                    path.unlink()
+        stored = {path.name for path in self._folder.glob("*.zip")}
+        for name in stored - wanted:
+            if record := _RECORD.fullmatch(name):
+                current = self._path(record[1], int(record[2])).name
+                if current in stored or current not in wanted:
+                    with suppress(OSError):  # It is never read, and the next run tries again.
+                        (self._folder / name).unlink()
 
     def _path(self, sha256: str, frame: int) -> Path:
         return _record_path(self._folder, self.recipe, sha256, frame)

@@ -91,7 +91,8 @@ def test_changed_added_and_removed_files_are_followed(score, put_frame, table, o
     shutil.rmtree(tmp_path / "in/b")
     put_frame("in/a/1.jpg", 1)
     put_frame("in/c/1.jpg", 1)
-    assert score("in", save_masks=True).fresh == 1
+    run = score("in", save_masks=True)
+    assert (run.fresh, run.dropped) == (1, 1)
     assert table("lesions.csv", "lesion") == ["a", "c"]
     assert names(out / "masks") == ["a_1.png", "c_1.png"]
     assert (out / "masks/a_1.png").read_bytes() != old_mask
@@ -122,6 +123,8 @@ def test_other_settings_leave_nothing_stale(score, put_frame, table, out):
     vessel = table("vessels.csv")[0]
     assert float(vessel["length_um"]) == pytest.approx(8 * float(vessel["length_px"]), abs=0.05)
     assert b"jes_class" in (out / "avas.csv").read_bytes()
+    assert len(names(out / "idps-store/frames")) == 2
+    assert not score("c").failures
 
 
 def test_regrouping_takes_the_whole_folder(score, put_frame, table):
