@@ -1,5 +1,6 @@
 """Find the files to read, and say which lesion each belongs to."""
 
+import errno
 import os
 import re
 from collections import Counter
@@ -25,6 +26,9 @@ _CLUTTER = frozenset(
     | {".appledouble", ".git", ".ipynb_checkpoints", ".thumbnails", ".trashes", ".fseventsd"}
     | {".spotlight-v100", ".temporaryitems", ".ds_store", "thumbs.db", "dicomdir"}
 )
+_SIDE_FILES = ("._", "~$")  # Office lets nothing read the second kind while a document is open.
+# Windows gives EINVAL for a wildcard that matched nothing, or a stray quotation mark.
+_NO_SUCH_NAME = (errno.ENOENT, errno.ENOTDIR, errno.EINVAL, errno.ENAMETOOLONG)
 _THUMBNAILS = (".thu", ".thm")
 _STILL_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\x00", b"MM\x00*")
 _DIGITS = re.compile(r"([0-9]+)")
@@ -80,10 +84,10 @@ def find_sources(
         path = Path(os.path.abspath(given))  # noqa: PTH100 (Path.absolute keeps "..")
         try:
             path.lstat()
-        except (FileNotFoundError, NotADirectoryError):
-            raise UsageError(f"{given} does not exist") from None
-        except OSError:
-            pass  # It may well exist; reading it will say what is wrong.
+        except OSError as error:
+            # After any other error it may well exist; reading it will say what is wrong.
+            if error.errno in _NO_SUCH_NAME:
+                raise UsageError(f"{given} does not exist") from None
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises when access is denied)
             found += _walk(path, visited, skip)
         else:
@@ -136,7 +140,7 @@ def _walk(root: Path, visited: set[Path], skip: Callable[[Path], bool] | None) -
             continue
         for entry in entries:
             name = entry.name.lower()
-            if name in _CLUTTER or name.startswith("._") or name.endswith(_THUMBNAILS):
+            if name in _CLUTTER or name.startswith(_SIDE_FILES) or name.endswith(_THUMBNAILS):
                 continue
             path = folder / entry.name
             try:

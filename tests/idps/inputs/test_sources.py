@@ -1,3 +1,4 @@
+import errno
 import os
 import tempfile
 from pathlib import Path
@@ -117,3 +118,22 @@ def test_each_file_once_and_one_id_for_each_origin(names, group_by):
     assert sorted(source.path for source in sources) == sorted(root / name for name in names)
     pairs = {(source.lesion, source.origin) for source in sources}
     assert len(pairs) == len(dict(pairs)) == len({origin for _, origin in pairs})
+
+
+def test_a_document_open_in_office_is_not_a_failed_frame(tmp_path, monkeypatch):
+    root = make(tmp_path / "case", "1.jpg", "~$pathology.xlsx")
+
+    def locked(*_):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    monkeypatch.setattr(Path, "open", locked)
+    assert listed(root) == [("case", "1.jpg")]
+
+
+def test_a_name_that_windows_forbids_does_not_exist(tmp_path, monkeypatch):
+    def forbidden(_):
+        raise OSError(errno.EINVAL, "The filename syntax is incorrect")
+
+    monkeypatch.setattr(Path, "lstat", forbidden)
+    with pytest.raises(UsageError, match="does not exist"):
+        find_sources([tmp_path / "*.png"])
