@@ -1,6 +1,7 @@
 """The one path from a picture to a result."""
 
 import hashlib
+import io
 import logging
 import os
 from collections.abc import Iterable
@@ -16,7 +17,7 @@ from classifiers import Refusal
 from idps.bundle import NETWORK, WEIGHTS, Bundle
 from idps.errors import IdpsError, InputError, UsageError
 from idps.evidence import Evidence
-from idps.inputs import ImageSource, find_field, find_sources, read_image, take_view
+from idps.inputs import ImageSource, absolute_path, find_field, find_sources, read_image, take_view
 from idps.lesions import describe, judge_lesion
 from idps.network import VIEW_SIZE, open_runtime, predict_maps
 from idps.originals import content_hash, read_again, read_original
@@ -108,18 +109,18 @@ class Analyzer:
         """
         frames: Iterable[ImageSource | FrameResult]
         if isinstance(source, str | os.PathLike):
-            path = Path(os.path.abspath(source))  # noqa: PTH100 (Path.absolute keeps "..")
+            path = absolute_path(source)
             frames = _frames_at(path)
             if lesion is None and path.is_dir():
                 lesion = path.name
         elif isinstance(source, np.ndarray) and source.ndim == 4:
             frames = iter(source)
-        elif isinstance(source, bytes | np.ndarray) or not isinstance(source, Iterable):
+        elif isinstance(source, bytes | np.ndarray | io.IOBase) or not isinstance(source, Iterable):
             frames = [source]
         else:
             frames = source
         results = list(map_in_threads(self._analyze_or_fail, map(_detached, frames), workers))
-        return judge_lesion(lesion or _UNNAMED, results, self.bundle)
+        return judge_lesion(_UNNAMED if lesion in (None, "") else str(lesion), results, self.bundle)
 
     def _analyze_or_fail(self, frame: ImageSource | FrameResult) -> FrameResult:
         if isinstance(frame, FrameResult):

@@ -3,7 +3,7 @@
 from idps.inputs.decoding import ImageSource
 from idps.inputs.field import Field, find_field
 from idps.inputs.images import read_image, read_mask
-from idps.inputs.sources import Source, find_sources
+from idps.inputs.sources import Source, absolute_path, find_sources
 from idps.inputs.view import View, shareable_view, take_view
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "ImageSource",
     "Source",
     "View",
+    "absolute_path",
     "find_field",
     "find_sources",
     "read_image",

@@ -81,7 +81,7 @@ def find_sources(
     found: list[_Found] = []
     visited: set[Path] = set()
     for given in inputs:
-        path = Path(os.path.abspath(given))  # noqa: PTH100 (Path.absolute keeps "..")
+        path = absolute_path(given)
         try:
             path.lstat()
         except OSError as error:
@@ -107,6 +107,17 @@ def find_sources(
         Source(item.path, ids[origin], origin, item.error)
         for item, origin in zip(found, origins, strict=True)
     ]
+
+
+def absolute_path(given: str | os.PathLike[str]) -> Path:
+    """Without "..", and with links left as they are.
+
+    Raises:
+        UsageError: It is empty, as from a blank cell, and would stand for the working folder.
+    """
+    if not os.fspath(given):
+        raise UsageError('A path is empty. For the working folder, write ".".')
+    return Path(os.path.abspath(given))  # noqa: PTH100 (Path.absolute keeps "..")
 
 
 def _real(path: Path) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from idps.errors import UsageError
-from idps.inputs import Source, find_sources
+from idps.inputs import Source, absolute_path, find_sources
 from idps.output_layout import is_output
 from idps.parallel import Item, Result, map_in_threads
 
@@ -19,7 +19,7 @@ Progress = Callable[[str, int, int], None]
 
 def absolute(inputs: Inputs) -> list[Path]:
     given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    return [Path(os.path.abspath(path)) for path in given]  # noqa: PTH100 (drops "..")
+    return [absolute_path(path) for path in given]
 
 
 def find_pictures(inputs: Sequence[Path], group_by: GroupBy) -> list[Source]:

@@ -94,3 +94,17 @@ def test_another_models_frame_is_refused(measuring_analyzer):
     model = idps.ModelInfo(**measuring_analyzer.model.to_dict() | {"digest": "other"})
     with pytest.raises(UsageError, match="another model"):
         measuring_analyzer.analyze_lesion([idps.FrameResult(status=Status.SCORED, model=model)])
+
+
+def test_an_empty_path_is_not_the_working_folder(measuring_analyzer, put_frame, monkeypatch):
+    monkeypatch.chdir(put_frame("case/1.jpg").parent)
+    with pytest.raises(UsageError, match="empty"):
+        measuring_analyzer.analyze_lesion("")
+
+
+def test_an_open_file_is_not_a_frame_for_each_line(measuring_analyzer, put_frame, tmp_path):
+    with put_frame("1.jpg").open("rb") as file:
+        lesion = measuring_analyzer.analyze_lesion(file, lesion=0)
+    (frame,) = lesion.frames
+    assert "expected a path" in frame.reason
+    assert lesion.lesion == "0"
