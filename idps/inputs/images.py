@@ -11,6 +11,7 @@ from idps.inputs.decoding import ImageSource, check_size, decode
 
 _WIDE_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _JPEG_NOISE = 32
+_MOST_MID_TONES = 0.2  # of all pixels; a mask has them only along its edges
 
 
 def read_image(source: ImageSource) -> NDArray[np.uint8]:
@@ -53,6 +54,8 @@ def read_mask(source: ImageSource) -> NDArray[np.integer]:
             peak = int(grey.max())
             if 0 < peak < _JPEG_NOISE // 2:
                 raise InputError("the mask's values are too faint to survive JPEG; save it as PNG")
+            if ((grey > peak // 4) & (grey < 3 * peak // 4)).mean() > _MOST_MID_TONES:
+                raise InputError("this JPEG is a photograph or has several labels; give a PNG mask")
             return (grey > peak // 2).astype(np.uint8)
         as_stored = picture.mode in ("1", "L", "LA", "P", "PA", *_WIDE_MODES)
         picture = np.asarray(picture) if as_stored else _colours(picture)

@@ -124,3 +124,8 @@ def test_masks_that_cannot_be_trusted(encode):
         read_mask(LABELS / 4)
     with pytest.raises(InputError, match="PNG"):
         read_mask(encode(LABELS))
+
+
+def test_a_photograph_is_not_a_mask(put_frame):
+    with pytest.raises(InputError, match="photograph"):
+        read_mask(put_frame("1.jpg"))
