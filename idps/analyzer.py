@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -116,7 +117,7 @@ class Analyzer:
         elif isinstance(source, np.ndarray) and source.ndim == 4:
             frames = iter(source)
         elif isinstance(source, bytes | np.ndarray | io.IOBase) or not isinstance(source, Iterable):
-            frames = [source]
+            frames = [cast(ImageSource, source)]  # An open file fails, with the reason.
         else:
             frames = source
         results = list(map_in_threads(self._analyze_or_fail, map(_detached, frames), workers))
