@@ -1,4 +1,4 @@
-"""Find avascular areas by looking outwards from likely centres for a ring of type B vessels."""
+"""Find avascular areas by looking outwards from gaps between vessels for a ring of type B."""
 
 from dataclasses import dataclass
 
@@ -9,12 +9,21 @@ from numpy.typing import NDArray
 from ava.areas import Ava
 
 _RAYS = np.exp(2j * np.pi * np.arange(48) / 48)
+_EACH = np.arange(len(_RAYS))
+_NEIGHBOURS = (_EACH + np.array([[-1], [0], [1]])) % len(_RAYS)
+_ORDERS = np.array([0, 1, 1, 2, 2, 3, 3])
+_HARMONICS = (_RAYS[:, None] ** _ORDERS * np.array([1, 1, 1j, 1, 1j, 1, 1j])).real
+_STIFFNESS = np.diag(1e-3 + 0.03 * _ORDERS**3)
+
+_TYPE_B = 2
 _LIKELY = 0.3
 _MIN_RADIUS_PX = 6.0
-_MIN_ENCLOSURE = 0.55
+_MAX_CANDIDATES = 80
+_BAND_PX = 14
+_RING_TOLERANCE = 0.11
+_MIN_ENCLOSURE = 0.5
+_MIN_SUPPORT = 1.1  # enclosure, plus how much likelier the inside is than the outside
 _MAX_HIDDEN = 0.15
-_MAX_CANDIDATES = 60
-_TYPE_B = 2
 
 
 @dataclass(frozen=True)
@@ -36,73 +45,114 @@ def find_avas(
 ) -> list[Ava]:
     """The avascular areas of one frame, largest first. All maps have the same shape.
 
-    An area counts only if `likelihood` proposes it, type B vessels lie along most of its outline,
-    and the mucosa inside it can be seen. So a gap in sparse vessels, or glare, is not one.
+    A gap between vessels counts only if type B vessels lie along most of a rounded outline,
+    `likelihood` agrees, and the mucosa inside can be seen. So sparse mucosa, or glare, is not one.
     Outlines are star-shaped: a strongly bent area comes out as its largest part.
 
     Args:
-        likelihood: For each pixel, the probability that it lies in an avascular area.
+        likelihood: For each pixel, the probability that it lies just inside such a ring.
         types: 0 for no vessel, 1 to 4 for A, B1, B2 and B3.
         vessel_ids: For each vessel pixel, the index of its vessel.
         field: The field of view.
         hidden: Where the mucosa cannot be assessed.
     """
-    maps = _Maps(likelihood, types, vessel_ids, field, hidden)
-    open_ground = (likelihood > _LIKELY) & (types == 0) & field
-    if not open_ground.any():
+    likely = (likelihood[::2, ::2] > _LIKELY) & field[::2, ::2]
+    if not likely.any():
         return []
-    halved = cv2.resize(open_ground * np.uint8(255), None, fx=0.5, fy=0.5) == 255
-    room = 2 * cv2.distanceTransform(np.pad(halved, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
-    found = []
-    for _ in range(_MAX_CANDIDATES):
-        _, radius, _, (x, y) = cv2.minMaxLoc(room)
-        if radius < _MIN_RADIUS_PX:
+    maps = _Maps(likelihood, types, vessel_ids, field, hidden)
+    walls = cv2.dilate(((types >= _TYPE_B) | ~field).view(np.uint8), np.ones((2, 2), np.uint8))
+    room = 2 * cv2.distanceTransform(np.pad(1 - walls[::2, ::2], 1), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    to_likely = 2 * cv2.distanceTransform((~likely).view(np.uint8), cv2.DIST_L2, 3)
+    # A closed ring is found from its widest point, and an open one from its likeliest.
+    widest = _peaks(room) & (to_likely <= np.maximum(room - _BAND_PX / 2, 0))
+    likeliest = _peaks(np.ascontiguousarray(likelihood[::2, ::2])) & likely
+    rows, columns = np.nonzero((widest | likeliest) & (room >= _MIN_RADIUS_PX))
+    taken, found, tried = np.zeros(room.shape, np.uint8), [], 0
+    for index in np.argsort(-room[rows, columns], kind="stable").tolist():
+        x, y = int(columns[index]), int(rows[index])
+        if taken[y, x]:
+            continue
+        if (tried := tried + 1) > _MAX_CANDIDATES:
             break
-        area = _surround(maps, complex(2 * x + 0.5, 2 * y + 0.5), radius)
-        cv2.circle(room, (x, y), int(radius / 2) + 2, 0, cv2.FILLED)
+        area = _surround(maps, complex(2 * x, 2 * y), float(room[y, x]))
+        cv2.circle(taken, (x, y), int(room[y, x] / 4), 1, cv2.FILLED)
         if area is not None:
-            corners = (np.array(area.outline) / 2).round().astype(np.int32)
-            cv2.fillPoly(room, [corners], 0)
-            cv2.polylines(room, [corners], True, 0, 4)
+            cv2.fillPoly(taken, [(np.array(area.outline) / 2).round().astype(np.int32)], 1)
             found.append(area)
     return sorted(found, key=lambda area: -area.area)
 
 
-def _surround(maps: _Maps, centre: complex, radius: float) -> Ava | None:
-    """Cast rays from the centre until each meets a vessel, the field's edge or unlikely ground."""
+def _peaks(plane: NDArray[np.float32]) -> NDArray[np.bool_]:
+    return plane >= cv2.dilate(plane, np.ones((5, 5), np.uint8))
+
+
+def _surround(maps: _Maps, centre: complex, radius: float, *, centred: bool = False) -> Ava | None:
+    """Cast rays from the centre until each meets a type B vessel or the field's edge."""
     height, width = maps.types.shape
-    steps = np.arange(int(3.5 * radius) + 16)
+    steps = np.arange(int(3 * radius) + 20)
     points = centre + _RAYS[:, None] * steps
     x, y = points.real.round().astype(int), points.imag.round().astype(int)
     rows, columns = y.clip(0, height - 1), x.clip(0, width - 1)
+    pixels = rows * width + columns
 
     def first(stop: NDArray[np.bool_]) -> NDArray[np.int64]:
         return np.where(stop.any(1), stop.argmax(1), len(steps) - 1)
 
-    to_vessel = first(maps.types[rows, columns] > 0)
-    to_edge = first((rows != y) | (columns != x) | ~maps.field[rows, columns])
-    to_unlikely = first(maps.likelihood[rows, columns] < _LIKELY / 2)
-    limit = to_unlikely + 4 + 0.25 * radius
-    leaves = (to_edge < to_vessel) & (to_edge <= limit)
-    ends = rows[np.arange(len(_RAYS)), to_vessel], columns[np.arange(len(_RAYS)), to_vessel]
-    ringed = ~leaves & (to_vessel <= limit) & (maps.types[ends] >= _TYPE_B)
-    enclosure = ringed.sum() / max((~leaves).sum(), 0.7 * len(_RAYS))
-    if enclosure < _MIN_ENCLOSURE:
+    to_vessel = first(maps.types.take(pixels) >= _TYPE_B)
+    to_edge = first((rows != y) | (columns != x) | ~maps.field.take(pixels))
+    leaves, met = to_edge < to_vessel, to_vessel < to_edge
+    needed = max((~leaves).sum(), 0.7 * len(_RAYS))
+    if met.sum() < _MIN_ENCLOSURE * needed:
+        return None
+    smooth, ringed = _smooth_ring(np.maximum(to_vessel, 1), met)
+    enclosure = ringed.sum() / needed
+    if enclosure < _MIN_ENCLOSURE - (0 if centred else 0.1):
         return None
 
-    # A ray that slips through a gap in the ring takes its length from its neighbours.
-    known = np.flatnonzero(ringed | leaves)
-    reach = np.minimum(to_vessel, to_edge)
-    reach = np.minimum(reach, np.interp(range(len(_RAYS)), known, reach[known], period=len(_RAYS)))
-    reach = np.median([np.roll(reach, shift) for shift in range(-2, 3)], axis=0) - 0.5
-    weight = steps * (steps < reach[:, None])
-    if (weight * maps.hidden[rows, columns]).sum() > _MAX_HIDDEN * weight.sum():
-        return None
+    # A ray that slips through a gap in the ring, or meets a stray vessel, follows the smooth ring.
+    bridged = np.interp(_EACH, _EACH[ringed], to_vessel[ringed], period=len(_RAYS))
+    reach = np.minimum(np.where(ringed, to_vessel, np.minimum(smooth, 1.1 * bridged)), to_edge)
+    reach = np.sort(reach[_NEIGHBOURS], axis=0)[1] - 0.5
     outline = centre + _RAYS * reach
+    if not centred:
+        centroid = centre + 2 / 3 * (_RAYS @ reach**3) / max(reach @ reach, 1)
+        return _surround(maps, complex(centroid), radius, centred=True)
+    depth = reach[:, None] - steps
+
+    def mean(plane: NDArray, where: NDArray[np.bool_]) -> float:
+        weight = steps * where
+        return float((weight * plane.take(pixels)).sum() / max(weight.sum(), 1))
+
+    band, core = (depth > 0) & (depth < _BAND_PX), depth > 0.4 * reach[:, None]
+    inner = max(mean(maps.likelihood, band), mean(maps.likelihood, core))
+    outer = mean(maps.likelihood, (depth < -6) & (depth > -6 - _BAND_PX))
+    if (
+        mean(maps.hidden, depth > 0) > _MAX_HIDDEN
+        or enclosure + inner - outer < _MIN_SUPPORT
+        or inner < _LIKELY
+    ):
+        return None
+    ends = pixels[_EACH, to_vessel][ringed]
     return Ava(
         outline=tuple((round(point.real, 2), round(point.imag, 2)) for point in outline.tolist()),
-        ring=tuple(np.unique(maps.vessel_ids[ends][ringed]).tolist()),
-        ring_type=int(np.bincount(maps.types[ends][ringed]).argmax()),
+        ring=tuple(np.unique(maps.vessel_ids.take(ends)).tolist()),
+        ring_type=int(np.bincount(maps.types.take(ends)).argmax()),
         enclosure=float(enclosure),
-        cut=bool(leaves.any()),
+        cut=bool((leaves & (to_edge <= reach + 2)).any()),
     )
+
+
+def _smooth_ring(
+    reach: NDArray[np.int64], met: NDArray[np.bool_]
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Fit a rounded outline to the rays that met a vessel. Returns it, and the rays that lie on it.
+
+    The gaps between scattered vessels are spiky, so few of their rays do.
+    """
+    target = np.log(reach)
+    miss = (target - np.median(target[met])) / 0.5
+    for _ in range(4):
+        weighted = _HARMONICS.T * (met / (1 + miss**2) ** 2)
+        fitted = _HARMONICS @ np.linalg.solve(weighted @ _HARMONICS + _STIFFNESS, weighted @ target)
+        miss = (target - fitted) / (_RING_TOLERANCE + 1 / reach)
+    return np.exp(fitted), met & (abs(miss) < 1)

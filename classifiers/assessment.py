@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+_BLOODY = 0.5  # log(red / green) from which narrow-band mucosa is covered in blood
+
 
 class Refusal(StrEnum):
     """Why a frame gets no depth. Each value is the reason that users read."""
@@ -12,14 +14,14 @@ class Refusal(StrEnum):
     DARK = "too dark"
     GLARE = "filled with glare"
     NOT_NARROW_BAND = "white light or dye, not narrow-band light"
-    OBSCURED = "blurred or obscured: too little mucosa in focus"
+    OBSCURED = "blurred or obscured: too little mucosa in focus and free of blood"
     NO_IPCLS = "no IPCLs: not magnified squamous mucosa"
     ONLY_TYPE_A = "only type A vessels: no sign of cancer to stage"
 
     @property
     def hides_evidence(self) -> bool:
         """Whether the frame may be a spoilt view of the lesion, rather than of something else."""
-        return self in (Refusal.DARK, Refusal.GLARE, Refusal.OBSCURED)
+        return self in (Refusal.TOO_SMALL, Refusal.DARK, Refusal.GLARE, Refusal.OBSCURED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,13 +92,13 @@ def refusal(signs: Signs, acceptance: Acceptance) -> Refusal | None:
         and signs.ipcl_length >= acceptance.min_ipcl_length
     ):
         return None
-    return Refusal.NO_IPCLS
+    return Refusal.OBSCURED if signs.red >= _BLOODY else Refusal.NO_IPCLS
 
 
 def _could_be_narrow_band(signs: Signs, acceptance: Acceptance) -> bool:
     """Narrow-band processors feed green and blue from one band, so those two stay close."""
     return (
         acceptance.blue_range[0] <= signs.blue <= acceptance.blue_range[1]
-        and (signs.red < 0.25 or signs.blue + signs.red / 4 <= acceptance.max_pink)
+        and (signs.red < 0.25 or signs.blue + min(signs.red, _BLOODY) / 4 <= acceptance.max_pink)
         and signs.spread >= acceptance.min_spread
     )

@@ -64,7 +64,7 @@ def read_view(view: View, maps: Maps, rules: Rules, *, um_per_px: float | None =
         dark=float((dark[cells] & field).sum() / total),
         glare=float((glare[cells] & field).sum() / total),
         assessable=float(assessable[cells].sum() / total),
-        sharpness=_sharpness(green, mask),
+        sharpness=_sharpness(green, mask, view.inside),
         squamous=float(squamous.sum() / max(assessable[cells].sum(), 1)),
         ipcl_length=float(branches.length @ maps.coarse("squamous")[at_branches] / VIEW_SIZE),
         red=light.red,
@@ -112,11 +112,14 @@ def _tidied(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return filled.view(np.bool_)
 
 
-def _sharpness(green: NDArray[np.uint8], mask: NDArray[np.bool_]) -> float:
+def _sharpness(
+    green: NDArray[np.uint8], mask: NDArray[np.bool_], inside: NDArray[np.bool_]
+) -> float:
     """How much darker vessels are than their 7 px surroundings, over the same for 21 px.
 
     Without vessels there is nothing to be blurred, and it is 1.
     """
+    mask = mask & cv2.erode(inside.view(np.uint8), np.ones((21, 21), np.uint8)).view(np.bool_)
     if not mask.any():
         return 1.0
     own, near, far = (cv2.mean(cv2.blur(green, (n, n)), mask.view(np.uint8))[0] for n in (3, 7, 21))

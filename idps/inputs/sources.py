@@ -1,6 +1,7 @@
 """Find the files to read, and say which lesion each belongs to."""
 
 import errno
+import hashlib
 import os
 import re
 from collections import Counter
@@ -185,7 +186,7 @@ def _once_each(found: list[_Found]) -> list[_Found]:
 
 
 def _possible_ids(item: _Found, origin: Path) -> list[str]:
-    """Ids from the shortest to the whole path, which no other lesion can have."""
+    """Ids from the shortest to one with a hash of the path, which no other lesion can have."""
     if origin == item.folder:
         shown = item.path if item.is_folder else item.path.parent
         lasts, depth = [shown.name], max(1, len(item.below))
@@ -197,7 +198,9 @@ def _possible_ids(item: _Found, origin: Path) -> list[str]:
         for start in range(len(above) - depth + 1, -1, -1)
         for last in lasts
     ]
-    return [*filter(None, ids), origin.as_posix()]
+    # A report shows the id, so the last resort is not the path itself.
+    unique = f"{lasts[0]}-{hashlib.sha256(os.fsencode(origin)).hexdigest()[:8]}"
+    return [*filter(None, ids), unique]
 
 
 def _unique_ids(names: dict[Path, list[str]]) -> dict[Path, str]:

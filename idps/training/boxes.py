@@ -58,7 +58,9 @@ def read_boxed_frames(folder: Path, *, surface: Path | None = None) -> list[Boxe
     splits: dict[str, tuple[str, int]] = {}
     if (folder / "frames.csv").exists():
         for place, row in read_rows(folder / "frames.csv", ("file", "fold")):
-            split = (row.get("group") or row["file"], int(read_number(row["fold"], place)))
+            if (fold := read_number(row["fold"], place)) % 1:
+                raise InputError(f"{place}: the fold {row['fold']!r} is not a whole number")
+            split = (row.get("group") or row["file"], int(fold))
             if splits.setdefault(row["file"], split) != split:
                 raise InputError(f"{place}: {row['file']} is listed twice, differently")
         if missing := sorted(boxes.keys() - splits.keys()):
@@ -82,8 +84,8 @@ def read_findings(path: Path, column: str) -> dict[str, bool]:
         answer = row[column].lower()
         if answer not in ("yes", "no", ""):
             raise InputError(f"{place}: {column} must be yes, no or empty, not {row[column]!r}")
-        if answer:
-            findings[row["file"]] = answer == "yes"
+        if answer and findings.setdefault(row["file"], answer == "yes") != (answer == "yes"):
+            raise InputError(f"{place}: {row['file']} is listed twice, differently")
     return findings
 
 

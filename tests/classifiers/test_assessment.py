@@ -32,6 +32,7 @@ def test_a_good_frame_is_accepted():
         ({"red": 0.0, "blue": 0.0, "spread": 0.0}, Refusal.NOT_NARROW_BAND),
         ({"assessable": 0.05}, Refusal.OBSCURED),
         ({"sharpness": 0.2}, Refusal.OBSCURED),
+        ({"red": 1.1, "ipcl_length": 0}, Refusal.OBSCURED),
         ({"squamous": 0.02}, Refusal.NO_IPCLS),
         ({"ipcl_length": 0.1}, Refusal.NO_IPCLS),
     ],

@@ -60,8 +60,9 @@ def test_a_failed_file_rules_out_shallow_but_not_deep():
 
 
 def test_too_little_seen_rules_out_shallow_but_not_deep():
-    spoilt = refused(Refusal.OBSCURED, 3) + refused(Refusal.GLARE, 3)
-    assert has_no_call(judge(frame("B1"), *spoilt))
+    spoilt = refused(Refusal.OBSCURED, 3) + refused(Refusal.TOO_SMALL, 3)
+    assert has_no_call(judge(frame("B1"), *spoilt[:3]))
+    assert has_no_call(judge(frame("B1"), *spoilt[3:]))
     assert has_no_call(judge(replace(frame("B1"), assessable=0.2)))
     assert judge(frame("B3"), *spoilt).depth == "SM2-3"
 

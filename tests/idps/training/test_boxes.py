@@ -55,3 +55,6 @@ def test_a_bad_sheet_names_the_cause(read, text, message):
 def test_an_empty_finding_is_unsure(tmp_path):
     (tmp_path / "s.csv").write_text("file,nodular\na,Yes\nb,no\nc,\n")
     assert read_findings(tmp_path / "s.csv", "nodular") == {"a": True, "b": False}
+    (tmp_path / "s.csv").write_text("file,nodular\na,yes\na,no\n")
+    with pytest.raises(InputError, match="twice"):
+        read_findings(tmp_path / "s.csv", "nodular")
