@@ -1,10 +1,12 @@
 """A simulated cohort of lesions, drawn from published counts.
 
-No public data has true depth. So depth and the endoscopic findings come from the tables below,
-and each lesion borrows its features from a real frame with those findings, as measured by a
-network that never saw that frame. The borrowed rows carry the classifier's own errors.
+No public data has true depth. So depth and the true findings come from the tables below, and the
+features from real frames, as measured by networks that never saw them. A witness, a frame with the
+lesion's true type, says what the classifier calls it, errors included. A second frame with that
+call lends the features: with so few frames, taking all from one would teach those frames' quirks.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -49,9 +51,11 @@ SCATTER |= {"nonloop_extent": 0.3, "ava_major_axis": 0.3}
 
 @dataclass(frozen=True)
 class MeasuredFrame:
-    """A real frame: its worst type by people's labels, its surface if known, and its features."""
+    """A real frame, with its worst type by people and by idps. A group may share a lesion."""
 
+    group: str
     worst: str
+    called: str
     nodular: bool | None
     features: Row
 
@@ -78,25 +82,36 @@ def draw_cohort(frames: Sequence[MeasuredFrame], *, size: int, seed: int) -> Coh
         name: np.array([frame.features[name] for frame in frames], float)
         for name in frames[0].features
     }
-    source = np.zeros(size, int)
-    for index, name in enumerate(TYPES):
-        pool = np.flatnonzero([frame.worst == name for frame in frames])
-        if not len(pool):
-            raise ValueError(f"the prior needs frames whose worst type is {name}")
-        pool = pool[np.argsort(table["nonloop_extent"][pool], kind="stable")]
-        rank = rng.random(size)
-        if name == "B2":
-            # Frames have no scale, so the wider half of the B2 frames stands for "4 mm or more".
-            rank = (rank + (rng.random(size) < WIDE_B2_BY_DEPTH[depth])) / 2
-        source = np.where(worst == index, pool[(rank * len(pool)).astype(int)], source)
-    features = {name: column[source] for name, column in table.items()}
+    # Frames have no scale, so the wider half of the B2 frames stands for "4 mm or more".
+    wide = rng.random(size) < WIDE_B2_BY_DEPTH[depth]
+
+    def matching(kinds: NDArray[np.str_], wanted: NDArray[np.str_]) -> NDArray[np.int64]:
+        chosen = np.zeros(size, np.int64)
+        for name in np.unique(wanted):
+            pool = np.flatnonzero(kinds == name)
+            if not len(pool):
+                raise ValueError(f"the prior needs frames whose worst type is {name}")
+            pool = pool[np.argsort(table["nonloop_extent"][pool], kind="stable")]
+            rank = (rng.random(size) + wide) / 2 if name == "B2" else rng.random(size)
+            chosen = np.where(wanted == name, _pick(frames, pool, rank), chosen)
+        return chosen
+
+    witness = matching(np.array([frame.worst for frame in frames]), np.array(TYPES)[worst])
+    called = np.array([frame.called for frame in frames])
+    lender = matching(called, called[witness])
+    features = {name: column[lender] for name, column in table.items()}
+    # No source ties the amount of B2 to depth once there is B3, so any frame may lend it.
+    anyone = _pick(frames, np.arange(len(frames)), rng.random(size))
+    for name in ("b2_share", "nonloop_extent"):
+        features[name] = np.where(called[witness] == "B3", table[name][anyone], features[name])
     for name, spread in SCATTER.items():
         features[name] *= rng.lognormal(0, spread, size)
 
     surfaces = [np.flatnonzero([f.nodular is kind for f in frames]) for kind in (False, True)]
     if all(map(len, surfaces)):
-        flat, nodular = (table["flatness"][rng.choice(pool, size)] for pool in surfaces)
-        relief = 1 - np.where(rng.random(size) < NODULAR_BY_DEPTH[depth], nodular, flat)
+        flat, nodular = (table["flatness"][_pick(frames, s, rng.random(size))] for s in surfaces)
+        drawn = rng.random(size) < NODULAR_BY_DEPTH[depth]
+        relief = 1 - np.where(drawn, nodular, flat)
         features["flatness"] = np.clip(1 - relief * rng.lognormal(0, 0.3, size), 0, 1)
 
     kind = _choose(rng, AVA_BY_DEPTH[depth])
@@ -106,6 +121,15 @@ def draw_cohort(frames: Sequence[MeasuredFrame], *, size: int, seed: int) -> Coh
     features["ava_major_axis"] = axis
     features["ava_area"] = np.pi / 4 * axis**2 * rng.uniform(0.5, 0.9, size)
     return Cohort(depth, worst, features)
+
+
+def _pick(
+    frames: Sequence[MeasuredFrame], pool: NDArray[np.int64], rank: NDArray[np.float64]
+) -> NDArray[np.int64]:
+    """The frames at these ranks, from 0 to 1, of a pool in which each group weighs the same."""
+    sizes = Counter(frames[index].group for index in pool.tolist())
+    reached = np.cumsum([1 / sizes[frames[index].group] for index in pool.tolist()])
+    return pool[np.searchsorted(reached, rank * reached[-1])]
 
 
 def _choose(rng: np.random.Generator, chances: NDArray[np.float64]) -> NDArray[np.int64]:

@@ -1,9 +1,8 @@
 """Many frames → one row for the lesion."""
 
+import math
 from collections.abc import Sequence
-
-import numpy as np
-from numpy.typing import NDArray
+from statistics import fmean, median
 
 from fitting.model import Input, Row
 
@@ -14,22 +13,19 @@ def pool(rows: Sequence[Row], inputs: Sequence[Input]) -> dict[str, float | None
     A mean would hide a deep part seen in one frame, and a maximum would creep up with every frame
     taken. So a feature whose high values are the risky ones becomes
 
-        max(mean, maximum - slack * ln n)
+        max(median, maximum - slack * ln n)
 
     since the largest of n chance errors grows about as ln n. It is mirrored where low values are
     risky, and a feature with no direction takes the mean.
     """
-    table = np.array([[row[item.name] for item in inputs] for row in rows], float)
-    pooled = pool_table(table.reshape(-1, len(inputs)), inputs).tolist()
-    return {item.name: None if np.isnan(v) else v for item, v in zip(inputs, pooled, strict=True)}
+    return {item.name: _pooled([row[item.name] for row in rows], item) for item in inputs}
 
 
-def pool_table(table: NDArray[np.float64], inputs: Sequence[Input]) -> NDArray[np.float64]:
-    """`pool` for an array of (..., frames, features), with NaN for unknown."""
-    direction = np.array([item.direction for item in inputs])
-    slack = np.array([item.slack for item in inputs])
-    known = ~np.isnan(table)
-    count = np.where(known.any(-2), known.sum(-2), np.nan)
-    mean = np.nansum(table, -2) / count
-    worst = np.max(table * direction, -2, where=known, initial=-np.inf) - slack * np.log(count)
-    return mean + direction * np.maximum(worst - mean * direction, 0)
+def _pooled(values: list[float | None], item: Input) -> float | None:
+    known = [value for value in values if value is not None and not math.isnan(value)]
+    if not known:
+        return None
+    if not item.direction:
+        return fmean(known)
+    risks = [value * item.direction for value in known]
+    return item.direction * max(median(risks), max(risks) - item.slack * math.log(len(risks)))

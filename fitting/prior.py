@@ -1,5 +1,6 @@
 """The shipped depth model: LightGBM fitted on the simulated cohort."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import lightgbm
@@ -35,11 +36,8 @@ def fit_prior(
     wider_trees = _boost(usable[~deep], cohort.depth[~deep] > 0, signs, seed)
     risks = np.asarray(trees.predict(usable[deep], num_threads=1))
     used = trees.feature_importance() + wider_trees.feature_importance() > 0
-    # Slack is how far frames of plain B1 lesions stray to the risky side by chance. For an
-    # exponential tail, the 95th percentile lies ln 10 slacks beyond the median.
-    plain = table[cohort.worst == 0] * signs
-    slack = np.diff(np.nanquantile(plain, [0.5, 0.95], axis=0), axis=0)[0] / np.log(10)
-    inputs = zip(directions.items(), slack.tolist(), used.tolist(), strict=True)
+    slack = [_slack(column[cohort.worst == 0], column[deep]) for column in (table * signs).T]
+    inputs = zip(directions.items(), slack, used.tolist(), strict=True)
     return OutcomeModel(
         Specification(
             inputs=tuple(Input(name, sign, stray, on) for (name, sign), stray, on in inputs),
@@ -60,6 +58,16 @@ def operating_point(model: OutcomeModel, cohort: Cohort) -> tuple[float, float]:
     return float(called[deep].mean()), float(1 - called[~deep].mean())
 
 
+def _slack(plain: NDArray[np.float64], deep: NDArray[np.float64]) -> float:
+    """How far frames of B1 lesions usually lie above their median, when they do.
+
+    It is capped so that a deep lesion's usual excess, in one frame of 30, keeps half its size.
+    """
+    excesses = [values[values > np.median(plain)] - np.median(plain) for values in (plain, deep)]
+    chance, telling = (float(np.median(excess)) if len(excess) else 0.0 for excess in excesses)
+    return min(chance, telling / 2 / math.log(30))
+
+
 def _table(cohort: Cohort, names: list[str]) -> NDArray[np.float64]:
     return np.column_stack([cohort.features[name] for name in names])
 
@@ -72,7 +80,7 @@ def _boost(
     options = {
         "objective": "binary",
         "num_leaves": 2,
-        "learning_rate": 0.08,
+        "learning_rate": 0.1,
         "min_data_in_leaf": 150,
         "feature_fraction": 0.5,
         "monotone_constraints": signs.tolist(),
@@ -82,4 +90,4 @@ def _boost(
         "seed": seed,
         "verbose": -1,
     }
-    return lightgbm.train(options, lightgbm.Dataset(table, outcome), num_boost_round=150)
+    return lightgbm.train(options, lightgbm.Dataset(table, outcome), num_boost_round=200)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.network.layout import REGION_STRIDE, REGIONS, STRIDE, level
+from idps.network.orientation import Pose
 
 _FAINTEST = 50  # of 255; lower vessel probabilities become 0, which makes the map cheap to store
 
@@ -55,8 +56,15 @@ class Maps:
         ]
 
 
-def predict_maps(runtime: Runtime, picture: NDArray[np.uint8], inside: NDArray[np.bool_]) -> Maps:
-    """Run the network on an RGB picture of any size."""
+def predict_maps(
+    runtime: Runtime,
+    picture: NDArray[np.uint8],
+    inside: NDArray[np.bool_],
+    pose: Pose | None = None,
+) -> Maps:
+    """Run the network on an RGB picture of any size, by default in its standard pose."""
+    pose = pose or Pose.of(picture)
+    picture, inside = pose.apply(picture), pose.apply(inside.view(np.uint8)).view(np.bool_)
     height, width = inside.shape
     margins = (0, -height % STRIDE, 0, -width % STRIDE)
     padded = cv2.copyMakeBorder(level(picture, inside), *margins, cv2.BORDER_REPLICATE)
@@ -65,7 +73,8 @@ def predict_maps(runtime: Runtime, picture: NDArray[np.uint8], inside: NDArray[n
         raise FloatingPointError("the network overflowed, which must not read as bare mucosa")
     vessel = cv2.divide(255.0, 1 + cv2.exp(-vessel[:height, :width]), dtype=cv2.CV_8U)
     regions = regions[:, : -(-height // REGION_STRIDE), : -(-width // REGION_STRIDE)]
-    odds = np.exp(regions.clip(-30, 30))
+    odds = np.exp(pose.undo_coarse(regions, inside.shape, REGION_STRIDE).clip(-30, 30))
     odds[:4] /= odds[:4].sum(0)
     odds[4:] /= 1 + odds[4:]
-    return Maps(vessel * (inside & (vessel >= _FAINTEST)), (odds * 255 + 0.5).astype(np.uint8))
+    vessel = pose.undo(vessel * (inside & (vessel >= _FAINTEST)))
+    return Maps(vessel, (odds * 255 + 0.5).astype(np.uint8))

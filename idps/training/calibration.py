@@ -60,7 +60,15 @@ def calibrate(sightings: Sequence[Sighting], seed: int) -> Calibration:
         for reading in (read_view(view, maps, Rules()) for view, maps in seen.looks):
             if worst in called and reading.jes_type and not reading.refusal:
                 called[worst][reading.jes_type] += 1
-                measured.append(MeasuredFrame(worst, seen.frame.nodular, reading.features))
+                measured.append(
+                    MeasuredFrame(
+                        seen.frame.group,
+                        worst,
+                        reading.jes_type,
+                        seen.frame.nodular,
+                        reading.features,
+                    )
+                )
     if lacking := [name for name, row in called.items() if not sum(row.values())]:
         raise InputError(
             f"The depth prior needs assessable frames whose worst type is {lacking[0]} "

@@ -74,16 +74,20 @@ These are figures of the simulation, not of patients.
 
 {_table("Share of lesions, by depth", cohort.DEPTHS, assumed)}
 
-- Given depth, the worst type, nodules and a drawn AVA are independent.
-- Each lesion takes its features from one real frame with its worst type, measured by a network
-  that never saw that frame, at a zoom of {min(ZOOMS):g} to {max(ZOOMS):g} times its own.
+- Given depth, the worst type, drawn nodules and a drawn AVA are independent.
+- Features come from real frames, measured by networks that never saw them, at zooms of
+  {min(ZOOMS):g} to {max(ZOOMS):g}. A frame with the lesion's true type gives the called type.
+  A second frame with that called type gives the features, except that a lesion called
+  B3 takes `b2_share` and `nonloop_extent` from any frame.
+- Each group of frames that may share a lesion is equally likely to lend its features.
 - Frames have no scale, so the wider half of the B2 frames stands for a B2 area of 4 mm or more.
 - Borrowed values are scattered log-normally, with these deviations: {scatter}.
 - A drawn AVA lies in a field {cohort.FIELD_WIDTH_MM[0]:g} to {cohort.FIELD_WIDTH_MM[1]:g} mm wide
   (uniform) and covers 50 to 90% of the circle on its major axis. A larger AVA in the frame is kept.
-- Flatness comes from a real frame that is model-labelled nodular or flat, with its relief scattered
-  by 0.3. It has weight only if it tells the two apart with an AUC of {LEAST_FLATNESS_AUC:g} or
-  more; over these frames and zooms the AUC is {calibration.flatness_auc:.2f}.
+- Flatness comes from a frame that is model-labelled nodular or flat, as the lesion was drawn;
+  its relief is scattered by 0.3. Flatness has weight only if it tells
+  nodular from flat with an AUC of {LEAST_FLATNESS_AUC:g}; over these frames and zooms the AUC is
+  {calibration.flatness_auc:.2f}.
 
 The cohort inherits these errors, counted over frames and zooms:
 

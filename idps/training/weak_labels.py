@@ -1,5 +1,7 @@
 """Boxes → pixel targets. A network trained on simulation draws the masks; the boxes correct it."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +10,7 @@ from idps.evidence import Label
 from idps.inputs import View
 from idps.network import Runtime, predict_maps
 from idps.network.layout import level
+from idps.network.orientation import Pose
 from idps.simulator.canvas import smoothstep
 from idps.training.boxes import BoxedFrame
 from idps.training.examples import Example, as_bytes, plainness
@@ -98,11 +101,10 @@ def _averaged_maps(view: View, teacher: Runtime) -> dict[str, NDArray[np.float32
     """The teacher's maps, averaged over the four flips."""
     names = ("ava", "unassessable", "relief")
     total = np.zeros((4, *view.inside.shape), np.float32)
-    for axes in ((), (0,), (1,), (0, 1)):
-        picture, inside = np.flip(view.picture, axes).copy(), np.flip(view.inside, axes).copy()
-        maps = predict_maps(teacher, picture, inside)
+    for flips in product((False, True), repeat=2):
+        maps = predict_maps(teacher, view.picture, view.inside, Pose(False, *flips))
         planes: list[NDArray] = [maps.vessel / 255, *map(maps.fine, names)]
-        total += np.stack([np.flip(plane, axes) for plane in planes]) / 4
+        total += np.stack(planes) / 4
     return dict(zip(("vessel", *names), total, strict=True))
 
 

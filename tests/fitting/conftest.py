@@ -22,6 +22,6 @@ def frames():
             "ava_major_axis": 0.0,
             "nonloop_extent": rng.uniform(0.1, 1) * nonloop,
         }
-        return MeasuredFrame(worst, nodular, features)
+        return MeasuredFrame(str(rng.random()), worst, worst, nodular, features)
 
     return [frame(worst) for worst in ("B1", "B2", "B3") * 40]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -22,4 +24,12 @@ def test_it_is_seeded(frames):
 
 def test_it_names_a_type_that_has_no_frames(frames):
     with pytest.raises(ValueError, match="B3"):
-        draw_cohort([frame for frame in frames if frame.worst != "B3"], size=10, seed=0)
+        draw_cohort([frame for frame in frames if frame.worst != "B3"], size=1000, seed=0)
+
+
+def test_many_frames_of_one_lesion_weigh_as_one(frames):
+    odd = replace(frames[2], features=frames[2].features | {"tortuosity": 99.0})
+    cohort = draw_cohort([*frames[:6], *[odd] * 50], size=50_000, seed=0)
+    assert np.mean(cohort.features["tortuosity"][cohort.worst == 2] == 99) == pytest.approx(
+        0.5, abs=0.05
+    )

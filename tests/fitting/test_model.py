@@ -31,6 +31,12 @@ def test_each_feature_moves_the_risk_only_in_its_direction(row, item, step):
         assert change * item.direction >= -1e-12 if item.direction else change == 0
 
 
+def test_b3_vessels_alone_make_the_call():
+    bare = {item.name: 0.0 for item in INPUTS} | {"flatness": 1.0, "cyclization": 0.5}
+    assert not MODEL.predict(bare).positive
+    assert MODEL.predict(bare | {"b3_share": 0.01}).positive
+
+
 def test_features_are_matched_by_name():
     assert MODEL.predict(dict(reversed(PLAIN.items()))) == MODEL.predict(PLAIN)
     with pytest.raises(KeyError, match="b3_share"):

@@ -18,15 +18,19 @@ def test_repeating_a_frame_changes_nothing(value, count):
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=30))
-def test_it_lies_between_the_mean_and_the_worst(values):
+def test_it_lies_between_the_median_and_the_worst(values):
     row = pooled(values)
-    assert np.mean(values) - 1e-9 <= row["up"] <= max(values) + 1e-9
+    assert np.median(values) - 1e-9 <= row["up"] <= max(values) + 1e-9
     assert row["down"] == pytest.approx(-row["up"])
     assert row["neither"] == pytest.approx(np.mean(values))
 
 
 def test_one_telling_frame_among_many_is_noticed():
     assert pooled([0.0] * 29 + [2.0])["up"] > 1.6
+
+
+def test_a_small_lone_finding_fades_among_many_frames():
+    assert pooled([0.0] * 29 + [0.2])["up"] == 0
 
 
 def test_chance_does_not_build_up_with_more_frames():
