@@ -38,6 +38,7 @@ class Signs:
         red: The median of log(red / green).
         blue: The median of log(blue / green).
         spread: The deviation of log(red / green).
+        blue_spread: The interquartile range of log(blue / green).
     """
 
     dark: float
@@ -49,6 +50,7 @@ class Signs:
     red: float
     blue: float
     spread: float
+    blue_spread: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +73,7 @@ class Acceptance:
     blue_range: tuple[float, float] = (-0.45, 0.06)
     max_pink: float = 0.0
     min_spread: float = 0.015
+    max_blue_spread: float = 0.16
     min_seen_for_negative: float = 0.25
 
 
@@ -101,4 +104,5 @@ def _could_be_narrow_band(signs: Signs, acceptance: Acceptance) -> bool:
         acceptance.blue_range[0] <= signs.blue <= acceptance.blue_range[1]
         and (signs.red < 0.25 or signs.blue + min(signs.red, _BLOODY) / 4 <= acceptance.max_pink)
         and signs.spread >= acceptance.min_spread
+        and signs.blue_spread <= acceptance.max_blue_spread
     )

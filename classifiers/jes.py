@@ -26,6 +26,7 @@ class Typing:
         least_b3_length: How much B3 one vessel must hold for any B3 in the frame to count.
             Shorter pieces are engorged loops or clots.
         least_b2_length: How much B2 a frame must hold, so that a speck does not stage a lesion.
+        least_b1_share: How much of the vessel length must be B1 in a frame with nothing worse.
     """
 
     neighbours: float = 0.4
@@ -33,6 +34,7 @@ class Typing:
     calibre_weight: float = 1.5
     least_b3_length: float = 45.0
     least_b2_length: float = 100.0
+    least_b1_share: float = 0.15
 
 
 def type_branches(
@@ -64,6 +66,8 @@ def type_branches(
         types = scores[:, :_B3].argmax(1)
         if (branches.length + diameter) @ (types == _B2) < typing.least_b2_length:
             types[types == _B2] = _B1
+            if branches.length @ types < typing.least_b1_share * branches.length.sum():
+                types[:] = 0
     return (types + 1).astype(np.uint8)
 
 

@@ -19,6 +19,7 @@ class Colours:
         red: The median of log(red / green).
         blue: The median of log(blue / green).
         spread: The deviation of log(red / green), which is 0 in a monochrome picture.
+        blue_spread: The interquartile range of log(blue / green).
     """
 
     brownish: float
@@ -26,15 +27,16 @@ class Colours:
     red: float
     blue: float
     spread: float
+    blue_spread: float
 
 
 def mucosa_colours(picture: NDArray[np.uint8], mucosa: NDArray[np.bool_]) -> Colours:
     """Measure the RGB `picture` where `mucosa` is set. Ratios make it blind to exposure."""
     pixels = picture[::7, ::7][mucosa[::7, ::7]] + np.float32(1)
     if not len(pixels):
-        return Colours(*[np.nan] * 5)
+        return Colours(*[np.nan] * 6)
     ratios = pixels / pixels[:, 1:2]
-    median = np.median(ratios, axis=0)
+    low, median, high = np.sort(ratios, axis=0)[len(ratios) * np.array([1, 2, 3]) // 4]
     _, a, b = cv2.cvtColor((0.6 * median / median.max())[None, None], cv2.COLOR_RGB2Lab)[0, 0]
     return Colours(
         brownish=float(np.mean(ratios[:, 0] >= _BROWN_FROM)),
@@ -42,6 +44,7 @@ def mucosa_colours(picture: NDArray[np.uint8], mucosa: NDArray[np.bool_]) -> Col
         red=float(np.log(median[0])),
         blue=float(np.log(median[2])),
         spread=float(np.log(ratios[:, 0]).std()),
+        blue_spread=float(np.log(high[2] / low[2])),
     )
 
 

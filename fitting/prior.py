@@ -17,6 +17,7 @@ FITTED_ON = (
 )
 
 _DEEP = DEPTHS.index("SM2-3")
+_LOCAL_FINDINGS = ("b2_share", "b3_share", "nonloop_extent", "ava_area", "ava_major_axis")
 _SIZE = 60_000
 
 
@@ -25,7 +26,7 @@ def fit_prior(
 ) -> OutcomeModel:
     """Fit the prior. A feature whose direction is 0 gets no weight.
 
-    The threshold is the highest that finds `SENSITIVITY` of the cohort's deep lesions.
+    The threshold finds about `SENSITIVITY` of the cohort's deep lesions.
     """
     cohort = draw_cohort(frames, size=_SIZE, seed=seed)
     table = _table(cohort, list(directions))
@@ -34,15 +35,18 @@ def fit_prior(
     deep = cohort.depth == _DEEP
     trees = _boost(usable, deep, signs, seed)
     wider_trees = _boost(usable[~deep], cohort.depth[~deep] > 0, signs, seed)
-    risks = np.asarray(trees.predict(usable[deep], num_threads=1))
+    risks = np.asarray(trees.predict(usable, num_threads=1))
     used = trees.feature_importance() + wider_trees.feature_importance() > 0
-    slack = [_slack(column[cohort.worst == 0], column[deep]) for column in (table * signs).T]
+    slack = [
+        _slack(column[cohort.worst == 0], column[deep], local=name in _LOCAL_FINDINGS)
+        for name, column in zip(directions, (table * signs).T, strict=True)
+    ]
     inputs = zip(directions.items(), slack, used.tolist(), strict=True)
     return OutcomeModel(
         Specification(
             inputs=tuple(Input(name, sign, stray, on) for (name, sign), stray, on in inputs),
             outcome=Outcome(negative="EP-SM1", positive="SM2-3"),
-            threshold=float(np.quantile(risks, 1 - SENSITIVITY, method="lower")),
+            threshold=_threshold(risks, deep),
             fitted_on=FITTED_ON,
         ),
         trees.model_to_string(),
@@ -58,14 +62,30 @@ def operating_point(model: OutcomeModel, cohort: Cohort) -> tuple[float, float]:
     return float(called[deep].mean()), float(1 - called[~deep].mean())
 
 
-def _slack(plain: NDArray[np.float64], deep: NDArray[np.float64]) -> float:
-    """How far frames of B1 lesions usually lie above their median, when they do.
+def _threshold(risks: NDArray[np.float64], deep: NDArray[np.bool_]) -> float:
+    """The best threshold, by Youden's index, among those within 3 points of `SENSITIVITY`.
 
-    It is capped so that a deep lesion's usual excess, in one frame of 30, keeps half its size.
+    Lesions with nothing but B1 have nearly equal risks. Holding to the exact figure can put the
+    threshold among them, where noise would decide the call.
     """
-    excesses = [values[values > np.median(plain)] - np.median(plain) for values in (plain, deep)]
-    chance, telling = (float(np.median(excess)) if len(excess) else 0.0 for excess in excesses)
-    return min(chance, telling / 2 / math.log(30))
+    wanted = SENSITIVITY + np.linspace(-0.03, 0.03, 25)
+    levels = np.quantile(risks[deep], 1 - wanted, method="lower")
+    called = risks >= levels[:, None]
+    return float(levels[np.argmax(called[:, deep].mean(1) - called[:, ~deep].mean(1))])
+
+
+def _slack(plain: NDArray[np.float64], deep: NDArray[np.float64], *, local: bool) -> float:
+    """How far frames of B1 lesions lie above their median on average, when they do.
+
+    For a local finding it is capped, so that a usual one keeps a third of its size in 30 frames.
+    """
+    chance, telling = (
+        values[values > np.median(plain)] - np.median(plain) for values in (plain, deep)
+    )
+    slack = float(chance.mean()) if len(chance) else 0.0
+    if local and len(telling):
+        return min(slack, 2 / 3 * float(np.median(telling)) / math.log(30))
+    return slack
 
 
 def _table(cohort: Cohort, names: list[str]) -> NDArray[np.float64]:
@@ -82,6 +102,7 @@ def _boost(
         "num_leaves": 2,
         "learning_rate": 0.1,
         "min_data_in_leaf": 150,
+        "min_gain_to_split": 5,
         "feature_fraction": 0.5,
         "monotone_constraints": signs.tolist(),
         "num_threads": 1,

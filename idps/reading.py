@@ -70,6 +70,7 @@ def read_view(view: View, maps: Maps, rules: Rules, *, um_per_px: float | None =
         red=light.red,
         blue=light.blue,
         spread=light.spread,
+        blue_spread=light.blue_spread,
     )
     worst = int(vessel_types.max(initial=0))
     refusal = classifiers.refusal(signs, rules.acceptance)

@@ -39,7 +39,7 @@ are learnt from simulation and from model-labelled real frames. Background colou
 
 {depth.specification.fitted_on}
 
-The call is SM2-3 from a probability of {depth.specification.threshold:.3f}, which finds
+The call is SM2-3 from a probability of {depth.specification.threshold:.3f}, set to find about
 {SENSITIVITY:.0%} of the simulated cohort's deep lesions. The features with weight are
 {", ".join(weighted)}.
 {_prior(calibration) if calibration else _CARRIED_OVER}"""

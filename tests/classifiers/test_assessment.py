@@ -15,6 +15,7 @@ GOOD = Signs(
     red=0.15,
     blue=-0.2,
     spread=0.1,
+    blue_spread=0.04,
 )
 
 
@@ -30,6 +31,7 @@ def test_a_good_frame_is_accepted():
         ({"red": 0.4, "blue": 0.0}, Refusal.NOT_NARROW_BAND),
         ({"red": 0.7, "blue": -0.9}, Refusal.NOT_NARROW_BAND),
         ({"red": 0.0, "blue": 0.0, "spread": 0.0}, Refusal.NOT_NARROW_BAND),
+        ({"blue_spread": 0.3}, Refusal.NOT_NARROW_BAND),
         ({"assessable": 0.05}, Refusal.OBSCURED),
         ({"sharpness": 0.2}, Refusal.OBSCURED),
         ({"red": 1.1, "ipcl_length": 0}, Refusal.OBSCURED),

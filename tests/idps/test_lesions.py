@@ -37,16 +37,33 @@ def test_one_frame_gives_the_lesion_its_own_probability():
     assert deep.p_deep == frame("B3").p_deep
 
 
+@cache
+def views(count=20):
+    """One B1 lesion, photographed again and again with small movements."""
+    picture = simulate(0, Scene(worst="B1", artefacts=0.2), size=(768, 680)).picture
+    corners = np.random.default_rng(0).integers(50, 120, (count, 2))
+    return [ANALYZER.analyze_frame(picture[y : y + 512, x : x + 576]) for x, y in corners]
+
+
 def test_a_deep_part_in_one_frame_of_twenty_is_noticed():
-    lesion = judge(*(frame("B1", seed) for seed in range(19)), frame("B3"))
+    lesion = judge(*views()[:19], frame("B3"))
     assert (lesion.depth, lesion.jes_type) == ("SM2-3", "B3")
 
 
 def test_more_frames_do_not_make_a_shallow_lesion_deep():
-    frames = [frame("B1", seed) for seed in range(19)]
-    lesion = judge(*frames)
+    lesion = judge(*views())
     assert lesion.depth == "EP-SM1"
-    assert lesion.p_deep <= np.quantile([f.p_deep for f in frames if f.p_deep], 0.9)
+    assert lesion.p_deep <= 1.1 * np.median([view.p_deep for view in views()])
+
+
+def test_stray_findings_do_not_build_up_over_many_frames():
+    strays = [{"b2_share": 0.08, "nonloop_extent": 0.2}, {"flatness": 0.8}, {"b3_share": 0.015}]
+    frames = [
+        replace(view, features=view.features | (strays[n] if n < len(strays) else {}))
+        for n, view in enumerate(views())
+    ]
+    assert all(judge(stray).depth == "SM2-3" for stray in frames[:3])
+    assert judge(*frames).depth == "EP-SM1"
 
 
 def test_copies_count_once():
@@ -72,7 +89,7 @@ def test_overview_pictures_are_not_missing_evidence():
 
 
 def test_only_type_a_is_unassessable_and_keeps_its_features():
-    lesion = judge(frame("A"))
+    lesion = judge(frame("A", 5))
     assert has_no_call(lesion)
     assert (lesion.status, lesion.reason) == (Status.UNASSESSABLE, Refusal.ONLY_TYPE_A)
     assert lesion.features["type_b_share"] == pytest.approx(0, abs=0.05)

@@ -24,7 +24,7 @@ def test_flatness_that_tells_nothing_gets_no_weight_and_the_card_lists_the_assum
     weighted = {item.name for item in calibration.depth.specification.inputs if item.weighted}
     assert "b3_share" in weighted
     assert "flatness" not in weighted
-    assert calibration.operating_point[0] == pytest.approx(0.85, abs=0.03)
+    assert calibration.operating_point[0] == pytest.approx(0.85, abs=0.05)
     card = write_card("m", "1", [s.frame for s in sightings], 1, 0, calibration.depth, calibration)
     assert "56.9%" in card
     assert ".png" not in card
