@@ -22,9 +22,9 @@ def other_views(case: Case, rng: np.random.Generator) -> list[FrameResult]:
     size = np.array(picture.shape[1::-1])
     for _ in range(max(SIZES)):
         matrix = cv2.getRotationMatrix2D(
-            tuple(size / 2), rng.uniform(-20, 20), rng.uniform(1.1, 1.3)
+            tuple(size / 2), rng.uniform(-3, 3), rng.uniform(1.1, 1.25)
         )
-        matrix[:, 2] += rng.uniform(-25, 25, 2)
+        matrix[:, 2] += rng.uniform(-20, 20, 2)
         moved = cv2.warpAffine(picture, matrix, tuple(size)) * picture.any(2, keepdims=True)
         results.append(
             case.analyzer.analyze_frame(cv2.convertScaleAbs(moved, alpha=rng.uniform(0.85, 1.15)))

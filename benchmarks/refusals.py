@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 import idps
 from benchmarks.held_out import load_cases, print_table
 from idps.inputs import ImageSource, find_field
-from idps.simulator import IMPOSTORS, simulate_impostor
+from idps.simulator import IMPOSTORS, Scene, simulate, simulate_impostor
 
 Picture = NDArray[np.uint8]
 
@@ -55,6 +55,8 @@ def main() -> None:
         others[f"Simulated: {kind}"] = [
             simulate_impostor(s, kind).picture for s in range(1000, 1040)
         ]
+    normal = Scene(worst="A", brownish=0)
+    others["Simulated: normal mucosa"] = [simulate(s, normal).picture for s in range(1000, 1040)]
     shipped = idps.Analyzer()
     rows += [tally(name, ((shipped, p) for p in pictures)) for name, pictures in others.items()]
     print_table(("Pictures", "Count", "Given a probability"), rows)
