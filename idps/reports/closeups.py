@@ -22,7 +22,7 @@ _SIZE_PX = 400
 _MIN_WINDOW, _MAX_VESSEL_WINDOW = 0.2, 0.36  # field widths
 _MAX_TRIES = 40
 _TITLES = {
-    Label.B3: "Vessel typed B3 (thick)",
+    Label.B3: "Stretch typed B3 (thick)",
     Label.B2: "Vessel typed B2 (loop lost)",
     Label.B1: "Vessel typed B1 (loop kept)",
     Label.AVA: "Avascular area",
@@ -61,7 +61,10 @@ class CloseUp:
 
 @dataclass(frozen=True, eq=False)
 class _Finding:
-    """A vessel or AVA, with its centre and its window's side in pixels of the plate."""
+    """A vessel or AVA, with its centre and its window's side in pixels of the plate.
+
+    `pixels` are the rows and columns to tint, if not all that have its label.
+    """
 
     plate: Plate
     label: Label
@@ -69,6 +72,7 @@ class _Finding:
     x: float
     y: float
     side: int
+    pixels: tuple[NDArray[np.intp], NDArray[np.intp]] | None = None
 
     def repeats(self, other: "_Finding") -> bool:
         apart = max(abs(self.x - other.x), abs(self.y - other.y))
@@ -86,7 +90,12 @@ def close_ups(lesion: LesionResult, plates: Sequence[Plate]) -> list[CloseUp]:
     kinds = list(_FEATURES_OF)
     if deep:
         kinds.sort(key=lambda k: -sum(lesion.contributions.get(n, 0) for n in _FEATURES_OF[k]))
-    queues = [_avas(plates) if kind == Label.AVA else _vessels(plates, kind) for kind in kinds]
+    by_kind = {
+        Label.B3: _thick_stretches(plates),
+        Label.B2: _vessels(plates, Label.B2),
+        Label.AVA: _avas(plates),
+    }
+    queues = [by_kind[kind] for kind in kinds]
     loops = _vessels(plates, Label.B1)
 
     chosen: list[_Finding] = []
@@ -124,7 +133,7 @@ def _vessels(plates: Sequence[Plate], label: Label) -> Iterator[_Finding]:
         if side >= max(right - left, bottom - top):
             x, y = (left + right) / 2, (top + bottom) / 2
         else:
-            # One branch can give a long vessel its type, so go to a part that has that type.
+            # A long vessel can be of mixed types, so go to a part that has this one.
             x, y = _on_plate(plate, vessel["x"], vessel["y"])
             nearest = np.hypot(x0 + xs - x, y0 + ys - y).argmin()
             x, y = x0 + xs[nearest], y0 + ys[nearest]
@@ -133,6 +142,31 @@ def _vessels(plates: Sequence[Plate], label: Label) -> Iterator[_Finding]:
             f"length {_length(plate, vessel['length_px'], cut=vessel['cut'])}"
         )
         yield _Finding(plate, label, sizes, x, y, side)
+
+
+def _thick_stretches(plates: Sequence[Plate]) -> Iterator[_Finding]:
+    """The unbroken stretches typed B3, those that cover most of their field first.
+
+    One thick branch makes a whole net B3, so the net's own middle and mean width would mislead.
+    """
+    ranked = []
+    for plate in plates:
+        mask = (plate.labels == np.uint8(Label.B3)).view(np.uint8)
+        for outline in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            left, top, width, height = cv2.boundingRect(outline)
+            shape = np.zeros((height, width), np.uint8)
+            cv2.drawContours(shape, [outline], 0, 1, cv2.FILLED, offset=(-left, -top))
+            shape &= mask[top : top + height, left : left + width]
+            ranked.append((shape.sum() / max(mask.shape) ** 2, plate, left, top, shape))
+    for _, plate, left, top, shape in sorted(ranked, key=lambda entry: -entry[0]):
+        # At twice the size, the radius of the widest circle that fits inside is the width.
+        doubled = np.pad(shape.repeat(2, 0).repeat(2, 1), 1)
+        radii = cv2.distanceTransform(doubled, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        side = _window(plate, max(shape.shape), 1)
+        x, y = left + shape.shape[1] / 2, top + shape.shape[0] / 2
+        rows, columns = np.nonzero(shape)
+        sizes = f"The tinted part is up to {_length(plate, float(radii.max()) * plate.scale)} wide"
+        yield _Finding(plate, Label.B3, sizes, x, y, side, (top + rows, left + columns))
 
 
 def _avas(plates: Sequence[Plate]) -> Iterator[_Finding]:
@@ -178,33 +212,41 @@ def _draw(letter: str, finding: _Finding) -> CloseUp:
     window = np.s_[top : top + side, left : left + side]
     method = cv2.INTER_CUBIC if side < _SIZE_PX else cv2.INTER_AREA
     plain = cv2.resize(plate.picture[window], (_SIZE_PX, _SIZE_PX), interpolation=method)
+    tinted = plate.labels == np.uint8(finding.label)
+    if finding.pixels:
+        tinted[:] = False
+        tinted[finding.pixels] = True
+    marked = _outlined(plain, plate.labels[window], finding.label, tinted[window])
     return CloseUp(
         letter=letter,
         number=plate.number,
         title=_TITLES[finding.label],
         sizes=finding.sizes,
         plain=None if plate.gone else jpeg_uri(plain),
-        marked=jpeg_uri(_outlined(plain, plate.labels[window], finding.label), subsampling=0),
+        marked=jpeg_uri(marked, subsampling=0),
         window=(left / width, top / height, side / width, side / height),
         scale_bar=plate.scale_bar(side),
     )
 
 
 def _outlined(
-    plain: NDArray[np.uint8], labels: NDArray[np.uint8], subject: Label
+    plain: NDArray[np.uint8], labels: NDArray[np.uint8], subject: Label, tinted: NDArray[np.bool_]
 ) -> NDArray[np.uint8]:
-    """Outline every finding and tint those of the subject's kind, so that the walls stay seen."""
+    """Outline every finding and tint the subject, so that the walls stay seen."""
+
+    def enlarged(mask: NDArray[np.bool_]) -> NDArray[np.uint8]:
+        smooth = cv2.GaussianBlur(cv2.resize(mask * np.uint8(255), plain.shape[:2]), (5, 5), 0)
+        return (smooth >= 112).view(np.uint8)
+
     marked = plain.copy()
     for label in (Label.AVA, *VESSEL_LABELS):
-        mask = (labels == np.uint8(label)) * np.uint8(255)
+        mask = labels == np.uint8(label)
         if not mask.any():
             continue
-        smooth = cv2.GaussianBlur(cv2.resize(mask, plain.shape[:2]), (5, 5), 0)
-        shape = (smooth >= 112).view(np.uint8)
         if label == subject:
             share = (0.4 * level for level in PALETTE[label])
             tint = cv2.add(cv2.convertScaleAbs(marked, alpha=0.6), (*share, 0))
-            cv2.copyTo(tint, shape, marked)
-        outlines, _ = cv2.findContours(shape, cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_KCOS)
+            cv2.copyTo(tint, enlarged(tinted), marked)
+        outlines, _ = cv2.findContours(enlarged(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_KCOS)
         cv2.drawContours(marked, outlines, -1, PALETTE[label], 1 + (label == subject), cv2.LINE_AA)
     return marked

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from idps.features import FEATURES, Feature
 from idps.reports.calls import Call, call_of
 from idps.reports.numbers import quantity
-from idps.results import LesionResult
+from idps.results import LesionResult, Status
 
 _MAX_FOR_THE_CALL = 3
 _SLIGHT, _CLEAR, _STRONG = 0.05, 0.3, 1.0  # log-odds
@@ -31,6 +31,14 @@ _ABSENCES = {
     "ava_area": "No avascular area was found",
     "ava_major_axis": "No avascular area was found",
     "nonloop_extent": "No B2 vessels were found",
+}
+# Pooling can bring a small finding in a few frames down to 0, which is not an absence.
+_TRACES = {
+    "b2_share": "B2 vessels are too scarce across the frames to count",
+    "b3_share": "B3 vessels are too scarce across the frames to count",
+    "ava_area": "Avascular areas are too small and scarce across the frames to count",
+    "ava_major_axis": "Avascular areas are too small and scarce across the frames to count",
+    "nonloop_extent": "Clusters of B2 and B3 vessels are too small across the frames to count",
 }
 
 
@@ -79,9 +87,11 @@ def feature_rows(lesion: LesionResult) -> list[FeatureRow]:
 def reasons(lesion: LesionResult) -> list[Reason]:
     """The strongest findings for the call, then the strongest against it."""
     findings: dict[str, float] = {}
+    scored = [frame for frame in lesion.frames if frame.status == Status.SCORED]
     for row in feature_rows(lesion):
         if row.contribution is not None:
-            finding = _finding(row.feature, row.value, row.contribution)
+            seen = any(frame.features.get(row.feature.name) for frame in scored)
+            finding = _finding(row.feature, row.value, row.contribution, seen=seen)
             findings[finding] = findings.get(finding, 0) + row.contribution
     ranked = [
         Reason(finding, _effect(push), raises=push > 0)
@@ -94,17 +104,23 @@ def reasons(lesion: LesionResult) -> list[Reason]:
     return agreeing[:_MAX_FOR_THE_CALL] + opposing[:1]
 
 
-def _finding(feature: Feature, value: float | None, push: float) -> str:
+def _finding(feature: Feature, value: float | None, push: float, *, seen: bool) -> str:
     if value is None:
         return f"{feature.label}: unknown"
     if value == 0 and feature.name in _ABSENCES:
-        return _ABSENCES[feature.name]
-    amount = " ".join(quantity(value, feature.unit)).replace(" %", "%")
+        return (_TRACES if seen else _ABSENCES)[feature.name]
+    if feature.name == "flatness" and push > 0:
+        return f"{_amount(1 - value, feature.unit)} of the surface looks nodular"
+    amount = _amount(value, feature.unit)
     # Else "B3 vessels make up 2%, which lowers the probability" reads as if B3 were reassuring.
     if push * feature.direction < 0 and (feature.unit != "share" or value < 0.5):
         amount = f"only {amount}"
     sentence = _FINDINGS.get(feature.name, f"{feature.label} is {{}}").format(amount)
     return sentence[0].upper() + sentence[1:]
+
+
+def _amount(value: float, unit: str) -> str:
+    return " ".join(quantity(value, unit)).replace(" %", "%")
 
 
 def _effect(push: float) -> str:

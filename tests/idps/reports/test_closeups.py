@@ -12,7 +12,7 @@ def of(lesion):
 
 
 def kinds(lesion):
-    return [item.title.removeprefix("Vessel typed ").split()[0] for item in of(lesion)]
+    return [item.title.split(" typed ")[-1].split()[0] for item in of(lesion)]
 
 
 def test_what_raised_a_deep_call_comes_first(make_lesion):
@@ -37,20 +37,37 @@ def test_a_close_up_is_centred_on_its_vessel(make_lesion, parse):
     assert abs(marked[50, 200] - plain[50, 200]).max() < 8
 
 
+def test_b3_shows_the_largest_thick_stretch_and_not_its_net(make_lesion, make_frame, parse):
+    frame = make_frame(um_per_px=5)
+    labels = frame.evidence.labels
+    labels[364:368, 140:420] = Label.B2
+    labels[330:345, 90:110] = Label.B3
+    frame.evidence.maps.vessel[(labels == Label.B2) | (labels == Label.B3)] = 255
+    frame.evidence.vessels["right"][-1] += 280
+    frame.evidence.vessels["diameter_px"][-1] = 5
+    lesion = make_lesion(0.8, [frame])
+    first = of(lesion)[0]
+    left, top, width, height = first.window
+    assert (left + width / 2, top + height / 2) == pytest.approx((100 / 576, 366 / 480), abs=0.005)
+    assert first.sizes == "The tinted part is up to 60 µm wide"
+    plain, marked = (np.array(i, int) for i in parse(render_report(lesion)).images("Close-up a"))
+    assert abs(marked[100, 200] - plain[100, 200]).max() < 8  # the smaller, wider piece
+
+
 @pytest.mark.parametrize(
     ("options", "vessel", "ava"),
     [
-        ({}, "0.021 field widths, length 0.14 field widths", "0.25 field widths,"),
-        ({"um_per_px": 5}, "60 µm, length 400 µm", "707 µm (AVA-middle)"),
-        ({"um_per_px": 25}, "300 µm, length 2 mm", "3.54 mm (AVA-large)"),
+        ({}, "0.01 field widths, length 0.14 field widths", "0.25 field widths,"),
+        ({"um_per_px": 5}, "30 µm, length 400 µm", "707 µm (AVA-middle)"),
+        ({"um_per_px": 25}, "150 µm, length 2 mm", "3.54 mm (AVA-large)"),
         (
             {"um_per_px": 2, "cut": True},
-            "24 µm, length at least 160 µm",
+            "12 µm, length at least 160 µm",
             "at least 283 µm (at least AVA-small)",
         ),
     ],
 )
 def test_sizes(make_lesion, make_frame, options, vessel, ava):
-    first, _, third = of(make_lesion(0.8, [make_frame(**options)]))
-    assert first.sizes == f"Mean width {vessel}"
+    _, second, third = of(make_lesion(0.8, [make_frame(**options)]))
+    assert second.sizes == f"Mean width {vessel}"
     assert third.sizes.startswith(f"Major axis {ava}")

@@ -15,7 +15,7 @@ def test_reasons_for_the_call_come_before_the_strongest_against_it(make_lesion):
     )
     assert [(reason.finding, reason.effect) for reason in reasons(lesion)] == [
         ("Thick B3 vessels make up 12% of the type B length", "strongly raises"),
-        ("Only 30% of the surface is free of nodules", "slightly raises"),
+        ("70% of the surface looks nodular", "slightly raises"),
         ("Non-loop B2 vessels make up only 4% of the type B length", "strongly lowers"),
     ]
 
@@ -30,6 +30,20 @@ def test_an_absence_is_told_once_and_unknown_is_not_absent(make_lesion):
     assert found == [
         ("No avascular area was found", "lowers"),
         ("B3 vessels: unknown", "slightly lowers"),
+    ]
+
+
+def test_a_finding_that_pooling_brought_to_zero_is_not_called_absent(make_lesion, make_frame):
+    frames = [make_frame(features={"b2_share": share, "b3_share": 0.0}) for share in (0, 0, 0.03)]
+    lesion = make_lesion(
+        0.02,
+        frames,
+        features={"b2_share": 0.0, "b3_share": 0.0},
+        contributions={"b2_share": -0.4, "b3_share": -0.2},
+    )
+    assert [reason.finding for reason in reasons(lesion)] == [
+        "B2 vessels are too scarce across the frames to count",
+        "No B3 vessels were found",
     ]
 
 

@@ -41,6 +41,8 @@ def test_a_shallow_call_is_not_oversold(make_lesion, read):
     assert "close to the threshold" in read(make_lesion(0.11, [])).text
     assert "close to the threshold" not in read(make_lesion(0.02, [])).text
     assert "Some vessels were typed B3" in read(make_lesion(0.02, [], jes_type="B3")).text
+    assert "Some vessels were typed B2" in read(make_lesion(0.02, [], jes_type="B2")).text
+    assert "Some vessels were typed" not in read(make_lesion(0.02, [], jes_type="B1")).text
     assert "Shallow invasion likely" not in read(make_lesion(0.6, [], depth="EP-SM1")).text
 
 
