@@ -31,13 +31,13 @@ def agreement(data: Path, device: str = "auto") -> None:
         alike += (pair[0].evidence.labels == pair[1].evidence.labels)[a & b].sum()
         shared += (a & b).sum()
 
-    def macro_f1(frames: list[idps.FrameResult]) -> str:
+    def macro_f1(frames: list[idps.FrameResult]) -> float:
         masks = (frame.evidence.mask() for frame in frames)
         counts = (
             count(mask * (mask <= idps.Label.B3), None, boxes)["confusion"]
             for mask, boxes in zip(masks, truth.values(), strict=True)
         )
-        return f"{f1({'confusion': sum(counts)}).mean():.3f}"
+        return f1({"confusion": sum(counts)}).mean()
 
     def same(name: str, results: list) -> str:
         return f"{sum(getattr(a, name) == getattr(b, name) for a, b in results)} of {len(results)}"
@@ -50,7 +50,7 @@ def agreement(data: Path, device: str = "auto") -> None:
         [
             ["Dice of the vessel masks", f"median {np.median(dice):.3f}, least {min(dice):.3f}"],
             ["Vessel pixels of the same type", f"{alike / shared:.1%}"],
-            ["Macro-F1 on the boxes, not held out", " against ".join(map(macro_f1, sides))],
+            ["Change in macro-F1", f"{macro_f1(sides[0]) - macro_f1(sides[1]):+.3f}"],
             ["Same status", same("status", pairs)],
             ["Same worst type", same("jes_type", pairs)],
             ["Same call, each frame as a lesion", same("depth", calls)],
