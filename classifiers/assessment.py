@@ -14,6 +14,7 @@ class Refusal(StrEnum):
     DARK = "too dark"
     GLARE = "filled with glare"
     NOT_NARROW_BAND = "white light or dye, not narrow-band light"
+    DISCOLOURED = "white light or blood: IPCLs in colours that narrow-band light does not give"
     OBSCURED = "blurred or obscured: too little mucosa in focus and free of blood"
     NO_IPCLS = "no IPCLs: not magnified squamous mucosa"
     ONLY_TYPE_A = "only type A vessels: no sign of cancer to stage"
@@ -21,7 +22,13 @@ class Refusal(StrEnum):
     @property
     def hides_evidence(self) -> bool:
         """Whether the frame may be a spoilt view of the lesion, rather than of something else."""
-        return self in (Refusal.TOO_SMALL, Refusal.DARK, Refusal.GLARE, Refusal.OBSCURED)
+        return self in (
+            Refusal.TOO_SMALL,
+            Refusal.DARK,
+            Refusal.GLARE,
+            Refusal.DISCOLOURED,
+            Refusal.OBSCURED,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,17 +90,18 @@ def refusal(signs: Signs, acceptance: Acceptance) -> Refusal | None:
         return Refusal.DARK
     if not signs.glare <= acceptance.max_glare:
         return Refusal.GLARE
+    ipcls = (
+        signs.squamous >= acceptance.min_squamous
+        and signs.ipcl_length >= acceptance.min_ipcl_length
+    )
     if not _could_be_narrow_band(signs, acceptance):
-        return Refusal.NOT_NARROW_BAND
+        return Refusal.DISCOLOURED if ipcls else Refusal.NOT_NARROW_BAND
     if not (
         signs.assessable >= acceptance.min_assessable
         and signs.sharpness >= acceptance.min_sharpness
     ):
         return Refusal.OBSCURED
-    if (
-        signs.squamous >= acceptance.min_squamous
-        and signs.ipcl_length >= acceptance.min_ipcl_length
-    ):
+    if ipcls:
         return None
     return Refusal.OBSCURED if signs.red >= _BLOODY else Refusal.NO_IPCLS
 
