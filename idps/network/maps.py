@@ -71,10 +71,10 @@ def predict_maps(
     vessel, regions = (np.asarray(logits, np.float32) for logits in runtime(padded))
     if not (np.isfinite(vessel).all() and np.isfinite(regions).all()):
         raise FloatingPointError("the network overflowed, which must not read as bare mucosa")
-    vessel = cv2.divide(255.0, 1 + cv2.exp(-vessel[:height, :width]), dtype=cv2.CV_8U)
+    chance = cv2.divide(255.0, 1 + cv2.exp(-vessel[:height, :width]), dtype=cv2.CV_8U)
     regions = regions[:, : -(-height // REGION_STRIDE), : -(-width // REGION_STRIDE)]
     odds = np.exp(pose.undo_coarse(regions, inside.shape, REGION_STRIDE).clip(-30, 30))
     odds[:4] /= odds[:4].sum(0)
     odds[4:] /= 1 + odds[4:]
-    vessel = pose.undo(vessel * (inside & (vessel >= _FAINTEST)))
-    return Maps(vessel, (odds * 255 + 0.5).astype(np.uint8))
+    chance = pose.undo(chance * (inside & (chance >= _FAINTEST)))
+    return Maps(chance, (odds * 255 + 0.5).astype(np.uint8))

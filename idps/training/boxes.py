@@ -79,7 +79,7 @@ def read_boxed_frames(folder: Path, *, surface: Path | None = None) -> list[Boxe
 
 def read_findings(path: Path, column: str) -> dict[str, bool]:
     """One yes-or-no column of a sheet, by file name. An empty cell means unsure."""
-    findings = {}
+    findings: dict[str, bool] = {}
     for place, row in read_rows(path, ("file", column)):
         answer = row[column].lower()
         if answer not in ("yes", "no", ""):
