@@ -22,13 +22,7 @@ class Refusal(StrEnum):
     @property
     def hides_evidence(self) -> bool:
         """Whether the frame may be a spoilt view of the lesion, rather than of something else."""
-        return self in (
-            Refusal.TOO_SMALL,
-            Refusal.DARK,
-            Refusal.GLARE,
-            Refusal.DISCOLOURED,
-            Refusal.OBSCURED,
-        )
+        return self not in (Refusal.NOT_NARROW_BAND, Refusal.NO_IPCLS, Refusal.ONLY_TYPE_A)
 
 
 @dataclass(frozen=True, kw_only=True)

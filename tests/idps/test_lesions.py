@@ -84,6 +84,12 @@ def test_too_little_seen_rules_out_shallow_but_not_deep():
     assert judge(frame("B3"), *spoilt).depth == "SM2-3"
 
 
+def test_frames_too_dark_to_show_a_field_are_missing_evidence():
+    black = [ANALYZER.analyze_frame(np.full((512, 576, 3), n, np.uint8)) for n in range(5)]
+    assert {result.refusal for result in black} == {Refusal.BLANK}
+    assert has_no_call(judge(frame("B1"), *black))
+
+
 def test_overview_pictures_are_not_missing_evidence():
     assert judge(frame("B1"), *refused(Refusal.NOT_NARROW_BAND, 20)).depth == "EP-SM1"
 
