@@ -34,10 +34,11 @@ class Input:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a model predicts: the names of its two calls."""
+    """What a model predicts: the names of its two calls, and its own if it is not the depth."""
 
     negative: str
     positive: str
+    name: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -59,7 +59,12 @@ _HOMES = {
     "ModelInfo": "results",
     "Run": "runs",
     "Status": "results",
+    "evaluate": "studies",
+    "export": "exports",
+    "fit": "studies",
+    "load_run": "runs",
     "measure": "runs",
+    "watch": "live",
     "score": "runs",
 }
 

@@ -1,6 +1,5 @@
 """The one path from a picture to a result."""
 
-import hashlib
 import io
 import logging
 import os
@@ -21,7 +20,7 @@ from idps.evidence import Evidence
 from idps.inputs import ImageSource, absolute_path, find_field, find_sources, read_image, take_view
 from idps.lesions import describe, judge_lesion
 from idps.network import VIEW_SIZE, open_runtime, predict_maps
-from idps.originals import content_hash, read_again, read_original
+from idps.originals import content_hash, picture_digest, read_again, read_original
 from idps.output_layout import is_output
 from idps.parallel import map_in_threads
 from idps.reading import read_view
@@ -148,7 +147,7 @@ class Analyzer:
             status=Status.UNASSESSABLE if refusal else Status.SCORED,
             reason=refusal.value if refusal else None,
             assessable=reading.signs.assessable,
-            digest=hashlib.sha256(view.picture[::4, ::4].tobytes()).hexdigest(),
+            digest=picture_digest(view),
         )
         if refusal not in (None, Refusal.ONLY_TYPE_A) and not settings.any_frame:
             return result
@@ -156,7 +155,7 @@ class Analyzer:
             result,
             jes_type=reading.jes_type,
             features=reading.features,
-            p_deep=None if refusal else self.bundle.depth.probability(reading.features),
+            probability=None if refusal else self.bundle.depth.probability(reading.features),
             load_evidence=partial(_held, reading.evidence),
         )
 

@@ -12,22 +12,33 @@ from classifiers import Acceptance, Typing
 from fitting import OutcomeModel
 from idps.errors import ModelError, OutputError
 from idps.files import write_atomically
+from idps.seen import Seen
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(__file__).with_name("model")
 
 MANIFEST = "bundle.json"
 NETWORK, WEIGHTS = "network.onnx", "network.safetensors"
-RULES, DEPTH, CARD = "rules.json", "depth.json", "card.md"
+RULES, DEPTH, CARD, SEEN = "rules.json", "depth.json", "card.md", "seen.json"
 _FILES = (NETWORK, WEIGHTS, RULES, DEPTH, CARD)
+_OPTIONAL = (SEEN,)
 
 
 @dataclass(frozen=True)
 class Rules:
-    """How the network's maps are read."""
+    """How the network's maps are read.
+
+    Attributes:
+        typing: How vessels get their JES types.
+        acceptance: Which frames are turned away.
+        waived: The names of the `Refusal`s in spite of which this model scores a frame.
+        zoom: How magnified its pictures are, unless the user says otherwise.
+    """
 
     typing: Typing = field(default_factory=Typing)
     acceptance: Acceptance = field(default_factory=Acceptance)
+    waived: tuple[str, ...] = ()
+    zoom: float = 1.0
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1)
@@ -35,7 +46,12 @@ class Rules:
     @classmethod
     def from_json(cls, text: str) -> "Rules":
         stored = json.loads(text)
-        return cls(Typing(**stored["typing"]), Acceptance(**stored["acceptance"]))
+        return cls(
+            Typing(**stored["typing"]),
+            Acceptance(**stored["acceptance"]),
+            tuple(stored.get("waived", ())),
+            stored.get("zoom", 1.0),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +74,10 @@ class Bundle:
             manifest = json.loads((folder / MANIFEST).read_bytes())
             if manifest["format"] > FORMAT:
                 raise ModelError(f"The model in {folder} is from a newer idps. Upgrade idps.")
-            files = {name: (folder / name).read_bytes() for name in _FILES}
+            names = (*_FILES, *(name for name in _OPTIONAL if name in manifest["files"]))
+            files = {name: (folder / name).read_bytes() for name in names}
             bundle = cls(manifest["name"], manifest["version"], files)
-            changed = [name for name in _FILES if bundle.checksums[name] != manifest["files"][name]]
+            changed = [name for name in names if bundle.checksums[name] != manifest["files"][name]]
         except OSError as error:
             raise ModelError(f"{folder} is not a whole idps model: {error}") from error
         except (ValueError, KeyError, TypeError) as error:
@@ -110,12 +127,17 @@ class Bundle:
     def depth(self) -> OutcomeModel:
         return OutcomeModel.from_json(self.files[DEPTH].decode())
 
+    @cached_property
+    def seen(self) -> Seen:
+        """The frames that it learnt from. Format 1 kept no record of them."""
+        return Seen.from_json(self.files[SEEN].decode()) if SEEN in self.files else Seen()
+
 
 def check_destination(folder: Path) -> None:
     """Refuse to write a model over files that are not a model's."""
     if folder.is_file():
         raise OutputError(f"{folder} is a file. Name a folder for the model.")
-    taken = [name for name in (MANIFEST, *_FILES) if (folder / name).exists()]
+    taken = [name for name in (MANIFEST, *_FILES, *_OPTIONAL) if (folder / name).exists()]
     try:
         ours = NETWORK in json.loads((folder / MANIFEST).read_bytes())["files"]
     except (OSError, ValueError, KeyError, TypeError):

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from idps.errors import MissingExtraError
 
 
 @contextmanager
-def needs_torch(job: str) -> Iterator[None]:
-    """Wrap the imports that the torch extra provides."""
+def needs_extra(extra: str, job: str) -> Iterator[None]:
+    """Wrap the imports that an extra provides."""
     try:
         yield
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f"{job} needs the torch extra ({error.name} is missing). "
-            'In the idps source folder, run: pip install ".[torch]"'
+            f"{job} needs the {extra} extra ({error.name} is missing). "
+            f'In the idps source folder, run: pip install ".[{extra}]"'
         ) from error
+
+
+needs_torch = partial(needs_extra, "torch")

@@ -20,6 +20,9 @@ def describe(bundle: Bundle) -> ModelInfo:
         fitted_on=specification.fitted_on,
         threshold=specification.threshold,
         weighted=tuple(item.name for item in specification.inputs if item.weighted),
+        outcome=specification.outcome.name,
+        negative=specification.outcome.negative,
+        positive=specification.outcome.positive,
     )
 
 
@@ -62,9 +65,9 @@ def judge_lesion(lesion: str, frames: Sequence[FrameResult], bundle: Bundle) -> 
     return replace(
         result,
         status=Status.SCORED,
-        p_deep=prediction.probability,
+        probability=prediction.probability,
         p_mm_or_deeper=prediction.wider_probability,
-        depth=outcome.positive if prediction.positive else outcome.negative,
+        call=outcome.positive if prediction.positive else outcome.negative,
         contributions=prediction.contributions,
         baseline=prediction.baseline,
     )

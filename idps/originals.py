@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.errors import InputError
-from idps.inputs import read_image
+from idps.inputs import View, read_image
 
 _READ_UNSEEN_BYTES = 32 * 2**20
 
@@ -28,6 +28,11 @@ def read_original(path: Path) -> bytes:
 
 def content_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def picture_digest(view: View) -> str:
+    """The same for the same pixels, whatever file they came in."""
+    return content_hash(view.picture[::4, ::4].tobytes())
 
 
 def read_again(path: Path, sha256: str) -> NDArray[np.uint8]:

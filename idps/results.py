@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from classifiers import Refusal
 from idps.evidence import Evidence
-from idps.features import FEATURES
+from idps.features import FEATURES, Feature
+from idps.timeline import Timeline
 
 
 class Status(StrEnum):
-    """Only what is `SCORED` has a probability or a depth."""
+    """Only what is `SCORED` has a probability or a call."""
 
     SCORED = "scored"
     UNASSESSABLE = "unassessable"
@@ -35,8 +36,10 @@ class ModelInfo:
         version: Its version.
         digest: Changes whenever anything in it that can change a result does.
         fitted_on: What its probabilities rest on. Show this wherever you show them.
-        threshold: The `p_deep` from which the call is SM2-3.
+        threshold: The probability from which the call is `positive`.
         weighted: The features that carry weight in it.
+        outcome: What it predicts, or None for the depth.
+        negative, positive: Its two calls.
     """
 
     name: str
@@ -45,6 +48,14 @@ class ModelInfo:
     fitted_on: str
     threshold: float
     weighted: tuple[str, ...]
+    outcome: str | None = None
+    negative: str = "EP-SM1"
+    positive: str = "SM2-3"
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        """What it measures in a frame."""
+        return FEATURES
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold."""
@@ -60,11 +71,17 @@ class FrameResult:
         reason: Why not. It never holds a path or a file name.
         jes_type: The worst JES type in it.
         features: The features by name, with None for unknown.
-        p_deep: The probability of SM2-3 from this frame alone.
+        probability: Of the model's positive call, from this frame alone.
         assessable: The share of its field in which vessels could be seen.
         digest: Identifies its content, so that copies count once.
-        model: The model that gave `p_deep`.
+        model: The model that gave the probability.
         path: The file that it came from, if any.
+        sha256: The hash of that file, or of the bytes that were given.
+        index: Its place in the file, from 0.
+        time_s: Its time in a video.
+        timeline: That video's.
+        corrections: What a person changed in it, in words.
+        uncorrected: What the model said before, if it was corrected.
         load_evidence: Gives `evidence`; a run reads it from disk only when asked.
         load_picture: Gives the upright RGB source again, or raises `InputError`.
     """
@@ -73,13 +90,34 @@ class FrameResult:
     reason: str | None = None
     jes_type: str | None = None
     features: dict[str, float | None] = field(default_factory=_unknown_features)
-    p_deep: float | None = None
+    probability: float | None = None
     assessable: float | None = None
     digest: str | None = None
     model: ModelInfo | None = field(default=None, repr=False)
     path: str | None = field(default=None, repr=False)
+    sha256: str | None = field(default=None, repr=False)
+    index: int = 0
+    time_s: float | None = None
+    timeline: Timeline | None = field(default=None, repr=False)
+    corrections: tuple[str, ...] = ()
+    uncorrected: "FrameResult | None" = field(default=None, repr=False)
     load_evidence: Callable[[], Evidence] | None = field(default=None, repr=False)
     load_picture: Callable[[], NDArray[np.uint8]] | None = field(default=None, repr=False)
+
+    @property
+    def p_deep(self) -> float | None:
+        """The probability of SM2-3, if that is what the model predicts."""
+        return None if self.model and self.model.outcome else self.probability
+
+    @property
+    def key(self) -> str | None:
+        """Names the frame by its file's content, wherever the file lies and whatever scored it."""
+        return f"{self.sha256}-{self.index}" if self.sha256 else None
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        """Two frames that share any of these are the same picture."""
+        return tuple(filter(None, (self.key, self.digest)))
 
     @property
     def evidence(self) -> Evidence | None:
@@ -95,13 +133,18 @@ class FrameResult:
         """Plain values that JSON can hold, without the evidence and the picture."""
         return {
             "path": self.path,
+            "frame": self.index,
+            "time_s": self.time_s,
             "status": self.status.value,
             "reason": self.reason,
             "jes_type": self.jes_type,
             "features": dict(self.features),
             "p_deep": self.p_deep,
+            "probability": self.probability,
             "assessable": self.assessable,
             "digest": self.digest,
+            "corrections": list(self.corrections),
+            "uncorrected": self.uncorrected.to_dict() if self.uncorrected else None,
             "model": self.model.to_dict() if self.model else None,
         }
 
@@ -118,11 +161,13 @@ class LesionResult:
         reason: Why not.
         jes_type: The worst JES type in the frames used.
         features: The one pooled row that the probabilities come from.
-        p_deep: The probability of SM2-3.
+        probability: Of the model's positive call.
         p_mm_or_deeper: The probability of MM or deeper; never below `p_deep`.
-        depth: "EP-SM1" or "SM2-3".
-        contributions: Each feature's exact SHAP value, in log-odds of SM2-3.
-        baseline: The log-odds before any feature; with the contributions it gives `p_deep`.
+        call: The model's `negative` or `positive`.
+        contributions: Each feature's exact SHAP value, in log-odds of the positive call.
+        baseline: The log-odds before any feature; with the contributions it gives `probability`.
+        patient: A code for the patient, if a run knows who it is.
+        uncorrected: What the model said before, if a person has corrected any frame.
     """
 
     lesion: str
@@ -132,11 +177,23 @@ class LesionResult:
     reason: str | None = None
     jes_type: str | None = None
     features: dict[str, float | None] = field(default_factory=_unknown_features)
-    p_deep: float | None = None
+    probability: float | None = None
     p_mm_or_deeper: float | None = None
-    depth: str | None = None
+    call: str | None = None
     contributions: dict[str, float] = field(default_factory=dict)
     baseline: float | None = None
+    patient: str | None = None
+    uncorrected: "LesionResult | None" = field(default=None, repr=False)
+
+    @property
+    def p_deep(self) -> float | None:
+        """The probability of SM2-3, if that is what the model predicts."""
+        return None if self.model.outcome else self.probability
+
+    @property
+    def depth(self) -> str | None:
+        """The call, "EP-SM1" or "SM2-3", if the model predicts the depth."""
+        return None if self.model.outcome else self.call
 
     def count(self, status: Status) -> int:
         """How many frames have this status."""
@@ -146,6 +203,7 @@ class LesionResult:
         """Plain values that JSON can hold, with those of each frame."""
         return {
             "lesion": self.lesion,
+            "patient": self.patient,
             "status": self.status.value,
             "reason": self.reason,
             "jes_type": self.jes_type,
@@ -153,10 +211,13 @@ class LesionResult:
             "p_deep": self.p_deep,
             "p_mm_or_deeper": self.p_mm_or_deeper,
             "depth": self.depth,
+            "probability": self.probability,
+            "call": self.call,
             "contributions": dict(self.contributions),
             "baseline": self.baseline,
             "model": self.model.to_dict(),
             "frames": [frame.to_dict() for frame in self.frames],
+            "uncorrected": self.uncorrected.to_dict() if self.uncorrected else None,
         }
 
     def save_report(self, path: str | os.PathLike[str]) -> None:

@@ -2,6 +2,8 @@
 
 import io
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -21,6 +23,9 @@ app = typer.Typer(
 )
 for command in (commands.demo, commands.score, commands.measure, train, commands.benchmark):
     app.command()(command)
+for _name in ("watch", "export", "fit", "evaluate", "review", "explain"):
+    if find_spec(f"idps.cli.{_name}"):
+        app.command()(getattr(import_module(f"idps.cli.{_name}"), _name))
 
 
 def _show_version(asked: bool) -> None:

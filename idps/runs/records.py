@@ -18,7 +18,7 @@ from idps.results import FrameResult
 
 FORMAT = 1
 
-_SUMMARY = ("status", "reason", "jes_type", "features", "p_deep", "assessable", "digest")
+_SUMMARY = ("status", "reason", "jes_type", "features", "assessable", "digest")
 _FAST_PNG = (
     *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE),
     *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),
@@ -28,7 +28,7 @@ _FAST_PNG = (
 def summarise(frame: FrameResult) -> dict[str, Any]:
     """What `read_summary` will give for this frame's record."""
     summary = {name: getattr(frame, name) for name in _SUMMARY}
-    return {"measured": frame.load_evidence is not None, **summary}
+    return {"measured": frame.load_evidence is not None, "p_deep": frame.probability, **summary}
 
 
 def encode(frame: FrameResult) -> bytes:

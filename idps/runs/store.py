@@ -101,6 +101,7 @@ class Store:
         return FrameResult(
             status=status,
             features=features,
+            probability=summary.pop("p_deep"),
             model=self._crew.analyzer.model,
             load_evidence=evidence if measured else None,
             **summary,

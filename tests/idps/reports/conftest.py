@@ -108,7 +108,7 @@ def make_frame():
         frame = FrameResult(
             status=Status.SCORED,
             jes_type=max(types).name,
-            p_deep=0.5,
+            probability=0.5,
             digest=str(next(digests)),
             load_evidence=lambda: evidence,
             load_picture=lambda: picture,
@@ -137,9 +137,9 @@ def make_lesion(model, make_frame):
                 lesion,
                 status=Status.SCORED,
                 reason=None,
-                p_deep=p_deep,
+                probability=p_deep,
                 p_mm_or_deeper=(1 + p_deep) / 2,
-                depth="SM2-3" if p_deep >= model.threshold else "EP-SM1",
+                call="SM2-3" if p_deep >= model.threshold else "EP-SM1",
                 contributions={feature.name: 0.0 for feature in FEATURES},
                 baseline=-2.0,
             )

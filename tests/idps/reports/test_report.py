@@ -43,12 +43,12 @@ def test_a_shallow_call_is_not_oversold(make_lesion, read):
     assert "Some vessels were typed B3" in read(make_lesion(0.02, [], jes_type="B3")).text
     assert "Some vessels were typed B2" in read(make_lesion(0.02, [], jes_type="B2")).text
     assert "Some vessels were typed" not in read(make_lesion(0.02, [], jes_type="B1")).text
-    assert "Shallow invasion likely" not in read(make_lesion(0.6, [], depth="EP-SM1")).text
+    assert "Shallow invasion likely" not in read(make_lesion(0.6, [], call="EP-SM1")).text
 
 
 @pytest.mark.parametrize("status", [Status.UNASSESSABLE, Status.FAILED])
 def test_no_call_never_reads_as_shallow(make_lesion, make_frame, read, status):
-    frames = [make_frame(p_deep=0.03), make_frame(p_deep=0.03)]
+    frames = [make_frame(probability=0.03), make_frame(probability=0.03)]
     page = read(make_lesion(None, frames, status=status))
     assert "No call: depth unknown Too little was seen. This is not a negative result" in page.text
     assert not re.search("shallow|EP-SM1|probability|3%", page.text, re.IGNORECASE)
@@ -81,7 +81,7 @@ def test_only_the_twenty_most_telling_frames_are_read(make_lesion, make_frame, r
     reads = []
 
     def counted(number):
-        frame = make_frame(p_deep=number / 100, load_picture=None)
+        frame = make_frame(probability=number / 100, load_picture=None)
         return replace(frame, load_evidence=lambda: reads.append(number) or frame.evidence)
 
     page = read(make_lesion(frames=[counted(number) for number in range(1, 24)]))

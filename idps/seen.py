@@ -1,0 +1,44 @@
+"""The frames that a model has learnt from, as salted hashes, to keep them out of its validation."""
+
+import hmac
+import json
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+Role = Literal["trained", "fitted"]
+"""Whether a frame taught the network or the model of the outcome."""
+
+
+@dataclass(frozen=True)
+class Seen:
+    """Recognises a frame by its `FrameResult.marks`, and gives nothing of it away."""
+
+    salt: str = field(default_factory=lambda: secrets.token_hex(16))
+    trained: frozenset[str] = frozenset()
+    fitted: frozenset[str] = frozenset()
+
+    def also_trained_on(self, marks: Iterable[str]) -> "Seen":
+        return replace(self, trained=self.trained | self._hashes(marks))
+
+    def fitted_on(self, marks: Iterable[str]) -> "Seen":
+        """A new model of the outcome replaces the old one, and so do its frames."""
+        return replace(self, fitted=self._hashes(marks))
+
+    def knows(self, marks: Iterable[str], role: Role) -> bool:
+        """Whether the frame with these marks had that role."""
+        return not self._hashes(marks).isdisjoint(getattr(self, role))
+
+    def to_json(self) -> str:
+        lists = {"trained": sorted(self.trained), "fitted": sorted(self.fitted)}
+        return json.dumps({"salt": self.salt, **lists}, indent=0)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Seen":
+        stored = json.loads(text)
+        return cls(stored["salt"], frozenset(stored["trained"]), frozenset(stored["fitted"]))
+
+    def _hashes(self, marks: Iterable[str]) -> frozenset[str]:
+        salt = self.salt.encode()
+        return frozenset(hmac.digest(salt, mark.encode(), "sha256").hex()[:20] for mark in marks)
