@@ -70,6 +70,7 @@ def judge_lesion(lesion: str, frames: Sequence[FrameResult], bundle: Bundle) -> 
         call=outcome.positive if prediction.positive else outcome.negative,
         contributions=prediction.contributions,
         baseline=prediction.baseline,
+        predictor=bundle.depth,
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classifiers import Refusal
+from fitting import OutcomeModel
 from idps.evidence import Evidence
 from idps.features import FEATURES, Feature
 from idps.timeline import Timeline
@@ -168,6 +169,7 @@ class LesionResult:
         baseline: The log-odds before any feature; with the contributions it gives `probability`.
         patient: A code for the patient, if a run knows who it is.
         uncorrected: What the model said before, if a person has corrected any frame.
+        predictor: The trees that made the call.
     """
 
     lesion: str
@@ -184,6 +186,7 @@ class LesionResult:
     baseline: float | None = None
     patient: str | None = None
     uncorrected: "LesionResult | None" = field(default=None, repr=False)
+    predictor: OutcomeModel | None = field(default=None, repr=False)
 
     @property
     def p_deep(self) -> float | None:
