@@ -38,6 +38,11 @@ def quantity(value: float, unit: str) -> tuple[str, str]:
     return ">99" if 0.99 < value < 1 else figures(100 * value), "%"
 
 
+def amount(value: float, unit: str) -> str:
+    """A feature's number with its unit, inside a sentence."""
+    return " ".join(quantity(value, unit)).replace(" %", "%").strip()
+
+
 def signed(value: float) -> str:
     """Two decimals, with a sign unless they are zero."""
     return f"{value:+.2f}".replace("-", "−") if round(value, 2) else "0.00"
@@ -48,6 +53,19 @@ def physical(micrometres: float) -> str:
     if micrometres < 1000:
         return f"{figures(micrometres)} µm"
     return f"{round(micrometres / 1000, 2):g} mm"
+
+
+def clock(seconds: float, decimals: int = 0) -> str:
+    """A time in a video as a player shows it, such as "0:07" or "1:02:03.4"."""
+    whole, part = divmod(int(round(seconds * 10**decimals, 6)), 10**decimals)
+    minutes, second = divmod(whole, 60)
+    start = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{start}:{second:02}" + f".{part:0{decimals}}" * (decimals > 0)
+
+
+def sentence(text: str) -> str:
+    """With a capital at the start, and the rest as it is."""
+    return text[:1].upper() + text[1:]
 
 
 def plural(count: int, noun: str) -> str:

@@ -8,32 +8,25 @@ from typing import Any
 
 import jinja2
 
-from idps.reports.numbers import percent, plural, quantity, signed
+from idps.reports.numbers import clock, percent, plural, quantity, sentence, signed
 from idps.version import __version__
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_ENVIRONMENT = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_TEMPLATES),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_ENVIRONMENT.filters.update(
-    percent=percent,
-    plural=plural,
-    quantity=quantity,
-    signed=signed,
-    # HTML's escapes mean nothing inside a style sheet.
-    css_text=lambda text: "".join(f"\\{ord(character):06x}" for character in text),
-)
 
 
-def render_page(name: str, **content: Any) -> str:
-    """Fill `templates/<name>.html`. Its `.js` is the only script that the page may run."""
-    script, digest = _script(name)
-    page = _ENVIRONMENT.get_template(f"{name}.html").render(
+def render_page(name: str, *, templates: Path | None = None, **content: Any) -> str:
+    """Fill `<name>.html`, with `<name>.css` and `<name>.js` if there are any.
+
+    That script is the only one that the page may run.
+
+    Args:
+        name: The page.
+        templates: A folder to look in first. Its pages can extend `page.html`.
+        content: What the page shows. `page.html` needs `model`, a `ModelInfo`.
+    """
+    script, digest = _script(name, templates)
+    template = _environment(templates).get_template(f"{name}.html")
+    page = template.render(
         page=name, script=script, script_digest=digest, version=__version__, **content
     )
     # An id made from a file name that is not valid Unicode holds surrogates, which UTF-8 refuses.
@@ -41,6 +34,30 @@ def render_page(name: str, **content: Any) -> str:
 
 
 @cache
-def _script(name: str) -> tuple[str, str]:
-    script = (_TEMPLATES / f"{name}.js").read_text(encoding="utf-8")
+def _environment(templates: Path | None) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([templates or _TEMPLATES, _TEMPLATES]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        clock=clock,
+        percent=percent,
+        plural=plural,
+        quantity=quantity,
+        sentence=sentence,
+        signed=signed,
+        # HTML's escapes mean nothing inside a style sheet.
+        css_text=lambda text: "".join(f"\\{ord(character):06x}" for character in text),
+    )
+    return environment
+
+
+@cache
+def _script(name: str, templates: Path | None) -> tuple[str, str]:
+    path = (templates or _TEMPLATES) / f"{name}.js"
+    script = path.read_text(encoding="utf-8") if path.exists() else ""
     return script, base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
