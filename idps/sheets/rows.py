@@ -1,0 +1,87 @@
+"""The cells of a sheet, and its rows by column."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from idps.errors import InputError
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
+_PERHAPS_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+class Cell(NamedTuple):
+    """What a cell shows, and the exact number behind it if a workbook holds one."""
+
+    text: str = ""
+    value: float | None = None
+
+
+class Line(NamedTuple):
+    """A row as it stands in the file, numbered from 1 as a spreadsheet shows it."""
+
+    number: int
+    cells: tuple[Cell, ...]
+
+    def at(self, place: int) -> Cell:
+        return self.cells[place] if place < len(self.cells) else Cell()
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row below the header.
+
+    Attributes:
+        place: Where it stands, for messages: "labels.csv, row 7".
+        line: The number in that.
+        cells: The cells of the columns that were asked for, by key.
+        others: The text of the other columns, in the order of `Sheet.others`.
+    """
+
+    place: str
+    line: int
+    cells: Mapping[str, Cell] = field(repr=False)
+    others: tuple[str, ...] = field(default=(), repr=False)
+
+    def __getitem__(self, key: str) -> str:
+        """The text, or "" if the cell is empty or the sheet has no such column."""
+        return self.cells.get(key, Cell()).text
+
+    def number(self, key: str) -> float | None:
+        """The number, with a decimal point or comma, or None if the cell is empty.
+
+        Raises:
+            InputError: It is not a number, or could be two.
+        """
+        text, value = self.cells.get(key, Cell())
+        if value is not None or not text:
+            return value
+        plain = unicodedata.normalize("NFKC", text).replace("−", "-")
+        if _PERHAPS_THOUSANDS.fullmatch(plain):
+            raise InputError(
+                f"{self.place}: {text!r} may be {plain.replace(',', '')} or "
+                f"{plain.replace(',', '.')}. Write the one that you mean"
+            )
+        if _NUMBER.fullmatch(plain) and math.isfinite(value := float(plain.replace(",", "."))):
+            return value
+        raise InputError(f"{self.place}: {key} is {text!r}, not a number such as 120 or 0.5")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A user's table.
+
+    Attributes:
+        name: The file's name, and the worksheet's if there are several.
+        columns: The keys that were found, each with its header as it is written.
+        others: The headers of the other columns.
+        rows: The rows that are not empty.
+    """
+
+    name: str
+    columns: Mapping[str, str]
+    others: tuple[str, ...]
+    rows: tuple[Row, ...] = field(repr=False)
