@@ -11,6 +11,7 @@ from classifiers import JES_TYPES
 from idps.errors import InputError
 from idps.inputs import View, find_field, read_image, take_view
 from idps.network import VIEW_SIZE
+from idps.originals import content_hash, picture_digest, read_original
 from idps.training.sheets import read_number, read_rows
 
 _CORNERS = ("x1", "y1", "x2", "y2")
@@ -28,6 +29,7 @@ class BoxedFrame:
         group: Frames of one group may share a lesion.
         fold: Its cross-validation fold, if the folder has folds.
         nodular: Whether its surface is nodular, if that is known.
+        marks: What `Seen` knows it by.
     """
 
     path: Path
@@ -37,6 +39,7 @@ class BoxedFrame:
     group: str
     fold: int | None
     nodular: bool | None = None
+    marks: tuple[str, ...] = ()
 
     def windows(self) -> list[tuple[int, tuple[slice, slice]]]:
         """Each box's type and slices, the largest first."""
@@ -91,7 +94,8 @@ def read_findings(path: Path, column: str) -> dict[str, bool]:
 
 def _frame(path: Path, rows: NDArray[np.float64], group: str, fold: int | None) -> BoxedFrame:
     try:
-        rgb = read_image(path)
+        content = read_original(path)
+        rgb = read_image(content)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     field = find_field(rgb)
@@ -110,4 +114,5 @@ def _frame(path: Path, rows: NDArray[np.float64], group: str, fold: int | None) 
         types=rows[usable, 0].astype(np.int64),
         group=group,
         fold=fold,
+        marks=(f"{content_hash(content)}-0", picture_digest(view)),
     )

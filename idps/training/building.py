@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from idps.bundle import CARD, DEPTH, NETWORK, RULES, Bundle, Rules, check_destination
+from idps.bundle import CARD, DEPTH, NETWORK, RULES, SEEN, Bundle, Rules, check_destination
 from idps.errors import InputError, UsageError
 from idps.files import write_atomically
 from idps.network.architecture import Network
 from idps.network.openvino_runtime import OpenVinoRuntime
 from idps.network.torch_runtime import require_device
+from idps.seen import Seen
 from idps.training.boxes import BoxedFrame, read_boxed_frames
 from idps.training.calibration import Calibration, calibrate, sight
 from idps.training.card import write_card
@@ -145,10 +146,12 @@ def _assemble(
     plan: Plan,
     calibration: Calibration | None,
 ) -> Bundle:
+    marks = [mark for frame in frames for mark in frame.marks]
     if calibration:
-        depth = calibration.depth
+        depth, seen = calibration.depth, Seen().fitted_on(marks)
     else:
         shipped = Bundle.load()
+        seen = replace(shipped.seen, trained=frozenset())
         basis = shipped.depth.specification
         note = " It was fitted for the shipped network, not for this model's."
         depth = replace(
@@ -157,4 +160,5 @@ def _assemble(
     files = {**network, RULES: Rules().to_json().encode(), DEPTH: depth.to_json().encode()}
     version = f"{__version__}+{Bundle(name, '', files).digest[:8]}"
     card = write_card(name, version, frames, plan.steps, plan.seed, depth, calibration)
-    return Bundle(name, version, {**files, CARD: card.encode()})
+    record = seen.also_trained_on(marks).to_json()
+    return Bundle(name, version, {**files, CARD: card.encode(), SEEN: record.encode()})
