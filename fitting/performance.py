@@ -1,0 +1,110 @@
+"""How well a set of calls agrees with pathology."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fitting.cases import Flags, Floats, Indices, count
+from fitting.intervals import Difference, Estimate, auc, auc_difference, mcnemar, proportion
+
+
+@dataclass(frozen=True, eq=False)
+class Calls:
+    """What a model or a reader said of each lesion.
+
+    Attributes:
+        score: Ranks the lesions; higher is more likely positive.
+        called: Whether the call was positive.
+        probability: Of the positive outcome, if it gives one.
+    """
+
+    score: Floats
+    called: Flags
+    probability: Floats | None = None
+
+    @classmethod
+    def at(cls, probability: ArrayLike, threshold: float) -> "Calls":
+        """The calls of one model at its frozen threshold."""
+        values = np.asarray(probability, float)
+        if not ((values >= 0) & (values <= 1)).all():
+            raise ValueError("every lesion needs a probability from 0 to 1")
+        return cls(values, values >= threshold, values)
+
+    def __getitem__(self, chosen: Flags | Indices) -> "Calls":
+        probability = None if self.probability is None else self.probability[chosen]
+        return Calls(self.score[chosen], self.called[chosen], probability)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Performance:
+    """Counts of lesions, and shares of them with intervals by patient."""
+
+    lesions: int
+    patients: int
+    positive_patients: int
+    tp: int
+    fn: int
+    fp: int
+    tn: int
+    auc: Estimate
+    accuracy: Estimate
+    sensitivity: Estimate
+    specificity: Estimate
+    ppv: Estimate
+    npv: Estimate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """One set of calls minus another, on the same lesions."""
+
+    auc: Difference
+    accuracy: Difference
+    sensitivity: Difference
+    specificity: Difference
+
+
+def measure(truth: ArrayLike, calls: Calls, patients: ArrayLike) -> Performance:
+    positive, owners, called = np.asarray(truth, bool), np.asarray(patients), calls.called
+    right = called == positive
+
+    def right_among(chosen: Flags) -> Estimate:
+        return proportion(right[chosen], owners[chosen])
+
+    return Performance(
+        lesions=len(positive),
+        patients=count(owners),
+        positive_patients=count(owners[positive]),
+        tp=int((right & positive).sum()),
+        fn=int((~right & positive).sum()),
+        fp=int((~right & ~positive).sum()),
+        tn=int((right & ~positive).sum()),
+        auc=auc(positive, calls.score, owners),
+        accuracy=proportion(right, owners),
+        sensitivity=right_among(positive),
+        specificity=right_among(~positive),
+        ppv=right_among(called),
+        npv=right_among(~called),
+    )
+
+
+def compare(truth: ArrayLike, first: Calls, second: Calls, patients: ArrayLike) -> Comparison:
+    """The first minus the second."""
+    positive, owners = np.asarray(truth, bool), np.asarray(patients)
+    one, other = first.called == positive, second.called == positive
+    return Comparison(
+        auc=auc_difference(positive, first.score, second.score, owners),
+        accuracy=mcnemar(one, other, owners),
+        sensitivity=mcnemar(one[positive], other[positive], owners[positive]),
+        specificity=mcnemar(one[~positive], other[~positive], owners[~positive]),
+    )
+
+
+def by_group(
+    truth: ArrayLike, calls: Calls, patients: ArrayLike, groups: ArrayLike
+) -> dict[str, Performance]:
+    """The performance within each group, such as a centre."""
+    positive, owners, names = np.asarray(truth, bool), np.asarray(patients), np.asarray(groups)
+    members = {str(name): names == name for name in np.unique(names)}
+    return {name: measure(positive[own], calls[own], owners[own]) for name, own in members.items()}
