@@ -4,7 +4,9 @@ import logging
 import os
 import secrets
 import socket
+import sys
 import threading
+import webbrowser
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -80,6 +82,24 @@ class LocalServer:
             ) from error
         self.url = f"http://{_LOOPBACK}:{self._server.server_address[1]}/{self._server.token}/"
 
+    def open_browser(self) -> bool:
+        """Show the page in the user's browser, and say whether there was one to start.
+
+        Other users can read a command line, so the browser gets an address that works only once.
+        """
+        if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+            return False  # A text browser would take over the terminal.
+        try:
+            browser = webbrowser.get()
+        except webbrowser.Error:
+            return False
+        ticket = secrets.token_urlsafe(24)
+        self._server.tickets[f"/{ticket}/"] = True
+        address = self.url.replace(self._server.token, ticket)
+        # Some browsers' commands return only when their window is closed.
+        threading.Thread(target=browser.open, args=(address,), daemon=True).start()
+        return True
+
     def __enter__(self) -> Self:
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
         return self
@@ -101,6 +121,7 @@ class _Server(ThreadingTCPServer):
 
     def __init__(self, port: int, answer: Callable[[Request], Response]) -> None:
         self.answer, self.token = answer, secrets.token_urlsafe(24)
+        self.tickets: dict[str, bool] = {}
         self.connections: set[socket.socket] = set()
         super().__init__((_LOOPBACK, port), _Handler)
 
@@ -126,6 +147,10 @@ class _Handler(BaseHTTPRequestHandler):
         """Addresses hold the token, so none is logged."""
 
     def _serve(self) -> None:
+        if self._is_from_our_page() and self.server.tickets.pop(self.path, False):
+            moved = Response.refusal(HTTPStatus.SEE_OTHER)
+            self._send(moved, last=True, Location=f"/{self.server.token}/")
+            return
         request = self._admit()
         if isinstance(request, HTTPStatus):
             self._send(Response.refusal(request), last=True)  # Its body is still unread.
@@ -166,9 +191,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self.headers.get("Sec-Fetch-Site") == "same-origin"
         return origin in (None, f"http://{host}")
 
-    def _send(self, response: Response, *, last: bool) -> None:
+    def _send(self, response: Response, *, last: bool, **more: str) -> None:
         body = response.body
-        headers = _HEADERS | {"Content-Type": response.content_type}
+        headers = _HEADERS | more | {"Content-Type": response.content_type}
         if isinstance(body, bytes):
             headers["Content-Length"] = str(len(body))
         if last:

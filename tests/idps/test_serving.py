@@ -1,6 +1,8 @@
 import http.client
 import itertools
+import queue
 import threading
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
@@ -108,3 +110,15 @@ def test_a_browser_can_post_from_the_page():
             page.click("button", no_wait_after=True)
         assert posted.value.status == 200
         page.close()
+
+
+def test_the_browser_s_command_line_gets_an_address_that_works_once(monkeypatch):
+    opened = queue.Queue()
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.setattr("webbrowser.get", lambda: SimpleNamespace(open=opened.put))
+    with LocalServer(print) as server:
+        assert server.open_browser()
+        address, page = opened.get(timeout=20), urlsplit(server.url).path
+        assert page not in address
+        assert ask(address).headers["Location"] == page
+        assert ask(address).status == 403
