@@ -5,6 +5,8 @@ from enum import Enum
 from idps.reports.numbers import decimals_to_tell, percent
 from idps.results import LesionResult, ModelInfo, Status
 
+RESEARCH_ONLY = "Not a medical device. Do not base a diagnosis or a treatment on it."
+
 _CLOSE = 0.75  # of the threshold
 
 
@@ -57,6 +59,11 @@ def call_of(lesion: LesionResult) -> Call:
 def named(call: str, model: ModelInfo) -> str:
     """One of a model's calls inside a sentence. A user's word, such as "yes", needs quotes."""
     return f"“{call}”" if model.outcome else call
+
+
+def subject(model: ModelInfo) -> str:
+    """What the model takes a lesion's frames to show."""
+    return "one lesion" if model.outcome else "one oesophageal lesion"
 
 
 def headline(lesion: LesionResult) -> str:

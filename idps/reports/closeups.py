@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ava import Ava
 from idps.evidence import PALETTE, Label
-from idps.reports.calls import Call, call_of
+from idps.reports.calls import call_of
 from idps.reports.numbers import figures, physical
 from idps.reports.pictures import VESSEL_LABELS, Plate, ScaleBar, jpeg_uri
 from idps.results import LesionResult
@@ -83,12 +83,12 @@ class _Finding:
 def close_ups(lesion: LesionResult, plates: Sequence[Plate]) -> list[CloseUp]:
     """The most marked finding of each kind, then further ones of the leading kinds.
 
-    Under a call of SM2-3, kinds go by how far their features raise the probability, and B1 vessels
+    Under a positive call, kinds go by how far their features raise the probability, and B1 vessels
     are shown only if there is nothing else. Otherwise the worst kind comes first.
     """
-    deep = call_of(lesion) in (Call.DEEP, Call.NOT_EXCLUDED)
+    positive = call_of(lesion).positive
     kinds = list(_FEATURES_OF)
-    if deep:
+    if positive:
         kinds.sort(key=lambda k: -sum(lesion.contributions.get(n, 0) for n in _FEATURES_OF[k]))
     by_kind = {
         Label.B3: _thick_stretches(plates),
@@ -104,7 +104,7 @@ def close_ups(lesion: LesionResult, plates: Sequence[Plate]) -> list[CloseUp]:
         tried = islice(queue, _MAX_TRIES)
         return (found for found in tried if not any(found.repeats(other) for other in chosen))
 
-    firsts = (islice(fresh(queue), 1) for queue in (queues if deep else [*queues, loops]))
+    firsts = (islice(fresh(queue), 1) for queue in (queues if positive else [*queues, loops]))
     for finding in chain(*firsts, *map(fresh, queues)):
         chosen.append(finding)
         if len(chosen) == MAX_CLOSE_UPS:

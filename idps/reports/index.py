@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from urllib.parse import quote
 
-from idps.reports.calls import Call, call_of, decimals_of
+from idps.reports.calls import Call, call_of, decimals_of, headline, named, subject
+from idps.reports.corrections import before, call_changed, corrections_made
 from idps.reports.pages import render_page
+from idps.reports.vessels import measures_vessels
 from idps.results import LesionResult, ModelInfo, Status
 
 
@@ -19,15 +21,19 @@ class _Row:
     lesion: str
     href: str | None
     call: Call
-    depth: str | None
+    title: str
+    answer: str | None
     reason: str | None
-    p_deep: float | None
+    probability: float | None
     p_mm_or_deeper: float | None
     decimals: int
     jes_type: str | None
     used: int
     refused: int
     failed: int
+    corrections: list[str]
+    before: str | None
+    call_changed: bool
 
 
 def render_index(
@@ -42,21 +48,37 @@ def render_index(
     """
     rows = [_row(lesion, links.get(lesion.lesion)) for lesion in lesions]
     counts = Counter(row.call for row in rows)
-    return render_page("index", rows=rows, counts={c: counts[c] for c in Call}, model=model)
+    # From a threshold of one half up, every positive call is also the likelier answer.
+    calls = [c for c in Call if counts[c] or c != Call.NOT_EXCLUDED or model.threshold < 0.5]
+    return render_page(
+        "index",
+        rows=rows,
+        counts={call: counts[call] for call in calls},
+        model=model,
+        positive=named(model.positive, model),
+        assumption=f"That each row’s frames show {subject(model)}.",
+        has_wider=any(row.p_mm_or_deeper is not None for row in rows),
+        has_vessels=measures_vessels(model),
+    )
 
 
 def _row(lesion: LesionResult, link: str | None) -> _Row:
+    call = call_of(lesion)
     return _Row(
         lesion=lesion.lesion,
         href=quote(os.fsencode(PurePath(link).as_posix())) if link else None,
-        call=call_of(lesion),
-        depth=lesion.depth,
+        call=call,
+        title=headline(lesion) if call.made else call.value,
+        answer=lesion.call,
         reason=lesion.reason,
-        p_deep=lesion.p_deep,
-        p_mm_or_deeper=lesion.p_mm_or_deeper,
+        probability=lesion.probability,
+        p_mm_or_deeper=None if lesion.model.outcome else lesion.p_mm_or_deeper,
         decimals=decimals_of(lesion),
         jes_type=lesion.jes_type,
         used=lesion.count(Status.SCORED),
         refused=lesion.count(Status.UNASSESSABLE),
         failed=lesion.count(Status.FAILED),
+        corrections=corrections_made(lesion),
+        before=before(lesion),
+        call_changed=call_changed(lesion),
     )

@@ -1,6 +1,6 @@
 """Numbers as readers see them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -72,8 +72,12 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def runs(numbers: Sequence[int]) -> str:
-    """Rising numbers in short, such as "1–3, 7"."""
+def runs(
+    numbers: Sequence[int], name: Callable[[int], str] = str, *, most: int | None = None
+) -> str:
+    """Rising numbers in short, such as "1–3, 7". Those past the first `most` runs are counted."""
     groups = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-    spans = ([number for _, number in group] for _, group in groups)
-    return ", ".join(f"{span[0]}–{span[-1]}" if span[1:] else f"{span[0]}" for span in spans)
+    spans = [[number for _, number in group] for _, group in groups]
+    listed = [name(span[0]) + f"–{name(span[-1])}" * (len(span) > 1) for span in spans[:most]]
+    rest = sum(map(len, spans[len(listed) :]))
+    return ", ".join(listed) + f" and {rest:,} more" * (rest > 0)

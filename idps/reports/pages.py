@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from idps.reports.calls import RESEARCH_ONLY
 from idps.reports.numbers import clock, percent, plural, quantity, sentence, signed
 from idps.version import __version__
 
@@ -53,6 +54,7 @@ def _environment(templates: Path | None) -> jinja2.Environment:
         # HTML's escapes mean nothing inside a style sheet.
         css_text=lambda text: "".join(f"\\{ord(character):06x}" for character in text),
     )
+    environment.globals["research_only"] = RESEARCH_ONLY
     return environment
 
 

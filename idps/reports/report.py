@@ -4,20 +4,26 @@ import math
 import os
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from classifiers import JES_TYPES
 from idps.evidence import PALETTE
 from idps.files import write_atomically
-from idps.reports.calls import Call, call_of, decimals_of
+from idps.reports.calls import call_of, decimals_of, gloss, headline, named, subject
+from idps.reports.changes import CHANGE_NOTE, change_sentence
 from idps.reports.closeups import close_ups
+from idps.reports.corrections import before, call_changed, corrections_made
 from idps.reports.numbers import runs
 from idps.reports.pages import render_page
-from idps.reports.pictures import make_plate
+from idps.reports.pictures import Plate, make_plate
 from idps.reports.reasons import feature_rows, reasons
+from idps.reports.timelines import charts, moments
+from idps.reports.vessels import caution, measures_vessels
 from idps.results import FrameResult, LesionResult, Status
 
 MAX_FRAMES = 20
 
+_MAX_RUNS = 12
 _COPY = "a copy of an earlier frame, counted once"
 
 
@@ -27,32 +33,45 @@ def render_report(lesion: LesionResult) -> str:
     It holds the lesion's id and the field of view of at most `MAX_FRAMES` scored frames, and no
     path, file name or tag. A frame that was not scored is never pictured: it may be anything.
     """
+    return render_page("report", **report_content(lesion))
+
+
+def report_content(lesion: LesionResult) -> dict[str, Any]:
+    """What the report shows, by name, so that other formats can say the same. Text is plain."""
     usable, left_out = _sort_out(lesion)
     # Frames that were not pooled are not taken to be one lesion, and may be of other patients.
     pooled = any(value is not None for value in lesion.features.values())
-    shown = sorted(usable, key=_telling, reverse=True)[:MAX_FRAMES] if pooled else []
+    shown = _choose(usable) if pooled else []
     plates = [plate for pair in shown if (plate := make_plate(*pair))]
-    call, rows = call_of(lesion), feature_rows(lesion)
-    return render_page(
-        "report",
-        lesion=lesion,
-        model=lesion.model,
-        call=call,
-        called=call not in (Call.NO_CALL, Call.FAILED),
-        decimals=decimals_of(lesion),
-        reasons=reasons(lesion),
-        pooled=pooled,
-        rows=rows,
-        longest_bar=max(1.0, *(abs(row.contribution or 0) for row in rows)),
-        prior=None if lesion.baseline is None else 1 / (1 + math.exp(-lesion.baseline)),
-        plates=plates,
-        close_ups=close_ups(lesion, plates),
-        cut_ava=any(area.cut for plate in plates for area in plate.evidence.avas[:1]),
-        usable=len(usable),
-        failed=lesion.count(Status.FAILED),
-        left_out=[(reason, len(numbers), runs(numbers)) for reason, numbers in left_out.items()],
-        palette={label.name: "#" + bytes(colour).hex() for label, colour in PALETTE.items()},
-    )
+    call, rows, times = call_of(lesion), feature_rows(lesion), moments(lesion)
+    return {
+        "lesion": lesion,
+        "model": lesion.model,
+        "call": call,
+        "called": call.made,
+        "headline": headline(lesion),
+        "gloss": gloss(lesion),
+        "positive": named(lesion.model.positive, lesion.model),
+        "decimals": decimals_of(lesion),
+        "reasons": reasons(lesion),
+        "change": change_sentence(lesion),
+        "change_note": CHANGE_NOTE,
+        "corrections": corrections_made(lesion),
+        "before": before(lesion),
+        "call_changed": call_changed(lesion),
+        "assumption": f"That all the frames show {subject(lesion.model)}.",
+        "pooled": pooled,
+        "rows": rows,
+        "longest_bar": max(1.0, *(abs(row.contribution or 0) for row in rows)),
+        "prior": None if lesion.baseline is None else 1 / (1 + math.exp(-lesion.baseline)),
+        "plates": plates,
+        "charts": charts(lesion, [plate.number for plate in plates]),
+        "times": times,
+        "usable": len(usable),
+        "failed": lesion.count(Status.FAILED),
+        "left_out": [(reason, *_list(numbers, times)) for reason, numbers in left_out.items()],
+        **_of_vessels(lesion, plates),
+    }
 
 
 def save_report(lesion: LesionResult, path: str | os.PathLike[str]) -> None:
@@ -79,7 +98,41 @@ def _sort_out(lesion: LesionResult) -> tuple[list[tuple[int, FrameResult]], dict
     return list(usable.values()), left_out
 
 
+def _list(numbers: list[int], times: dict[int, str]) -> tuple[int, str, str | None]:
+    """How many frames these are, their numbers, and their times if they are of a video."""
+    timed = [number for number in numbers if number in times]
+    if not timed:
+        return len(numbers), runs(numbers), None
+    when = runs(timed, times.__getitem__, most=_MAX_RUNS)
+    return len(numbers), runs(numbers, most=_MAX_RUNS), when
+
+
+def _choose(usable: list[tuple[int, FrameResult]]) -> list[tuple[int, FrameResult]]:
+    """The most telling frames. Those of a video keep apart, since neighbours look the same."""
+    # Each choice rules out at most a twentieth of the frames, so there are always enough left.
+    reach = max(0, len(usable) // MAX_FRAMES - 1) // 2
+    chosen, too_near = [], set[int]()
+    for place in sorted(range(len(usable)), key=lambda at: _telling(usable[at]), reverse=True):
+        in_video = usable[place][1].time_s is not None
+        if len(chosen) < MAX_FRAMES and not (in_video and place in too_near):
+            chosen.append(usable[place])
+            too_near.update(range(place - reach, place + reach + 1) if in_video else ())
+    return chosen
+
+
+def _of_vessels(lesion: LesionResult, plates: list[Plate]) -> dict[str, Any]:
+    """The parts of the page that only a model of vessels has."""
+    vessels = measures_vessels(lesion.model)
+    return {
+        "has_vessels": vessels,
+        "caution": caution(lesion),
+        "close_ups": close_ups(lesion, plates) if vessels else [],
+        "cut_ava": vessels and any(area.cut for p in plates for area in p.evidence.avas[:1]),
+        "palette": {label.name: "#" + bytes(colour).hex() for label, colour in PALETTE.items()},
+    }
+
+
 def _telling(pair: tuple[int, FrameResult]) -> tuple[float, int, float]:
     frame = pair[1]
     worst = JES_TYPES.index(frame.jes_type) if frame.jes_type else -1
-    return round(frame.p_deep or 0, 2), worst, frame.assessable or 0
+    return round(frame.probability or 0, 2), worst, frame.assessable or 0
