@@ -13,7 +13,8 @@ class Ava:
     Attributes:
         outline: The (x, y) corners of its polygon.
         ring: The indices of the vessels that ring it.
-        ring_type: The commonest JES type along the ring, 2 to 4 for B1 to B3.
+        ring_type: The commonest JES type along the ring, 2 to 4 for B1 to B3. It is 0 for an
+            area that a person drew where no type B vessel rings it.
         enclosure: The share of its outline that lies against type B vessels.
         cut: Whether it leaves the field, so that its sizes are "at least".
     """

@@ -46,6 +46,7 @@ class Evidence:
     Attributes:
         field: Where the field of view lies in the source.
         maps: The network's output for the view, which is the field's box at a standard size.
+            In a corrected frame, the vessels that were painted are added to it.
         labels: A `Label` for each pixel of the view.
         vessels: Columns with an entry for each connected vessel, in source pixels; see
             `idps.vessel_table.vessel_columns`. `type` holds its `Label`.

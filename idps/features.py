@@ -116,7 +116,7 @@ def frame_features(
     length, abnormal = branches.length, branch_types >= _B1
     counted = length * abnormal if abnormal.any() else length
     loopiness = np.where(branches.in_loop, 1, np.minimum(branches.sweep / np.pi, 1))
-    seen = 1.0 if len(branches) else np.nan
+    seen = 1.0 if len(branches) or avas else np.nan
     values = {
         "flatness": flatness,
         "background_color": colours.brownish,

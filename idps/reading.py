@@ -7,20 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 import classifiers
-from ava import Ava, find_avas
+from ava import Ava, drawn_avas, find_avas
 from classifiers import JES_TYPES, Refusal, Signs
 from idps.bundle import Rules
+from idps.corrections import Correction
+from idps.corrections.markup import Markup, mark_up
+from idps.corrections.shapes import to_source
 from idps.evidence import VESSEL_FROM, Evidence, Label
 from idps.features import frame_features
 from idps.inputs import View
 from idps.network import VIEW_SIZE, Maps
 from idps.network.layout import REGION_STRIDE
 from idps.vessel_table import vessel_columns
-from vessel import trace
+from vessel import Branches, Tracing, cut_by_label, trace
 
 _DARK_BELOW = 24
 _GLARE_FROM = 235
 _SMALLEST_VESSEL_PX = 6
+_SURELY = 180  # of 255: enough for a thin painted vessel to survive enlarging
+_CELLS = np.s_[::REGION_STRIDE, ::REGION_STRIDE]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,72 +39,168 @@ class Reading:
     refusal: Refusal | None
 
 
-def read_view(view: View, maps: Maps, rules: Rules, *, um_per_px: float | None = None) -> Reading:
-    """Measure a view. Nothing here depends on how the maps were made."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Findings:
+    """The vessels and areas that are measured: the model's, or the user's.
+
+    `branches` are those of `tracing`, but that a user's are cut where their type changes.
+    `surface` is where flatness is judged.
+    """
+
+    maps: Maps
+    mask: NDArray[np.bool_]
+    assessable: NDArray[np.bool_]
+    surface: NDArray[np.bool_]
+    tracing: Tracing
+    branches: Branches
+    branch_types: NDArray[np.uint8]
+    types: NDArray[np.uint8]
+    avas: list[Ava]
+    drawn_ava: bool = False
+
+
+def read_view(
+    view: View,
+    maps: Maps,
+    rules: Rules,
+    *,
+    um_per_px: float | None = None,
+    correction: Correction | None = None,
+) -> Reading:
+    """Measure a view. Nothing here depends on how the maps were made.
+
+    A `correction` is laid over what the model saw, so the vessels that it leaves alone keep their
+    types. Whether the picture is fit to be read stays the model's judgement, but for how much of
+    the lesion can be seen.
+    """
     red, green, _ = cv2.split(view.picture)
     # Over a window as wide as a B3 vessel, so that one is not taken for the lumen.
     dark = cv2.blur(cv2.max(red, green), (15, 15)) < _DARK_BELOW
     glare = green >= _GLARE_FROM
-    mask = (maps.vessel >= VESSEL_FROM) & ~dark & ~glare
-    # A vessel that the network can follow is evidence, even where it doubts the surroundings.
-    hidden = view.inside & (dark | glare | (maps.fine("unassessable") > 0.5)) & ~mask
-    assessable = view.inside & ~hidden
+    found = _find(view, maps, rules, dark | glare)
+    signs = _signs(view, found, green, dark, glare)
+    if correction and correction.edits:
+        markup = mark_up(correction, view, found.types)
+        found = _overrule(found, markup)
+        seen = np.count_nonzero(found.assessable) / max(np.count_nonzero(markup.lesion), 1)
+        signs = replace(signs, assessable=float(seen))
 
+    vessel_types = classifiers.type_vessels(
+        replace(found.tracing, branches=found.branches), found.branch_types
+    )
+    worst = int(vessel_types.max(initial=0))
+    features = frame_features(
+        branches=found.branches,
+        branch_types=found.branch_types,
+        types=found.types,
+        avas=found.avas,
+        assessable_px=int(np.count_nonzero(found.assessable)),
+        colours=classifiers.mucosa_colours(view.picture, found.assessable & ~found.mask),
+        flatness=classifiers.flatness(maps.coarse("relief"), found.surface[_CELLS]),
+    )
+    harmless = worst < Label.B1 and not found.drawn_ava
+    left, top = view.field.box[:2]
+    return Reading(
+        evidence=Evidence(
+            field=view.field,
+            maps=found.maps,
+            labels=_labels(found.types, found.avas, found.assessable),
+            vessels={
+                "type": vessel_types,
+                **vessel_columns(found.tracing.vessels, scale=view.scale, left=left, top=top),
+            },
+            avas=tuple(
+                replace(area, outline=to_source(np.array(area.outline), view))
+                for area in found.avas
+            ),
+            um_per_px=um_per_px,
+        ),
+        features=features | correction.overruled if correction else features,
+        jes_type=JES_TYPES[worst - 1] if worst else None,
+        signs=signs,
+        refusal=classifiers.refusal(signs, rules.acceptance)
+        or (Refusal.ONLY_TYPE_A if harmless else None),
+    )
+
+
+def _find(view: View, maps: Maps, rules: Rules, unlit: NDArray[np.bool_]) -> _Findings:
+    mask = (maps.vessel >= VESSEL_FROM) & ~unlit
+    # A vessel that the network can follow is evidence, even where it doubts the surroundings.
+    hidden = view.inside & (unlit | (maps.fine("unassessable") > 0.5)) & ~mask
     tracing = trace(_tidied(mask), field=view.inside)
     votes = maps.regions[: len(JES_TYPES)] / np.float32(255)
     branch_types = classifiers.type_branches(tracing, votes, REGION_STRIDE, rules.typing)
-    vessel_types = classifiers.type_vessels(tracing, branch_types)
     types = np.insert(branch_types, 0, 0).take(tracing.branch_map)
-    vessel_ids = np.insert(tracing.branches.vessel, 0, -1).astype(np.int32).take(tracing.branch_map)
-    avas = find_avas(maps.fine("ava"), types, vessel_ids, field=view.inside, hidden=hidden)
+    return _Findings(
+        maps=maps,
+        mask=mask,
+        assessable=view.inside & ~hidden,
+        surface=view.inside,
+        tracing=tracing,
+        branches=tracing.branches,
+        branch_types=branch_types,
+        types=types,
+        avas=find_avas(
+            maps.fine("ava"), types, _vessel_ids(tracing), field=view.inside, hidden=hidden
+        ),
+    )
 
-    cells = (slice(None, None, REGION_STRIDE),) * 2
-    colours = classifiers.mucosa_colours(view.picture, assessable & ~mask)
+
+def _overrule(found: _Findings, markup: Markup) -> _Findings:
+    """Trace the vessels as the user left them, and look again for the areas that they ring."""
+    field, surface = markup.lesion, markup.lesion & ~markup.artefact
+    mask = (_tidied(markup.types > 0) | markup.painted) & surface
+    assessable = (found.assessable | mask | markup.ava) & surface
+    tracing = trace(mask, field=field)
+    branches, branch_types, types = cut_by_label(tracing, markup.types, markup.said)
+    ids, likely = _vessel_ids(tracing), found.maps.fine("ava")
+    drawn = drawn_avas(markup.ava, types, ids, field=field)
+    ringed = find_avas(likely, types, ids, field=field, hidden=field & ~assessable)
+    # Full-size masks take their smooth edges from this map.
+    soft = cv2.GaussianBlur(markup.painted * np.uint8(255), (3, 3), 0)
+    chance = np.maximum.reduce([found.maps.vessel, soft, markup.painted * np.uint8(_SURELY)])
+    return _Findings(
+        maps=replace(found.maps, vessel=chance),
+        mask=mask | (found.mask & (found.types == 0)),
+        assessable=assessable,
+        surface=surface,
+        tracing=tracing,
+        branches=branches,
+        branch_types=branch_types,
+        types=types,
+        avas=markup.overrule(ringed, drawn),
+        drawn_ava=bool(drawn),
+    )
+
+
+def _signs(
+    view: View,
+    found: _Findings,
+    green: NDArray[np.uint8],
+    dark: NDArray[np.bool_],
+    glare: NDArray[np.bool_],
+) -> Signs:
     light = classifiers.mucosa_colours(view.picture, view.inside & ~dark & ~glare)
-    squamous, field = maps.coarse("squamous") * assessable[cells], view.inside[cells]
-    branches = tracing.branches
+    squamous, branches = found.maps.coarse("squamous"), found.branches
+    field, assessable = view.inside[_CELLS], found.assessable[_CELLS]
     at_branches = tuple((axis // REGION_STRIDE).astype(int) for axis in (branches.y, branches.x))
     total = max(int(field.sum()), 1)
-    signs = Signs(
-        dark=float((dark[cells] & field).sum() / total),
-        glare=float((glare[cells] & field).sum() / total),
-        assessable=float(assessable[cells].sum() / total),
-        sharpness=_sharpness(green, mask, view.inside),
-        squamous=float(squamous.sum() / max(assessable[cells].sum(), 1)),
-        ipcl_length=float(branches.length @ maps.coarse("squamous")[at_branches] / VIEW_SIZE),
+    return Signs(
+        dark=float((dark[_CELLS] & field).sum() / total),
+        glare=float((glare[_CELLS] & field).sum() / total),
+        assessable=float(assessable.sum() / total),
+        sharpness=_sharpness(green, found.mask, view.inside),
+        squamous=float((squamous * assessable).sum() / max(assessable.sum(), 1)),
+        ipcl_length=float(branches.length @ squamous[at_branches] / VIEW_SIZE),
         red=light.red,
         blue=light.blue,
         spread=light.spread,
         blue_spread=light.blue_spread,
     )
-    worst = int(vessel_types.max(initial=0))
-    refusal = classifiers.refusal(signs, rules.acceptance)
-    left, top = view.field.box[:2]
-    return Reading(
-        evidence=Evidence(
-            field=view.field,
-            maps=maps,
-            labels=_labels(types, avas, assessable),
-            vessels={
-                "type": vessel_types,
-                **vessel_columns(tracing.vessels, scale=view.scale, left=left, top=top),
-            },
-            avas=tuple(_in_source(area, view) for area in avas),
-            um_per_px=um_per_px,
-        ),
-        features=frame_features(
-            branches=branches,
-            branch_types=branch_types,
-            types=types,
-            avas=avas,
-            assessable_px=int(np.count_nonzero(assessable)),
-            colours=colours,
-            flatness=classifiers.flatness(maps.coarse("relief"), field),
-        ),
-        jes_type=JES_TYPES[worst - 1] if worst else None,
-        signs=signs,
-        refusal=refusal or (Refusal.ONLY_TYPE_A if worst < Label.B1 else None),
-    )
+
+
+def _vessel_ids(tracing: Tracing) -> NDArray[np.int32]:
+    return np.insert(tracing.branches.vessel, 0, -1).astype(np.int32).take(tracing.branch_map)
 
 
 def _tidied(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -135,8 +236,3 @@ def _labels(
         cv2.fillPoly(labels, [np.round(area.outline).astype(np.int32)], int(Label.AVA))
     labels = np.maximum(labels, ~assessable * np.uint8(Label.UNASSESSABLE))
     return cv2.copyTo(types, types, labels)
-
-
-def _in_source(area: Ava, view: View) -> Ava:
-    outline = view.field.box[:2] + (np.array(area.outline) + 0.5) * view.scale - 0.5
-    return replace(area, outline=tuple((x, y) for x, y in outline.round(1).tolist()))

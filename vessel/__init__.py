@@ -8,6 +8,7 @@
 """
 
 from vessel.results import Branches, Tracing, Vessels
+from vessel.stretches import cut_by_label
 from vessel.tracing import trace
 
-__all__ = ["Branches", "Tracing", "Vessels", "trace"]
+__all__ = ["Branches", "Tracing", "Vessels", "cut_by_label", "trace"]

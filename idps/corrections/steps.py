@@ -1,0 +1,77 @@
+"""What one action of the user's changes, and how it is written down."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from idps.corrections.correction import Correction, Edit
+
+_KEY = re.compile(r"[0-9a-f]{64}-[0-9]+")
+
+
+@dataclass(frozen=True)
+class Change:
+    """A change to one frame.
+
+    Attributes:
+        frame: Its `FrameResult.key`.
+        remove: The places, from 0, of the edits that go.
+        add: The edits that then follow the rest.
+        switches: New values for the other attributes of its `Correction`.
+        lesion: The id of the lesion that it moves to, or "" to go back to its folder's.
+    """
+
+    frame: str
+    remove: tuple[int, ...] = ()
+    add: tuple[Edit, ...] = ()
+    switches: Mapping[str, Any] = field(default_factory=dict)
+    lesion: str | None = None
+
+    def __post_init__(self) -> None:
+        if not _KEY.fullmatch(self.frame) or not isinstance(self.lesion, str | None):
+            raise ValueError("a change names no frame, or its lesion's id is not text")
+
+    def apply(self, correction: Correction) -> Correction:
+        kept = [edit for place, edit in enumerate(correction.edits) if place not in self.remove]
+        if len(kept) + len(self.remove) != len(correction.edits):
+            raise ValueError("a change removes an edit that is not there")
+        return replace(correction, edits=(*kept, *self.add), **self.switches)
+
+    def to_dict(self) -> dict[str, Any]:
+        added = [edit.to_dict() for edit in self.add]
+        parts = {"frame": self.frame, "remove": self.remove, "add": added, "set": self.switches}
+        moved = {} if self.lesion is None else {"lesion": self.lesion}
+        return {name: part for name, part in parts.items() if part} | moved
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Change":
+        if unknown := set(stored) - {"frame", "remove", "add", "set", "lesion"}:
+            raise ValueError(f"a change has the unknown part {min(unknown)!r}")
+        return cls(
+            stored["frame"],
+            tuple(stored.get("remove", ())),
+            tuple(map(Edit.from_dict, stored.get("add", ()))),
+            dict(stored.get("set", {})),
+            stored.get("lesion"),
+        )
+
+
+@dataclass(frozen=True)
+class Step:
+    """Changes that are undone together, and a few words for them."""
+
+    what: str
+    changes: tuple[Change, ...]
+
+    @cached_property
+    def line(self) -> bytes:
+        """As JSON. Every save writes all steps, so each is encoded only once."""
+        stored = {"what": self.what, "changes": [change.to_dict() for change in self.changes]}
+        return json.dumps(stored, separators=(",", ":")).encode()
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Step":
+        return cls(str(stored["what"]), tuple(map(Change.from_dict, stored["changes"])))
