@@ -30,13 +30,14 @@ _CELLS = np.s_[::REGION_STRIDE, ::REGION_STRIDE]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Reading:
-    """What one view shows."""
+    """What one view shows. It is `harmless` with no type B vessel and no AVA drawn by a user."""
 
     evidence: Evidence
     features: dict[str, float | None]
     jes_type: str | None
     signs: Signs
     refusal: Refusal | None
+    harmless: bool
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -118,6 +119,7 @@ def read_view(
         features=features | correction.overruled if correction else features,
         jes_type=JES_TYPES[worst - 1] if worst else None,
         signs=signs,
+        harmless=harmless,
         refusal=classifiers.refusal(signs, rules.acceptance)
         or (Refusal.ONLY_TYPE_A if harmless else None),
     )
