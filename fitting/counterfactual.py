@@ -214,7 +214,8 @@ def _leaves(trees: str) -> _Leaves:
     import lightgbm
 
     dump = lightgbm.Booster(model_str=trees).dump_model()
-    names, boxes, first = dump["feature_names"], [], []
+    names, first = dump["feature_names"], []
+    boxes: list[tuple[_Floats, _Floats, float]] = []
     for tree in dump["tree_info"]:
         first.append(len(boxes))
         everywhere = np.full(len(names), np.inf)

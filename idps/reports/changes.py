@@ -50,13 +50,14 @@ def change_sentence(lesion: LesionResult) -> str | None:
     side = "reaches" if change.probability >= model.threshold else "is under"
     return (
         f"With {clauses}, the model would give {named(model.positive, model)} a probability of "
-        f"{percent(change.probability, decimals)}, which {side} its threshold."
+        f"{percent(change.probability, decimals)}, which {side} its threshold of "
+        f"{percent(model.threshold, decimals)}."
     )
 
 
 def _clause(feature: Feature, old: float, new: float) -> str:
     label = feature.label
-    if label[1:].islower() and not label[1:2].isdigit():
+    if label[1:].islower() and label[1:2].isalpha():
         label = label[0].lower() + label[1:]
     before, after = amount(old, feature.unit), amount(new, feature.unit)
     nearly = f"just {'over' if old > new else 'under'} that"

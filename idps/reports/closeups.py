@@ -184,7 +184,8 @@ def _ava_sizes(plate: Plate, area: Ava) -> str:
     sizes = f"Major axis {_length(plate, area.major_axis, cut=area.cut)}"
     if jes_class := plate.evidence.ava_class(area):
         sizes += f" ({'at least ' * (area.cut and jes_class != 'large')}AVA-{jes_class})"
-    return f"{sizes}, ringed mostly by {Label(area.ring_type).name}"
+    # One that a person drew may have no ring.
+    return f"{sizes}, ringed mostly by {Label(area.ring_type).name}" if area.ring_type else sizes
 
 
 def _length(plate: Plate, pixels: float, *, cut: bool = False) -> str:

@@ -80,6 +80,19 @@ class Plate:
 
     def overlays(self) -> dict[str, str]:
         """A transparent PNG, as a data URI, for each layer that has anything in it."""
+        return {name: _png_uri(layer) for name, layer in self._layers().items()}
+
+    def annotated(self) -> NDArray[np.uint8]:
+        """The picture with every overlay on it, as the report shows it."""
+        image = Image.fromarray(self.picture)
+        for layer in self._layers().values():
+            overlay = _paletted(layer)
+            overlay.info["transparency"] = _OPACITIES
+            overlay = overlay.convert("RGBA")
+            image.paste(overlay, mask=overlay)
+        return np.array(image)
+
+    def _layers(self) -> dict[str, NDArray[np.uint8]]:
         labels = self.labels
         hidden, ava = labels == Label.UNASSESSABLE, labels == Label.AVA
         layers = {}
@@ -89,7 +102,7 @@ class Plate:
             core = cv2.erode(ava.view(np.uint8), np.ones((5, 5), np.uint8)).view(np.bool_)
             layers["avas"] = np.where(ava & ~core, np.uint8(_AVA_RIM), labels * ava)
         layers["vessels"] = labels * (labels <= np.uint8(Label.B3))
-        return {name: _png_uri(layer) for name, layer in layers.items()}
+        return layers
 
 
 def make_plate(number: int, frame: FrameResult) -> Plate | None:
@@ -150,10 +163,14 @@ def _stripes(height: int, width: int) -> NDArray[np.bool_]:
     return np.lib.stride_tricks.sliding_window_view(np.arange(height + width - 1) % 12 < 5, width)
 
 
-def _png_uri(layer: NDArray[np.uint8]) -> str:
+def _paletted(layer: NDArray[np.uint8]) -> Image.Image:
     image = Image.fromarray(layer)
     image.putpalette(_COLOURS)
-    return _uri(image, "png", transparency=_OPACITIES, compress_level=3)
+    return image
+
+
+def _png_uri(layer: NDArray[np.uint8]) -> str:
+    return _uri(_paletted(layer), "png", transparency=_OPACITIES, compress_level=3)
 
 
 def _uri(image: Image.Image, kind: str, **options: Any) -> str:

@@ -111,7 +111,8 @@ def _choose(usable: list[tuple[int, FrameResult]]) -> list[tuple[int, FrameResul
     """The most telling frames. Those of a video keep apart, since neighbours look the same."""
     # Each choice rules out at most a twentieth of the frames, so there are always enough left.
     reach = max(0, len(usable) // MAX_FRAMES - 1) // 2
-    chosen, too_near = [], set[int]()
+    chosen: list[tuple[int, FrameResult]] = []
+    too_near: set[int] = set()
     for place in sorted(range(len(usable)), key=lambda at: _telling(usable[at]), reverse=True):
         in_video = usable[place][1].time_s is not None
         if len(chosen) < MAX_FRAMES and not (in_video and place in too_near):

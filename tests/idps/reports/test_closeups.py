@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -71,3 +73,12 @@ def test_sizes(make_lesion, make_frame, options, vessel, ava):
     _, second, third = of(make_lesion(0.8, [make_frame(**options)]))
     assert second.sizes == f"Mean width {vessel}"
     assert third.sizes.startswith(f"Major axis {ava}")
+
+
+def test_an_area_that_a_person_drew_may_have_no_ring(make_lesion, make_frame):
+    frame = make_frame()
+    drawn = replace(frame.evidence, avas=(replace(frame.evidence.avas[0], ring_type=0),))
+    frame = replace(frame, load_evidence=lambda: drawn)
+    found = close_ups(make_lesion(frames=[frame]), [make_plate(1, frame)])
+    assert any(item.title == "Avascular area" for item in found)
+    assert not any("ringed" in item.sizes for item in found)

@@ -5,6 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from idps.reports import render_index, render_report
+from idps.reports.pages import render_page
 
 
 def index_of(lesion):
@@ -37,3 +38,11 @@ def test_a_page_reaches_nothing_outside_itself(make_lesion, parse, render):
 @pytest.mark.parametrize("render", [render_report, index_of])
 def test_an_id_that_is_not_valid_unicode_can_be_saved(make_lesion, render):
     assert b"caf?" in render(make_lesion(frames=[], lesion="caf\udce9")).encode()
+
+
+def test_another_folder_can_extend_the_page(tmp_path, model, parse):
+    page = '{% extends "page.html" %}{% block body %}{{ share | percent }} {{ note }}{% endblock %}'
+    (tmp_path / "mine.html").write_text(page)
+    text = parse(render_page("mine", templates=tmp_path, model=model, share=0.5, note="<b>")).text
+    assert "50% <b>" in text
+    assert model.fitted_on in text

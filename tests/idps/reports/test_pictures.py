@@ -38,3 +38,12 @@ def test_without_its_source_a_frame_is_the_overlay_alone(make_lesion, make_frame
     assert np.array(page.images("photo")[0]).max() < 60
     assert page.images("layer vessels")
     assert not page.images("plain")
+
+
+def test_an_annotated_picture_has_every_overlay(make_frame):
+    plate = make_plate(1, make_frame())
+    before, annotated = plate.picture.copy(), plate.annotated()
+    touched = (annotated != plate.picture).any(2)
+    assert set(plate.labels[touched]) == set(plate.labels.flat) - {Label.MUCOSA}
+    assert abs(annotated[plate.labels == Label.B2] - np.array(PALETTE[Label.B2])).max() < 32
+    assert (plate.picture == before).all()

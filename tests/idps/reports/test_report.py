@@ -58,7 +58,7 @@ def test_no_call_never_reads_as_shallow(make_lesion, make_frame, read, status):
 
 def test_the_table_has_every_declared_feature(make_lesion, read, monkeypatch):
     extra = Feature("extra", "Extra", "degrees", 0, "One more.")
-    monkeypatch.setattr("idps.reports.reasons.FEATURES", (*FEATURES, extra))
+    monkeypatch.setattr("idps.results.ModelInfo.features", (*FEATURES, extra))
     lesion = make_lesion(0.8, [], contributions={"b3_share": 2.0, "flatness": -1.0})
     page = read(lesion)
     assert f"The {len(FEATURES) + 1} features" in page.text
