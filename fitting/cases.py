@@ -114,7 +114,7 @@ def assign_folds(cases: Cases, *, seed: int = 0) -> Indices:
 
 
 def deal(cases: Cases, most: int, seed: int) -> Indices:
-    """Deal whole patients into at most `most` folds, so that each has its share of both outcomes."""
+    """Deal whole patients into at most `most` folds, each with its share of both outcomes."""
     order = cases.order()
     ordered = cases.patients[order]
     patient = np.cumsum(np.r_[False, ordered[1:] != ordered[:-1]])

@@ -49,7 +49,7 @@ class Calibration:
 
 @dataclass(frozen=True)
 class DecisionCurve:
-    """Net benefit, in true positives a lesion, of acting from each probability. Never acting is 0."""
+    """Net benefit, in true positives a lesion, of acting from each probability on."""
 
     thresholds: tuple[float, ...]
     model: tuple[float, ...]

@@ -123,7 +123,7 @@ def mcnemar(first: Flags, second: Flags, patients: NDArray) -> Difference:
 
 
 def placements(truth: Flags, score: Floats) -> tuple[float, Floats]:
-    """The AUC, and for each lesion the share of the other class that it is ranked rightly against."""
+    """The AUC, and each lesion's share of the other class that it is ranked rightly against."""
     if not np.isfinite(score).all():
         raise ValueError("every lesion needs a score")
     ranks, placed = stats.rankdata(score), np.empty(len(truth))

@@ -1,0 +1,138 @@
+"""Nested cross-validation by patient: the site fitter and its rivals, on the same folds."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from fitting.boosting import fit_steps
+from fitting.cases import Cases, FittingError, Flags, Floats, Indices, assign_folds, count
+from fitting.intervals import placements
+from fitting.model import OutcomeModel
+from fitting.performance import Calls, Comparison, Performance, compare, measure
+from fitting.rivals import FITTERS, fit_rival
+from fitting.site import Start, threshold
+
+PRIOR = "Prior"
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """Another way to call the same lesions. `difference` is the site's model minus this one."""
+
+    name: str
+    calls: Calls
+    performance: Performance
+    difference: Comparison
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CrossValidation:
+    """What models that never saw a lesion's patient said of it.
+
+    Attributes:
+        folds: Each lesion's fold.
+        calls: Each at its own fold's threshold. The scores share one scale across folds.
+        thresholds: The threshold that each lesion met.
+        contributions: Each lesion's SHAP values.
+        performance: Of the calls.
+        pooled_auc: The AUC of the probabilities as they stand, which runs low.
+        rivals: The seven fitters, the prior and the caller's own.
+    """
+
+    folds: Indices
+    calls: Calls
+    thresholds: Floats
+    contributions: tuple[dict[str, float], ...]
+    performance: Performance
+    pooled_auc: float
+    rivals: tuple[Rival, ...]
+
+
+def cross_validate(
+    cases: Cases,
+    *,
+    prior: OutcomeModel | None = None,
+    folds: Indices | None = None,
+    others: Mapping[str, Calls] | None = None,
+    fitters: Collection[str] = tuple(FITTERS),
+    seed: int = 0,
+    progress: Callable[[int, int], None] | None = None,
+) -> CrossValidation:
+    """Validate all of `fit_site`: tuning, calibration and threshold see the training folds alone.
+
+    Args:
+        cases: The lesions.
+        prior: As for `fit_site`.
+        folds: By default `assign_folds(cases, seed=seed)`.
+        others: More rivals, whose calls are out of fold on the same folds or need no fitting.
+        fitters: Which of scikit-learn's to compare.
+        seed: For the folds and the fitters.
+        progress: Told how many folds are done, and of how many.
+
+    Raises:
+        FittingError: Too few events, or folds that part a patient's lesions.
+    """
+    folds = assign_folds(cases, seed=seed) if folds is None else np.asarray(folds)
+    start = Start.of(cases, prior)
+    cases, table, truth = start.cases, start.cases.table, cases.truth
+    held_out = folds == np.unique(folds)[:, None]
+    _check(cases, held_out)
+    # The site's model is the first row of each; the fitters follow.
+    scores, logits = np.empty((2, 1 + len(fitters), len(cases)))
+    thresholds, shap = np.empty(len(cases)), np.empty(table.shape)
+    for done, held in enumerate(held_out, 1):
+        training = cases[~held]
+        steps = fit_steps(training, start.prior, start.directions, seed).steps
+        thresholds[held] = threshold(training)
+        shap[held] = steps.parts(table[held]) - steps.parts(training.table).mean(0)
+        ours = steps.logit(table)
+        answers = [(ours, ours), *(fit_rival(name, training, table, seed) for name in fitters)]
+        for row, (score, logit) in enumerate(answers):
+            scores[row, held], logits[row, held] = _standardised(score)[held], logit[held]
+        if progress:
+            progress(done, len(held_out))
+
+    risks = special.expit(logits)
+    calls, *theirs = map(Calls, scores, risks >= thresholds, risks)
+    rivals = dict(zip(fitters, theirs, strict=True))
+    if prior:
+        risk = special.expit(start.prior.logit(table).round(12))
+        rivals[PRIOR] = Calls.at(risk, prior.specification.threshold)
+    return CrossValidation(
+        folds=folds,
+        calls=calls,
+        thresholds=thresholds,
+        contributions=tuple(dict(zip(cases.names, row, strict=True)) for row in shap.tolist()),
+        performance=measure(truth, calls, cases.patients),
+        pooled_auc=placements(truth, risks[0].round(12))[0],
+        rivals=tuple(
+            Rival(
+                name,
+                rival,
+                measure(truth, rival, cases.patients),
+                compare(truth, calls, rival, cases.patients),
+            )
+            for name, rival in (rivals | dict(others or {})).items()
+        ),
+    )
+
+
+def _standardised(score: Floats) -> Floats:
+    """One fold's scores for the whole cohort, on a scale that all folds share.
+
+    Holding out a positive lesion lowers the training prevalence, and with it that lesion's
+    probability, so pooled probabilities give too low an AUC. This takes out each fold's intercept
+    and slope, and uses no held-out label. Rounding keeps equal lesions equal.
+    """
+    if np.ptp(score) < 1e-12:
+        return np.zeros(len(score))
+    return ((score - score.mean()) / score.std()).round(9)
+
+
+def _check(cases: Cases, held_out: Flags) -> None:
+    if sum(count(cases.patients[held]) for held in held_out) > count(cases.patients):
+        raise FittingError("A patient's lesions must all be in one fold.")
+    if any(cases[~held].fewest_patients() < 2 for held in held_out):
+        raise FittingError("Too few events: a fold leaves under two patients of one outcome.")

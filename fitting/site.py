@@ -1,0 +1,139 @@
+"""A hospital's own model, from its lesions and their pathology."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fitting.boosting import fit_steps
+from fitting.cases import MIN_PATIENTS, Cases, FittingError, Indices
+from fitting.model import Input, Outcome, OutcomeModel, Specification
+from fitting.steps import Steps
+
+ONLY_RECALIBRATED = (
+    "These lesions showed nothing beyond the prior, so it was only recalibrated to them."
+)
+
+# Lesions whose label is too vague for the wider outcome may be of one kind, so few may be missing.
+_WIDER_KNOWN = 0.8
+
+
+@dataclass(frozen=True, kw_only=True)
+class SiteFit:
+    """A fitted model, and how it came about.
+
+    Attributes:
+        model: The prior, the new stumps and the calibration, as one set of trees.
+        trees: How many stumps are new. With none, it is only the prior recalibrated.
+        prior_weight: What the prior's log-odds were multiplied by, if there was a prior.
+        method: A sentence for the card and the report.
+    """
+
+    model: OutcomeModel
+    trees: int
+    prior_weight: float | None
+    method: str
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """What fitting starts from: the cases with a column for each input, and the prior's steps."""
+
+    cases: Cases
+    inputs: tuple[Input, ...]
+    prior: Steps
+
+    @classmethod
+    def of(cls, cases: Cases, prior: OutcomeModel | None) -> "Start":
+        """A feature that is unknown in any lesion is made constant, and so gets no weight.
+
+        Raises:
+            FittingError: Too few events, or the prior needs a feature that is missing or unknown.
+        """
+        cases.check()
+        inputs = prior.specification.inputs if prior else tuple(map(Input, cases.names))
+        known = {
+            name: column
+            for name, column in zip(cases.names, cases.table.T, strict=True)
+            if np.isfinite(column).all()
+        }
+        if prior and (lacking := [i.name for i in inputs if i.weighted and i.name not in known]):
+            raise FittingError(f"The prior needs {', '.join(lacking)} to be known in every lesion.")
+        table = np.column_stack([known.get(item.name, np.zeros(len(cases))) for item in inputs])
+        return cls(
+            replace(cases, names=tuple(item.name for item in inputs), table=table),
+            inputs,
+            Steps.from_trees(prior.trees) if prior else Steps.none(),
+        )
+
+    @property
+    def directions(self) -> Indices:
+        return np.array([item.direction for item in self.inputs])
+
+
+def fit_site(
+    cases: Cases,
+    *,
+    outcome: Outcome,
+    fitted_on: str,
+    prior: OutcomeModel | None = None,
+    seed: int = 0,
+) -> SiteFit:
+    """Fit on all the cases; `cross_validate` says how good the result is.
+
+    The prior lends its directions and its way of pooling frames. Without one, no feature has a
+    direction, and frames are pooled by their mean.
+
+    Raises:
+        FittingError: Too few events, or no feature tells one lesion from another.
+    """
+    start = Start.of(cases, prior)
+    fitted, table = fit_steps(start.cases, start.prior, start.directions, seed), start.cases.table
+    if not len(fitted.steps):
+        raise FittingError(
+            "No model was fitted: no feature is known in all these lesions and differs among them."
+        )
+    wider = _fit_wider(start, prior, seed)
+    used = np.r_[fitted.steps.feature, wider.feature]
+    specification = Specification(
+        inputs=tuple(
+            replace(item, weighted=index in used) for index, item in enumerate(start.inputs)
+        ),
+        outcome=outcome,
+        threshold=threshold(cases),
+        fitted_on=fitted_on if fitted.added else f"{fitted_on} {ONLY_RECALIBRATED}",
+    )
+    method = (
+        "A ridge trend in each feature's rank and LightGBM stumps, blended and calibrated on "
+        "inner folds of whole patients"
+    )
+    if prior:
+        method += f", added to the prior at weight {fitted.prior_weight:.2f} in its directions"
+    return SiteFit(
+        model=OutcomeModel(
+            specification,
+            fitted.steps.to_trees(table),
+            wider.to_trees(table) if len(wider) else None,
+        ),
+        trees=fitted.added,
+        prior_weight=fitted.prior_weight if prior else None,
+        method=f"{method}." if fitted.added else ONLY_RECALIBRATED,
+    )
+
+
+def threshold(cases: Cases) -> float:
+    """The prevalence: for calibrated probabilities, the cut with the best Youden's index.
+
+    Searching the ROC curve for it instead would follow the few lesions that lie near the cut.
+    """
+    return float(cases.truth.mean())
+
+
+def _fit_wider(start: Start, prior: OutcomeModel | None, seed: int) -> Steps:
+    """The wider outcome among lesions that are not positive; no steps if the labels are too few."""
+    others = start.cases[~start.cases.truth]
+    known = ~np.isnan(others.wider)
+    cases = replace(others, truth=others.wider == 1)[known]
+    if known.mean() < _WIDER_KNOWN or cases.fewest_patients() < MIN_PATIENTS:
+        return Steps.none()
+    steps = Steps.from_trees(prior.wider_trees or "") if prior else Steps.none()
+    return fit_steps(cases, steps, start.directions, seed).steps
