@@ -2,8 +2,9 @@
 
 import io
 import os
+import sys
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, TypeGuard
 
 import cv2
 import numpy as np
@@ -12,19 +13,21 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from idps.errors import InputError
 from idps.inputs.jpeg import is_whole
+from idps.inputs.signatures import HEAD_BYTES, sniff
 
-ImageSource = bytes | str | os.PathLike[str] | Image.Image | np.ndarray
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+    ImageSource: TypeAlias = bytes | str | os.PathLike[str] | Image.Image | np.ndarray | Dataset
+else:  # Importing pydicom would slow every start.
+    ImageSource = bytes | str | os.PathLike[str] | Image.Image | np.ndarray
 
 MAX_PIXELS = 64_000_000
 _MAX_BYTES = 8 * MAX_PIXELS + 2**24  # uncompressed 16-bit RGBA, and its tags
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF")
 _TOO_LARGE = f"the picture has over {MAX_PIXELS // 10**6} megapixels, which is the limit"
 _UNSUPPORTED = [
-    (128, (b"DICM",), "DICOM"),
     (4, (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypavif"), "HEIF"),
-    (4, (b"ftyp", b"moov", b"mdat"), "video"),
-    (8, (b"AVI ",), "video"),
-    (0, (b"\x1a\x45\xdf\xa3", b"\x00\x00\x01\xba", b"\x00\x00\x01\xb3", b"0&\xb2u"), "video"),
     (8, (b"WEBP",), "WebP"),
     (0, (b"GIF8",), "GIF"),
 ]
@@ -37,13 +40,39 @@ def check_size(width: int, height: int) -> None:
         raise InputError("the picture has no pixels")
 
 
+def with_square_pixels(rgb: NDArray[np.uint8], pixel_shape: float) -> NDArray[np.uint8]:
+    """Stretch one side of a picture whose pixels are `pixel_shape` times as wide as high."""
+    if abs(pixel_shape - 1) < 0.005 or not 1 / 4 <= pixel_shape <= 4:
+        return rgb
+    height, width = rgb.shape[:2]
+    size = round(width * max(pixel_shape, 1)), round(height / min(pixel_shape, 1))
+    return cv2.resize(rgb, size, interpolation=cv2.INTER_CUBIC)
+
+
+def open_file(path: Path) -> BinaryIO:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError("this is a folder or a device, not a picture")
+        return path.open("rb")
+    except OSError as error:
+        raise InputError(f"the file cannot be read: {error.strerror}") from error
+
+
+def is_dataset(source: object) -> "TypeGuard[Dataset]":
+    """Whether it is a pydicom dataset, without importing pydicom."""
+    return isinstance(source, getattr(sys.modules.get("pydicom"), "Dataset", ()))
+
+
 def decode(source: ImageSource) -> Image.Image | NDArray[Any]:
     """The upright picture. An array stays one, and so does 16-bit colour, which Pillow lacks."""
     if isinstance(source, np.ndarray):
         return source
+    if is_dataset(source):
+        return _decode_dicom(source)
     if not isinstance(source, bytes | str | os.PathLike | Image.Image):
         raise InputError(
-            f"expected a path, bytes, a PIL image or an array, not {type(source).__name__}"
+            "expected a path, bytes, a PIL image, a pydicom Dataset or an array, "
+            f"not {type(source).__name__}"
         )
     try:
         if isinstance(source, Image.Image):
@@ -52,10 +81,7 @@ def decode(source: ImageSource) -> Image.Image | NDArray[Any]:
             return ImageOps.exif_transpose(source)
         if isinstance(source, bytes):
             return _decode_stream(io.BytesIO(source))
-        path = Path(source)
-        if path.exists() and not path.is_file():
-            raise InputError("this is a folder or a device, not a picture")
-        with path.open("rb") as stream:
+        with open_file(Path(source)) as stream:
             return _decode_stream(stream)
     except (InputError, MemoryError):
         raise
@@ -68,8 +94,16 @@ def decode(source: ImageSource) -> Image.Image | NDArray[Any]:
         raise InputError("the picture is cut off or damaged; copy or export it again") from error
 
 
+def _decode_dicom(source: "BinaryIO | Dataset") -> NDArray[np.uint8]:
+    from idps.inputs.dicom_pixels import read_still
+
+    return read_still(source)
+
+
 def _decode_stream(stream: BinaryIO) -> Image.Image | NDArray[Any]:
-    head = stream.read(132)
+    head = stream.read(HEAD_BYTES)
+    if sniff(head) == "dicom":
+        return _decode_dicom(stream)
     try:
         image = Image.open(stream, formats=_FORMATS)
     except UnidentifiedImageError:
@@ -112,7 +146,12 @@ def _check_single(image: Image.Image) -> None:
 def _why_unknown(head: bytes) -> str:
     if not head:
         return "the file is empty"
+    if sniff(head) == "video":
+        return "the file is a video, not one picture; score it as a lesion"
     for offset, signatures, name in _UNSUPPORTED:
         if head.startswith(signatures, offset):
             return f"the format ({name}) is not supported; export stills as JPEG, PNG, BMP or TIFF"
-    return "the format is not supported or the file is damaged; idps reads JPEG, PNG, BMP and TIFF"
+    return (
+        "the format is not supported or the file is damaged; "
+        "idps reads JPEG, PNG, BMP, TIFF, DICOM and video"
+    )

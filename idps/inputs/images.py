@@ -15,7 +15,7 @@ _MOST_MID_TONES = 0.2  # of all pixels; a mask has them only along its edges
 
 
 def read_image(source: ImageSource) -> NDArray[np.uint8]:
-    """Read a JPEG, PNG, BMP or TIFF as upright RGB, height × width × 3.
+    """Read a JPEG, PNG, BMP, TIFF or DICOM still as upright RGB, height × width × 3.
 
     Transparent pixels are laid over black. 16-bit samples are scaled from 8, 10, 12 or 16 bits,
     the fewest that hold the brightest one. An array is uint8 or uint16, and grey, RGB or RGBA.

@@ -6,19 +6,20 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from idps.errors import UsageError
+from idps.inputs.header import VIDEO_SUFFIXES, Header, probe
+from idps.inputs.signatures import HEAD_BYTES, sniff
 
 # Formats that read_image refuses are here too: a lesion must not lose a file without a word.
-_PICTURES = frozenset(
+_PICTURES = VIDEO_SUFFIXES | frozenset(
     f".{suffix}"
     for kind in (
         "jpg jpeg jpe jfif png bmp dib tif tiff",
         "webp heic heif avif gif jp2 j2k jxl ppm dcm dicom dic ima",
-        "mp4 m4v mov avi mkv mpg mpeg m2v mts m2ts ts vob wmv webm flv mxf",
     )
     for suffix in kind.split()
 )
@@ -31,7 +32,6 @@ _SIDE_FILES = ("._", "~$")  # Office lets nothing read the second kind while a d
 # Windows gives EINVAL for a wildcard that matched nothing, or a stray quotation mark.
 _NO_SUCH_NAME = (errno.ENOENT, errno.ENOTDIR, errno.EINVAL, errno.ENAMETOOLONG)
 _THUMBNAILS = (".thu", ".thm")
-_STILL_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\x00", b"MM\x00*")
 _DIGITS = re.compile(r"([0-9]+)")
 
 
@@ -44,12 +44,14 @@ class Source:
         lesion: The lesion's id, unique within one call of `find_sources`.
         origin: The absolute folder or file that the lesion stands for, with folder links resolved.
         error: Why the path could not be listed or followed. Such a source counts as failed.
+        header: What kind of file it is, and whose.
     """
 
     path: Path
     lesion: str
     origin: Path
     error: str | None = None
+    header: Header = field(default_factory=Header)
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ def find_sources(
     skip: Callable[[Path], bool] | None = None,
 ) -> list[Source]:
     """List the pictures in files and folders, input by input and in natural order within each.
+
+    Each video is a lesion of its own. DICOM and video that idps made are passed over.
 
     Args:
         inputs: Folders to search, and files, which are taken whatever their names.
@@ -95,8 +99,12 @@ def find_sources(
             found.append(_Found(path, _real(path.parent), ()))
 
     found = _once_each(found)
+    headers = {item.path: probe(item.path) for item in found}
+    found = [item for item in found if headers[item.path].kind != "own"]
     origins = [
-        item.folder if group_by == "folder" or item.is_folder else item.folder / item.path.name
+        item.folder
+        if item.is_folder or (group_by == "folder" and headers[item.path].kind != "video")
+        else item.folder / item.path.name
         for item in found
     ]
     names: dict[Path, list[str]] = {}
@@ -105,7 +113,7 @@ def find_sources(
             names[origin] = _possible_ids(item, origin)
     ids = _unique_ids(names)
     return [
-        Source(item.path, ids[origin], origin, item.error)
+        Source(item.path, ids[origin], origin, item.error, headers[item.path])
         for item, origin in zip(found, origins, strict=True)
     ]
 
@@ -171,8 +179,7 @@ def _walk(root: Path, visited: set[Path], skip: Callable[[Path], bool] | None) -
 def _is_picture(path: Path) -> bool:
     """Judge by content: DICOM files are often named by a bare number or UID."""
     with path.open("rb") as stream:
-        head = stream.read(132)
-    return head.startswith(_STILL_SIGNATURES) or head[128:] == b"DICM"
+        return sniff(stream.read(HEAD_BYTES)) is not None
 
 
 def _once_each(found: list[_Found]) -> list[_Found]:

@@ -1,0 +1,138 @@
+"""Find where the endoscopist froze the picture."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from idps.inputs.frames import Frame
+
+# Distances are in sketch pixels, each about 1/290 of a wide screen's width.
+_STILL, _STILL_ONCE_FROZEN, _JUMP = 0.02, 0.05, 0.12
+_MOST, _MOST_ONCE_FROZEN = 0.66, 0.55  # of the tissue; the rest may be a live inset
+# Frame-rate conversion repeats a frame for up to 0.17 s. A live picture that slows to a halt, as
+# at the turn of a breath, stays there for longer, but a freeze stops it dead.
+_HOLD_S, _HOLD_AFTER_SLOWING_S = 0.18, 0.9
+_LEAST_FRAMES = 3
+_LONGEST_GLITCH_S = 1.0
+_HELD_FRAME_S, _HELD_FRAME_STEPS = 0.9, 6
+
+
+@dataclass(frozen=True)
+class Freeze:
+    """A stretch in which the picture stood still.
+
+    Attributes:
+        start_s: The time of its first frame.
+        end_s: The time of the first frame after it, or None if it has only just begun.
+        frame: The best of its frames to measure, so far.
+        faded: It ended by creeping away, as a steady live picture does, and not with a jump.
+    """
+
+    start_s: float
+    end_s: float | None
+    frame: Frame
+    faded: bool = False
+
+    def resumes(self, earlier: "Freeze") -> bool:
+        """Whether it is the same freeze, after a moment's disturbance."""
+        if earlier.end_s is None or self.start_s - earlier.end_s > _LONGEST_GLITCH_S:
+            return False
+        return (
+            earlier.frame.sketch.change_to(self.frame.sketch).share_within(_JUMP)
+            >= _MOST_ONCE_FROZEN
+        )
+
+
+class FreezeFinder:
+    """Watches a video, one frame at a time, in constant memory.
+
+    Each frame is compared with the first of the stretch and not with the one before it, so the
+    slowest drift adds up until it shows.
+
+    Example:
+        >>> finder = FreezeFinder()
+        >>> for frame in video:
+        ...     freeze = finder.feed(frame)
+        ...     if freeze and freeze.end_s is None:
+        ...         show(freeze.frame.rgb())
+
+    Attributes:
+        frozen: Whether a freeze has begun and not yet ended.
+    """
+
+    def __init__(self) -> None:
+        self.frozen = False
+        self._anchor: Frame | None = None
+        self._recent: deque[Frame] = deque(maxlen=_LEAST_FRAMES)
+        self._stray: Frame | None = None
+        self._start_s = self._step_s = self._jump_s = 0.0
+        self._hold_s = _HOLD_S
+
+    @property
+    def candidate(self) -> Frame | None:
+        """The first frame of what may turn out to be a freeze, for work that is to start early."""
+        waiting = not self.frozen and len(self._recent) > 1 and self._hold_s == _HOLD_S
+        return self._anchor if waiting else None
+
+    def feed(self, frame: Frame) -> Freeze | None:
+        """Returns a freeze when it has begun, without `end_s`, and again when it has ended.
+
+        One that a variable-rate file stores as a single long frame is returned only at its end.
+        """
+        if self._anchor is None:
+            self._restart(frame, _HOLD_S)
+            return None
+        if self.frozen:
+            return self._while_frozen(self._anchor, frame)
+        last = self._recent[-1]
+        gap, step_s = frame.time_s - last.time_s, self._step_s
+        self._step_s = gap
+        change = self._anchor.sketch.change_to(frame.sketch)
+        if change.share_within(_STILL) < _MOST:
+            held = step_s > 0 and gap >= max(_HELD_FRAME_S, _HELD_FRAME_STEPS * step_s)
+            if last is not self._anchor:
+                change = last.sketch.change_to(frame.sketch)
+            jumped = change.share_within(_JUMP) < _MOST
+            # The first frames of a freeze may be too coarsely compressed to match the rest.
+            settling = self._hold_s == _HOLD_S and frame.time_s - self._jump_s < _HOLD_S
+            if jumped:
+                self._jump_s = frame.time_s
+            self._restart(frame, _HOLD_S if jumped or settling else _HOLD_AFTER_SLOWING_S)
+            if held and last.sketch.is_picture:
+                return Freeze(last.time_s, frame.time_s, last)
+            return None
+        self._recent.append(frame)
+        long_enough = frame.time_s - self._start_s >= self._hold_s
+        if long_enough and len(self._recent) == _LEAST_FRAMES and self._anchor.sketch.is_picture:
+            self.frozen, self._anchor = True, frame
+            return Freeze(self._start_s, None, frame)
+        return None
+
+    def finish(self, end_s: float) -> Freeze | None:
+        """The freeze that the end of the video cuts short, if any."""
+        if not self.frozen:
+            return None
+        self.frozen = False
+        return Freeze(self._start_s, self._stray.time_s if self._stray else end_s, self._recent[0])
+
+    def _while_frozen(self, anchor: Frame, frame: Frame) -> Freeze | None:
+        change = anchor.sketch.change_to(frame.sketch)
+        if change.share_within(_STILL_ONCE_FROZEN) >= _MOST_ONCE_FROZEN:
+            self._stray = None
+            self._recent.append(frame)
+            return None
+        if self._stray is None:  # one odd frame is a glitch
+            self._stray = frame
+            return None
+        stray, self._stray, self.frozen = self._stray, None, False
+        faded = self._recent[-1].sketch.change_to(stray.sketch).share_within(_JUMP) >= _MOST
+        # Encoders go on refining a still picture, but its very last frames may blend with the next.
+        freeze = Freeze(self._start_s, stray.time_s, self._recent[0], faded)
+        self._restart(stray, _HOLD_AFTER_SLOWING_S if faded else _HOLD_S)
+        self._jump_s, self._step_s = stray.time_s, 0.0
+        self.feed(frame)
+        return freeze
+
+    def _restart(self, frame: Frame, hold_s: float) -> None:
+        self._anchor, self._start_s, self._hold_s = frame, frame.time_s, hold_s
+        self._recent.clear()
+        self._recent.append(frame)

@@ -1,0 +1,165 @@
+"""The frames to score from a video, or from DICOM that holds several."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.errors import InputError
+from idps.inputs.decoding import open_file
+from idps.inputs.header import probe
+from idps.timeline import Timeline
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+    from idps.inputs.freezes import Freeze
+    from idps.inputs.video import Video
+
+_SHORTEST_FREEZE_S = 0.3
+_SHORTEST_FADING_FREEZE_S = 1.5
+_GONE = "the frame is no longer in the file"
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A frame to score: its number from 0, its time if it has one, and its upright RGB."""
+
+    index: int
+    time_s: float | None
+    picture: NDArray[np.uint8] = field(repr=False)
+
+
+class Recording:
+    """A file or dataset whose `Header.kind` is "video" or "stills".
+
+    Attributes:
+        timeline: Set once `shots` is exhausted, also by damage. Stills have none.
+    """
+
+    def __init__(self, source: "str | os.PathLike[str] | Dataset") -> None:
+        self._source = Path(source) if isinstance(source, str | os.PathLike) else source
+        header = probe(self._source)
+        self._is_stills = header.is_dicom and header.kind != "video"
+        self.timeline: Timeline | None = None
+
+    def shots(self, every_frame: bool = False) -> Iterator[Shot]:
+        """One frame of each freeze or, if there is none, the sharpest distinct frames, in order.
+
+        Raises:
+            InputError: After all that is sound, if the file is cut off or damaged.
+        """
+        self.timeline = None
+        if self._is_stills:
+            yield from self._stills(0)
+            return
+        from idps.inputs.freezes import FreezeFinder
+        from idps.inputs.sharpest import SharpestFrames
+
+        finder, sharpest, kept = FreezeFinder(), SharpestFrames(), _Freezes()
+        count, end_s, damage = 0, 0.0, None
+        with self._open() as video:
+            try:
+                for frame in video:
+                    count, end_s = count + 1, round(frame.time_s + video.step_s, 6)
+                    if every_frame:
+                        yield Shot(frame.index, frame.time_s, frame.rgb())
+                        continue
+                    yield from kept.add(finder.feed(frame))
+                    if not kept.spans and not finder.frozen:
+                        sharpest.feed(frame)
+            except InputError as error:
+                damage = error
+        yield from kept.add(finder.finish(end_s))
+        if not kept.spans:
+            yield from self._again(sharpest.chosen(end_s))
+        self.timeline = Timeline(
+            duration_s=end_s,
+            frames=count,
+            chosen_by="every frame" if every_frame else "freeze" if kept.spans else "sharpness",
+            freezes=tuple(kept.spans),
+        )
+        if damage is not None:
+            raise damage
+
+    def shot(self, index: int, time_s: float | None) -> Shot:
+        """One of the `shots` again, with the very same pixels."""
+        found = self._stills(index) if time_s is None else self._again([(index, time_s)])
+        for shot in found:
+            return shot
+        raise InputError(_GONE)
+
+    def _open(self) -> "AbstractContextManager[Video]":
+        from idps.inputs.video import open_dicom_video, open_video
+
+        if isinstance(self._source, Path):
+            return open_video(self._source)
+        from idps.inputs.dicom import open_dicom
+
+        return open_dicom_video(open_dicom(self._source))
+
+    def _stills(self, first: int) -> Iterator[Shot]:
+        from idps.inputs.dicom import open_dicom
+        from idps.inputs.dicom_pixels import read_frames
+
+        source = self._source
+        with open_file(source) if isinstance(source, Path) else nullcontext(source) as opened:
+            for index, rgb in enumerate(read_frames(open_dicom(opened), first), first):
+                yield Shot(index, None, rgb)
+
+    def _again(self, marks: Sequence[tuple[int, float]]) -> Iterator[Shot]:
+        """By their timestamps where the file allows it, and otherwise by counting frames."""
+        left = dict(marks)
+        if left:
+            with self._open() as video:
+                next(iter(video), None)
+                origin = video.origin
+            if origin is not None:
+                with self._open() as video:
+                    for frame in video.skim(origin, marks):
+                        yield Shot(frame.index, left.pop(frame.index), frame.rgb())
+        if left:
+            with self._open() as video:
+                for frame in video:
+                    if frame.index in left:
+                        yield Shot(frame.index, left.pop(frame.index), frame.rgb())
+                    if not left:
+                        return
+            raise InputError(_GONE)
+
+
+class _Freezes:
+    """The freezes that count, and a shot for each new picture among them."""
+
+    def __init__(self) -> None:
+        self.spans: list[tuple[float, float]] = []
+        self._last: Freeze | None = None
+
+    def add(self, freeze: "Freeze | None") -> Iterator[Shot]:
+        if freeze is None or freeze.end_s is None:
+            return
+        shortest = _SHORTEST_FADING_FREEZE_S if freeze.faded else _SHORTEST_FREEZE_S
+        if self._last is not None and freeze.resumes(self._last):
+            self.spans[-1] = (self.spans[-1][0], freeze.end_s)
+        elif freeze.end_s - freeze.start_s >= shortest:
+            self.spans.append((freeze.start_s, freeze.end_s))
+            yield Shot(freeze.frame.index, freeze.frame.time_s, freeze.frame.rgb())
+        else:
+            return
+        self._last = freeze
+
+
+def read_shot(
+    source: "str | os.PathLike[str] | Dataset", index: int, time_s: float | None
+) -> NDArray[np.uint8]:
+    """The picture of a `Shot` again, found by seeking.
+
+    Raises:
+        InputError: The file cannot be read, or no longer holds that frame.
+    """
+    return Recording(source).shot(index, time_s).picture
