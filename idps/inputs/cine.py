@@ -17,6 +17,7 @@ class Cine:
             raise InputError("the DICOM file holds stills, not a video")
         self._dicom, self._times = dicom, times
         self.step_s = dicom.frame_step() or 1 / 25
+        self.duration_s: float | None = dicom.frames * self.step_s
         self.origin: float | None = 0.0
         self.comment: str | None = None
 

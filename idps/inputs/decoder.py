@@ -61,6 +61,7 @@ class Decoder:
         rate = stream.codec_context.framerate if self._format in _BARE else stream.average_rate
         rate = rate or stream.guessed_rate
         self.step_s = step_s or (float(1 / rate) if rate else _USUAL_STEP_S)
+        self.duration_s = container.duration / av.time_base if container.duration else None
         self.origin: float | None = None
         self.comment = {k.lower(): v for k, v in container.metadata.items()}.get("comment")
 
@@ -148,5 +149,4 @@ class Decoder:
     def _ends_early(self, last_s: float) -> bool:
         if self._format == "avi":
             return self._stream.frames * self._tick_s > last_s + 1 + self.step_s
-        declared = (self._container.duration or 0) / av.time_base
-        return self._format in _TIMED and declared > last_s + 1 + self.step_s
+        return self._format in _TIMED and (self.duration_s or 0) > last_s + 1 + self.step_s

@@ -1,6 +1,7 @@
 """What can be told of a file without decoding it."""
 
 import hashlib
+import io
 import math
 import os
 from dataclasses import dataclass, field
@@ -43,8 +44,13 @@ class Header:
     um_per_px: float | None = field(default=None, repr=False)
 
 
-def probe(source: "str | os.PathLike[str] | Dataset") -> Header:
+def probe(source: "str | os.PathLike[str] | bytes | Dataset") -> Header:
     """Never raises: a file that cannot be made out is a still, and says why when it is read."""
+    if isinstance(source, bytes):
+        content = sniff(source[:HEAD_BYTES])
+        if content == "dicom":
+            return _of_dicom(io.BytesIO(source))
+        return Header(kind="video" if content == "video" else "still")
     if not isinstance(source, str | os.PathLike):
         return _of_dicom(source)
     path = Path(source)

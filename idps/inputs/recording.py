@@ -1,7 +1,7 @@
 """The frames to score from a video, or from DICOM that holds several."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,8 +48,16 @@ class Recording:
         self._is_stills = header.is_dicom and header.kind != "video"
         self.timeline: Timeline | None = None
 
-    def shots(self, every_frame: bool = False) -> Iterator[Shot]:
+    def shots(
+        self,
+        every_frame: bool = False,
+        progress: Callable[[float, float | None], object] | None = None,
+    ) -> Iterator[Shot]:
         """One frame of each freeze or, if there is none, the sharpest distinct frames, in order.
+
+        Args:
+            every_frame: Take all of a video's frames. Of stills, all are always taken.
+            progress: Told the seconds read, and in all if known, once a second of video.
 
         Raises:
             InputError: After all that is sound, if the file is cut off or damaged.
@@ -62,10 +70,13 @@ class Recording:
         from idps.inputs.sharpest import SharpestFrames
 
         finder, sharpest, kept = FreezeFinder(), SharpestFrames(), _Freezes()
-        count, end_s, damage = 0, 0.0, None
+        count, end_s, due_s, damage = 0, 0.0, 0, None
         with self._open() as video:
             try:
                 for frame in video:
+                    if progress is not None and frame.time_s >= due_s:
+                        due_s = int(frame.time_s) + 1
+                        progress(frame.time_s, video.duration_s)
                     count, end_s = count + 1, round(frame.time_s + video.step_s, 6)
                     if every_frame:
                         yield Shot(frame.index, frame.time_s, frame.rgb())

@@ -1,19 +1,18 @@
 """Choose the frames to score from a video in which the picture was never frozen."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from classifiers.assessment import Acceptance
 from idps.inputs.frames import Frame
 
 _FEWEST, _MOST, _SECONDS_EACH = 12, 120, 2.5
 _WINDOW_S, _MOST_WINDOWS = 0.4, 2048
 _NEARBY_S = 2.0
 _BLURRED_BESIDE_NEARBY, _BLURRED_BESIDE_BEST = 0.7, 0.35
-_WHITE_LIGHT = 0.4  # log(red / green)
 _ALIKE = 0.8
 
 
@@ -73,15 +72,25 @@ class SharpestFrames:
 
 def _describe(frame: Frame, sharpness: float) -> _Candidate:
     sketch = frame.sketch
-    red, green, _ = frame.rgb(48).reshape(-1, 3).T.astype(np.float32)
-    lit = (green > 25) & (green < 225)
-    is_red = bool(lit.any() and np.median(red[lit] / green[lit]) > math.exp(_WHITE_LIGHT))
     coarse = cv2.resize(sketch.plane, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
     tiles = sketch.tiled(coarse).astype(np.float32)
     tiles -= tiles.mean(axis=1, keepdims=True)
     tiles *= sketch.tissue[:, None] / (np.linalg.norm(tiles, axis=1, keepdims=True) + 1e-3)
     pattern = (tiles.ravel() / (np.linalg.norm(tiles) + 1e-3)).astype(np.float16)
-    return _Candidate(frame.index, frame.time_s, sharpness * sketch.is_picture, is_red, pattern)
+    return _Candidate(
+        frame.index, frame.time_s, sharpness * sketch.is_picture, _is_red(frame), pattern
+    )
+
+
+def _is_red(frame: Frame) -> bool:
+    """Whether it is too pink or orange for narrow-band light."""
+    pixels = frame.rgb(64).reshape(-1, 3)
+    lit = pixels[(pixels[:, 1] > 25) & (pixels[:, 1] < 225)] + np.float32(1)
+    if not len(lit):
+        return False
+    red, _, blue = np.log(np.median(lit / lit[:, 1:2], axis=0))
+    usual = Acceptance()
+    return bool(red > 0.25 and not usual.blue_range[0] <= blue <= usual.max_pink - red / 4)
 
 
 def _spread(candidates: list[_Candidate], places: int) -> list[_Candidate]:

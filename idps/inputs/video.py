@@ -23,6 +23,8 @@ __all__ = ["Frame", "Video", "open_dicom_video", "open_video"]
 
 # FFmpeg goes by content, and would follow a playlist named clip.mp4 to other files and hosts.
 _FILES_ONLY = {"format_whitelist": ",".join(FILE_FORMATS), "protocol_whitelist": "none"}
+# What FFmpeg reads to make out a stream is delivered late; by default that is up to 5 s of it.
+_WITHOUT_DELAY = {"analyzeduration": "200000", "fpsprobesize": "0"}
 _PATIENCE_S = 10.0
 
 
@@ -31,11 +33,13 @@ class Video(Protocol):
 
     Attributes:
         step_s: The nominal time from frame to frame.
+        duration_s: The length that it declares. A device or live stream has none.
         origin: The first frame's timestamp in seconds, once that is decoded and if it has one.
         comment: The container's comment.
     """
 
     step_s: float
+    duration_s: float | None
     origin: float | None
     comment: str | None
 
@@ -69,7 +73,7 @@ def open_video(
                 container = av.open(
                     source,
                     format=format,
-                    container_options=dict(options or {}),
+                    container_options=_WITHOUT_DELAY | dict(options or {}),
                     timeout=_PATIENCE_S,
                     metadata_errors="replace",
                 )
