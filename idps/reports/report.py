@@ -24,7 +24,7 @@ from idps.results import FrameResult, LesionResult, Status
 MAX_FRAMES = 20
 
 _MAX_RUNS = 12
-_COPY = "a copy of an earlier frame, counted once"
+_COPY = "a copy of another frame, counted once"
 
 
 def render_report(lesion: LesionResult) -> str:
@@ -85,17 +85,16 @@ def save_report(lesion: LesionResult, path: str | os.PathLike[str]) -> None:
 
 def _sort_out(lesion: LesionResult) -> tuple[list[tuple[int, FrameResult]], dict[str, list[int]]]:
     """The distinct scored frames with their numbers, and the other frames' numbers by reason."""
-    usable: dict[str | int, tuple[int, FrameResult]] = {}
-    left_out = defaultdict(list)
+    scored = [pair for pair in enumerate(lesion.frames, 1) if pair[1].status == Status.SCORED]
+    # As in the call, the last corrected copy speaks for the rest.
+    usable = {frame.digest or id(frame): number for number, frame in reversed(scored)}
+    usable |= {frame.digest or id(frame): number for number, frame in scored if frame.uncorrected}
+    used, left_out = set(usable.values()), defaultdict(list)
     for number, frame in enumerate(lesion.frames, 1):
-        key = frame.digest or id(frame)
-        if frame.status != Status.SCORED:
-            left_out[frame.reason or frame.status.value].append(number)
-        elif key in usable:
-            left_out[_COPY].append(number)
-        else:
-            usable[key] = number, frame
-    return list(usable.values()), left_out
+        if number not in used:
+            copy = frame.status == Status.SCORED
+            left_out[_COPY if copy else frame.reason or frame.status.value].append(number)
+    return [pair for pair in scored if pair[0] in used], left_out
 
 
 def _list(numbers: list[int], times: dict[int, str]) -> tuple[int, str, str | None]:

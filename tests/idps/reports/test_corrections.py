@@ -42,3 +42,11 @@ def test_nothing_is_said_without_corrections(make_lesion, model, parse):
     lesion = make_lesion()
     assert before(lesion) is None
     assert "orrect" not in parse(render_report(lesion) + render_index([lesion], {}, model)).text
+
+
+def test_of_two_copies_the_corrected_one_is_pictured(make_lesion, make_frame, parse):
+    plain = make_frame()
+    fixed = make_frame(digest=plain.digest, uncorrected=plain, corrections=("2 erased",))
+    page = parse(render_report(make_lesion(frames=[plain, fixed])))
+    assert [name for name in page.values("id") if "frame" in name] == ["frame-2"]
+    assert "Frame 1 A copy" in page.text
