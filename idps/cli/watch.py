@@ -1,0 +1,116 @@
+"""The command that watches a video, a capture device or a stream."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from idps.cli.commands import Device, Model, Precision
+from idps.cli.terminal import counted, say, warn
+from idps.errors import InputError, UsageError
+from idps.startup import prepare_to_score
+
+if TYPE_CHECKING:
+    from idps.live import Freeze
+
+
+def watch(
+    source: Annotated[
+        str,
+        Argument(
+            metavar="SOURCE",
+            help="A video file, a capture device (device:0 or device:NAME) or a stream's address.",
+        ),
+    ],
+    out: Annotated[
+        Path | None,
+        Option("--out", "-o", metavar="VIDEO.mp4", help="Write an annotated video, and no page."),
+    ] = None,
+    page: Annotated[bool, Option("--page", help="Show the page as well as writing -o.")] = False,
+    port: Annotated[
+        int, Option(metavar="N", min=0, max=65535, help="The page's port; 0 for a free one.")
+    ] = 0,
+    no_browser: Annotated[
+        bool, Option("--no-browser", help="Print the page's address without opening it.")
+    ] = False,
+    source_option: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="For a device or stream, such as video_size=1920x1080."),
+    ] = None,
+    model: Model = None,
+    field_width_mm: Annotated[
+        float | None, Option(metavar="MM", help="The width of the field of view on the mucosa.")
+    ] = None,
+    um_per_px: Annotated[
+        float | None, Option(metavar="UM", help="Or the size of one pixel, in micrometres.")
+    ] = None,
+    any_frame: Annotated[
+        bool, Option("--any-frame", help="Measure frames that are turned away. They get no call.")
+    ] = False,
+    zoom: Annotated[
+        float, Option(metavar="X", help="The pictures are about X times as magnified as usual.")
+    ] = 1.0,
+    device: Device = "auto",
+    precision: Precision = "auto",
+) -> None:
+    """Show the evidence and the call for five seconds whenever the picture is frozen."""
+    pairs = [option.partition("=") for option in source_option or ()]
+    if not all(key and equals for key, equals, _ in pairs):
+        raise UsageError("Write each --source-option as KEY=VALUE, such as framerate=25.")
+    shown = page or out is None
+    try:
+        prepare_to_score()
+        from idps import live
+        from idps.analyzer import Analyzer
+
+        analyzer = Analyzer(
+            model,
+            device=device,
+            precision=precision,
+            field_width_mm=field_width_mm,
+            um_per_px=um_per_px,
+            zoom=zoom,
+            any_frame=any_frame,
+        )
+        watched = live.watch(
+            source,
+            out,
+            analyzer=analyzer,
+            port=port,
+            browser=shown and not no_browser,
+            source_options={key: value for key, _, value in pairs},
+            on_page=_announce if shown else None,
+            on_freeze=_tell,
+        )
+    except KeyboardInterrupt:
+        warn("Stopped.", *_kept(out))
+        raise typer.Exit(130) from None
+    except InputError as error:
+        warn(f"Failed: {error}", *_kept(out))
+        raise typer.Exit(1) from None
+    info = analyzer.model
+    say(
+        f"{counted(len(watched.freezes), 'freeze')} in {counted(watched.frames, 'frame')}.",
+        f"Model {info.name} {info.version}: {info.fitted_on}",
+        "For research only; not for decisions about patients.",
+        *([f"Wrote {out}"] if out else []),
+    )
+    if watched.dropped:
+        warn(f"The video lacks {counted(watched.dropped, 'frame')}: writing could not keep up.")
+
+
+def _announce(url: str) -> None:
+    say(f"Open {url}", "Press Ctrl-C to stop.")
+
+
+def _tell(freeze: "Freeze") -> None:
+    from idps.live.cards import Card
+
+    card = Card(number=freeze.number, time_s=freeze.time_s, result=freeze.result)
+    chance = f"probability of {card.positive} {card.probability}"
+    say(f"{card.title}  {card.headline} ({card.reason or chance})")
+
+
+def _kept(out: Path | None) -> list[str]:
+    return [f"The video so far is in {out}"] if out and out.exists() else []

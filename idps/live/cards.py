@@ -1,0 +1,138 @@
+"""A freeze's result, and the words that both the page and the video give it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+
+from idps.inputs import find_field, take_view
+from idps.live.drawing import Colour, Finding, draw_evidence, finding, legend
+from idps.live.framing import Rgb
+from idps.reports.calls import call_of, decimals_of, gloss, headline, named
+from idps.reports.numbers import amount, clock, percent, sentence
+from idps.reports.pictures import jpeg_uri
+from idps.results import FrameResult, LesionResult, ModelInfo
+
+TONES: dict[str, Colour] = {
+    "deep": (255, 138, 101),
+    "not-excluded": (255, 202, 87),
+    "shallow": (122, 196, 255),
+    "no-call": (205, 212, 221),
+    "failed": (205, 212, 221),
+}
+"""The colour of each `Call.style` on a dark ground."""
+
+ONE_FRAME = "Each call is from one frozen frame, not the whole lesion."
+RESEARCH_ONLY = "For research only. Not a medical device."
+
+_PICTURE_PX, _THUMBNAIL_PX = 800, 160
+_SLIGHT = 0.05  # log-odds
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Freeze:
+    """The result for one freeze.
+
+    Attributes:
+        number: Its place among the freezes, from 1.
+        time_s: When it began, in the source's time.
+        result: The call from this frame alone. `result.frames[0]` is the frame.
+        latency_s: From its first frame until the result was ready to show.
+    """
+
+    number: int
+    time_s: float
+    result: LesionResult = field(repr=False)
+    latency_s: float
+
+
+@dataclass(frozen=True)
+class Row:
+    """A feature as it is shown. `push` is 1 if it raises the probability, -1 if it lowers it."""
+
+    label: str
+    weighted: bool
+    value: str = ""
+    push: int = 0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Card:
+    """All that is shown of one freeze. The pictures are data URIs, for the page alone."""
+
+    number: int
+    time_s: float
+    result: LesionResult
+    picture: str = ""
+    thumbnail: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"Freeze {self.number} · {clock(self.time_s)}"
+
+    @property
+    def style(self) -> str:
+        return call_of(self.result).style
+
+    @property
+    def headline(self) -> str:
+        return headline(self.result)
+
+    @property
+    def reason(self) -> str | None:
+        """Why there is no call. The frame's own reason says more than the lesion's."""
+        return self.result.frames[0].reason or self.result.reason
+
+    @property
+    def gloss(self) -> str:
+        """What the call means, after the reason if there is no call."""
+        why = f"{sentence(self.reason)}. " if self.reason else ""
+        return why + gloss(self.result)
+
+    @property
+    def probability(self) -> str:
+        """Empty without a call."""
+        chance = self.result.probability
+        return "" if chance is None else percent(chance, decimals_of(self.result))
+
+    @property
+    def positive(self) -> str:
+        return named(self.result.model.positive, self.result.model)
+
+    @property
+    def threshold(self) -> str:
+        return f"called from {percent(self.result.model.threshold, decimals_of(self.result))}"
+
+    @property
+    def finding(self) -> Finding | None:
+        return finding(self.result)
+
+    @property
+    def legend(self) -> tuple[tuple[str, Colour], ...]:
+        return legend(self.result.frames[0])
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """Always in the model's order, so that the eye finds each feature where it last was."""
+        result, rows = self.result, []
+        for feature, row in zip(result.model.features, empty_rows(result.model), strict=True):
+            value = result.features.get(feature.name)
+            push = result.contributions.get(feature.name, 0.0)
+            shown = "unknown" if value is None else amount(value, feature.unit)
+            rows.append(Row(row.label, row.weighted, shown, (push >= _SLIGHT) - (push <= -_SLIGHT)))
+        return rows
+
+
+def empty_rows(model: ModelInfo) -> list[Row]:
+    return [Row(feature.label, feature.name in model.weighted) for feature in model.features]
+
+
+def page_pictures(frame: FrameResult, rgb: Rgb) -> dict[str, str]:
+    """A card's `picture` and `thumbnail`. The page stays here, so it skips the slow text search."""
+    field = find_field(rgb)
+    if field is None:
+        return {}
+    picture = draw_evidence(frame, take_view(rgb, field, size=_PICTURE_PX))
+    zoom = _THUMBNAIL_PX / _PICTURE_PX
+    small = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    return {"picture": jpeg_uri(picture, subsampling=0), "thumbnail": jpeg_uri(small)}

@@ -1,0 +1,189 @@
+"""Read the source in a thread that waits for nothing else, and pass each frame on."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from idps.errors import InputError
+from idps.inputs.frames import Frame
+from idps.inputs.freezes import Freeze, FreezeFinder
+from idps.live.analyst import Analyst
+from idps.live.board import SHOWN_S, Board, Signal
+from idps.live.page import Page
+from idps.live.recorder import Recorder
+from idps.live.sources import Origin
+
+_STALL_S = 1.0
+_BLANK_S, _BLANK_CHANGE = 0.3, 0.1
+# A freeze is certain only after 0.2 s. Its analysis starts this far in, on the chance that it is
+# one: late enough to pass over doubled frames and an encoder's first, coarse picture.
+_HEAD_START_S = 0.075
+_FILL_S = 0.2
+_UNREAD_RESULTS = 8
+
+
+class Feed:
+    """Paces the frames, finds the freezes and keeps the board's signal true.
+
+    Args:
+        origin: The source.
+        hurried: Read as fast as the analysis and the video allow. Time is then the file's.
+
+    Attributes:
+        frames: How many have come.
+        ended: Set when no more will.
+        error: Why, if the source did not simply end.
+    """
+
+    def __init__(self, origin: Origin, *, hurried: bool) -> None:
+        self._origin, self._hurried = origin, hurried
+        self.board = Board((lambda: self._time_s) if hurried else time.monotonic)
+        self.frames = 0
+        self.ended, self._closed = threading.Event(), threading.Event()
+        self.error: Exception | None = None
+        self._finder = FreezeFinder()
+        self._time_s, self._asked_at = 0.0, math.inf
+        self._zero: float | None = None
+        self._steady: Frame | None = None
+        self._early: tuple[Frame, Frame] | None = None
+        self._earlier: Freeze | None = None
+        self._signalling = threading.Lock()
+
+    def start(self, analyst: Analyst, page: Page | None, recorder: Recorder | None) -> None:
+        self._analyst, self._page, self._recorder = analyst, page, recorder
+        threading.Thread(target=self._run, daemon=True).start()
+        if not self._hurried:
+            threading.Thread(target=self._guard, daemon=True).start()
+
+    def close(self) -> None:
+        """Stop reading. A read that hangs is left to time out by itself."""
+        self._closed.set()
+        self.ended.wait(_STALL_S)
+        signal = self.board.scene().signal
+        over = signal in (Signal.LOST, Signal.CLOSED, Signal.ENDED)
+        self.board.close(signal if over else Signal.STOPPED)
+
+    def _run(self) -> None:
+        try:
+            with self._origin.open() as video:
+                paced = not self._hurried and not self._origin.live
+                previous = None
+                for frame in self._timed(iter(video)):
+                    self._take(frame, previous, paced)
+                    previous = frame
+            if not self._closed.is_set():
+                self._end(Signal.CLOSED if self._origin.live else Signal.ENDED)
+        except Exception as error:
+            if not self._closed.is_set():
+                # A new error, since the one behind this one may hold the address.
+                self.error = InputError(str(error)) if isinstance(error, InputError) else error
+                self._end(Signal.LOST)
+        finally:
+            self.ended.set()
+
+    def _timed(self, frames: Iterator[Frame]) -> Iterator[Frame]:
+        """The frames, with a note for `_guard` of how long each has been waited for."""
+        for frame in frames:
+            with self._signalling:
+                self._asked_at = math.inf
+            if self._closed.is_set():
+                return
+            yield frame
+            self._asked_at = time.monotonic()
+
+    def _guard(self) -> None:
+        while not self.ended.wait(_STALL_S / 10):
+            with self._signalling:
+                if time.monotonic() - self._asked_at > _STALL_S:
+                    self._asked_at = math.inf
+                    self._go_dark(Signal.STALLED)
+
+    def _end(self, signal: Signal) -> None:
+        with self._signalling:
+            self._asked_at = math.inf
+            if signal.sound:
+                self.board.set_signal(signal)
+                return
+            self._go_dark(signal)
+            if self.frames:
+                self._record(None, self._time_s + _STALL_S)  # long enough to be read
+
+    def _go_dark(self, signal: Signal) -> None:
+        self.board.set_signal(signal)
+        if self.frames:
+            self._record(None, self._time_s + 0.001)
+
+    def _take(self, frame: Frame, previous: Frame | None, paced: bool) -> None:
+        if not self.board.scene().signal.sound:
+            # What comes after a dead signal is new, even if it looks the same.
+            self._finder, self._earlier = FreezeFinder(), None
+        was_frozen = self._finder.frozen
+        freeze = self._finder.feed(frame)
+        if previous and not self._origin.live:
+            # A variable-rate file stores a freeze as one long frame. In a stream that is a stall.
+            if freeze and freeze.end_s is not None and not was_frozen:
+                self._analyse(freeze.frame, freeze.start_s)
+            self._fill(previous, frame.time_s, paced)
+        self._advance(frame.time_s, paced)
+        self.frames += 1
+        self.board.set_signal(Signal.BLANK if self._is_blank(frame) else Signal.LIVE)
+        if self._page:
+            self._page.put(frame)
+        self._follow(frame, freeze)
+        self._record(frame, frame.time_s)
+
+    def _follow(self, frame: Frame, freeze: Freeze | None) -> None:
+        if freeze and freeze.end_s is not None:
+            self._earlier = freeze
+        elif freeze and not (self._earlier and freeze.resumes(self._earlier)):
+            begun = self._early and self._early[0].time_s == freeze.start_s
+            self._analyse(self._early[1] if self._early and begun else frame, freeze.start_s)
+        first = self._finder.candidate
+        if not first or (self._early and self._early[0] is first):
+            return
+        if frame.time_s - first.time_s >= _HEAD_START_S and first.sketch.is_picture:
+            self._early = first, frame
+            if not self._hurried:
+                self._analyst.anticipate(frame)
+
+    def _analyse(self, frame: Frame, start_s: float) -> None:
+        began = time.monotonic() - (self._time_s - start_s)
+        future = self._analyst.submit(frame, start_s, began)
+        if self._hurried:
+            future.result()
+            while self._analyst.results.qsize() > _UNREAD_RESULTS and not self._closed.wait(0.01):
+                pass
+
+    def _fill(self, held: Frame, until_s: float, paced: bool) -> None:
+        """Repeat a long frame in the video, so that a result comes and goes on time in it."""
+        until_s = min(until_s - _FILL_S / 2, held.time_s + SHOWN_S + 1)
+        for time_s in np.arange(held.time_s + _FILL_S, until_s, _FILL_S).tolist():
+            self._advance(time_s, paced)
+            self._record(held, time_s)
+
+    def _advance(self, time_s: float, paced: bool) -> None:
+        """Wait until a frame is due. One that is late waits for nothing, so the file catches up."""
+        if paced:
+            if self._zero is None:
+                self._zero = time.monotonic() - time_s
+            self._closed.wait(self._zero + time_s - time.monotonic())
+        self._time_s = time_s
+
+    def _is_blank(self, frame: Frame) -> bool:
+        """Whether it has stood still on black, colour bars or a menu, as unplugged cards do."""
+        plane, steady = frame.sketch.plane, self._steady
+        if (
+            steady is None
+            or steady.sketch.plane.shape != plane.shape
+            or (cv2.absdiff(steady.sketch.plane, plane) > 2).mean() > _BLANK_CHANGE
+        ):
+            steady = self._steady = frame
+        return frame.time_s - steady.time_s >= _BLANK_S and not frame.sketch.is_picture
+
+    def _record(self, frame: Frame | None, time_s: float) -> None:
+        if self._recorder:
+            self._recorder.put(frame, time_s, self.board.scene(), wait=self._hurried)

@@ -1,0 +1,138 @@
+"""The annotated video: a new file, with nothing of the source but its field of view and times."""
+
+import queue
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+
+from idps.errors import OutputError, UsageError
+from idps.inputs import OWN_VIDEO, View
+from idps.inputs.frames import Frame
+from idps.live.board import Scene
+from idps.live.canvas import HEIGHT, PANE_PX, WIDTH, draw_scene, with_picture
+from idps.live.drawing import draw_evidence
+from idps.live.framing import Blanker, Rgb
+from idps.results import ModelInfo
+
+_TICK = Fraction(1, 90_000)
+_FRAME_S = 0.04
+_BACKLOG = 25
+_SCREEN_PX = 4096
+# Written in fragments, so that the file plays up to its last second however the program ends.
+_MP4 = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "flush_packets": "1"}
+_H264 = {
+    "preset": "superfast",
+    "tune": "zerolatency",
+    "crf": "20",
+    "g": "25",
+    "colorspace": "smpte170m",  # what OpenCV converts to
+}
+
+
+class Recorder:
+    """Draws and encodes in a thread of its own.
+
+    Attributes:
+        dropped: How many frames were left out so as not to hold up a source.
+        error: What stopped the writing, if anything has.
+
+    Raises:
+        UsageError: The name is not an MP4's.
+        OutputError: The file exists, or cannot be made.
+    """
+
+    def __init__(self, path: Path, model: ModelInfo) -> None:
+        _create(path)
+        self.path, self._model = path, model
+        self.dropped = 0
+        self.error: Exception | None = None
+        self._queue: queue.Queue[tuple[Frame | None, float, Scene] | None] = queue.Queue(_BACKLOG)
+        self._closing = False
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def put(self, picture: Frame | None, time_s: float, scene: Scene, *, wait: bool) -> None:
+        """Add a frame. If the writing is behind, `wait` for it or else leave the frame out."""
+        while not self._closing and self._thread.is_alive():
+            with suppress(queue.Full):
+                return self._queue.put((picture, time_s, scene), wait, 0.1)
+            if not wait:
+                self.dropped += 1
+                break
+        return None
+
+    def close(self) -> None:
+        """Finish the file, or remove it if no frame came."""
+        self._closing = True
+        while self._thread.is_alive():
+            with suppress(queue.Full):
+                self._queue.put(None, timeout=0.1)
+                self._thread.join()
+        with suppress(OSError):
+            if not self.path.stat().st_size:
+                self.path.unlink()
+
+    def _work(self) -> None:
+        try:
+            self._encode()
+        except (OSError, av.FFmpegError) as error:
+            self.error = OutputError(f"cannot write {self.path}: {error.strerror}")
+        except Exception as error:
+            self.error = error
+
+    def _encode(self) -> None:
+        with av.open(f"file:{self.path.absolute()}", "w", "mp4", container_options=_MP4) as file:
+            file.metadata["comment"] = OWN_VIDEO
+            stream = file.add_stream("libx264", rate=25, options=_H264)
+            stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
+            stream.time_base = stream.codec_context.time_base = _TICK
+            last, shift = -1, 0
+            for rgb, time_s in self._frames():
+                tick = round(time_s / _TICK) + shift
+                if tick <= last:  # The source's clock was set back.
+                    shift += last + round(_FRAME_S / _TICK) - tick
+                planes = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420)
+                frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
+                frame.pts = last = round(time_s / _TICK) + shift
+                frame.time_base = _TICK
+                file.mux(stream.encode(frame))
+            if last >= 0:
+                file.mux(stream.encode())
+
+    def _frames(self) -> Iterator[tuple[Rgb, float]]:
+        blanker: Blanker[tuple[float, Scene]] = Blanker(PANE_PX)
+        drawn = card = evidence = None
+        for view, (time_s, scene) in self._views(blanker):
+            if scene.card is not card:
+                card, evidence = scene.card, None
+                if card and (frame := card.result.frames[0]).load_picture:
+                    still = blanker.still(frame.load_picture())
+                    evidence = draw_evidence(frame, still) if still else None
+            if scene is not drawn:
+                drawn, canvas = scene, draw_scene(scene, self._model, evidence)
+            yield with_picture(canvas, view.picture if view else None), time_s
+
+    def _views(
+        self, blanker: Blanker[tuple[float, Scene]]
+    ) -> Iterator[tuple[View | None, tuple[float, Scene]]]:
+        for picture, time_s, scene in iter(self._queue.get, None):
+            rgb = picture.rgb(_SCREEN_PX) if picture else None
+            yield from blanker.feed(rgb, time_s, (time_s, scene))
+        yield from blanker.flush()
+
+
+def _create(path: Path) -> None:
+    """Claim the name. An earlier video is kept too, since a procedure cannot be recorded again."""
+    if path.suffix.lower() != ".mp4":
+        raise UsageError("The video's name must end in .mp4.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(exist_ok=False)
+    except OSError as error:
+        cause = "it exists already. Choose a new name" if path.exists() else error.strerror
+        raise OutputError(f"cannot write {path}: {cause}") from error
