@@ -64,6 +64,9 @@ _HOMES = {
     "fit": "studies",
     "load_run": "runs",
     "measure": "runs",
+    "to_dataframe": "dataframes",
+    "train": "training",
+    "Trained": "training",
     "watch": "live",
     "score": "runs",
 }

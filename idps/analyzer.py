@@ -1,13 +1,12 @@
-"""The one path from a picture to a result."""
+"""The one path from a picture, a video or a folder to a result."""
 
 import io
-import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,23 +14,38 @@ from PIL import Image
 
 from classifiers import Refusal
 from idps.bundle import NETWORK, WEIGHTS, Bundle
-from idps.errors import IdpsError, InputError, UsageError
-from idps.evidence import Evidence
-from idps.inputs import ImageSource, absolute_path, find_field, find_sources, read_image, take_view
-from idps.lesions import describe, judge_lesion
-from idps.network import VIEW_SIZE, open_runtime, predict_maps
-from idps.originals import content_hash, picture_digest, read_again, read_original
+from idps.corrections import Correction
+from idps.errors import InputError, UsageError
+from idps.examining import affects, examine, rescaled
+from idps.failures import failed_frame, why_failed
+from idps.inputs import (
+    Header,
+    ImageSource,
+    Recording,
+    Shot,
+    absolute_path,
+    find_sources,
+    is_dataset,
+    probe,
+    read_image,
+    read_shot,
+)
+from idps.lesions import LEFT_OUT, describe, judge_lesion
+from idps.network import open_runtime
+from idps.originals import Original, content_hash, file_hash, read_original
 from idps.output_layout import is_output
 from idps.parallel import map_in_threads
-from idps.reading import read_view
 from idps.results import FrameResult, LesionResult, Status
+from idps.scanning import scan
 from idps.settings import Settings
 
 _UNNAMED = "lesion"
 
+_Frame = ImageSource | FrameResult
+
 
 class Analyzer:
-    """Scores frames and lesions. One can serve many threads.
+    """Scores frames and lesions. One can serve many threads, and be sent to other processes.
 
     Args:
         model: A model folder; by default the shipped model.
@@ -40,7 +54,8 @@ class Analyzer:
             least between machines.
         field_width_mm: The width of the field of view on the mucosa, if known.
         um_per_px: Or the size of one pixel, in micrometres.
-        zoom: The pictures are about this many times as magnified as usual.
+        zoom: The pictures are about this many times as magnified as usual. By default, as
+            those that the model was made from.
         any_frame: Measure the frames that are turned away. They still get no depth.
 
     Example:
@@ -51,78 +66,158 @@ class Analyzer:
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | None = None,
+        model: str | os.PathLike[str] | Bundle | None = None,
         *,
         device: str = "auto",
         precision: str = "auto",
         field_width_mm: float | None = None,
         um_per_px: float | None = None,
-        zoom: float = 1.0,
+        zoom: float | None = None,
         any_frame: bool = False,
     ) -> None:
+        self.bundle = model if isinstance(model, Bundle) else Bundle.load(model)
         self.settings = Settings(
-            field_width_mm=field_width_mm, um_per_px=um_per_px, zoom=zoom, any_frame=any_frame
+            field_width_mm=field_width_mm,
+            um_per_px=um_per_px,
+            zoom=self.bundle.rules.zoom if zoom is None else zoom,
+            any_frame=any_frame,
         )
-        self.bundle = Bundle.load(model)
         self.model = describe(self.bundle)
         files = self.bundle.files
         self.runtime = open_runtime(files[NETWORK], files[WEIGHTS], device, precision)
 
     def analyze_frame(self, image: ImageSource) -> FrameResult:
-        """Score one frame: an RGB array, a PIL image, a path, or a file's bytes.
+        """Score one frame: an RGB array, a PIL image, a pydicom Dataset, a path or a file's bytes.
 
         Raises:
-            InputError: The picture cannot be read.
+            InputError: The picture cannot be read, or the file holds several.
         """
         if isinstance(image, str | os.PathLike):
             path = Path(image).absolute()
-            content = read_original(path)
-            return replace(
-                self.analyze_frame(content),
-                path=os.fspath(image),
-                load_picture=partial(read_again, path, content_hash(content)),
-            )
+            frame = self.analyze_frame(read_original(path))
+            original = Original(str(path), cast(str, frame.sha256))
+            return replace(frame, path=os.fspath(image), load_picture=original)
         rgb = read_image(image)
+        frame = self.analyze_picture(rgb, um_per_px=_header(image).um_per_px)
+        if isinstance(image, bytes):
+            sha256 = content_hash(image)
+            return replace(frame, sha256=sha256, load_picture=partial(read_image, image))
         # The caller may reuse an array before the report is made.
-        picture = partial(read_image, image if isinstance(image, bytes) else rgb.copy())
-        return replace(self._score(rgb), model=self.model, load_picture=picture)
+        return replace(frame, load_picture=partial(read_image, rgb.copy()))
+
+    def analyze_picture(
+        self, rgb: NDArray[np.uint8], *, um_per_px: float | None = None
+    ) -> FrameResult:
+        """Score upright RGB and keep no copy. `um_per_px` counts if the analyzer has no scale."""
+        settings = self.settings
+        if um_per_px and not settings.scaled:
+            settings = replace(settings, um_per_px=um_per_px)
+        return replace(examine(rgb, self.runtime, self.bundle, settings), model=self.model)
 
     def analyze_lesion(
         self,
-        source: ImageSource | FrameResult | Iterable[ImageSource | FrameResult],
+        source: _Frame | Iterable[_Frame],
         *,
         lesion: str | None = None,
+        every_frame: bool = False,
         workers: int | None = None,
     ) -> LesionResult:
-        """Score one lesion: a folder, one frame, or several frames or `FrameResult`s.
+        """Score one lesion: a folder, a video, one frame, or several of them or `FrameResult`s.
 
         A frame that cannot be read is kept as `failed`, and rules out a shallow call.
 
         Args:
             source: The lesion's frames.
             lesion: Its id, which the report shows; by default the folder's name, or "lesion".
+            every_frame: Score all of a video's frames, not only the frozen or sharpest ones.
             workers: How many threads; by default one for each core.
 
         Raises:
-            UsageError: The path does not exist, the folder is not one lesion's, or a
+            UsageError: The path does not exist, the files are not one lesion's, or a
                 `FrameResult` is from another model.
         """
-        frames: Iterable[ImageSource | FrameResult]
+        items: Iterable[_Frame]
         if isinstance(source, str | os.PathLike):
             path = absolute_path(source)
-            frames = _frames_at(path)
+            items = self._files_at(path)
             if lesion is None and path.is_dir():
                 lesion = path.name
         elif isinstance(source, np.ndarray) and source.ndim == 4:
-            frames = iter(source)
-        elif isinstance(source, bytes | np.ndarray | io.IOBase) or not isinstance(source, Iterable):
-            frames = [cast(ImageSource, source)]  # An open file fails, with the reason.
+            items = iter(source)
+        elif isinstance(source, bytes | np.ndarray | io.IOBase) or is_dataset(source):
+            items = [cast(ImageSource, source)]  # An open file fails, with the reason.
         else:
-            frames = source
-        results = list(map_in_threads(self._analyze_or_fail, map(_detached, frames), workers))
-        return judge_lesion(_UNNAMED if lesion in (None, "") else str(lesion), results, self.bundle)
+            items = source if isinstance(source, Iterable) else [source]
+        recordings: list[tuple[Any, Header]] = []
+        frames = list(map_in_threads(self._or_fail, self._stills(items, recordings), workers))
+        for recording, header in recordings:
+            frames += self._analyze_recording(recording, header, every_frame, workers)
+        return judge_lesion(_UNNAMED if lesion in (None, "") else str(lesion), frames, self.bundle)
 
-    def _analyze_or_fail(self, frame: ImageSource | FrameResult) -> FrameResult:
+    def correct_frame(
+        self,
+        frame: FrameResult,
+        correction: Correction,
+        *,
+        picture: NDArray[np.uint8] | None = None,
+    ) -> FrameResult:
+        """The frame with a person's correction, in place of any earlier one.
+
+        Args:
+            frame: A result from this model.
+            correction: What to change.
+            picture: The frame's upright RGB, if at hand; otherwise it is read again.
+
+        Raises:
+            InputError: The picture is needed, and is gone or has changed.
+        """
+        before = after = frame.uncorrected or frame
+        if not affects(correction, before):
+            return before
+        if correction.left_out:
+            after = FrameResult(
+                status=Status.UNASSESSABLE, reason=LEFT_OUT, features=dict.fromkeys(before.features)
+            )
+        elif correction.reshapes or correction.taken_in:
+            if picture is None and not before.load_picture:
+                raise InputError("the picture is needed to apply its corrections")
+            after = examine(
+                cast(Any, before.load_picture)() if picture is None else picture,
+                self.runtime,
+                self.bundle,
+                self.settings,
+                earlier=before.evidence,
+                correction=correction,
+                accepted=correction.taken_in or before.refusal in (None, Refusal.ONLY_TYPE_A),
+            )
+        if correction.um_per_px:
+            after = rescaled(after, Settings(um_per_px=correction.um_per_px))
+        return before.corrected_to(after, correction.describe())
+
+    def _stills(
+        self, items: Iterable[_Frame], recordings: list[tuple[Any, Header]]
+    ) -> Iterator[_Frame]:
+        """The single frames, safe from a reader that refills its buffer. The rest is set aside."""
+        subjects = set()
+        for item in items:
+            header = _header(item)
+            subjects |= {header.subject} - {None}
+            if len(subjects) > 1:
+                raise UsageError(
+                    "These DICOM files are of different patients or studies, so they are not one "
+                    "lesion. idps.score keeps them apart."
+                )
+            if header.kind in ("stills", "video") and not isinstance(item, bytes):
+                recordings.append((item, header))
+            elif isinstance(item, np.ndarray | Image.Image):
+                try:
+                    yield read_image(item).copy()
+                except InputError as error:
+                    yield failed_frame(str(error), self.model)
+            elif header.kind != "own":
+                yield item
+
+    def _or_fail(self, frame: _Frame) -> FrameResult:
         if isinstance(frame, FrameResult):
             if frame.model and frame.model.digest != self.model.digest:
                 raise UsageError("A frame was scored by another model. Score it with this one.")
@@ -131,80 +226,49 @@ class Analyzer:
             return self.analyze_frame(frame)
         except Exception as error:
             path = os.fspath(frame) if isinstance(frame, str | os.PathLike) else None
-            return FrameResult(status=Status.FAILED, reason=why_failed(error), path=path)
+            return failed_frame(why_failed(error), self.model, path)
 
-    def _score(self, rgb: NDArray[np.uint8]) -> FrameResult:
-        field, rules, settings = find_field(rgb), self.bundle.rules, self.settings
-        if field is None:
-            return FrameResult(status=Status.UNASSESSABLE, reason=Refusal.BLANK.value)
-        view = take_view(rgb, field, size=round(VIEW_SIZE / settings.zoom))
-        maps = predict_maps(self.runtime, view.picture, view.inside)
-        reading = read_view(view, maps, rules, um_per_px=settings.pixel_size_um(field))
-        refusal = reading.refusal
-        if view.scale * VIEW_SIZE < rules.acceptance.min_field_px:
-            refusal = Refusal.TOO_SMALL
-        result = FrameResult(
-            status=Status.UNASSESSABLE if refusal else Status.SCORED,
-            reason=refusal.value if refusal else None,
-            assessable=reading.signs.assessable,
-            digest=picture_digest(view),
-        )
-        if refusal not in (None, Refusal.ONLY_TYPE_A) and not settings.any_frame:
-            return result
-        return replace(
-            result,
-            jes_type=reading.jes_type,
-            features=reading.features,
-            probability=None if refusal else self.bundle.depth.probability(reading.features),
-            load_evidence=partial(_held, reading.evidence),
-        )
+    def _analyze_recording(
+        self, source: Any, header: Header, every_frame: bool, workers: int | None
+    ) -> list[FrameResult]:
+        path = None if is_dataset(source) else os.fspath(source)
+        source = Path(path).absolute() if path else source
+        try:
+            sha256 = file_hash(source) if path else None
+        except InputError as error:
+            return [failed_frame(str(error), self.model, path)]
 
+        def analyze(shot: Shot) -> FrameResult:
+            place = (shot.index, shot.time_s)
+            again = Original(str(source), sha256, place) if sha256 else None
+            return replace(
+                self.analyze_picture(shot.picture, um_per_px=header.um_per_px),
+                load_picture=again or partial(read_shot, source, *place),
+            )
 
-def why_failed(error: Exception) -> str:
-    """The reason to give for a file that raised this. What would fail every file is raised again.
+        scanned = scan(Recording(source), analyze, self.model, every_frame, workers)
+        return [replace(frame, path=path, sha256=sha256) for frame in scanned]
 
-    The text of an unforeseen error may hold a path, so it goes only to the "idps" logger.
-    """
-    if isinstance(error, InputError):
-        return str(error)
-    if isinstance(error, IdpsError):
-        raise error
-    if isinstance(error, MemoryError):
-        return "there was not enough memory; try fewer workers"
-    if isinstance(error, ChildProcessError):
-        return "the worker process ended while analysing it; if memory is short, try fewer workers"
-    logging.getLogger("idps").info("A file could not be analysed", exc_info=error)
-    return f"a fault in idps ({type(error).__name__}) stopped the analysis of this file"
+    def _files_at(self, path: Path) -> list[Path | FrameResult]:
+        sources = find_sources([path], skip=is_output)
+        if not sources:
+            raise UsageError(f"There are no pictures in {path}.")
+        places = {source.origin for source in sources}
+        if len(places) > 1:
+            raise UsageError(
+                f"{path} has pictures in {len(places)} folders or videos, which may be different "
+                "lesions. Use idps.score for a cohort, or pass a list of files if they do show "
+                "one lesion."
+            )
+        return [
+            failed_frame(source.error, self.model, str(source.path))
+            if source.error
+            else source.path
+            for source in sources
+        ]
 
 
-def _held(evidence: Evidence) -> Evidence:
-    """Unlike a lambda, this lets a result be sent to another process."""
-    return evidence
-
-
-def _detached(frame: ImageSource | FrameResult) -> ImageSource | FrameResult:
-    """A frame that stays as it is when a video reader refills its buffer for the next."""
-    if not isinstance(frame, np.ndarray | Image.Image):
-        return frame
-    try:
-        return read_image(frame).copy()
-    except InputError as error:
-        return FrameResult(status=Status.FAILED, reason=str(error))
-
-
-def _frames_at(path: Path) -> list[Path | FrameResult]:
-    sources = find_sources([path], skip=is_output)
-    if not sources:
-        raise UsageError(f"There are no pictures in {path}.")
-    folders = {source.origin for source in sources}
-    if len(folders) > 1:
-        raise UsageError(
-            f"{path} has pictures in {len(folders)} folders, which may be different lesions. Use "
-            "idps.score for a cohort, or pass a list of files if they do show one lesion."
-        )
-    return [
-        FrameResult(status=Status.FAILED, reason=source.error, path=str(source.path))
-        if source.error
-        else source.path
-        for source in sources
-    ]
+def _header(item: _Frame) -> Header:
+    if isinstance(item, bytes) and item[128:132] == b"DICM":
+        return probe(io.BytesIO(item))
+    return probe(item) if isinstance(item, str | os.PathLike) or is_dataset(item) else Header()

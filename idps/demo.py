@@ -13,7 +13,7 @@ from idps.parallel import count_workers
 from idps.runs import Progress, Run, score
 from idps.runs.jobs import absolute, run_stage
 from idps.runs.roster import Roster
-from idps.runs.scoring import open_run
+from idps.runs.views import open_run
 from idps.simulator import Scene, simulate
 from idps.simulator.scene import FIELD_WIDTH_MM
 

@@ -1,14 +1,16 @@
 """Frames → one call for the lesion, or the reason why there is none."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from classifiers import JES_TYPES, Refusal
-from fitting import pool
+from fitting import Input, pool
 from idps.bundle import Bundle
 from idps.results import FrameResult, LesionResult, ModelInfo, Status
 
 MAX_STILLS = 300
+MAX_VIDEO_S = 300
+LEFT_OUT = "left out in review"
 
 
 def describe(bundle: Bundle) -> ModelInfo:
@@ -26,18 +28,78 @@ def describe(bundle: Bundle) -> ModelInfo:
     )
 
 
-def judge_lesion(lesion: str, frames: Sequence[FrameResult], bundle: Bundle) -> LesionResult:
-    """Pool the frames and make the call. Missing evidence is never shallow evidence."""
-    result = LesionResult(
-        lesion=lesion, frames=tuple(frames), model=describe(bundle), status=Status.UNASSESSABLE
-    )
-    if len(frames) > MAX_STILLS:
-        return replace(
-            result,
-            reason=f"{len(frames)} stills is a cohort or a whole examination, not one lesion: "
-            "put each lesion in its own folder, or use --group-by file",
+def judge_lesion(
+    lesion: str, frames: Sequence[FrameResult], bundle: Bundle, *, unread: int = 0
+) -> LesionResult:
+    """Pool the frames and make the call. Missing evidence is never shallow evidence.
+
+    `unread` counts further files that could not be read and may be of this lesion.
+    """
+    result = _judge(lesion, frames, bundle, unread)
+    if not any(frame.uncorrected for frame in frames):
+        return result
+    before = [frame.uncorrected or frame for frame in frames]
+    return replace(result, uncorrected=_judge(lesion, before, bundle, unread))
+
+
+def without_edits(frames: Sequence[FrameResult]) -> list[FrameResult]:
+    """The frames that were not left out, as the model read them."""
+    return [frame.uncorrected or frame for frame in _kept(frames)]
+
+
+def pooled_row(
+    frames: Sequence[FrameResult], inputs: Sequence[Input], waived: Collection[str] = ()
+) -> dict[str, float | None] | None:
+    """The row from which a model with these inputs and waivers would predict, if there is one."""
+    rows = [
+        frame.features
+        for frame in _distinct(_kept(frames))
+        if frame.status == Status.SCORED
+        or (frame.refusal and frame.load_evidence and not _against(frame, waived))
+        if all(frame.features[item.name] is not None for item in inputs if item.weighted)
+    ]
+    return pool(rows, inputs) if rows else None
+
+
+def standing(refusal: Refusal | None, waived: Collection[str], *, harmless: bool) -> Refusal | None:
+    """What stands against a frame after these waivers. A `harmless` one has no sign of cancer."""
+    against = (refusal, Refusal.ONLY_TYPE_A if harmless else None)
+    return next((code for code in against if code and code.name not in waived), None)
+
+
+def too_many(frames: Sequence[FrameResult]) -> str | None:
+    """Why these frames are not to be taken for one lesion, if so."""
+    kept = _kept(frames)
+    if (stills := sum(not frame.timeline for frame in kept)) > MAX_STILLS:
+        return (
+            f"{stills} stills is a cohort or a whole examination, not one lesion: put each lesion "
+            "in its own folder, group them with idps review, or use --group-by file"
         )
-    distinct = list({frame.digest or id(frame): frame for frame in frames}.values())
+    ungrouped = [
+        frame.time_s or 0.0
+        for frame in kept
+        if frame.timeline and frame.timeline.duration_s > MAX_VIDEO_S and not frame.grouped
+    ]
+    if ungrouped and (len(kept) == len(frames) or max(ungrouped) - min(ungrouped) > MAX_VIDEO_S):
+        return (
+            f"a video of over {MAX_VIDEO_S // 60} minutes is a whole examination, not one lesion: "
+            "group its frames with idps review"
+        )
+    return None
+
+
+def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: int) -> LesionResult:
+    model = describe(bundle)
+    result = LesionResult(
+        lesion=lesion,
+        frames=tuple(frames),
+        model=model,
+        status=Status.UNASSESSABLE,
+        features=dict.fromkeys(feature.name for feature in model.features),
+    )
+    if reason := too_many(frames):
+        return replace(result, reason=reason)
+    distinct = _distinct(_kept(frames))
     scored = [frame for frame in distinct if frame.status == Status.SCORED]
     measured = scored or [frame for frame in distinct if frame.load_evidence]
     specification = bundle.depth.specification
@@ -51,31 +113,48 @@ def judge_lesion(lesion: str, frames: Sequence[FrameResult], bundle: Bundle) -> 
     if not scored:
         if failed and failed == len(frames):
             return replace(result, status=Status.FAILED, reason="no file could be read")
-        return replace(result, reason=_unread(failed) if failed else _why_none_scored(frames))
+        reason = _unread(failed, model) if failed else _why_none_scored(frames)
+        return replace(result, reason=reason)
 
     prediction = bundle.depth.predict(result.features)
     if not prediction.positive:
-        if failed:
-            return replace(result, reason=_unread(failed))
-        if _share_seen(distinct) < bundle.rules.acceptance.min_seen_for_negative:
-            return replace(
-                result, reason="too little of the magnified mucosa is assessable to call it shallow"
-            )
-    outcome = specification.outcome
+        if failed or unread:
+            return replace(result, reason=_unread(failed + unread, model))
+        least, waived = bundle.rules.acceptance.min_seen_for_negative, bundle.rules.waived
+        if Refusal.OBSCURED.name not in waived and _share_seen(distinct) < least:
+            seen, call = ("", model.negative) if model.outcome else ("magnified ", "shallow")
+            reason = f"too little of the {seen}mucosa is assessable to call it {call}"
+            return replace(result, reason=reason)
     return replace(
         result,
         status=Status.SCORED,
         probability=prediction.probability,
         p_mm_or_deeper=prediction.wider_probability,
-        call=outcome.positive if prediction.positive else outcome.negative,
+        call=model.positive if prediction.positive else model.negative,
         contributions=prediction.contributions,
         baseline=prediction.baseline,
         predictor=bundle.depth,
     )
 
 
-def _unread(failed: int) -> str:
-    return f"{failed} file{'s' * (failed > 1)} could not be read and may show a deeper part"
+def _against(frame: FrameResult, waived: Collection[str]) -> Refusal | None:
+    return standing(frame.refusal, waived, harmless=frame.jes_type in (None, "A"))
+
+
+def _kept(frames: Sequence[FrameResult]) -> list[FrameResult]:
+    return [frame for frame in frames if frame.reason != LEFT_OUT]
+
+
+def _distinct(frames: Sequence[FrameResult]) -> list[FrameResult]:
+    """Copies count once. Of copies, one that was corrected speaks for the rest."""
+    copies = sorted(frames, key=lambda frame: frame.uncorrected is not None)
+    chosen = {frame.digest or id(frame): frame for frame in copies}
+    return [chosen[key] for key in dict.fromkeys(frame.digest or id(frame) for frame in frames)]
+
+
+def _unread(failed: int, model: ModelInfo) -> str:
+    missed = "more" if model.outcome else "a deeper part"
+    return f"{failed} file{'s' * (failed > 1)} could not be read and may show {missed}"
 
 
 def _why_none_scored(frames: Sequence[FrameResult]) -> str:

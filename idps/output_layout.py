@@ -5,6 +5,9 @@ from pathlib import Path
 
 STORE = "idps-store"
 MASKS, REPORTS, SIMULATED = "masks", "reports", "simulated"
+EXPORTS, CORRECTIONS = "exports", "corrections"
+RUN_JSON = "run.json"
+MODELS = f"{STORE}/models"
 ROSTER = f"{STORE}/roster.json"
 RECORDS = f"{STORE}/frames"
 
@@ -15,5 +18,5 @@ def is_output(folder: Path) -> bool:
     The rest of an output folder is the user's, and may well hold their frames.
     """
     # Path.is_dir raises when access is denied.
-    named = folder.name in (STORE, MASKS, REPORTS, SIMULATED)
+    named = folder.name in (STORE, MASKS, REPORTS, SIMULATED, EXPORTS, CORRECTIONS)
     return named and os.path.isdir(folder.parent / RECORDS)  # noqa: PTH112

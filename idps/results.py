@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -14,6 +14,10 @@ from fitting import OutcomeModel
 from idps.evidence import Evidence
 from idps.features import FEATURES, Feature
 from idps.timeline import Timeline
+
+_FINDINGS = (
+    *("status", "reason", "jes_type", "features", "probability", "assessable", "load_evidence"),
+)
 
 
 class Status(StrEnum):
@@ -81,6 +85,7 @@ class FrameResult:
         index: Its place in the file, from 0.
         time_s: Its time in a video.
         timeline: That video's.
+        grouped: Whether a person has said which lesion it is of.
         corrections: What a person changed in it, in words.
         uncorrected: What the model said before, if it was corrected.
         load_evidence: Gives `evidence`; a run reads it from disk only when asked.
@@ -100,6 +105,7 @@ class FrameResult:
     index: int = 0
     time_s: float | None = None
     timeline: Timeline | None = field(default=None, repr=False)
+    grouped: bool = False
     corrections: tuple[str, ...] = ()
     uncorrected: "FrameResult | None" = field(default=None, repr=False)
     load_evidence: Callable[[], Evidence] | None = field(default=None, repr=False)
@@ -129,6 +135,11 @@ class FrameResult:
     def refusal(self) -> Refusal | None:
         """The reason as a code, for an unassessable frame."""
         return next((code for code in Refusal if code == self.reason), None)
+
+    def corrected_to(self, after: "FrameResult", corrections: tuple[str, ...]) -> "FrameResult":
+        """This frame with the findings of `after`, remembering its own."""
+        findings = {name: getattr(after, name) for name in _FINDINGS}
+        return replace(self, **findings, corrections=corrections, uncorrected=self)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold, without the evidence and the picture."""

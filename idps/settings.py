@@ -37,6 +37,11 @@ class Settings:
             if value is not None and not low <= value <= high:
                 raise UsageError(f"{name} must be from {low:g} to {high:g}, not {value:g}.")
 
+    @property
+    def scaled(self) -> bool:
+        """Whether they give a scale."""
+        return bool(self.field_width_mm or self.um_per_px)
+
     def pixel_size_um(self, field: Field) -> float | None:
         """The size of one source pixel, if known. A field's width is its longer side."""
         if self.field_width_mm is None:

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from idps.cli.terminal import counted, finish, progress_bar, say, summarise
+from idps.errors import UsageError
 from idps.startup import one_thread_per_worker, prepare_to_score
 
 _RESUMABLE = "Stopped. Finished frames are kept: run the same command again to carry on."
@@ -43,11 +44,15 @@ def demo(out: Out = Path("demo")) -> None:
 
 
 def score(
-    inputs: Annotated[
-        list[Path],
-        Argument(metavar="INPUT", readable=False, help="Pictures, and folders to search."),
-    ],
     out: Out,
+    inputs: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="INPUT...",
+            readable=False,
+            help="Pictures, videos, DICOM files, and folders to search.",
+        ),
+    ] = None,
     model: Model = None,
     save_masks: Annotated[
         bool, Option("--save-masks", help="Write a mask of each frame's vessel types and AVAs.")
@@ -58,6 +63,16 @@ def score(
     group_by: Annotated[
         Grouping, Option(help="One lesion is the frames directly in a folder, or each file.")
     ] = Grouping.FOLDER,
+    manifest: Annotated[
+        Path | None,
+        Option(metavar="SHEET", help="A CSV or xlsx of each file's lesion, patient and scale."),
+    ] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="A CSV manifest's encoding, such as gbk or cp932.")
+    ] = None,
+    every_frame: Annotated[
+        bool, Option("--every-frame", help="Score all of a video's frames, not only the freezes.")
+    ] = False,
     field_width_mm: Annotated[
         float | None, Option(metavar="MM", help="The width of the field of view on the mucosa.")
     ] = None,
@@ -68,19 +83,25 @@ def score(
         bool, Option("--any-frame", help="Measure frames that are turned away. They get no depth.")
     ] = False,
     zoom: Annotated[
-        float, Option(metavar="X", help="The pictures are about X times as magnified as usual.")
-    ] = 1.0,
+        float | None,
+        Option(metavar="X", help="The pictures are about X times as magnified as usual."),
+    ] = None,
     anonymize: Annotated[
         bool, Option("--anonymize", help="Replace the lesions' ids by codes, from now on.")
     ] = False,
     device: Device = "auto",
     precision: Precision = "auto",
     workers: Workers = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Analyse the frames on this Dask cluster.")
+    ] = None,
 ) -> None:
-    """Score ME-NBI frames into tables and reports.
+    """Score ME-NBI stills and videos into tables and reports.
 
     New inputs add to what OUT holds, and running a command again does only what is missing.
     """
+    if not (inputs or manifest):
+        raise UsageError("Name the files or folders to score, or a --manifest that lists them.")
     with progress_bar(if_stopped=_RESUMABLE) as progress:
         prepare_to_score()
         from idps import runs
@@ -96,15 +117,19 @@ def score(
             any_frame=any_frame,
         )
         run = runs.score(
-            inputs,
+            inputs or [],
             out,
             analyzer=analyzer,
             group_by=group_by.value,
+            manifest=manifest,
+            encoding=encoding,
+            every_frame=every_frame,
             save_masks=save_masks,
             reports=not no_reports,
             anonymize=anonymize,
             workers=workers,
             processes=True,
+            scheduler=scheduler,
             progress=progress,
         )
     summarise(run)

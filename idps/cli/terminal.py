@@ -50,7 +50,7 @@ def progress_bar(*, if_stopped: str = "Stopped.") -> Iterator["Progress"]:
     def advance(stage: str, done: int, total: int) -> None:
         if not done:
             display.reset(task, total=total, description=stage)
-        display.update(task, completed=done)
+        display.update(task, completed=done, total=total)
 
     try:
         with display:
@@ -62,26 +62,34 @@ def progress_bar(*, if_stopped: str = "Stopped.") -> Iterator["Progress"]:
 
 def summarise(run: "Run") -> None:
     """Say what a run holds and what its calls rest on, then `finish`."""
+    model = run.model
+    chance = "probability" if model.outcome else "p_deep"
+    longest = max(len(model.negative), len(model.positive))
     if len(run.lesions) <= _LESIONS_LISTED:
         width = max(len(lesion.lesion) for lesion in run.lesions)
         for lesion in run.lesions:
             call = f"no call: {lesion.reason}"
-            if lesion.depth:
-                call = f"{lesion.depth:6}  p_deep {lesion.p_deep:.2f}  worst type {lesion.jes_type}"
+            if lesion.call:
+                call = f"{lesion.call:{longest}}  {chance} {lesion.probability:.2f}"
+                call += f"  worst type {lesion.jes_type}" if lesion.jes_type else ""
+            call += "  (corrected in review)" if lesion.uncorrected else ""
             say(f"{lesion.lesion:{width}}  {call}")
         say("")
-    calls = Counter(lesion.depth or "with no call" for lesion in run.lesions)
+    calls = Counter(lesion.call or "with no call" for lesion in run.lesions)
     statuses = Counter(frame.status.value for frame in run.frames)
     reused = statuses.total() - statuses["failed"] - run.fresh
     say(
         f"{counted(calls.total(), 'lesion')}: {_tally(calls)}.",
         f"{counted(statuses.total(), 'frame')}: {_tally(statuses)}"
         + (f" ({reused:,} already in the store)." if reused else "."),
-        f"Model {run.model.name} {run.model.version}: {run.model.fitted_on}",
-        f"It calls SM2-3 from a p_deep of {run.model.threshold:.2f}. "
+        f"Model {model.name} {model.version}: {model.fitted_on}",
+        f"It calls {model.positive} from a {chance} of {model.threshold:.2f}. "
         "For research only; not for decisions about patients.",
         f"Open {run.out / 'index.html'}",
     )
+    warn(*run.notes)
+    if unmatched := run.corrections.unmatched(frame.key for frame in run.frames if frame.key):
+        warn(f"Kept the corrections of {counted(len(unmatched), 'frame')} not in this run.")
     if run.dropped:
         warn(
             f"Removed the results of {counted(run.dropped, 'earlier picture')} that the inputs no "

@@ -18,10 +18,14 @@ _FRAMES_PER_START = 35  # A process starts in the time of this many frames.
 
 @dataclass(frozen=True)
 class Crew:
-    """An analyzer, and the processes that hold copies of it, if any."""
+    """An analyzer, and the processes that hold copies of it, if any.
+
+    `at_once` is set if they are on other machines, and says how many frames keep them busy.
+    """
 
     analyzer: Analyzer
-    processes: Processes | None = None
+    processes: Callable[..., Any] | None = None
+    at_once: int | None = None
 
     def __call__(self, job: Callable[..., Result], *arguments: Any) -> Result:
         """The result of `job(analyzer, *arguments)`, for a module-level function."""

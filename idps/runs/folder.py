@@ -13,7 +13,7 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +21,10 @@ from filelock import FileLock, Timeout
 
 from idps.errors import OutputError
 from idps.files import write_atomically
-from idps.output_layout import MASKS, RECORDS, REPORTS, STORE
+from idps.output_layout import RECORDS, STORE
 from idps.runs.names import folded, safe_stem
 
-FORMAT = 1
+FORMAT = 2
 
 _HEADER, _LEDGER, _LOCK = f"{STORE}/store.json", f"{STORE}/written.jsonl", f"{STORE}/lock"
 _DRAFT = re.compile(r"\.[0-9a-f]{12}\.tmp")  # what a killed `write_atomically` leaves
@@ -40,8 +40,10 @@ class _Written:
 
 
 @contextmanager
-def open_folder(path: Path, *, job: str, tables: Collection[str]) -> Iterator["Folder"]:
-    """Take an output folder for one job, which will write at least the files `tables`.
+def open_folder(
+    path: Path, *, job: str, tables: Collection[str], below: Collection[str] = ()
+) -> Iterator["Folder"]:
+    """Take an output folder for one job, which writes `tables`, and files in the folders `below`.
 
     Raises:
         OutputError: It is in use, is another job's, or has someone else's file in the way.
@@ -52,7 +54,7 @@ def open_folder(path: Path, *, job: str, tables: Collection[str]) -> Iterator["F
                 _check_unused(path, tables)
             (path / STORE).mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(path / _LOCK, blocking=False))
-            folder = Folder(path, job)
+            folder = Folder(path, job, below)
         except Timeout:
             raise OutputError(
                 f"Another idps is writing to {path}. Wait for it, or choose another folder."
@@ -64,21 +66,31 @@ def open_folder(path: Path, *, job: str, tables: Collection[str]) -> Iterator["F
         yield folder
 
 
-def read_stored(path: Path, *keys: str) -> dict[str, Any]:
+def read_stored(path: Path, *keys: str, optional: Collection[str] = ()) -> dict[str, Any]:
     """One of the store's JSON files, which must have these keys and a format that is known."""
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
             raise OutputError(f"{path} is from a newer idps. Upgrade, or choose another folder.")
-        return {key: stored[key] for key in keys}
+        return {key: stored[key] for key in keys} | {key: stored.get(key) for key in optional}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise damaged(path) from error
 
 
 def write_stored(path: Path, **values: Any) -> None:
     """A dataclass among the values is written as its fields."""
-    chunks = json.JSONEncoder(default=asdict).iterencode({"format": FORMAT, **values})
+    chunks = json.JSONEncoder(default=_given).iterencode({"format": FORMAT, **values})
     write_atomically(path, map(str.encode, chunks))
+
+
+def read_salt(path: Path) -> str:
+    """An output folder's secret, without taking the folder."""
+    return str(read_stored(path / _HEADER, "salt")["salt"])
+
+
+def names_by_subject(path: Path) -> dict[str, str]:
+    """The file that idps last wrote for each subject, without taking the folder."""
+    return {entry.subject: entry.name for entry in _read_ledger(path / _LEDGER)}
 
 
 def damaged(path: Path) -> OutputError:
@@ -93,7 +105,7 @@ class Folder:
         salt: A secret of this folder, from which codes are made.
     """
 
-    def __init__(self, path: Path, job: str) -> None:
+    def __init__(self, path: Path, job: str, below_it: Collection[str]) -> None:
         if not (path / _HEADER).exists():
             write_stored(path / _HEADER, job=job, salt=secrets.token_hex(32))
         header = read_stored(path / _HEADER, "job", "salt")
@@ -109,7 +121,7 @@ class Folder:
         self._names = {e.subject: e.name for entries in self._ledger.values() for e in entries}
         self._taken = set(map(folded, self._ledger))
         self._uses: Counter[str] = Counter()
-        for below in ("", STORE, RECORDS, MASKS, REPORTS):
+        for below in ("", STORE, RECORDS, *below_it):
             for draft in (path / below).glob(".*.tmp"):
                 if _DRAFT.fullmatch(draft.name):
                     draft.unlink()
@@ -137,6 +149,10 @@ class Folder:
         """The file that `subject` had before, if it still `holds`."""
         name = self._names.get(subject)
         return name if name and self.holds(name, stamp) else None
+
+    def has_any(self, below: str) -> bool:
+        """Whether idps has written a file into the folder `below`."""
+        return any(name.startswith(f"{below}/") for name in self._ledger)
 
     def holds(self, name: str, stamp: str = "") -> bool:
         """Whether `name` is there as idps wrote it, from what `stamp` stands for."""
@@ -183,6 +199,12 @@ class Folder:
         except OSError as error:
             raise _stuck("read", path, error) from error
         return [entry for entry in self._ledger[name] if entry.sha256 == sha256]
+
+
+def _given(item: Any) -> dict[str, Any]:
+    """A dataclass's fields, less those that are None by default, as most are in a long list."""
+    pairs = ((field, getattr(item, field.name)) for field in fields(item))
+    return {field.name: value for field, value in pairs if (field.default, value) != (None, None)}
 
 
 def _check_unused(path: Path, tables: Collection[str]) -> None:

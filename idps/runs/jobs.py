@@ -31,7 +31,7 @@ def find_pictures(inputs: Sequence[Path], group_by: GroupBy) -> list[Source]:
     sources = find_sources(inputs, group_by=group_by, skip=is_output)
     if not sources:
         where = ", ".join(map(str, inputs)) or "the inputs, apart from those idps made"
-        raise UsageError(f"There are no JPEG, PNG, BMP or TIFF pictures in {where}.")
+        raise UsageError(f"There are no pictures, videos or DICOM files in {where}.")
     return sources
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.analyzer import why_failed
 from idps.errors import InputError
+from idps.failures import why_failed
 from idps.inputs import Source
 from idps.parallel import count_workers
 from idps.runs import sheets, tables
@@ -114,7 +114,7 @@ def _measure(source: Source) -> tuple[dict[str, sheets.Cell], bytes]:
         "tortuosity": _mean(vessels["tortuosity"], length),
         "vessel_density": float(mask.mean()),
     }
-    return row, tables.vessel_lines(str(source.path), vessels, None)
+    return row, tables.vessel_lines(str(source.path), 0, vessels, None)
 
 
 def _vessels_in(mask: NDArray[np.bool_]) -> dict[str, NDArray]:

@@ -15,6 +15,7 @@ from idps.evidence import Evidence
 from idps.inputs import Field
 from idps.network import Maps
 from idps.results import FrameResult
+from idps.settings import Settings
 
 FORMAT = 1
 
@@ -25,15 +26,15 @@ _FAST_PNG = (
 )
 
 
-def summarise(frame: FrameResult) -> dict[str, Any]:
-    """What `read_summary` will give for this frame's record."""
-    summary = {name: getattr(frame, name) for name in _SUMMARY}
-    return {"measured": frame.load_evidence is not None, "p_deep": frame.probability, **summary}
-
-
-def encode(frame: FrameResult) -> bytes:
+def encode(frame: FrameResult) -> tuple[bytes, dict[str, Any]]:
+    """The record, and what `read_summary` will give for it."""
     evidence = frame.evidence
-    members = {"summary.json": _json(format=FORMAT, **summarise(frame))}
+    summary = {name: getattr(frame, name) for name in _SUMMARY} | {
+        "p_deep": frame.probability,
+        "measured": evidence is not None,
+        "scaled": bool(evidence and evidence.um_per_px),
+    }
+    members = {"summary.json": _json(format=FORMAT, **summary)}
     if evidence:
         columns = [(name, values.dtype) for name, values in evidence.vessels.items()]
         members |= {
@@ -48,7 +49,7 @@ def encode(frame: FrameResult) -> bytes:
     with ZipFile(buffer, "w") as archive:
         for name, content in members.items():
             archive.writestr(ZipInfo(name), content)
-    return buffer.getvalue()
+    return buffer.getvalue(), summary
 
 
 def read_summary(path: Path) -> dict[str, Any] | None:
@@ -61,33 +62,39 @@ def read_summary(path: Path) -> dict[str, Any] | None:
         return None
 
 
-def read_vessels(path: Path) -> tuple[dict[str, NDArray], float | None]:
+def read_vessels(path: Path, scale: Settings | None) -> tuple[dict[str, NDArray], float | None]:
     """The vessels and the pixel size, without decoding the maps."""
     with ZipFile(path) as archive:
-        return _vessels(archive), _parsed(archive, "field.json")["um_per_px"]
+        return _vessels(archive), _field(archive, scale)[1]
 
 
-def read_avas(path: Path) -> tuple[tuple[Ava, ...], float | None]:
+def read_avas(path: Path, scale: Settings | None) -> tuple[tuple[Ava, ...], float | None]:
     """The avascular areas and the pixel size, without decoding the maps."""
     with ZipFile(path) as archive:
-        return _avas(archive), _parsed(archive, "field.json")["um_per_px"]
+        return _avas(archive), _field(archive, scale)[1]
 
 
-def read_evidence(path: Path) -> Evidence:
+def read_evidence(path: Path, scale: Settings | None = None) -> Evidence:
     with ZipFile(path) as archive:
-        field = _parsed(archive, "field.json")
+        field, um_per_px = _field(archive, scale)
         vessel, labels = (
             cv2.imdecode(np.frombuffer(archive.read(name), np.uint8), cv2.IMREAD_UNCHANGED)
             for name in ("vessel.png", "labels.png")
         )
         return Evidence(
-            um_per_px=field.pop("um_per_px"),
-            field=Field(**_with_tuples(field)),
+            um_per_px=um_per_px,
+            field=field,
             maps=Maps(vessel, _array(archive, "regions.npy")),
             labels=labels,
             vessels=_vessels(archive),
             avas=_avas(archive),
         )
+
+
+def _field(archive: ZipFile, scale: Settings | None) -> tuple[Field, float | None]:
+    stored = _parsed(archive, "field.json")
+    um_per_px, field = stored.pop("um_per_px"), Field(**with_tuples(stored))
+    return field, scale.pixel_size_um(field) if scale else um_per_px
 
 
 def _vessels(archive: ZipFile) -> dict[str, NDArray]:
@@ -96,7 +103,7 @@ def _vessels(archive: ZipFile) -> dict[str, NDArray]:
 
 
 def _avas(archive: ZipFile) -> tuple[Ava, ...]:
-    return tuple(Ava(**_with_tuples(area)) for area in _parsed(archive, "avas.json")["avas"])
+    return tuple(Ava(**with_tuples(area)) for area in _parsed(archive, "avas.json")["avas"])
 
 
 def _parsed(archive: ZipFile, name: str) -> dict[str, Any]:
@@ -117,7 +124,9 @@ def _array(archive: ZipFile, name: str) -> NDArray:
     return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
 
 
-def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+def with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    """JSON's lists as the tuples that frozen dataclasses hold."""
+
     def frozen(value: Any) -> Any:
         return tuple(map(frozen, value)) if isinstance(value, list) else value
 

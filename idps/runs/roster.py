@@ -1,20 +1,25 @@
 """Which files a run holds and which lesion each is of, across all the commands that added to it."""
 
-import hmac
 import os
 import sys
-from base64 import b32encode
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
 
-from idps.errors import UsageError
+from idps.errors import OutputError, UsageError
 from idps.inputs import Source
-from idps.output_layout import ROSTER
-from idps.runs.folder import damaged, read_stored, write_stored
+from idps.output_layout import ROSTER, RUN_JSON
+from idps.runs.codes import code_for
+from idps.runs.folder import damaged, read_salt, read_stored, write_stored
 from idps.runs.names import printable
+from idps.runs.recipe import Recipe
+from idps.settings import Settings
+
+NOT_FOUND = "the manifest lists it, but it is not among the inputs"
+
+_MACHINE = ("device", "precision", "runtime")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -29,6 +34,14 @@ class Entry:
         by_file: Whether the lesion is this file alone, so that its id is a file name.
         sha256: The hash of the content that was scored; None if it is yet to be read.
         error: Why it could not be listed, if so.
+        failure: Why it could not be analysed last time.
+        kind: Whether it is a still, several "stills" in one file, or a "video".
+        every_frame: Whether all of a video's frames are wanted.
+        is_dicom: Whether its header can say whose it is.
+        patient, study: Salted codes, from the manifest or that header. No tag itself is kept.
+        listed_as: The lesion's id in the manifest, which overrides `lesion`.
+        um_per_px, field_width_mm: Its scale in the manifest.
+        subject: What the manifest says of the patient and the study.
     """
 
     file: str
@@ -38,33 +51,87 @@ class Entry:
     by_file: bool
     sha256: str | None = None
     error: str | None = None
+    failure: str | None = None
+    kind: str = "still"
+    every_frame: bool = False
+    is_dicom: bool = False
+    patient: str | None = None
+    study: str | None = None
+    listed_as: str | None = None
+    um_per_px: float | None = None
+    field_width_mm: float | None = None
+    subject: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+
+    @property
+    def several(self) -> bool:
+        """Whether it may hold more than one frame."""
+        return self.kind != "still" and not self.error
+
+    @property
+    def alone(self) -> bool:
+        """Whether `lesion` is named after this file."""
+        return self.by_file or self.kind == "video"
+
+    @property
+    def why(self) -> str | None:
+        """Why it has no result, if that is known."""
+        return self.error or self.failure
+
+    @property
+    def scale(self) -> Settings | None:
+        """Its own scale, which overrides the run's."""
+        if self.um_per_px or self.field_width_mm:
+            return Settings(um_per_px=self.um_per_px, field_width_mm=self.field_width_mm)
+        return None
 
 
 @dataclass(frozen=True)
 class Roster:
-    """A run's files in the order of its tables, and whether its ids are replaced by codes."""
+    """A run's files, and what else it takes to make its tables from its records.
+
+    Attributes:
+        entries: The files, lesion by lesion.
+        anonymized: Whether its ids are replaced by codes.
+        aliases: See `Aliases`.
+        recipe: How it was last scored.
+    """
 
     entries: tuple[Entry, ...] = ()
     anonymized: bool = False
+    aliases: dict[str, str] = field(default_factory=dict)
+    recipe: Recipe | None = None
 
     @classmethod
     def load(cls, out: Path) -> "Roster":
-        if not (out / ROSTER).exists():
+        path = out / ROSTER
+        if not path.exists():
             return cls()
-        stored = read_stored(out / ROSTER, "entries", "anonymized")
+        stored = read_stored(
+            path, "format", "entries", "anonymized", optional=("aliases", "recipe")
+        )
         try:
-            return cls(tuple(Entry(**entry) for entry in stored["entries"]), stored["anonymized"])
-        except TypeError as error:
-            raise damaged(out / ROSTER) from error
+            roster = cls(tuple(Entry(**entry) for entry in stored["entries"]), stored["anonymized"])
+            if stored["format"] == 1:
+                return _from_format_1(roster, out)
+            recipe = stored["recipe"] and Recipe.from_dict(stored["recipe"])
+            return replace(roster, aliases=dict(stored["aliases"]), recipe=recipe)
+        except (TypeError, KeyError, ValueError) as error:
+            raise damaged(path) from error
 
     def save(self, out: Path) -> None:
-        write_stored(out / ROSTER, entries=self.entries, anonymized=self.anonymized)
+        write_stored(out / ROSTER, **vars(self))
 
     def hashes(self) -> set[str]:
         return {entry.sha256 for entry in self.entries if entry.sha256}
 
     def updated(
-        self, inputs: Sequence[Path], sources: Sequence[Source], *, by_file: bool
+        self,
+        inputs: Sequence[Path],
+        sources: Sequence[Source],
+        salt: str,
+        *,
+        by_file: bool,
+        every_frame: bool = False,
     ) -> "Roster":
         """Replace all that lay in `inputs` by `sources`. A lesion keeps its id and its place.
 
@@ -80,8 +147,14 @@ class Roster:
                 origin=str(source.origin),
                 by_file=by_file,
                 error=source.error,
+                kind=header.kind,
+                every_frame=every_frame and header.kind == "video",
+                is_dicom=header.is_dicom,
+                patient=header.patient and code_for(header.patient, salt, "P"),
+                study=header.subject and code_for(header.subject, salt, "S"),
             )
             for source in sources
+            for header in [source.header]
         ]
         given, places = within(inputs), {os.path.normcase(entry.place) for entry in found}
         kept = [
@@ -90,7 +163,13 @@ class Roster:
             if not (given(entry.file) or given(entry.place))
             and os.path.normcase(entry.place) not in places
         ]
-        regrouped = {Path(entry.place).parent for entry in kept if entry.by_file != by_file}
+        listed = {entry.listed_as for entry in kept if entry.error != NOT_FOUND}
+        kept = [entry for entry in kept if entry.error != NOT_FOUND or entry.listed_as in listed]
+        regrouped = {
+            Path(entry.place).parent
+            for entry in kept
+            if entry.by_file != by_file and entry.error != NOT_FOUND and entry.kind != "video"
+        }
         if split := regrouped & {Path(entry.place).parent for entry in found}:
             raise UsageError(
                 f"This run groups the other files in {min(split)} by "
@@ -116,10 +195,23 @@ def within(inputs: Sequence[Path]) -> Callable[[str], bool]:
     return lambda path: Path(path) in roots or not roots.isdisjoint(Path(path).parents)
 
 
-def code_for(lesion: str, salt: str) -> str:
-    """A stand-in for an id, of 60 bits, that cannot be traced to it without the salt."""
-    digest = hmac.digest(salt.encode(), lesion.encode(), "sha256")
-    return "L-" + b32encode(digest).decode()[:12]
+def _from_format_1(roster: Roster, out: Path) -> Roster:
+    """Its reports showed salted codes, which they keep, and its recipe was only in run.json."""
+    salt = read_salt(out)
+    codes = [code_for(entry.lesion, salt) for entry in roster.entries if entry.by_file]
+    roster = replace(roster, aliases={code: code for code in codes})
+    try:
+        told = read_stored(out / RUN_JSON, "software", "model", "settings", *_MACHINE)
+    except OutputError:
+        return roster
+    del told["settings"]["anonymize"]
+    recipe = Recipe(
+        model=told["model"]["digest"],
+        settings=Settings(**told["settings"]),
+        analysis=told["software"]["version"],
+        **{key: told[key] for key in _MACHINE},
+    )
+    return replace(roster, recipe=recipe)
 
 
 def _longer_ids(entry: Entry) -> Iterator[str]:

@@ -1,28 +1,18 @@
 """The columns of each table. People script against them: add at the end, and rename none."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ava import Ava, size_class
 from classifiers import JES_TYPES
-from idps.features import FEATURES
 from idps.results import FrameResult, LesionResult, Status
 from idps.runs.sheets import Cell, csv_block, csv_line
 
-_FEATURES = tuple(feature.name for feature in FEATURES)
 _TYPE_NAMES = np.array(["", *JES_TYPES])
 
-FRAME_COLUMNS = (
-    *("file", "frame", "lesion", "status", "reason", "time_s", "jes_type"),
-    *_FEATURES,
-    *("p_deep", "mask", "assessable", "model"),
-)
-LESION_COLUMNS = (
-    *("lesion", "patient", "status", "reason", "frames_used", "frames_refused", "frames_failed"),
-    *("jes_type", *_FEATURES, "p_deep", "p_mm_or_deeper", "depth", "report", "model"),
-)
+_ADDED = ("probability", "corrected", "probability_uncorrected")
 _VESSEL_FORMATS = {
     "x": "%.1f",
     "y": "%.1f",
@@ -35,23 +25,45 @@ _VESSEL_FORMATS = {
 }
 
 
-def frame_row(frame: FrameResult, *, lesion: str, mask: str | None, basis: str) -> dict[str, Cell]:
+def frame_columns(features: Iterable[str]) -> tuple[str, ...]:
+    return (
+        *("file", "frame", "lesion", "status", "reason", "time_s", "jes_type"),
+        *features,
+        *("p_deep", "mask", "assessable", "model", *_ADDED),
+    )
+
+
+def lesion_columns(features: Iterable[str]) -> tuple[str, ...]:
+    return (
+        *("lesion", "patient", "status", "reason"),
+        *("frames_used", "frames_refused", "frames_failed", "jes_type"),
+        *features,
+        *("p_deep", "p_mm_or_deeper", "depth", "report", "model", *_ADDED),
+        *("call", "call_uncorrected"),
+    )
+
+
+def frame_row(
+    frame: FrameResult, *, lesion: str | None, mask: str | None, basis: str | None
+) -> dict[str, Cell]:
     return {
         "file": frame.path,
-        "frame": 0,
+        "frame": frame.index,
         "lesion": lesion,
-        "time_s": None,
+        "time_s": None if frame.time_s is None else round(frame.time_s, 4),
         **_findings(frame),
         "mask": mask,
         "assessable": frame.assessable,
         "model": basis,
+        "corrected": "; ".join(frame.corrections) or None,
     }
 
 
 def lesion_row(lesion: LesionResult, *, report: str | None) -> dict[str, Cell]:
+    changed = sum(frame.uncorrected is not None for frame in lesion.frames)
     return {
         "lesion": lesion.lesion,
-        "patient": None,
+        "patient": lesion.patient,
         "frames_used": lesion.count(Status.SCORED),
         "frames_refused": lesion.count(Status.UNASSESSABLE),
         "frames_failed": lesion.count(Status.FAILED),
@@ -60,6 +72,9 @@ def lesion_row(lesion: LesionResult, *, report: str | None) -> dict[str, Cell]:
         "depth": lesion.depth,
         "report": report,
         "model": lesion.model.fitted_on,
+        "corrected": f"{changed} of {len(lesion.frames)} frames" if changed else None,
+        "call": lesion.call,
+        "call_uncorrected": (lesion.uncorrected or lesion).call,
     }
 
 
@@ -67,14 +82,22 @@ def vessel_header(*, scaled: bool) -> tuple[str, ...]:
     return ("file", "frame", *_VESSEL_FORMATS, *("length_um", "diameter_um") * scaled)
 
 
-def vessel_lines(file: str, vessels: Mapping[str, NDArray], um_per_px: float | None) -> bytes:
+def vessel_lines(
+    file: str,
+    frame: int,
+    vessels: Mapping[str, NDArray],
+    um_per_px: float | None,
+    *,
+    scaled: bool = False,
+) -> bytes:
     """The rows of one frame or mask. Vessels without a `type` get an empty `jes_type`."""
     types = vessels.get("type", np.zeros(len(vessels["x"]), int))
     values = {**vessels, "jes_type": _TYPE_NAMES[types]}
     columns = [(form, values[name]) for name, form in _VESSEL_FORMATS.items()]
-    if um_per_px:
-        columns += [("%.2f", vessels[name] * um_per_px) for name in ("length_px", "diameter_px")]
-    return csv_block((file, 0), columns)
+    if scaled:
+        um = um_per_px or np.nan
+        columns += [("%.2f", vessels[name] * um) for name in ("length_px", "diameter_px")]
+    return csv_block((file, frame), columns)
 
 
 def ava_header(*, scaled: bool) -> tuple[str, ...]:
@@ -84,15 +107,19 @@ def ava_header(*, scaled: bool) -> tuple[str, ...]:
     )
 
 
-def ava_lines(file: str, avas: Sequence[Ava], um_per_px: float | None) -> Iterator[bytes]:
+def ava_lines(
+    file: str, frame: int, avas: Sequence[Ava], um_per_px: float | None, *, scaled: bool
+) -> Iterator[bytes]:
     for ava in avas:
         area, axis = ava.area, ava.major_axis
         x, y = np.mean(ava.outline, axis=0).round(1).tolist()
-        cells: list[Cell] = [file, 0, x, y, round(area, 1), round(axis, 1)]
-        cells += [JES_TYPES[ava.ring_type - 1], round(ava.enclosure, 3), int(ava.cut)]
+        cells: list[Cell] = [file, frame, x, y, round(area, 1), round(axis, 1)]
+        cells += [str(_TYPE_NAMES[ava.ring_type]), round(ava.enclosure, 3), int(ava.cut)]
         if um_per_px:
             mm = um_per_px / 1000
             cells += [round(area * mm**2, 5), round(axis * mm, 4), size_class(axis * mm)]
+        elif scaled:
+            cells += [None] * 3
         yield csv_line(cells)
 
 
@@ -103,4 +130,6 @@ def _findings(result: FrameResult | LesionResult) -> dict[str, Cell]:
         "jes_type": result.jes_type,
         **result.features,
         "p_deep": result.p_deep,
+        "probability": result.probability,
+        "probability_uncorrected": (result.uncorrected or result).probability,
     }

@@ -9,22 +9,58 @@ from pathlib import Path
 
 from numpy.typing import NDArray
 
+from idps.analyzer import Analyzer
 from idps.errors import InputError, OutputError
-from idps.lesions import judge_lesion
-from idps.output_layout import MASKS, REPORTS
+from idps.output_layout import EXPORTS, MASKS, REPORTS, RUN_JSON, STORE
 from idps.parallel import map_in_threads
 from idps.results import FrameResult, LesionResult
 from idps.runs import records, sheets, tables
 from idps.runs.crew import Crew
-from idps.runs.folder import FORMAT, Folder
+from idps.runs.folder import Folder, open_folder
+from idps.runs.grouping import Group
 from idps.runs.jobs import Progress, run_stage
 from idps.runs.masks import mask_png
-from idps.runs.roster import Entry, Roster, code_for
-from idps.runs.store import Store, fingerprint
+from idps.runs.recipe import fingerprint
+from idps.runs.roster import Entry
+from idps.runs.run import Run, report_subject
+from idps.runs.store import Record, Store
 from idps.version import __version__
 
-MANIFEST = "run.json"
 TABLES = ("lesions.csv", "lesions.xlsx", "frames.csv", "vessels.csv", "avas.csv", "index.html")
+
+open_run = partial(open_folder, job="score", tables=(*TABLES, RUN_JSON), below=(MASKS, REPORTS))
+
+_RUN_JSON_FORMAT = 1
+_PROBLEMS_SHOWN = 5
+
+
+def publish(
+    run: Run,
+    folder: Folder,
+    store: Store,
+    *,
+    masks: bool,
+    reports: bool,
+    workers: int,
+    progress: Progress | None,
+    crew: Crew | None = None,
+) -> None:
+    """Make `run` what the output folder holds. A `crew` of local processes formats the tables.
+
+    Raises:
+        OutputError: Some files could not be written. The others were.
+    """
+    store.save_model()
+    run.roster.save(run.out)
+    views = _Views(folder, run, crew)
+    views.write(masks=masks, reports=reports, workers=workers, progress=progress)
+    if views.problems:
+        lines = list(dict.fromkeys(views.problems))
+        if len(lines) > _PROBLEMS_SHOWN:
+            lines[_PROBLEMS_SHOWN:] = [f"... and {len(lines) - _PROBLEMS_SHOWN} more."]
+        kept = "Every frame's result is kept. Run the same command again to write what is missing."
+        raise OutputError("\n".join([*lines, kept]))
+    store.tidy(run.roster.hashes())
 
 
 @dataclass(frozen=True)
@@ -37,51 +73,33 @@ class _Page:
     make: Callable[[], tuple[bytes, bool]]
 
 
-class Views:
-    """Brings an output folder into line with its store.
+class _Views:
+    """A file that cannot be written does not stop the others; `problems` says what went wrong."""
 
-    A file that cannot be written does not stop the others; `problems` says what went wrong.
-    """
-
-    def __init__(
-        self,
-        folder: Folder,
-        store: Store,
-        crew: Crew,
-        roster: Roster,
-        frames: Sequence[FrameResult],
-    ) -> None:
+    def __init__(self, folder: Folder, run: Run, crew: Crew | None) -> None:
         self.problems: list[str] = []
-        self._folder, self._store, self._roster = folder, store, roster
-        self._analyzer, self._in_processes = crew.analyzer, crew.processes is not None
-        self._rows = list(zip(roster.entries, frames, strict=True))
-        self._groups: dict[str, list[tuple[Entry, FrameResult]]] = {}
-        for entry, frame in self._rows:
-            self._groups.setdefault(self._id(entry), []).append((entry, frame))
-        self.lesions = tuple(
-            judge_lesion(lesion, [frame for _, frame in rows], crew.analyzer.bundle)
-            for lesion, rows in self._groups.items()
-        )
+        self._folder, self._run, self._crew = folder, run, crew
+        self._rows = [(group, *row) for group in run.groups.values() for row in group.rows]
 
     def write(self, *, masks: bool, reports: bool, workers: int, progress: Progress | None) -> None:
         """Masks and reports that are not asked for stay only while they are still right."""
-        self._attempt(self._write_manifest, complete=False)
-        measured = [(entry, frame) for entry, frame in self._rows if frame.load_evidence]
+        self._attempt(self._write_run_json, complete=False)
+        measured = [row for row in self._rows if row[2].load_evidence]
         pages = partial(self._write_pages, workers=workers, progress=progress)
         mask_names = pages(MASKS, ".png", starmap(self._mask, measured), wanted=masks)
-        report_names = pages(REPORTS, ".html", map(self._report, self.lesions), wanted=reports)
+        report_names = pages(REPORTS, ".html", map(self._report, self._run.lesions), wanted=reports)
 
-        masks_by_place = {e.place: name for (e, _), name in zip(measured, mask_names, strict=True)}
-        contents = self._tables(masks_by_place, report_names, workers)
+        by_frame = {id(row[2]): name for row, name in zip(measured, mask_names, strict=True)}
+        contents = self._tables(by_frame, report_names, workers)
         write = partial(self._attempt, lambda name: self._folder.write(name, contents[name]()))
         list(run_stage("Tables", write, TABLES, 1, progress))
         self._attempt(self._folder.sweep, (MASKS, REPORTS), {*mask_names, *report_names})
-        if not self.problems:
-            self._attempt(self._write_manifest, complete=True)
+        if (self._run.out / EXPORTS / STORE).is_dir():
+            from idps.exports import withdraw_stale
 
-    def _id(self, entry: Entry) -> str:
-        hidden = self._roster.anonymized
-        return code_for(entry.lesion, self._folder.salt) if hidden else entry.lesion
+            self._attempt(withdraw_stale, self._run)
+        if not self.problems:
+            self._attempt(self._write_run_json, complete=True)
 
     def _attempt(self, action: Callable[..., None], *args: object, **options: object) -> bool:
         try:
@@ -91,28 +109,26 @@ class Views:
             return False
         return True
 
-    def _mask(self, entry: Entry, frame: FrameResult) -> _Page:
-        title = self._id(entry)
-        if not (entry.by_file or self._roster.anonymized):
+    def _mask(self, group: Group, entry: Entry, frame: FrameResult) -> _Page:
+        title = group.id
+        if not (self._run.anonymized or (entry.alone and group.id == entry.lesion)):
             title += f"_{Path(entry.file).stem}"
+        if entry.several:
+            title += f"_{frame.index}"
         return _Page(
             fingerprint(MASKS, entry.place, title),
             title,
-            fingerprint(self._store.recipe, entry.sha256),
+            fingerprint(self._run.recipe.mark, entry.sha256, *_variant(frame)),
             partial(_mask_png, frame),
         )
 
     def _report(self, lesion: LesionResult) -> _Page:
-        rows = self._groups[lesion.lesion]
-        first, _ = rows[0]
-        if first.by_file:  # Its id is a file name, which a report must not hold.
-            lesion = replace(lesion, lesion=code_for(first.lesion, self._folder.salt))
-        content = [(entry.sha256, frame.reason) for entry, frame in rows]
+        group = self._run.groups[lesion.lesion]
         return _Page(
-            fingerprint(REPORTS, lesion.lesion),
-            lesion.lesion,
-            fingerprint(self._store.recipe, lesion.model.to_dict(), content),
-            partial(_report_html, lesion),
+            report_subject(group),
+            group.shown_id,
+            fingerprint(__version__, self._run.stamp(lesion)),
+            partial(_report_html, replace(lesion, lesion=group.shown_id)),
         )
 
     def _write_pages(
@@ -146,84 +162,88 @@ class Views:
         return [name if done else None for done, (_, name) in zip(written, named, strict=True)]
 
     def _tables(
-        self, masks: dict[str, str | None], reports: Sequence[str | None], workers: int
+        self, masks: dict[int, str | None], reports: Sequence[str | None], workers: int
     ) -> dict[str, Callable[[], bytes | Iterable[bytes]]]:
-        model, settings = self._analyzer.model, self._analyzer.settings
-        scaled = bool(settings.um_per_px or settings.field_width_mm)
-        reported = list(zip(self.lesions, reports, strict=True))
+        model, lesions, crew = self._run.model, self._run.lesions, self._crew
+        reported = list(zip(lesions, reports, strict=True))
+        features = [feature.name for feature in model.features]
+        stored = [
+            (entry.file, frame.index, record)
+            for _, entry, frame in self._rows
+            if isinstance(record := frame.load_evidence, Record)
+        ]
+        scaled = self._run.settings.scaled or any(record.scaled for *_, record in stored)
 
         def lesion_rows() -> Iterator[dict[str, sheets.Cell]]:
             return (tables.lesion_row(lesion, report=name) for lesion, name in reported)
 
         def frames() -> Iterator[bytes]:
             rows = (
-                tables.frame_row(
-                    frame, lesion=self._id(e), mask=masks.get(e.place), basis=model.fitted_on
-                )
-                for e, frame in self._rows
+                tables.frame_row(f, lesion=group.id, mask=masks.get(id(f)), basis=model.fitted_on)
+                for group, _, f in self._rows
             )
-            return sheets.csv_table(tables.FRAME_COLUMNS, rows)
+            return sheets.csv_table(tables.frame_columns(features), rows)
 
-        def details(header: Sequence[str], lines: Callable[[str, Path], bytes]) -> Iterator[bytes]:
-            def of_frame(entry: Entry) -> bytes:
-                assert entry.sha256
-                return self._store.read(partial(lines, entry.file), entry.sha256)
-
+        def details(header: Sequence[str], lines: Callable[..., bytes]) -> Iterator[bytes]:
             yield sheets.csv_header(header)
-            measured = (entry for entry, frame in self._rows if frame.load_evidence)
-            # Formatting holds the GIL, so threads gain nothing unless each has a process.
-            spread = partial(map_in_threads, workers=workers) if self._in_processes else map
-            yield from spread(of_frame, measured)
+            if crew:  # Formatting holds the GIL, so threads gain only if each has a process.
+                yield from map_in_threads(lambda item: crew(lines, *item, scaled), stored, workers)
+            else:
+                yield from (lines(None, *item, scaled) for item in stored)
 
         def index() -> bytes:
             from idps.reports import render_index
 
             links = {lesion.lesion: name for lesion, name in reported if name}
-            return render_index(self.lesions, links, model).encode()
+            return render_index(lesions, links, model).encode()
 
+        columns = tables.lesion_columns(features)
         return {
-            "lesions.csv": lambda: sheets.csv_table(tables.LESION_COLUMNS, lesion_rows()),
-            "lesions.xlsx": lambda: sheets.xlsx_table(
-                "lesions", tables.LESION_COLUMNS, lesion_rows()
-            ),
+            "lesions.csv": lambda: sheets.csv_table(columns, lesion_rows()),
+            "lesions.xlsx": lambda: sheets.xlsx_table("lesions", columns, lesion_rows()),
             "frames.csv": frames,
             "vessels.csv": lambda: details(tables.vessel_header(scaled=scaled), _vessel_lines),
             "avas.csv": lambda: details(tables.ava_header(scaled=scaled), _ava_lines),
             "index.html": index,
         }
 
-    def _write_manifest(self, *, complete: bool) -> None:
-        analyzer = self._analyzer
-        manifest = {
-            "format": FORMAT,
+    def _write_run_json(self, *, complete: bool) -> None:
+        run, recipe = self._run, self._run.recipe
+        files = {(entry.place, group.id): entry for group, entry, _ in self._rows}
+        told = {
+            "format": _RUN_JSON_FORMAT,
             "complete": complete,
             "software": {"name": "idps", "version": __version__},
-            "model": analyzer.model.to_dict(),
-            "runtime": analyzer.runtime.description,
-            "device": analyzer.runtime.device,
-            "precision": analyzer.runtime.precision,
-            "settings": asdict(analyzer.settings) | {"anonymize": self._roster.anonymized},
+            "model": run.model.to_dict(),
+            "runtime": recipe.runtime,
+            "device": recipe.device,
+            "precision": recipe.precision,
+            "settings": asdict(recipe.settings) | {"anonymize": run.anonymized},
             "inputs": [
                 {
                     "file": entry.file,
                     "sha256": entry.sha256,
-                    "lesion": self._id(entry),
-                    "group_by": "file" if entry.by_file else "folder",
+                    "lesion": lesion,
+                    "group_by": "file" if entry.alone else "folder",
+                    **({"every_frame": entry.every_frame} if entry.kind == "video" else {}),
                 }
-                for entry, _ in self._rows
+                for (_, lesion), entry in files.items()
             ],
         }
-        self._folder.write(
-            MANIFEST, map(str.encode, json.JSONEncoder(indent=1).iterencode(manifest))
-        )
+        self._folder.write(RUN_JSON, map(str.encode, json.JSONEncoder(indent=1).iterencode(told)))
 
 
-def _vessel_lines(file: str, record: Path) -> bytes:
-    return tables.vessel_lines(file, *records.read_vessels(record))
+def _vessel_lines(_: Analyzer | None, file: str, frame: int, record: Record, scaled: bool) -> bytes:
+    return tables.vessel_lines(file, frame, *record.read(records.read_vessels), scaled=scaled)
 
 
-def _ava_lines(file: str, record: Path) -> bytes:
-    return b"".join(tables.ava_lines(file, *records.read_avas(record)))
+def _ava_lines(_: Analyzer | None, file: str, frame: int, record: Record, scaled: bool) -> bytes:
+    return b"".join(tables.ava_lines(file, frame, *record.read(records.read_avas), scaled=scaled))
+
+
+def _variant(frame: FrameResult) -> list[str]:
+    record = frame.load_evidence
+    return [record.name] if frame.uncorrected and isinstance(record, Record) else []
 
 
 def _mask_png(frame: FrameResult) -> tuple[bytes, bool]:

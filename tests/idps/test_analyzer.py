@@ -74,7 +74,7 @@ def test_a_file_that_changed_is_not_shown_under_the_old_evidence(measuring_analy
 
 def test_an_unforeseen_error_fails_one_frame(measuring_analyzer, put_frame, monkeypatch):
     done = measuring_analyzer.analyze_frame(put_frame("a.jpg"))
-    monkeypatch.setattr("idps.analyzer.read_view", lambda *_, **__: {}["/home/jane"])
+    monkeypatch.setattr("idps.examining.read_view", lambda *_, **__: {}["/home/jane"])
     first, second = measuring_analyzer.analyze_lesion([done, put_frame("b.jpg")]).frames
     assert first is done
     assert second.status == Status.FAILED

@@ -22,7 +22,7 @@ def test_processes_write_what_threads_do(score, put_frame, tmp_path, out, monkey
     put_frame("in/b/cut.jpg", cut_off=True)
     score("in", out=tmp_path / "threads")
     monkeypatch.setattr("idps.runs.scoring.processes_pay", lambda *_: True)
-    monkeypatch.setattr("idps.analyzer.read_view", None)  # So this process cannot do the work.
+    monkeypatch.setattr("idps.examining.read_view", None)  # So this process cannot do the work.
     assert score("in", workers=2, processes=True).fresh == 2
     for name in (*TABLES, "run.json"):
         assert (out / name).read_bytes() == (tmp_path / "threads" / name).read_bytes()

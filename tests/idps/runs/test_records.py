@@ -12,7 +12,7 @@ def test_a_frame_comes_back_exactly(measuring_analyzer, put_frame, tmp_path):
     area = Ava(outline=outline, ring=(1, 2), ring_type=3, enclosure=0.8, cut=False)
     before = replace(frame.evidence, avas=(*frame.evidence.avas, area), um_per_px=4.3)
     path = tmp_path / "record.zip"
-    path.write_bytes(records.encode(replace(frame, load_evidence=lambda: before)))
+    path.write_bytes(records.encode(replace(frame, load_evidence=lambda: before))[0])
 
     assert records.read_summary(path)["features"] == frame.features
     after = records.read_evidence(path)

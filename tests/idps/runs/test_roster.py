@@ -14,7 +14,7 @@ def test_ids_stay_unique_and_stable_across_commands(commands):
     roster, known = Roster(), {}
     for parts in commands:
         path = Path(Path.cwd().anchor, *parts, "1.jpg")
-        roster = roster.updated([path], [Source(path, parts[-1], path.parent)], by_file=False)
+        roster = roster.updated([path], [Source(path, parts[-1], path.parent)], "", by_file=False)
         ids = {entry.file: entry.lesion for entry in roster.entries}
         assert len(set(ids.values())) == len(roster.entries)
         assert known.items() <= ids.items()

@@ -1,0 +1,96 @@
+"""One picture → its result: the field of view, the network, the measurements, the probability."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classifiers import Refusal
+from idps.bundle import Bundle
+from idps.corrections import Correction
+from idps.evidence import Evidence
+from idps.inputs import find_field, take_view
+from idps.lesions import standing
+from idps.network import VIEW_SIZE, Runtime, predict_maps
+from idps.originals import picture_digest
+from idps.reading import read_view
+from idps.results import FrameResult, Status
+from idps.settings import Settings
+
+_BUT_TYPE_A = tuple(refusal.name for refusal in Refusal if refusal != Refusal.ONLY_TYPE_A)
+
+
+def examine(
+    rgb: NDArray[np.uint8],
+    runtime: Runtime,
+    bundle: Bundle,
+    settings: Settings,
+    *,
+    earlier: Evidence | None = None,
+    correction: Correction | None = None,
+    accepted: bool = False,
+) -> FrameResult:
+    """Score an upright RGB picture.
+
+    Args:
+        rgb: The picture.
+        runtime: Runs the bundle's network.
+        bundle: The model.
+        settings: How to read the picture.
+        earlier: What the same model found in it, which spares the network's pass.
+        correction: What a person changed.
+        accepted: Whether it is known to show the lesion, so that it is not turned away.
+    """
+    field, rules = earlier.field if earlier else find_field(rgb), bundle.rules
+    if field is None:
+        return FrameResult(status=Status.UNASSESSABLE, reason=Refusal.BLANK.value)
+    view = take_view(rgb, field, size=round(VIEW_SIZE / settings.zoom))
+    maps = earlier.maps if earlier else predict_maps(runtime, view.picture, view.inside)
+    um_per_px = earlier.um_per_px if earlier else settings.pixel_size_um(field)
+    reading = read_view(view, maps, rules, um_per_px=um_per_px, correction=correction)
+    small = view.scale * VIEW_SIZE < rules.acceptance.min_field_px
+    refusal = Refusal.TOO_SMALL if small else reading.refusal
+    measured = FrameResult(
+        status=Status.UNASSESSABLE,
+        reason=refusal and refusal.value,
+        jes_type=reading.jes_type,
+        features=reading.features,
+        assessable=reading.signs.assessable,
+        digest=picture_digest(view),
+        load_evidence=partial(_held, reading.evidence),
+    )
+    waived = (*rules.waived, *_BUT_TYPE_A * accepted)
+    left = standing(refusal, waived, harmless=reading.harmless)
+    if not left and not bundle.depth.unknown(reading.features):
+        probability = bundle.depth.probability(reading.features)
+        return replace(measured, status=Status.SCORED, reason=None, probability=probability)
+    refusal = (left if accepted else refusal) or left or Refusal.OBSCURED
+    if refusal == Refusal.ONLY_TYPE_A or settings.any_frame or accepted:
+        return replace(measured, reason=refusal.value)
+    return FrameResult(
+        status=Status.UNASSESSABLE,
+        reason=refusal.value,
+        assessable=measured.assessable,
+        digest=measured.digest,
+    )
+
+
+def affects(correction: Correction, frame: FrameResult) -> bool:
+    """Confirming a frame changes nothing, and one that failed can only be left out."""
+    if frame.status == Status.FAILED:
+        return correction.left_out
+    return bool(replace(correction, checked=False))
+
+
+def rescaled(frame: FrameResult, scale: Settings) -> FrameResult:
+    """The same result with another pixel size, on which no feature depends."""
+    if not (evidence := frame.evidence):
+        return frame
+    evidence = replace(evidence, um_per_px=scale.pixel_size_um(evidence.field))
+    return replace(frame, load_evidence=partial(_held, evidence))
+
+
+def _held(evidence: Evidence) -> Evidence:
+    """Unlike a lambda, this lets a result be sent to another process."""
+    return evidence

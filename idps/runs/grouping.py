@@ -1,0 +1,127 @@
+"""Which frames make up each lesion: by folder, manifest and review, and never across patients."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from idps.results import FrameResult, Status
+from idps.runs.codes import Aliases, code_for
+from idps.runs.roster import Entry
+
+Row = tuple[Entry, FrameResult]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Group:
+    """One lesion's frames, and its names.
+
+    Attributes:
+        real_id: From its folder, its file, the manifest or review.
+        id: What tables call it: a code, if the run is anonymized.
+        shown_id: What may be handed on: also a code if `real_id` holds a file name.
+        patient: A code, if the patient is known.
+        rows: Its frames, with the file of each.
+        unread: How many further files could not be read and may be of it.
+    """
+
+    real_id: str
+    id: str
+    shown_id: str
+    patient: str | None
+    rows: tuple[Row, ...]
+    unread: int
+
+
+def group_rows(
+    rows: Iterable[Row],
+    moved: Mapping[str, str],
+    aliases: Aliases,
+    salt: str,
+    *,
+    anonymized: bool,
+) -> list[Group]:
+    """The lesions, in the order of their first frames.
+
+    Args:
+        rows: Every frame of the run.
+        moved: The lesion that review gave a frame, by its key.
+        aliases: The codes so far; new ones are added.
+        salt: The output folder's secret.
+        anonymized: Whether all ids are replaced by codes.
+    """
+    rows = list(rows)
+    listed = {(entry.listed_as, entry.origin) for entry, _ in rows if entry.listed_as}
+    taken = {name for name, _ in listed}
+    wanted: dict[str, list[Row]] = {}
+    for entry, frame in rows:
+        name = entry.listed_as or entry.lesion
+        if name in taken and (name, entry.origin) not in listed:
+            name += " (unlisted)"  # A folder that happens to share a listed lesion's id.
+        if chosen := moved.get(frame.key or ""):
+            before = frame.uncorrected and replace(frame.uncorrected, grouped=True)
+            frame = replace(frame, grouped=True, uncorrected=before)
+        wanted.setdefault(chosen or name, []).append((entry, frame))
+
+    def alias(code: str, entry: Entry) -> str:
+        return aliases.of(code, entry.sha256, entry.place)
+
+    parts = [(name, rows, 0) for name, rows in wanted.items()]
+    for whose in (lambda entry: entry.study, lambda entry: entry.patient):
+        parts = [part for whole in parts for part in _split(*whole, whose, alias)]
+    # Review may have given some frames the very id that a split gives to the rest.
+    merged: dict[str, tuple[list[Row], int]] = {}
+    for name, part, unread in parts:
+        while name in merged and not _same_people(merged[name][0], part):
+            name += "+"
+        held, missed = merged.get(name, ([], 0))
+        merged[name] = held + part, max(missed, unread)
+
+    groups = []
+    for name, (part, unread) in merged.items():
+        known = next((entry for entry, _ in part if entry.patient), None)
+        id_ = shown = code_for(name, salt) if anonymized else name
+        if not anonymized and any(_names_file(name, entry) for entry, _ in part):
+            first = part[0][0]
+            shown = aliases.of(code_for(name, salt), first.sha256, name)
+        groups.append(
+            Group(
+                real_id=name,
+                id=id_,
+                shown_id=shown,
+                patient=alias(known.patient, known) if known and known.patient else None,
+                rows=tuple(part),
+                unread=unread,
+            )
+        )
+    return groups
+
+
+def _split(
+    name: str,
+    rows: list[Row],
+    unread: int,
+    whose: Callable[[Entry], str | None],
+    alias: Callable[[str, Entry], str],
+) -> Iterator[tuple[str, list[Row], int]]:
+    """Files that don't say whose they are go with the rest, unless the rest are of several."""
+    parts: dict[str | None, list[Row]] = {}
+    for row in rows:
+        parts.setdefault(whose(row[0]), []).append(row)
+    if len(parts.keys() - {None}) < 2:
+        yield name, rows, unread
+        return
+    stray = sum(frame.status == Status.FAILED for _, frame in parts.get(None, ()))
+    for code, part in parts.items():
+        if code:
+            yield f"{name}/{alias(code, part[0][0])}", part, unread + stray
+        else:
+            yield name, part, unread
+
+
+def _same_people(*parts: list[Row]) -> bool:
+    entries = [entry for part in parts for entry, _ in part]
+    studies, patients = {e.study for e in entries}, {e.patient for e in entries}
+    return len(studies - {None}) < 2 and len(patients - {None}) < 2
+
+
+def _names_file(name: str, entry: Entry) -> bool:
+    return entry.alone and name != entry.listed_as and entry.lesion.rpartition("/")[2] in name

@@ -1,0 +1,77 @@
+"""Open a run that was scored earlier, without its pictures."""
+
+import os
+from pathlib import Path
+
+from idps.bundle import Bundle
+from idps.corrections import Corrections
+from idps.errors import ModelError, UsageError
+from idps.output_layout import MASKS, MODELS, REPORTS, ROSTER
+from idps.parallel import count_workers
+from idps.runs.assembling import assemble
+from idps.runs.folder import read_salt
+from idps.runs.gathering import stored_entries
+from idps.runs.jobs import Progress, absolute
+from idps.runs.recipe import Recipe
+from idps.runs.roster import Roster
+from idps.runs.run import Run
+from idps.runs.store import Store
+from idps.runs.views import open_run, publish
+
+
+def load_run(out: str | os.PathLike[str]) -> Run:
+    """The results in an output folder, with all corrections made so far. Nothing is written.
+
+    Raises:
+        UsageError: It is not the folder of a run.
+        OutputError: Its store is damaged or from a newer release.
+    """
+    (out,) = absolute(out)
+    return _open(out, writable=False)[0]
+
+
+def refresh(out: str | os.PathLike[str], progress: Progress | None = None) -> Run:
+    """Bring a run's tables, and any masks and reports, into line with its corrections.
+
+    Raises:
+        OutputError: Another idps is writing to it, or a file cannot be written.
+    """
+    (out,) = absolute(out)
+    _check_is_run(out)
+    with open_run(out) as folder:
+        run, store = _open(out, writable=True)
+        masks, reports = folder.has_any(MASKS), folder.has_any(REPORTS)
+        workers = count_workers(None)
+        publish(
+            run, folder, store, masks=masks, reports=reports, workers=workers, progress=progress
+        )
+    return run
+
+
+def _check_is_run(out: Path) -> None:
+    if not (out / ROSTER).is_file():
+        raise UsageError(
+            f"{out} does not hold a finished run. Name the folder that idps score wrote with -o."
+        )
+
+
+def _open(out: Path, *, writable: bool) -> tuple[Run, Store]:
+    _check_is_run(out)
+    roster = Roster.load(out)
+    if not roster.recipe:
+        raise UsageError(f"{out} does not say how it was scored. Run idps score on it again.")
+    store = Store(out, roster.recipe, _model_of(out, roster.recipe))
+    gathered, corrections = stored_entries(roster.entries, store), Corrections.load(out)
+    return assemble(gathered, roster, store, corrections, read_salt(out), writable=writable), store
+
+
+def _model_of(out: Path, recipe: Recipe) -> Bundle:
+    """The run's own copy. Format 1 kept none, but mostly used the shipped model."""
+    copy = out / MODELS / recipe.model
+    bundle = Bundle.load(copy if copy.exists() else None)
+    if bundle.digest != recipe.model:
+        raise ModelError(
+            f"{out} holds no copy of the model that scored it. Repeat its idps score command once, "
+            "which analyses nothing again."
+        )
+    return bundle

@@ -1,0 +1,58 @@
+"""All that decides a frame's result, apart from the frame."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from idps.analyzer import Analyzer
+from idps.bundle import Bundle
+from idps.originals import content_hash
+from idps.runs import records
+from idps.settings import Settings
+
+ANALYSIS = "0.1.0"
+"""The last release that changed what a frame gives. Runs since then need no rescoring."""
+
+
+def fingerprint(*values: object) -> str:
+    """Changes whenever any of these plain values does."""
+    return content_hash(json.dumps(values).encode())[:24]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How a run's frames were scored. `model` is the model's digest."""
+
+    model: str
+    settings: Settings
+    device: str
+    precision: str
+    runtime: str
+    analysis: str = ANALYSIS
+
+    @classmethod
+    def of(cls, analyzer: Analyzer) -> "Recipe":
+        runtime = analyzer.runtime
+        return cls(
+            model=analyzer.model.digest,
+            settings=analyzer.settings,
+            device=runtime.device,
+            precision=runtime.precision,
+            runtime=runtime.description,
+        )
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Recipe":
+        return cls(**{**stored, "settings": Settings(**stored["settings"])})
+
+    def analyzer(self, bundle: Bundle, *, device: str = "cpu") -> Analyzer:
+        """One with these settings, at this precision if the device has it."""
+        precision = "f32" if self.precision == "f32" else "auto"
+        return Analyzer(bundle, device=device, precision=precision, **asdict(self.settings))
+
+    @property
+    def mark(self) -> str:
+        """Part of each record's name, so that a record made any other way is never found."""
+        settings = {name: value and float(value) for name, value in asdict(self.settings).items()}
+        made_with = (self.analysis, self.model, self.device, self.precision)
+        return fingerprint(records.FORMAT, *made_with, settings)[:12]

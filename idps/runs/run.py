@@ -1,0 +1,135 @@
+"""A run as the library hands it out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from idps.analyzer import Analyzer
+from idps.bundle import Bundle
+from idps.corrections import Corrections
+from idps.lesions import describe, judge_lesion
+from idps.output_layout import REPORTS
+from idps.results import FrameResult, LesionResult, ModelInfo, Status
+from idps.runs.codes import code_for
+from idps.runs.folder import names_by_subject
+from idps.runs.grouping import Group
+from idps.runs.recipe import Recipe, fingerprint
+from idps.runs.roster import Entry, Roster
+from idps.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Run:
+    """All that an output folder holds, from this call and earlier ones.
+
+    Attributes:
+        out: The folder.
+        bundle: The files of the model that scored it.
+        fresh: How many frames this call had to analyse.
+        dropped: How many earlier pictures left the run, as the inputs no longer hold them.
+        notes: What the user should know about how this call's manifest matched its inputs.
+    """
+
+    out: Path
+    bundle: Bundle = field(repr=False)
+    recipe: Recipe = field(repr=False)
+    roster: Roster = field(repr=False)
+    groups: Mapping[str, Group] = field(repr=False)
+    corrections: Corrections = field(repr=False)
+    secret: str = field(repr=False)
+    fresh: int = 0
+    dropped: int = 0
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def lesions(self) -> tuple[LesionResult, ...]:
+        """The results, whose evidence is read from the folder when asked for."""
+        return tuple(map(self._judge, self.groups.values()))
+
+    @cached_property
+    def model(self) -> ModelInfo:
+        """The model, and what it was fitted on."""
+        return describe(self.bundle)
+
+    @property
+    def settings(self) -> Settings:
+        """The scale, zoom and `any_frame` with which it was scored."""
+        return self.recipe.settings
+
+    @property
+    def anonymized(self) -> bool:
+        """Whether codes stand for the lesions' ids."""
+        return self.roster.anonymized
+
+    @property
+    def frames(self) -> list[FrameResult]:
+        """Every frame, in the order of frames.csv."""
+        return [frame for group in self.groups.values() for _, frame in group.rows]
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """The reason for each file that could not be read, by its path."""
+        return {f.path or "": f.reason or "" for f in self.frames if f.status == Status.FAILED}
+
+    @cached_property
+    def reports(self) -> dict[str, str]:
+        """The path below `out` of each lesion's report, if it has one."""
+        names = names_by_subject(self.out)
+        found = {id_: names.get(report_subject(group)) for id_, group in self.groups.items()}
+        return {id_: name for id_, name in found.items() if name and (self.out / name).is_file()}
+
+    def analyzer(self) -> Analyzer:
+        """One with the run's model and settings, on the CPU."""
+        return self.recipe.analyzer(self.bundle)
+
+    def stamp(self, lesion: LesionResult | str) -> str:
+        """Changes whenever the lesion's result or evidence may, but not with its files' paths."""
+        group, frames = self._group(lesion), []
+        for entry, frame in group.rows:
+            said = self.corrections.frames.get(frame.key or "") if frame.uncorrected else None
+            how = frame.timeline and frame.timeline.chosen_by
+            scale = (entry.um_per_px, entry.field_width_mm)
+            frames.append((frame.key, frame.reason, how, scale, said and said.fingerprint))
+        grouped = [frame.grouped for _, frame in group.rows if frame.timeline]
+        return fingerprint(self.recipe.mark, self.model.to_dict(), frames, grouped, group.unread)
+
+    def shown_id(self, lesion: LesionResult | str) -> str:
+        """The id that may be handed on: a code, if the lesion is named after a file."""
+        return self._group(lesion).shown_id
+
+    def real_id(self, lesion: LesionResult | str) -> str:
+        """The id before `anonymize` replaced it."""
+        return self._group(lesion).real_id
+
+    def sources(self, lesion: LesionResult | str) -> list[Entry]:
+        """The files that the lesion's frames came from."""
+        return list({entry.place: entry for entry, _ in self._group(lesion).rows}.values())
+
+    def folder_of(self, frame: FrameResult) -> str:
+        """The id of the folder or video that a frame came from, before any regrouping."""
+        lesion = self._entries[frame.path or ""].lesion
+        return code_for(lesion, self.secret) if self.roster.anonymized else lesion
+
+    def patient_code(self, patient: str) -> str:
+        """What `LesionResult.patient` is for a patient's id in a sheet or a DICOM file."""
+        code = code_for(patient.strip(), self.secret, "P")
+        return self.roster.aliases.get(code, code)
+
+    @cached_property
+    def _entries(self) -> dict[str, Entry]:
+        return {entry.file: entry for entry in self.roster.entries}
+
+    def _group(self, lesion: LesionResult | str) -> Group:
+        return self.groups[lesion if isinstance(lesion, str) else lesion.lesion]
+
+    def _judge(self, group: Group) -> LesionResult:
+        frames = [frame for _, frame in group.rows]
+        lesion = judge_lesion(group.id, frames, self.bundle, unread=group.unread)
+        before = lesion.uncorrected and replace(lesion.uncorrected, patient=group.patient)
+        return replace(lesion, patient=group.patient, uncorrected=before)
+
+
+def report_subject(group: Group) -> str:
+    """What the output folder knows a lesion's report by."""
+    return fingerprint(REPORTS, group.shown_id)

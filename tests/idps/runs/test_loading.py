@@ -1,0 +1,64 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import idps
+from idps.bundle import Bundle
+
+
+def test_a_run_opens_without_its_pictures_or_its_model(score, put_frame, out, tmp_path):
+    put_frame("in/a/1.jpg", 1)
+    put_frame("in/b/1.jpg", cut_off=True)
+    shipped = Bundle.load().files
+    other = Bundle("other", "1", {**shipped, "rules.json": shipped["rules.json"] + b" "})
+    scored = score("in", analyzer=idps.Analyzer(other), reports=True)
+    shutil.rmtree(tmp_path / "in")
+    moved = out.rename(tmp_path / "moved")
+    before = {path: path.stat().st_mtime_ns for path in moved.rglob("*")}
+    run = idps.load_run(moved)
+    assert [a.to_dict() for a in run.lesions] == [b.to_dict() for b in scored.lesions]
+    assert run.reports == {"a": "reports/a.html", "b": "reports/b.html"}
+    assert len(run.frames[0].evidence.vessels["x"]) > 10
+    assert before == {path: path.stat().st_mtime_ns for path in moved.rglob("*")}
+
+
+def test_a_lost_record_never_reads_as_shallow(score, put_frame, out):
+    put_frame("in/1.jpg", 0)
+    assert score("in").lesions[0].depth == "EP-SM1"
+    next((out / "idps-store/frames").iterdir()).unlink()
+    (lesion,) = idps.load_run(out).lesions
+    assert lesion.status == idps.Status.FAILED and "again" in lesion.frames[0].reason
+
+
+def test_what_is_no_run_is_named(tmp_path):
+    with pytest.raises(idps.UsageError, match="finished run"):
+        idps.load_run(tmp_path)
+
+
+def test_a_newer_store_is_refused(score, put_frame, out):
+    put_frame("in/1.jpg")
+    score("in")
+    roster = out / "idps-store/roster.json"
+    roster.write_text(json.dumps(json.loads(roster.read_text()) | {"format": 99}))
+    with pytest.raises(idps.OutputError, match="newer"):
+        idps.load_run(out)
+
+
+def test_a_run_of_format_1_opens_whole_and_takes_new_inputs(score, put_frame, table, out):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), out)
+    lesions, vessels = table("lesions.csv"), table("vessels.csv")
+    run = idps.load_run(out)
+    assert [(a.lesion, a.status, str(a.p_deep or "")) for a in run.lesions] == [
+        (row["lesion"], row["status"], row["p_deep"]) for row in lesions
+    ]
+    assert run.frames[0].evidence.um_per_px > 0
+    code = run.shown_id("still")
+
+    put_frame("new/1.jpg", 1)
+    run = score("new", analyzer=idps.Analyzer(precision="f32", field_width_mm=4))
+    assert run.fresh == 1 and run.shown_id("still") == code
+    for old, new in zip(lesions, table("lesions.csv")[:3], strict=True):
+        assert old.items() <= new.items()
+    assert table("vessels.csv")[: len(vessels)] == vessels
