@@ -269,6 +269,5 @@ class Analyzer:
 
 
 def _header(item: _Frame) -> Header:
-    if isinstance(item, bytes) and item[128:132] == b"DICM":
-        return probe(io.BytesIO(item))
-    return probe(item) if isinstance(item, str | os.PathLike) or is_dataset(item) else Header()
+    is_file = isinstance(item, str | os.PathLike | bytes) or is_dataset(item)
+    return probe(cast(Any, item)) if is_file else Header()

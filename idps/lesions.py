@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from classifiers import JES_TYPES, Refusal
 from fitting import Input, pool
-from idps.bundle import Bundle
+from idps.bundle import Bundle, Rules
 from idps.results import FrameResult, LesionResult, ModelInfo, Status
 
 MAX_STILLS = 300
@@ -88,6 +88,24 @@ def too_many(frames: Sequence[FrameResult]) -> str | None:
     return None
 
 
+def missing_evidence(
+    frames: Sequence[FrameResult], rules: Rules, model: ModelInfo | None = None, unread: int = 0
+) -> str | None:
+    """Why these frames cannot get a negative call, if so. `model` gives the words for it."""
+    if failed := unread + sum(frame.status == Status.FAILED for frame in frames):
+        return _unread(failed, model)
+    if Refusal.OBSCURED.name in rules.waived:
+        return None
+    if (
+        _share_seen(_distinct(_kept(frames)), rules.waived)
+        >= rules.acceptance.min_seen_for_negative
+    ):
+        return None
+    if model and not model.outcome:
+        return "too little of the magnified mucosa is assessable to call it shallow"
+    return "too little of the mucosa is assessable for a negative call"
+
+
 def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: int) -> LesionResult:
     model = describe(bundle)
     result = LesionResult(
@@ -117,14 +135,10 @@ def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: i
         return replace(result, reason=reason)
 
     prediction = bundle.depth.predict(result.features)
-    if not prediction.positive:
-        if failed or unread:
-            return replace(result, reason=_unread(failed + unread, model))
-        least, waived = bundle.rules.acceptance.min_seen_for_negative, bundle.rules.waived
-        if Refusal.OBSCURED.name not in waived and _share_seen(distinct) < least:
-            seen, call = ("", model.negative) if model.outcome else ("magnified ", "shallow")
-            reason = f"too little of the {seen}mucosa is assessable to call it {call}"
-            return replace(result, reason=reason)
+    if not prediction.positive and (
+        missing := missing_evidence(frames, bundle.rules, model, unread)
+    ):
+        return replace(result, reason=missing)
     return replace(
         result,
         status=Status.SCORED,
@@ -152,8 +166,8 @@ def _distinct(frames: Sequence[FrameResult]) -> list[FrameResult]:
     return [chosen[key] for key in dict.fromkeys(frame.digest or id(frame) for frame in frames)]
 
 
-def _unread(failed: int, model: ModelInfo) -> str:
-    missed = "more" if model.outcome else "a deeper part"
+def _unread(failed: int, model: ModelInfo | None) -> str:
+    missed = "a deeper part" if model and not model.outcome else "more"
     return f"{failed} file{'s' * (failed > 1)} could not be read and may show {missed}"
 
 
@@ -164,11 +178,12 @@ def _why_none_scored(frames: Sequence[FrameResult]) -> str:
     return reasons[0] if len(reasons) == 1 else f"no frame could be assessed ({'; '.join(reasons)})"
 
 
-def _share_seen(frames: Sequence[FrameResult]) -> float:
+def _share_seen(frames: Sequence[FrameResult], waived: Collection[str]) -> float:
     """The assessable share of all views that are, or may be, of the magnified lesion."""
     shares = [
-        (frame.assessable or 0.0) if refusal in (None, Refusal.ONLY_TYPE_A) else 0.0
+        0.0 if refusal else frame.assessable or 0.0
         for frame in frames
-        if (refusal := frame.refusal) in (None, Refusal.ONLY_TYPE_A) or refusal.hides_evidence
+        for refusal in [_against(frame, (*waived, Refusal.ONLY_TYPE_A.name))]
+        if not refusal or refusal.hides_evidence
     ]
-    return sum(shares) / len(shares)
+    return sum(shares) / len(shares) if shares else 0.0

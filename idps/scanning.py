@@ -25,7 +25,7 @@ def scan(
 
     def shots() -> Iterator[Shot]:
         try:
-            yield from recording.shots(every_frame=every_frame)
+            yield from recording.shots(every_frame, progress)
         except Exception as error:
             damage.append(why_failed(error))
 

@@ -69,6 +69,6 @@ def test_no_process_loads_telemetry_or_what_scoring_does_not_need(put_frame, tmp
     assert len(parent_and_worker) == 2
     for loaded in parent_and_worker:
         assert "/openvino/__init__.py" in loaded and "NETWORK" not in loaded
-        for package in ("openvino_telemetry", "torch", "pandas", "sklearn"):
+        for package in ("openvino_telemetry", "torch", "pandas", "sklearn", "av", "pydicom"):
             assert f"/{package}/__init__.py" not in loaded
     assert not list(home.iterdir())

@@ -10,7 +10,9 @@ import pytest
 import idps
 from idps import demo
 from idps.cli import main
+from idps.inputs import read_image
 from idps.network.devices import has_nvidia_driver
+from tests.clips import write_clip, write_dicom
 
 WATCHED = """
 import sys
@@ -61,6 +63,9 @@ def test_the_main_job_is_offline_and_without_torch_on_a_legacy_console(put_frame
     put_frame("in/病例[bold]/1.jpg", 0)
     put_frame("in/病例[bold]/2.jpg", 1)
     put_frame("in/b/cut.jpg", cut_off=True)
+    picture = read_image(put_frame("seed.jpg", 2))
+    write_dicom(tmp_path / "in/b/IM1", [picture])
+    write_clip(tmp_path / "in/clip.mp4", [picture] * 10)
     arguments = ("score", tmp_path / "in", "-o", tmp_path / "out", "--workers", 2)
     arguments += ("--device", "cpu") * has_nvidia_driver()
     status, output, loaded = in_new_process(*arguments, PYTHONIOENCODING="cp1252")
@@ -68,7 +73,7 @@ def test_the_main_job_is_offline_and_without_torch_on_a_legacy_console(put_frame
     assert "NETWORK" not in output and "Traceback" not in output
     assert "openvino" in loaded and not loaded & {"torch", "openvino_telemetry"}
     assert "[bold]" in output and "cut.jpg: " in output and "research" in output
-    assert len(list((tmp_path / "out/reports").iterdir())) == 2
+    assert len(list((tmp_path / "out/reports").iterdir())) == 3
 
 
 def test_help_loads_nothing_heavy():
