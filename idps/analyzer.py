@@ -147,7 +147,7 @@ class Analyzer:
         elif isinstance(source, bytes | np.ndarray | io.IOBase) or is_dataset(source):
             items = [cast(ImageSource, source)]  # An open file fails, with the reason.
         else:
-            items = source if isinstance(source, Iterable) else [source]
+            items = cast(Iterable[_Frame], source if isinstance(source, Iterable) else [source])
         recordings: list[tuple[Any, Header]] = []
         frames = list(map_in_threads(self._or_fail, self._stills(items, recordings), workers))
         for recording, header in recordings:

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
@@ -98,7 +98,8 @@ class _Call:
 
     def __call__(self) -> tuple[Any, Exception | None]:
         try:
-            return self._job(get_worker().plugins[self._name].analyzer(), *self._arguments), None
+            equipment = cast(_Equipment, get_worker().plugins[self._name])
+            return self._job(equipment.analyzer(), *self._arguments), None
         except Exception as error:
             return None, error
 

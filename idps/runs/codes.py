@@ -11,6 +11,11 @@ def code_for(text: str, salt: str, prefix: str = "L") -> str:
     return _spelt(prefix, hmac.digest(salt.encode(), text.encode(errors="replace"), "sha256"))
 
 
+def patient_code(patient: str, salt: str) -> str:
+    """The same however the id is spaced. Its case and leading zeros count."""
+    return code_for(" ".join(patient.split()), salt, "P")
+
+
 class Aliases:
     """The codes that tables show for patients, studies and lesions that are named after a file.
 

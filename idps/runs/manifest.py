@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from idps.errors import InputError, UsageError
-from idps.runs.codes import code_for
+from idps.runs.codes import patient_code
 from idps.runs.roster import NOT_FOUND, Entry
 from idps.settings import Settings
 from idps.sheets import CENTRE, FILE, LESION, PATIENT, Row, read_sheet
@@ -177,7 +177,7 @@ def _described(entry: Entry, line: _Line, salt: str) -> Entry:
     if any(line.scale):
         entry = replace(entry, um_per_px=line.scale[0], field_width_mm=line.scale[1])
     if "patient" in line.subject:
-        entry = replace(entry, patient=code_for(line.subject["patient"], salt, "P"))
+        entry = replace(entry, patient=patient_code(line.subject["patient"], salt))
     # What was said of another patient must not pass to this one.
     same = entry.subject.get("patient") == line.subject.get("patient", entry.subject.get("patient"))
     subject = {**entry.subject, **line.subject} if same else line.subject

@@ -11,7 +11,7 @@ from pathlib import Path
 from idps.errors import OutputError, UsageError
 from idps.inputs import Source
 from idps.output_layout import ROSTER, RUN_JSON
-from idps.runs.codes import code_for
+from idps.runs.codes import code_for, patient_code
 from idps.runs.folder import damaged, read_salt, read_stored, write_stored
 from idps.runs.names import printable
 from idps.runs.recipe import Recipe
@@ -150,7 +150,7 @@ class Roster:
                 kind=header.kind,
                 every_frame=every_frame and header.kind == "video",
                 is_dicom=header.is_dicom,
-                patient=header.patient and code_for(header.patient, salt, "P"),
+                patient=header.patient and patient_code(header.patient, salt),
                 study=header.subject and code_for(header.subject, salt, "S"),
             )
             for source in sources

@@ -11,7 +11,7 @@ from idps.corrections import Corrections
 from idps.lesions import describe, judge_lesion
 from idps.output_layout import REPORTS
 from idps.results import FrameResult, LesionResult, ModelInfo, Status
-from idps.runs.codes import code_for
+from idps.runs.codes import code_for, patient_code
 from idps.runs.folder import names_by_subject
 from idps.runs.grouping import Group
 from idps.runs.recipe import Recipe, fingerprint
@@ -113,7 +113,7 @@ class Run:
 
     def patient_code(self, patient: str) -> str:
         """What `LesionResult.patient` is for a patient's id in a sheet or a DICOM file."""
-        code = code_for(patient.strip(), self.secret, "P")
+        code = patient_code(patient, self.secret)
         return self.roster.aliases.get(code, code)
 
     @cached_property

@@ -71,7 +71,7 @@ def score(
         OutputError: `out` is in use, or a file in it cannot be written. No scoring is lost.
     """
     paths, (out,), workers = absolute(inputs), absolute(out), count_workers(workers)
-    listing = Manifest.read(*absolute(manifest), encoding) if manifest else None
+    listing = Manifest.read(absolute(manifest)[0], encoding) if manifest else None
     if listing and not paths and not (paths := listing.inputs()):
         raise InputError(
             f"None of the files in {manifest} is there. Name their folder as an input."

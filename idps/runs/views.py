@@ -101,7 +101,7 @@ class _Views:
         if not self.problems:
             self._attempt(self._write_run_json, complete=True)
 
-    def _attempt(self, action: Callable[..., None], *args: object, **options: object) -> bool:
+    def _attempt(self, action: Callable[..., object], *args: object, **options: object) -> bool:
         try:
             action(*args, **options)
         except (OutputError, OSError) as error:
