@@ -51,6 +51,7 @@ class Decoder:
         if not streams:
             raise InputError("the video's codec is not supported; export it as H.264")
         self._container, self._is_file, self._damaged = container, is_file, cut_off
+        self._lost = False
         self._stream = stream = max(streams, key=lambda stream: stream.width * stream.height)
         self._format = container.format.name.partition(",")[0]
         # Otherwise the decoder paints over damage with what it has, and says nothing.
@@ -73,8 +74,8 @@ class Decoder:
                 self.origin = stamp - (time_s + self.step_s)
             stamped = -math.inf if stamp is None or self.origin is None else stamp - self.origin
             time_s = stamped if stamped > time_s else time_s + self.step_s
-            yield Frame(count, round(time_s, 6) + 0.0, decoded, self._pixel_shape)
-            count += 1
+            yield Frame(count, round(time_s, 6) + 0.0, decoded, self._pixel_shape, self._lost)
+            count, self._lost = count + 1, False
         if self._is_file and (self._damaged or not count or self._ends_early(time_s)):
             raise InputError(DAMAGED)
 
@@ -138,12 +139,14 @@ class Decoder:
                 frames, failed = [], True
             if failed:
                 self._damaged |= started
-                spoilt = True
+                spoilt = self._lost = True
                 continue
             for frame in frames:
                 self._damaged |= started and frame.is_corrupt
                 spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
-                if not spoilt:
+                if spoilt:
+                    self._lost = True
+                else:
                     yield frame
 
     def _ends_early(self, last_s: float) -> bool:

@@ -33,12 +33,14 @@ class Frame:
         time_s: Seconds since the first frame.
         decoded: As the decoder gave it.
         pixel_shape: A pixel's width over its height.
+        follows_damage: Whether frames were lost just before it.
     """
 
     index: int
     time_s: float
     decoded: av.VideoFrame
     pixel_shape: float = 1.0
+    follows_damage: bool = False
     # PyAV rewrites a frame's colour tags while it converts it.
     _converting: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from idps.inputs.frames import Frame
 
 # Distances are in sketch pixels, each about 1/290 of a wide screen's width.
-_STILL, _STILL_ONCE_FROZEN, _JUMP = 0.02, 0.05, 0.12
-_MOST, _MOST_ONCE_FROZEN = 0.66, 0.55  # of the tissue; the rest may be a live inset
+_STILL, _STILL_ONCE_FROZEN, _JUMP = 0.025, 0.06, 0.12
+_MOST, _MOST_ONCE_FROZEN = 0.62, 0.52  # of the tissue; the rest may be a live inset
 # Frame-rate conversion repeats a frame for up to 0.17 s. A live picture that slows to a halt, as
 # at the turn of a breath, stays there for longer, but a freeze stops it dead.
 _HOLD_S, _HOLD_AFTER_SLOWING_S = 0.18, 0.9
+_SETTLING_S = 0.3  # for so long after a jump, an encoder may still be mending the picture
 _LEAST_FRAMES = 3
 _LONGEST_GLITCH_S = 1.0
 _HELD_FRAME_S, _HELD_FRAME_STEPS = 0.9, 6
@@ -36,10 +37,7 @@ class Freeze:
         """Whether it is the same freeze, after a moment's disturbance."""
         if earlier.end_s is None or self.start_s - earlier.end_s > _LONGEST_GLITCH_S:
             return False
-        return (
-            earlier.frame.sketch.change_to(self.frame.sketch).share_within(_JUMP)
-            >= _MOST_ONCE_FROZEN
-        )
+        return _distance(earlier.frame, self.frame) <= _JUMP
 
 
 class FreezeFinder:
@@ -64,13 +62,13 @@ class FreezeFinder:
         self._anchor: Frame | None = None
         self._recent: deque[Frame] = deque(maxlen=_LEAST_FRAMES)
         self._stray: Frame | None = None
-        self._start_s = self._step_s = self._jump_s = 0.0
-        self._hold_s = _HOLD_S
+        self._start_s = self._step_s = 0.0
+        self._stopped_dead = True
 
     @property
     def candidate(self) -> Frame | None:
         """The first frame of what may turn out to be a freeze, for work that is to start early."""
-        waiting = not self.frozen and len(self._recent) > 1 and self._hold_s == _HOLD_S
+        waiting = not self.frozen and len(self._recent) > 1 and self._stopped_dead
         return self._anchor if waiting else None
 
     def feed(self, frame: Frame) -> Freeze | None:
@@ -79,33 +77,11 @@ class FreezeFinder:
         One that a variable-rate file stores as a single long frame is returned only at its end.
         """
         if self._anchor is None:
-            self._restart(frame, _HOLD_S)
+            self._restart(frame, jumped=True)
             return None
         if self.frozen:
             return self._while_frozen(self._anchor, frame)
-        last = self._recent[-1]
-        gap, step_s = frame.time_s - last.time_s, self._step_s
-        self._step_s = gap
-        change = self._anchor.sketch.change_to(frame.sketch)
-        if change.share_within(_STILL) < _MOST:
-            held = step_s > 0 and gap >= max(_HELD_FRAME_S, _HELD_FRAME_STEPS * step_s)
-            if last is not self._anchor:
-                change = last.sketch.change_to(frame.sketch)
-            jumped = change.share_within(_JUMP) < _MOST
-            # The first frames of a freeze may be too coarsely compressed to match the rest.
-            settling = self._hold_s == _HOLD_S and frame.time_s - self._jump_s < _HOLD_S
-            if jumped:
-                self._jump_s = frame.time_s
-            self._restart(frame, _HOLD_S if jumped or settling else _HOLD_AFTER_SLOWING_S)
-            if held and last.sketch.is_picture:
-                return Freeze(last.time_s, frame.time_s, last)
-            return None
-        self._recent.append(frame)
-        long_enough = frame.time_s - self._start_s >= self._hold_s
-        if long_enough and len(self._recent) == _LEAST_FRAMES and self._anchor.sketch.is_picture:
-            self.frozen, self._anchor = True, frame
-            return Freeze(self._start_s, None, frame)
-        return None
+        return self._while_live(self._anchor, frame)
 
     def finish(self, end_s: float) -> Freeze | None:
         """The freeze that the end of the video cuts short, if any."""
@@ -114,9 +90,26 @@ class FreezeFinder:
         self.frozen = False
         return Freeze(self._start_s, self._stray.time_s if self._stray else end_s, self._recent[0])
 
+    def _while_live(self, anchor: Frame, frame: Frame) -> Freeze | None:
+        last, step_s = self._recent[-1], self._step_s
+        self._step_s = frame.time_s - last.time_s
+        distance = _distance(anchor, frame)
+        if distance > _STILL:
+            step = distance if last is anchor else _distance(last, frame)
+            self._restart(frame, jumped=step > _JUMP)
+            held = step_s > 0 and self._step_s >= max(_HELD_FRAME_S, _HELD_FRAME_STEPS * step_s)
+            held = held and not frame.follows_damage and last.sketch.is_picture
+            return Freeze(last.time_s, frame.time_s, last) if held else None
+        self._recent.append(frame)
+        hold_s = _HOLD_S if self._stopped_dead else _HOLD_AFTER_SLOWING_S
+        long_enough = frame.time_s - anchor.time_s >= hold_s and len(self._recent) == _LEAST_FRAMES
+        if not (long_enough and anchor.sketch.is_picture):
+            return None
+        self.frozen, self._anchor = True, frame
+        return Freeze(self._start_s, None, frame)
+
     def _while_frozen(self, anchor: Frame, frame: Frame) -> Freeze | None:
-        change = anchor.sketch.change_to(frame.sketch)
-        if change.share_within(_STILL_ONCE_FROZEN) >= _MOST_ONCE_FROZEN:
+        if _distance(anchor, frame, _MOST_ONCE_FROZEN) <= _STILL_ONCE_FROZEN:
             self._stray = None
             self._recent.append(frame)
             return None
@@ -124,15 +117,22 @@ class FreezeFinder:
             self._stray = frame
             return None
         stray, self._stray, self.frozen = self._stray, None, False
-        faded = self._recent[-1].sketch.change_to(stray.sketch).share_within(_JUMP) >= _MOST
+        jumped = _distance(anchor, frame) > _JUMP
         # Encoders go on refining a still picture, but its very last frames may blend with the next.
-        freeze = Freeze(self._start_s, stray.time_s, self._recent[0], faded)
-        self._restart(stray, _HOLD_AFTER_SLOWING_S if faded else _HOLD_S)
-        self._jump_s, self._step_s = stray.time_s, 0.0
-        self.feed(frame)
+        freeze = Freeze(self._start_s, stray.time_s, self._recent[0], faded=not jumped)
+        self._stopped_dead, self._step_s = False, 0.0
+        self._restart(stray, jumped=jumped)
+        self._while_live(stray, frame)
         return freeze
 
-    def _restart(self, frame: Frame, hold_s: float) -> None:
-        self._anchor, self._start_s, self._hold_s = frame, frame.time_s, hold_s
+    def _restart(self, frame: Frame, *, jumped: bool) -> None:
+        settling = self._stopped_dead and frame.time_s - self._start_s < _SETTLING_S
+        if jumped or not settling:
+            self._start_s, self._stopped_dead = frame.time_s, jumped
+        self._anchor = frame
         self._recent.clear()
         self._recent.append(frame)
+
+
+def _distance(earlier: Frame, later: Frame, share: float = _MOST) -> float:
+    return earlier.sketch.distance_to(later.sketch, share)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -72,13 +71,8 @@ class SharpestFrames:
 
 def _describe(frame: Frame, sharpness: float) -> _Candidate:
     sketch = frame.sketch
-    coarse = cv2.resize(sketch.plane, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-    tiles = sketch.tiled(coarse).astype(np.float32)
-    tiles -= tiles.mean(axis=1, keepdims=True)
-    tiles *= sketch.tissue[:, None] / (np.linalg.norm(tiles, axis=1, keepdims=True) + 1e-3)
-    pattern = (tiles.ravel() / (np.linalg.norm(tiles) + 1e-3)).astype(np.float16)
     return _Candidate(
-        frame.index, frame.time_s, sharpness * sketch.is_picture, _is_red(frame), pattern
+        frame.index, frame.time_s, sharpness * sketch.is_picture, _is_red(frame), sketch.pattern()
     )
 
 
