@@ -49,8 +49,9 @@ def watch(
         bool, Option("--any-frame", help="Measure frames that are turned away. They get no call.")
     ] = False,
     zoom: Annotated[
-        float, Option(metavar="X", help="The pictures are about X times as magnified as usual.")
-    ] = 1.0,
+        float | None,
+        Option(metavar="X", help="The pictures are about X times as magnified as usual."),
+    ] = None,
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from idps.analyzer import Analyzer, why_failed
 from idps.inputs.frames import Frame
+from idps.inputs.freezes import FreezeFinder
 from idps.lesions import judge_lesion
 from idps.live.board import Board
 from idps.live.cards import Card, Freeze, page_pictures
@@ -36,7 +37,10 @@ class Analyst:
     def warm_up(self) -> None:
         """Compile and load all that a result needs, which takes several times as long as one."""
         rgb = simulate(1, Scene(worst="B2", avas=4, artefacts=0.1), size=(576, 512)).picture
-        self._read(Frame.from_rgb(0, 0.0, rgb))
+        finder = FreezeFinder()
+        for index in range(3):
+            finder.feed(frame := Frame.from_rgb(index, index, rgb))
+        self._read(frame)
 
     def anticipate(self, frame: Frame) -> None:
         """Start on a frame that may be submitted soon, unless the last such guess is unfinished."""

@@ -76,6 +76,8 @@ class Board:
     def scene(self, *, after: int = -1, timeout: float = 0) -> Scene:
         """The scene, once its version is no longer `after` or `timeout` seconds have passed."""
         with self._changed:
+            if self._scene.card:
+                timeout = min(timeout, self._scene.until - self.clock())
             self._changed.wait_for(lambda: self._scene.version != after, timeout)
             if self._scene.card and self.clock() >= self._scene.until:
                 self._show(replace(self._scene, card=None))

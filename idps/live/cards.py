@@ -101,7 +101,7 @@ class Card:
 
     @property
     def threshold(self) -> str:
-        return f"called from {percent(self.result.model.threshold, decimals_of(self.result))}"
+        return f"threshold {percent(self.result.model.threshold, decimals_of(self.result))}"
 
     @property
     def finding(self) -> Finding | None:

@@ -13,12 +13,13 @@ from idps.inputs.frames import Frame
 from idps.inputs.freezes import Freeze, FreezeFinder
 from idps.live.analyst import Analyst
 from idps.live.board import SHOWN_S, Board, Signal
+from idps.live.framing import Rgb
 from idps.live.page import Page
 from idps.live.recorder import Recorder
 from idps.live.sources import Origin
 
 _STALL_S = 1.0
-_BLANK_S, _BLANK_CHANGE = 0.3, 0.1
+_BLANK_S, _BLANK_PX, _BLANK_CHANGE = 0.3, 64, 0.1
 # A freeze is certain only after 0.2 s. Its analysis starts this far in, on the chance that it is
 # one: late enough to pass over doubled frames and an encoder's first, coarse picture.
 _HEAD_START_S = 0.075
@@ -31,7 +32,8 @@ class Feed:
 
     Args:
         origin: The source.
-        hurried: Read as fast as the analysis and the video allow. Time is then the file's.
+        shown: Whether anyone sees it. If not, a recording is hurried: it is read as fast as the
+            analysis and the video allow, and the board keeps the recording's time.
 
     Attributes:
         frames: How many have come.
@@ -39,25 +41,24 @@ class Feed:
         error: Why, if the source did not simply end.
     """
 
-    def __init__(self, origin: Origin, *, hurried: bool) -> None:
-        self._origin, self._hurried = origin, hurried
-        self.board = Board((lambda: self._time_s) if hurried else time.monotonic)
+    def __init__(self, origin: Origin, *, shown: bool) -> None:
+        self._origin, self._shown = origin, shown
+        self._recorded = self._hurried = False
+        self.board = Board(lambda: self._time_s if self._hurried else time.monotonic())
         self.frames = 0
         self.ended, self._closed = threading.Event(), threading.Event()
         self.error: Exception | None = None
         self._finder = FreezeFinder()
         self._time_s, self._asked_at = 0.0, math.inf
         self._zero: float | None = None
-        self._steady: Frame | None = None
-        self._early: tuple[Frame, Frame] | None = None
+        self._steady: tuple[Rgb, float] | None = None
+        self._early: Frame | None = None
         self._earlier: Freeze | None = None
         self._signalling = threading.Lock()
 
     def start(self, analyst: Analyst, page: Page | None, recorder: Recorder | None) -> None:
         self._analyst, self._page, self._recorder = analyst, page, recorder
         threading.Thread(target=self._run, daemon=True).start()
-        if not self._hurried:
-            threading.Thread(target=self._guard, daemon=True).start()
 
     def close(self) -> None:
         """Stop reading. A read that hangs is left to time out by itself."""
@@ -70,13 +71,16 @@ class Feed:
     def _run(self) -> None:
         try:
             with self._origin.open() as video:
-                paced = not self._hurried and not self._origin.live
+                self._recorded = not self._origin.live or video.duration_s is not None
+                self._hurried = self._recorded and not self._shown
+                if not self._hurried:
+                    threading.Thread(target=self._guard, daemon=True).start()
                 previous = None
                 for frame in self._timed(iter(video)):
-                    self._take(frame, previous, paced)
+                    self._take(frame, previous)
                     previous = frame
             if not self._closed.is_set():
-                self._end(Signal.CLOSED if self._origin.live else Signal.ENDED)
+                self._end(Signal.ENDED if self._recorded else Signal.CLOSED)
         except Exception as error:
             if not self._closed.is_set():
                 # A new error, since the one behind this one may hold the address.
@@ -117,18 +121,18 @@ class Feed:
         if self.frames:
             self._record(None, self._time_s + 0.001)
 
-    def _take(self, frame: Frame, previous: Frame | None, paced: bool) -> None:
+    def _take(self, frame: Frame, previous: Frame | None) -> None:
         if not self.board.scene().signal.sound:
             # What comes after a dead signal is new, even if it looks the same.
             self._finder, self._earlier = FreezeFinder(), None
         was_frozen = self._finder.frozen
         freeze = self._finder.feed(frame)
-        if previous and not self._origin.live:
+        if previous and self._recorded:
             # A variable-rate file stores a freeze as one long frame. In a stream that is a stall.
             if freeze and freeze.end_s is not None and not was_frozen:
                 self._analyse(freeze.frame, freeze.start_s)
-            self._fill(previous, frame.time_s, paced)
-        self._advance(frame.time_s, paced)
+            self._fill(previous, frame.time_s)
+        self._advance(frame.time_s)
         self.frames += 1
         self.board.set_signal(Signal.BLANK if self._is_blank(frame) else Signal.LIVE)
         if self._page:
@@ -140,34 +144,33 @@ class Feed:
         if freeze and freeze.end_s is not None:
             self._earlier = freeze
         elif freeze and not (self._earlier and freeze.resumes(self._earlier)):
-            begun = self._early and self._early[0].time_s == freeze.start_s
-            self._analyse(self._early[1] if self._early and begun else frame, freeze.start_s)
+            self._analyse(self._early or frame, freeze.start_s)
         first = self._finder.candidate
-        if not first or (self._early and self._early[0] is first):
-            return
-        if frame.time_s - first.time_s >= _HEAD_START_S and first.sketch.is_picture:
-            self._early = first, frame
+        if not first or not first.sketch.is_picture:
+            self._early = None
+        elif not self._early and frame.time_s - first.time_s >= _HEAD_START_S:
+            self._early = frame
             if not self._hurried:
                 self._analyst.anticipate(frame)
 
     def _analyse(self, frame: Frame, start_s: float) -> None:
-        began = time.monotonic() - (self._time_s - start_s)
-        future = self._analyst.submit(frame, start_s, began)
+        zero = time.monotonic() - self._time_s if self._zero is None else self._zero
+        future = self._analyst.submit(frame, start_s, zero + start_s)
         if self._hurried:
             future.result()
             while self._analyst.results.qsize() > _UNREAD_RESULTS and not self._closed.wait(0.01):
                 pass
 
-    def _fill(self, held: Frame, until_s: float, paced: bool) -> None:
+    def _fill(self, held: Frame, until_s: float) -> None:
         """Repeat a long frame in the video, so that a result comes and goes on time in it."""
         until_s = min(until_s - _FILL_S / 2, held.time_s + SHOWN_S + 1)
         for time_s in np.arange(held.time_s + _FILL_S, until_s, _FILL_S).tolist():
-            self._advance(time_s, paced)
+            self._advance(time_s)
             self._record(held, time_s)
 
-    def _advance(self, time_s: float, paced: bool) -> None:
+    def _advance(self, time_s: float) -> None:
         """Wait until a frame is due. One that is late waits for nothing, so the file catches up."""
-        if paced:
+        if self._recorded and self._shown:
             if self._zero is None:
                 self._zero = time.monotonic() - time_s
             self._closed.wait(self._zero + time_s - time.monotonic())
@@ -175,14 +178,14 @@ class Feed:
 
     def _is_blank(self, frame: Frame) -> bool:
         """Whether it has stood still on black, colour bars or a menu, as unplugged cards do."""
-        plane, steady = frame.sketch.plane, self._steady
-        if (
-            steady is None
-            or steady.sketch.plane.shape != plane.shape
-            or (cv2.absdiff(steady.sketch.plane, plane) > 2).mean() > _BLANK_CHANGE
-        ):
-            steady = self._steady = frame
-        return frame.time_s - steady.time_s >= _BLANK_S and not frame.sketch.is_picture
+        if frame.sketch.is_picture:
+            self._steady = None
+            return False
+        # Blurred mucosa is no picture either, but it keeps changing.
+        small = cv2.resize(frame.rgb(_BLANK_PX), (_BLANK_PX, _BLANK_PX))
+        if not self._steady or (cv2.absdiff(self._steady[0], small) > 2).mean() > _BLANK_CHANGE:
+            self._steady = small, frame.time_s
+        return frame.time_s - self._steady[1] >= _BLANK_S
 
     def _record(self, frame: Frame | None, time_s: float) -> None:
         if self._recorder:

@@ -27,7 +27,7 @@ class Page:
 
     Attributes:
         opened: Set once a browser follows the picture.
-        told: Set once a browser has been given the last scene.
+        told: Set once a browser has the last scene, and will ask for nothing more.
     """
 
     def __init__(self, board: Board, model: ModelInfo) -> None:
@@ -56,6 +56,9 @@ class Page:
                 return Response(self._picture(seen), "application/octet-stream")
             case "GET", "/scene":
                 return Response(json.dumps(self._scene(seen)).encode(), "application/json")
+            case "POST", "/done":
+                self.told.set()
+                return Response(b"", "text/plain")
         return Response.refusal(404)
 
     def _shell(self) -> str:
@@ -106,6 +109,4 @@ class Page:
                 shown_s=SHOWN_S,
             )
             answer |= {"html": html, "left_s": left_s}
-        if scene.last:
-            self.told.set()
         return answer

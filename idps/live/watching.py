@@ -19,7 +19,7 @@ from idps.serving import LocalServer
 
 _TICK_S = 0.05
 _BROWSER_START_S = 10.0
-_LAST_WORD_S = 1.0
+_LAST_WORD_S = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ def watch(
         out: A new .mp4 file for the annotated video.
         analyzer: By default the shipped model.
         port: The page's; 0 for a free one.
-        browser: Open the page in the user's browser.
+        browser: Open the page in the user's browser. A file waits up to ten seconds for it.
         source_options: FFmpeg's options for a device or stream.
         on_page: Given the page's address before the first frame is read.
         on_freeze: Given each freeze's result, in order.
@@ -86,7 +86,7 @@ def watch(
         recorder = None if out is None else Recorder(Path(out), analyzer.model)
         if recorder:
             stack.callback(recorder.close)
-        feed = Feed(origin, hurried=not (shown or origin.live))
+        feed = Feed(origin, shown=shown)
         analyst = Analyst(analyzer, feed.board, for_page=shown)
         stack.callback(analyst.close)
         analyst.warm_up()
@@ -96,8 +96,10 @@ def watch(
             stack.callback(_take_leave, display)
             if on_page:
                 on_page(server.url)
-            if browser and server.open_browser() and not origin.live:
-                display.opened.wait(_BROWSER_START_S)  # Or the file's first freezes go unseen.
+            if browser:
+                server.open_browser()
+                # Or a file's first freezes would go unseen.
+                display.opened.wait(0 if origin.live else _BROWSER_START_S)
         stack.callback(feed.close)
         feed.start(analyst, display, recorder)
         _follow(feed, analyst, recorder, hand_over, stop)

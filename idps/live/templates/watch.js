@@ -5,25 +5,34 @@ const canvas = document.querySelector("canvas");
 const painter = canvas.getContext("2d", { alpha: false });
 const body = document.body.classList;
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-let finished = false;
+const finished = new AbortController();
 let expiry;
 
 async function ask(path) {
-  const answer = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
-  if (!answer.ok) throw new Error(answer.statusText);
-  return answer;
+  const request = new AbortController();
+  const abort = () => request.abort();
+  const timer = setTimeout(abort, PATIENCE_MS);
+  finished.signal.addEventListener("abort", abort);
+  try {
+    const answer = await fetch(path, { signal: request.signal });
+    if (!answer.ok) throw new Error(answer.statusText);
+    return await answer.arrayBuffer();
+  } finally {
+    clearTimeout(timer);
+    finished.signal.removeEventListener("abort", abort);
+  }
 }
 
 async function followPicture() {
   let after = -1;
   let painted;
-  while (!finished) {
+  while (!finished.signal.aborted) {
     try {
-      const answer = await (await ask(`picture?after=${after}`)).arrayBuffer();
+      const answer = await ask(`picture?after=${after}`);
       if (!answer.byteLength) continue;
       after = new DataView(answer).getUint32(0);
       await painted;
-      painted = paint(answer.slice(4)); // The next is fetched while this one is decoded.
+      painted = paint(answer.slice(4), after); // The next is fetched while this one is decoded.
     } catch {
       painted = undefined;
       await pause(500);
@@ -31,22 +40,23 @@ async function followPicture() {
   }
 }
 
-async function paint(jpeg) {
+async function paint(jpeg, index) {
   const picture = await createImageBitmap(new Blob([jpeg], { type: "image/jpeg" }));
   if (canvas.width !== picture.width) canvas.width = picture.width;
   if (canvas.height !== picture.height) canvas.height = picture.height;
   painter.drawImage(picture, 0, 0);
+  canvas.dataset.frame = index;
   picture.close();
 }
 
 async function followScene() {
   let after = -1;
-  while (!finished) {
+  while (!finished.signal.aborted) {
     try {
-      const scene = await (await ask(`scene?after=${after}`)).json();
+      const scene = JSON.parse(new TextDecoder().decode(await ask(`scene?after=${after}`)));
       if (scene.html) show(scene);
       after = scene.version;
-      finished = scene.last;
+      if (scene.last) finished.abort();
     } catch {
       // A result must not outlive the program that vouches for it.
       body.add(document.querySelector(FINAL) ? "expired" : "cut-off");
@@ -54,6 +64,7 @@ async function followScene() {
       await pause(1000);
     }
   }
+  await fetch("done", { method: "POST" }).catch(() => {});
 }
 
 function show(scene) {
