@@ -1,0 +1,102 @@
+"""The content of the structured report, by DICOM's template 1500."""
+
+from collections.abc import Iterator, Sequence
+
+from highdicom import sr
+from pydicom import Dataset
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+
+from idps.exports import concepts
+from idps.exports.concepts import Concept, Quantity
+from idps.exports.identifiers import uid_of
+from idps.exports.identity import SourceImage
+from idps.exports.summary import Summary, plain
+from idps.version import __version__
+
+SCHEME = "99IDPS"
+
+_CONTAINS = sr.RelationshipTypeValues.CONTAINS
+_PROCEDURE = Concept("me_nbi", "Magnifying endoscopy with narrow-band imaging")
+
+
+def measurement_report(
+    summary: Summary, *, tracking_uid: str, images: Sequence[SourceImage], capture: Dataset
+) -> sr.MeasurementReport:
+    """One measurement group for the lesion, which refers to `images` and to the `capture`."""
+    model = summary.lesion.model
+    group = sr.MeasurementsAndQualitativeEvaluations(
+        tracking_identifier=sr.TrackingIdentifier(uid=tracking_uid, identifier=summary.name),
+        finding_type=codes.SCT.Lesion,
+        finding_sites=[sr.FindingSite(codes.SCT.Esophagus)],
+        algorithm_id=sr.AlgorithmIdentification(
+            name="idps",
+            version=__version__,
+            parameters=[plain(f"model {model.name} {model.version} ({model.digest})")],
+        ),
+        source_images=[
+            sr.SourceImageForMeasurementGroup(
+                i.sop_class, i.instance, i.frames if i.several else None
+            )
+            for i in images
+        ],
+    )
+    explanation = sr.ImageContentItem(
+        codes.DCM.VisualExplanation,
+        capture.SOPClassUID,
+        capture.SOPInstanceUID,
+        relationship_type=_CONTAINS,
+    )
+    group[0].ContentSequence.append(explanation)
+    for part in (_measurements, _evaluations):
+        for template in part(summary):
+            group[0].ContentSequence.extend(template)
+    for name, text in _texts(summary):
+        group[0].ContentSequence.append(sr.TextContentItem(name, text, _CONTAINS))
+    device = sr.DeviceObserverIdentifyingAttributes(
+        uid=uid_of("device"), name="idps", manufacturer_name="idps"
+    )
+    return sr.MeasurementReport(
+        observation_context=sr.ObservationContext(
+            observer_device_context=sr.ObserverContext(codes.DCM.Device, device)
+        ),
+        procedure_reported=_code(_PROCEDURE),
+        imaging_measurements=[group],
+    )
+
+
+def _measurements(summary: Summary) -> Iterator[sr.Measurement]:
+    lesion, features = summary.lesion, summary.lesion.model.features
+    quantities: list[Quantity | None] = [
+        *concepts.probabilities(lesion),
+        *concepts.earlier_probability(lesion),
+        *(concepts.measured(lesion, feature) for feature in features),
+        *(concepts.contribution(lesion, feature) for feature in features),
+    ]
+    for item in quantities:
+        if item and item.value is not None:
+            yield sr.Measurement(_code(item.name), float(item.value), _code(item.unit, "UCUM"))
+
+
+def _evaluations(summary: Summary) -> Iterator[sr.QualitativeEvaluation]:
+    lesion = summary.lesion
+    pairs = {concepts.question(lesion): concepts.answer(lesion)}
+    if lesion.uncorrected:
+        pairs[concepts.earlier(concepts.question(lesion))] = concepts.answer(lesion.uncorrected)
+    if lesion.jes_type:
+        pairs[concepts.JES_TYPE] = concepts.jes_type(lesion.jes_type)
+    for name, value in pairs.items():
+        yield sr.QualitativeEvaluation(_code(name), _code(value))
+
+
+def _texts(summary: Summary) -> Iterator[tuple[Code, str]]:
+    yield codes.DCM.Conclusion, summary.result
+    if summary.corrections:
+        yield _code(concepts.CORRECTIONS), " ".join(summary.corrections)
+    yield _code(concepts.BASIS), summary.basis
+    for text in (*summary.cautions, *summary.findings, summary.notice, summary.assumption):
+        yield codes.DCM.Comment, text
+
+
+def _code(concept: Concept, scheme: str = SCHEME) -> Code:
+    return Code(concept.code, scheme, concept.meaning[:64])

@@ -1,0 +1,130 @@
+"""The folder of exports: which file is of which result, and removing those that no longer are."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from idps.errors import OutputError
+from idps.exports.history import History
+from idps.output_layout import EXPORTS, STORE
+from idps.results import LesionResult
+from idps.runs import Run
+from idps.runs.folder import Folder, open_folder
+from idps.runs.recipe import fingerprint
+from idps.version import __version__
+
+WITHOUT_PICTURES = " without pictures"
+"""Added to the stamp of a PDF that is right, but is to be made again when its frames are back."""
+
+
+class Format(StrEnum):
+    """Each is also the name of its folder."""
+
+    PDF = "pdf"
+    DICOM = "dicom"
+    FHIR = "fhir"
+    GRAPHML = "graphml"
+
+    @property
+    def filed(self) -> bool:
+        """Whether it goes into a patient's record, and so needs an identity and has versions."""
+        return self in (Format.DICOM, Format.FHIR)
+
+
+_SUFFIXES = {"pdf": ".pdf", "dicom": ".dcm", "fhir": ".json", "graphml": ".graphml"}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Case:
+    """A lesion of a run.
+
+    Attributes:
+        lesion: Its result.
+        name: The id that may be handed on.
+        key: Stands for the lesion, whatever its result.
+        stamp: Stands for all that its exports depend on.
+    """
+
+    lesion: LesionResult
+    name: str
+    key: str
+    stamp: str
+
+    @classmethod
+    def of(cls, run: Run, lesion: LesionResult) -> "Case":
+        name = run.shown_id(lesion)
+        rows = [sorted(entry.subject.items()) for entry in run.sources(lesion)]
+        return cls(
+            lesion=lesion,
+            name=name,
+            key=fingerprint(run.secret, run.real_id(lesion)),
+            stamp=fingerprint(run.secret, __version__, name, run.stamp(lesion), rows),
+        )
+
+    def report(self, kind: Format) -> str:
+        """Its key in the history."""
+        return f"{kind} {self.key}"
+
+    def parts(self, kind: Format) -> list[str]:
+        """What tells its files in one format apart."""
+        if kind == Format.GRAPHML:
+            return [str(n) for n, frame in enumerate(self.lesion.frames, 1) if frame.load_evidence]
+        return ["evidence", "pdf", "report"] if kind == Format.DICOM else [""]
+
+    def subject(self, kind: Format, part: str) -> str:
+        """A file's key in the ledger. The name is in it, so that anonymizing renames the file."""
+        return fingerprint(self.report(kind), self.name, part)
+
+    def file_stamp(self, kind: Format, history: History) -> str | None:
+        """What a file must have been made from. None if this result was never issued."""
+        if not kind.filed:
+            return self.stamp
+        version = history.current(self.report(kind), self.stamp)
+        return version.seed if version else None
+
+    def file_name(self, folder: Folder, kind: Format, part: str) -> str:
+        title = f"{self.name}-{'frame-' * (kind == Format.GRAPHML)}{part}" if part else self.name
+        return folder.name_for(self.subject(kind, part), kind, title, _SUFFIXES[kind])
+
+
+@contextmanager
+def open_shelf(run: Run, path: Path) -> Iterator[Folder]:
+    """Take a folder for one run's exports. Among several runs', none could be told outdated."""
+    if os.path.realpath(path) == os.path.realpath(run.out):
+        raise OutputError(f"Exports need a folder of their own, such as {run.out / EXPORTS}.")
+    # Only another run ever sees this name, in the message that turns it away.
+    job = f"export for another run ({fingerprint(run.secret, EXPORTS)[:8]})"
+    with open_folder(path, job=job, tables=(), below=tuple(Format)) as folder:
+        yield folder
+
+
+def sweep(folder: Folder, cases: list[Case], history: History) -> list[Path]:
+    """Delete the exports, in any format, that are not of a present result, and say which."""
+    keep: set[str | None] = set()
+    for case in cases:
+        for kind in Format:
+            stamp = case.file_stamp(kind, history)
+            for part in case.parts(kind) if stamp else ():
+                subject = case.subject(kind, part)
+                keep.add(
+                    folder.kept(subject, f"{stamp}")
+                    or folder.kept(subject, f"{stamp}{WITHOUT_PICTURES}")
+                )
+    before = [path for kind in Format for path in sorted((folder.path / kind).glob("*"))]
+    folder.sweep(tuple(Format), set(filter(None, keep)))
+    return [path for path in before if not os.path.lexists(path)]
+
+
+def withdraw_stale(run: Run) -> list[Path]:
+    """Delete from the run's own `exports` folder what its results have outdated, and say which.
+
+    Raises:
+        OutputError: The folder is in use, or a file cannot be deleted.
+    """
+    if not (run.out / EXPORTS / STORE).is_dir():
+        return []
+    with open_shelf(run, run.out / EXPORTS) as folder:
+        return sweep(folder, [Case.of(run, lesion) for lesion in run.lesions], History(run.out))

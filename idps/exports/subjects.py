@@ -1,0 +1,146 @@
+"""A patient and a study, as DICOM spells them, from a header or from a manifest's row."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+from idps.errors import InputError
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+_UID = re.compile(r"[012](\.(0|[1-9][0-9]*))+")
+_YEAR_FIRST = re.compile(r"(\d{4})(?:(\d\d)(\d\d)|[-/.年](\d\d?)[-/.月](\d\d?)日?)([ T]\d.*)?")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})( \d.*)?")
+_SEXES = {
+    **dict.fromkeys(("m", "male", "man", "男", "男性"), "M"),
+    **dict.fromkeys(("f", "female", "woman", "女", "女性"), "F"),
+    **dict.fromkeys(("o", "other"), "O"),
+    **dict.fromkeys(("", "u", "unknown"), ""),
+}
+
+
+def _attribute(keyword: str, label: str | None = None) -> Any:
+    """Two sources must agree on an attribute that has a label."""
+    return field(default="", repr=False, metadata={"keyword": keyword, "label": label})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """Whom and what examination a report is of. What is unknown is ""; dates are YYYYMMDD."""
+
+    patient: str = _attribute("PatientID", "patient id")
+    issuer: str = _attribute("IssuerOfPatientID", "issuer of the patient id")
+    patient_name: str = _attribute("PatientName", "patient's name")
+    birth_date: str = _attribute("PatientBirthDate", "birth date")
+    sex: str = _attribute("PatientSex", "sex")
+    study_uid: str = _attribute("StudyInstanceUID", "study UID")
+    accession: str = _attribute("AccessionNumber", "accession number")
+    study_date: str = _attribute("StudyDate", "study date")
+    study_time: str = _attribute("StudyTime")
+    study_id: str = _attribute("StudyID")
+    study_description: str = _attribute("StudyDescription")
+    referrer: str = _attribute("ReferringPhysicianName")
+
+    @classmethod
+    def from_header(cls, header: "Dataset") -> "Subject":
+        """Ids stay as they are, since the archive knows them so. Malformed extras are dropped."""
+        values = {f.name: str(header.get(f.metadata["keyword"]) or "").strip() for f in fields(cls)}
+        for name in ("birth_date", "study_date"):
+            values[name] = _year_first(values[name]) or ""
+        values["sex"] = _SEXES.get(values["sex"].casefold(), "")
+        values["study_time"] = values["study_time"].replace(":", "")
+        if not re.fullmatch(r"\d\d(\d\d(\d\d(\.\d{1,6})?)?)?", values["study_time"]):
+            values["study_time"] = ""
+        if not _name_forms(values["patient_name"]):
+            values["patient_name"] = ""
+        return cls(**values)
+
+    @classmethod
+    def from_manifest(cls, row: Mapping[str, str]) -> "Subject":
+        """Raises `InputError`, which names the column and never its value."""
+        uid = row.get("study_uid", "").strip()
+        if uid and not (_UID.fullmatch(uid) and len(uid) <= 64):
+            raise InputError("the manifest's study_uid is not a UID such as 1.2.840.99.7")
+        sex = _SEXES.get(row.get("sex", "").strip().casefold())
+        if sex is None:
+            raise InputError("the manifest's sex is none of M, F, O, male, female and other")
+        name = _text(row, "patient_name", 64)
+        return cls(
+            patient=_text(row, "patient", 64),
+            patient_name=name if "^" in name else re.sub(r"\s*,\s*", "^", name, count=1),
+            birth_date=_date(row, "birth_date"),
+            sex=sex,
+            study_uid=uid,
+            accession=_text(row, "accession", 16),
+            study_date=_date(row, "study_date"),
+        )
+
+    def attributes(self) -> dict[str, str]:
+        """The values by their DICOM keywords."""
+        return {f.metadata["keyword"]: getattr(self, f.name) for f in fields(self)}
+
+    def joined(self, other: "Subject", who: str) -> "Subject":
+        """This, with its gaps filled from `other`.
+
+        Raises:
+            InputError: They differ. `who` names the two in the message.
+        """
+        values, differing = {}, []
+        for item in fields(self):
+            mine, theirs = getattr(self, item.name), getattr(other, item.name)
+            values[item.name] = mine or theirs
+            alike = mine == theirs or (
+                item.name == "patient_name" and _name_forms(mine) & _name_forms(theirs)
+            )
+            if mine and theirs and not alike and item.metadata["label"]:
+                differing.append(item.metadata["label"])
+        if differing:
+            raise InputError(f"{who} disagree on the {' and the '.join(differing)}")
+        return Subject(**values)
+
+
+def _name_forms(name: str) -> set[str]:
+    """Each script's spelling of a name, without case or separators, in any order of its parts."""
+    groups = unicodedata.normalize("NFKC", name).casefold().split("=")
+    parts = [re.findall(r"[^\s^,.]+", group) for group in groups]
+    return {"".join(order(words)) for words in parts if words for order in (list, sorted)}
+
+
+def _text(row: Mapping[str, str], column: str, limit: int) -> str:
+    text = row.get(column, "").strip()
+    if len(text) > limit:
+        raise InputError(f"the manifest's {column} is over DICOM's limit of {limit} characters")
+    if re.search(r"[\\\x00-\x1f\x7f]", text):
+        raise InputError(
+            f"the manifest's {column} holds a backslash or a line break, which DICOM forbids"
+        )
+    return text
+
+
+def _date(row: Mapping[str, str], column: str) -> str:
+    text = row.get(column, "").strip()
+    readings = {_year_first(text)}
+    if match := _YEAR_LAST.fullmatch(text):
+        first, second, year = match.groups()[:3]
+        readings = {_day(year, first, second), _day(year, second, first)}
+    days = [day for day in readings if day]
+    if text and len(days) != 1:
+        fault = "could have the day or the month first" if days else "is not a date"
+        raise InputError(f"the manifest's {column} {fault}: write it as YYYY-MM-DD")
+    return days[0] if days else ""
+
+
+def _year_first(text: str) -> str | None:
+    match = _YEAR_FIRST.fullmatch(text)
+    return _day(*filter(None, match.groups()[:5])) if match else None
+
+
+def _day(year: str, month: str, day: str) -> str | None:
+    with suppress(ValueError):
+        return date(int(year), int(month), int(day)).isoformat().replace("-", "")
+    return None
