@@ -1,7 +1,8 @@
 """The network through torch, for GPUs."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -59,6 +60,7 @@ class TorchRuntime:
         require_device(device)
         self.device, on_gpu = device, device == "cuda"
         self.precision = "f16" if (on_gpu if half is None else half) else "f32"
+        self._weights = weights
         self._network = load_network(weights).to(memory_format=torch.channels_last)
         self._passes: dict[tuple[int, ...], _Pass] = {}
         self._batcher = Batcher(self._run, _LARGEST_BATCH)
@@ -72,6 +74,10 @@ class TorchRuntime:
 
     def __call__(self, levelled: NDArray[np.uint8]) -> tuple[NDArray, NDArray]:
         return self._batcher(levelled)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy, as for another process, builds its own network from the weights."""
+        return partial(TorchRuntime, half=self.precision == "f16"), (self._weights, self.device)
 
     def _move_and_try(self) -> None:
         """Refuse a device whose maps are not the CPU's. The second picture tests a replay."""

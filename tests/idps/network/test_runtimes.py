@@ -117,3 +117,9 @@ def test_the_trial_passes_a_sound_device_and_refuses_a_wrong_or_broken_one(monke
     monkeypatch.setattr(runtime, "_forward", lambda batch: batch.view(7))
     with pytest.raises(DeviceError, match="--device cpu"):
         maps_of(runtime, crops()[0])
+
+
+def test_a_copy_of_a_torch_runtime_keeps_its_precision_and_agrees():
+    copy = pickle.loads(pickle.dumps(opened("torch-half")))
+    assert copy.precision == "f16"
+    assert_agrees(copy)
