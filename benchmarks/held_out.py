@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 import idps
 from idps.inputs import read_image
-from idps.training.sheets import read_rows
+from idps.sheets import read_sheet
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ def load_cases(description: str | None) -> tuple[list[Case], Path]:
     if arguments.data is None:
         parser.error("give the data folder, or set IDPS_DATA")
     folder = arguments.data / "ipcl"
-    rows = [row for _, row in read_rows(folder / "frames.csv", ("file", "fold"))]
+    columns = {name: (name,) for name in ("file", "fold", "group", "worst_type")}
+    rows = read_sheet(folder / "frames.csv", columns, required=("file", "fold")).rows
     models = {k: idps.Analyzer(arguments.folds / f"fold-{k}") for k in {r["fold"] for r in rows}}
     cases = [
         Case(

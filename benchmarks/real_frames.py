@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from benchmarks.held_out import Case, load_cases, print_table, with_interval
 from classifiers import JES_TYPES
 from idps import FrameResult
-from idps.training.boxes import read_findings
-from idps.training.sheets import read_rows
+from idps.sheets import read_sheet
+from idps.training.sheets import read_findings
 
 Box = tuple[int, ...]  # type from 1, left, top, right, bottom
 Counts = dict[str, NDArray]
@@ -24,7 +24,8 @@ SURFACE = Path(__file__).parents[1] / "data_cards" / "ipcl-surface.csv"
 
 def read_boxes(path: Path) -> dict[str, list[Box]]:
     boxes = defaultdict(list)
-    for _, row in read_rows(path, ("file", "label")):
+    columns = {name: (name,) for name in ("file", "label", "x1", "y1", "x2", "y2")}
+    for row in read_sheet(path, columns, required=tuple(columns)).rows:
         corners = (max(int(row[name]), 0) for name in ("x1", "y1", "x2", "y2"))
         boxes[row["file"]].append((JES_TYPES.index(row["label"]) + 1, *corners))
     return boxes

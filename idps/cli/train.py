@@ -1,14 +1,82 @@
 """`idps train`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from idps.cli.terminal import progress_bar, say, warn
+from idps.errors import UsageError
+
+_IDS_LISTED = 20
+
 
 def train(
-    data: Annotated[Path, typer.Argument(help="A folder with frames/ and boxes.csv.")],
+    data: Annotated[
+        Path,
+        typer.Argument(
+            help="The output folder of a reviewed run; a folder of pictures with masks, with "
+            "boxes.csv, or with LabelMe or COCO files; or one such file."
+        ),
+    ],
     out: Annotated[Path, typer.Option("--out", "-o", help="The model folder to write.")],
+    model: Annotated[
+        Path | None, typer.Option(help="The model to start from; by default the shipped one.")
+    ] = None,
+    masks: Annotated[
+        Path | None, typer.Option(help="The folder of masks, if it has no usual name.")
+    ] = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=MEANING",
+            help="What a label's name, or a mask's value, means: A, B1, B2, B3, vessel, AVA, "
+            "artefact, background or ignore. Give it once for each.",
+        ),
+    ] = None,
+    partial: Annotated[
+        bool | None,
+        typer.Option(
+            "--partial/--complete",
+            help="Whether what is unmarked is unlabelled or background. By default masks are "
+            "complete, and shapes and boxes are partial.",
+        ),
+    ] = None,
+    manifest: Annotated[
+        Path | None, typer.Option(help="A sheet with the patient of each file or lesion.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of CSV files that are not UTF-8.")] = None,
+    hold_out_patients: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="IDS",
+            help="The patients to test on, with commas between, or none. By default a quarter.",
+        ),
+    ] = None,
+    organ: Annotated[
+        str | None,
+        typer.Option(
+            help="oesophagus, or other for a model that measures vessels and gives no depth. "
+            "By default it is judged from the frames."
+        ),
+    ] = None,
+    zoom: Annotated[
+        float | None, typer.Option(help="How magnified the pictures are. The model keeps it.")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="How long to train; by default a few minutes.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds every random choice.")] = 0,
+    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
+    from_simulation: Annotated[
+        bool,
+        typer.Option(
+            "--from-simulation",
+            help="Rebuild the network from boxes, starting from the weights that have seen no "
+            "real frame. Each of the next four options implies this.",
+        ),
+    ] = False,
     hold_out: Annotated[
         int | None, typer.Option(help="Leave this fold of frames.csv out of training entirely.")
     ] = None,
@@ -20,9 +88,8 @@ def train(
         ),
     ] = None,
     surface: Annotated[
-        Path | None, typer.Option(help="A CSV file that says which frames are nodular.")
+        Path | None, typer.Option(help="A sheet that says which frames are nodular.")
     ] = None,
-    steps: Annotated[int, typer.Option(min=1, help="Steps on real and simulated frames.")] = 2200,
     pretrain_steps: Annotated[
         int,
         typer.Option(
@@ -31,29 +98,62 @@ def train(
             "the shipped one. Downloads the ImageNet encoder from huggingface.co.",
         ),
     ] = 0,
-    seed: Annotated[int, typer.Option(min=0, help="Seeds every random choice.")] = 0,
-    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
 ) -> None:
-    """Train the network on simulated frames and your boxed ones. Needs the torch extra."""
-    from rich.console import Console
-    from rich.progress import Progress, TaskID
+    """Fine-tune the network on your corrections or labels. Needs the torch extra."""
+    from idps import training
 
-    from idps.extras import needs_torch
-
-    with needs_torch("Training"):
-        from idps.training.building import Plan, build_model
-
-    plan = Plan(steps=steps, pretrain_steps=pretrain_steps, seed=seed, device=device)
-    console, tasks = Console(markup=False, highlight=False), dict[str, TaskID]()
-    with Progress(console=Console(stderr=True)) as bars:
+    with progress_bar(if_stopped="Stopped. Run the same command to resume.") as bar:
 
         def show(stage: str, done: int, total: int) -> None:
-            if stage not in tasks:
-                tasks[stage] = bars.add_task(stage, total=total)
-            bars.update(tasks[stage], completed=done)
+            bar(stage, done, total)
+            # A log has no bar, and minutes of silence look like a hang.
+            if not sys.stderr.isatty() and done and total >= 50 and done % (total // 10) == 0:
+                warn(f"{stage}: {done} of {total}")
 
-        bundle = build_model(
-            data, out, plan, hold_out=hold_out, folds=folds, surface=surface, progress=show
+        trained = training.train(
+            data,
+            out,
+            model=model,
+            masks=masks,
+            labels=dict(map(_explained, label or ())),
+            partial=partial,
+            manifest=manifest,
+            encoding=encoding,
+            hold_out_patients=_patients(hold_out_patients),
+            organ=organ,
+            zoom=zoom,
+            steps=steps,
+            seed=seed,
+            device=device,
+            from_simulation=from_simulation,
+            hold_out=hold_out,
+            folds=folds,
+            surface=surface,
+            pretrain_steps=pretrain_steps,
+            progress=show,
         )
-    console.print(f"Wrote the model to {out}. Use it with: idps score --model {out}")
-    console.print(f"Depth model: {bundle.depth.specification.fitted_on}")
+    if trained.summary:
+        say(*trained.summary.lines())
+    else:
+        say(f"Depth model: {trained.bundle.depth.specification.fitted_on}")
+    if ids := trained.held_out:
+        say(
+            f"Held-out patients: {', '.join(ids[:_IDS_LISTED])}{', ...' * (len(ids) > _IDS_LISTED)}"
+        )
+    say(f"Wrote the model to {out}. Use it with: idps score --model {out}")
+
+
+def _explained(text: str) -> tuple[str, str]:
+    name, equals, meaning = text.rpartition("=")
+    if not equals:
+        raise UsageError(f"--label takes NAME=MEANING, as in --label loop=B1, not {text!r}")
+    return name, meaning
+
+
+def _patients(given: list[str] | None) -> list[str] | None:
+    if not given:
+        return None
+    names = [name.strip() for text in given for name in text.split(",") if name.strip()]
+    if not names:
+        raise UsageError("--hold-out-patients names nobody. To hold out nobody, write none.")
+    return [] if [name.lower() for name in names] == ["none"] else names

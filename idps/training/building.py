@@ -1,129 +1,81 @@
-"""From a folder of boxed frames to a model folder."""
+"""Rebuild a model from boxed frames, starting from weights that have seen no real frame."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from idps.bundle import CARD, DEPTH, NETWORK, RULES, SEEN, Bundle, Rules, check_destination
+from idps.bundle import CARD, DEPTH, NETWORK, RULES, SEEN, Bundle, Rules
 from idps.errors import InputError, UsageError
-from idps.files import write_atomically
-from idps.network.architecture import Network
 from idps.network.openvino_runtime import OpenVinoRuntime
-from idps.network.torch_runtime import require_device
 from idps.seen import Seen
 from idps.training.boxes import BoxedFrame, read_boxed_frames
 from idps.training.calibration import Calibration, calibrate, sight
 from idps.training.card import write_card
-from idps.training.export import export, weights_of
-from idps.training.loop import Progress, Schedule
+from idps.training.export import export
+from idps.training.loop import Schedule
+from idps.training.options import Options
 from idps.training.recipe import adapt, pretrain
+from idps.training.summary import Trained
+from idps.training.workshop import Workshop
 from idps.version import __version__
 
 PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
 """The network after simulation alone. It has seen no real frame, so any fold can start from it."""
 
-Reporter = Callable[[str, int, int], None]
+_STEPS = 2200
 
 
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    """How to train. With `pretrain_steps` at 0, training starts from `PRETRAINED`."""
-
-    steps: int
-    pretrain_steps: int = 0
-    seed: int = 0
-    device: str = "cpu"
-
-
-def build_model(
-    data: Path,
-    out: Path,
-    plan: Plan,
+def rebuild(
+    options: Options,
     *,
     hold_out: int | None = None,
     folds: Path | None = None,
     surface: Path | None = None,
-    progress: Reporter = lambda stage, done, total: None,
-) -> Bundle:
-    """Train, export and save a model. A call that was stopped resumes when it is repeated.
+    pretrain_steps: int = 0,
+) -> Trained:
+    """Train from `PRETRAINED`, or with `pretrain_steps` from ImageNet, and save the model.
 
     With `folds`, each fold also gets a model there, whose network and prior were fitted
-    without that fold's frames, and `out` gets a prior fitted on all of their output.
+    without that fold's frames, and the model gets a prior fitted on all of their output.
     Without it, the shipped prior is carried over, and every output says so.
     """
-    if plan.device not in ("cpu", "cuda"):
-        raise UsageError(f"device must be cpu or cuda, not {plan.device!r}")
-    require_device(plan.device)
-    check_destination(out)
-    frames = _without(read_boxed_frames(data, surface=surface), hold_out)
-    workshop = Workshop((folds or out) / "checkpoints", plan, progress)
+    data, seed = options.data, options.seed
+    frames = _without(read_boxed_frames(data, surface=surface, encoding=options.encoding), hold_out)
+    numbers = sorted({frame.fold for frame in frames if frame.fold is not None})
+    if folds and len(numbers) < 3:
+        raise InputError(f"--folds needs at least three folds in {data / 'frames.csv'}")
+    workshop = Workshop(folds or options.out, options.progress)
+    plan = Schedule(steps=options.steps or _STEPS, rate=1.2e-3, seed=seed, device=options.device)
+    if pretrain_steps:
+        first = replace(plan, steps=pretrain_steps, rate=3e-3)
+        start = workshop.once("Simulation", b"", first, pretrain)
+    else:
+        start = PRETRAINED.read_bytes()
+
+    def train(used: Sequence[BoxedFrame], stage: str) -> dict[str, bytes]:
+        parts = (array.tobytes() for f in used for array in (f.view.picture, f.boxes, f.types))
+        surfaces = repr([frame.nodular for frame in used]).encode()
+        inputs = hashlib.sha256(start + b"".join(parts) + surfaces).digest()
+        return export(workshop.once(stage, inputs, plan, partial(adapt, start, used)))
+
     calibration = None
     if folds:
-        numbers = sorted({frame.fold for frame in frames if frame.fold is not None})
-        if len(numbers) < 3:
-            raise InputError(f"--folds needs at least three folds in {data / 'frames.csv'}")
-        networks = {n: export(workshop.train(_without(frames, n), f"Fold {n}")) for n in numbers}
+        networks = {n: train(_without(frames, n), f"Fold {n}") for n in numbers}
         runtimes = {n: OpenVinoRuntime(files[NETWORK], exact=True) for n, files in networks.items()}
         sightings = [sight(f, runtimes[f.fold]) for f in frames if f.fold is not None]
         for number, files in networks.items():
-            others = calibrate([s for s in sightings if s.frame.fold != number], plan.seed)
+            others = calibrate([s for s in sightings if s.frame.fold != number], seed)
             name, used = f"fold-{number}", _without(frames, number)
             _assemble(name, files, used, plan, others).save(folds / name)
-        calibration = calibrate(sightings, plan.seed)
+        calibration = calibrate(sightings, seed)
     name = "idps-oesophagus" if hold_out is None else f"fold-{hold_out}"
-    bundle = _assemble(name, export(workshop.train(frames, "Training")), frames, plan, calibration)
-    bundle.save(out)
+    bundle = _assemble(name, train(frames, "Training"), frames, plan, calibration)
+    trained = Trained(options.out, bundle).save()
     if not folds:
         workshop.tidy()
-    return bundle
-
-
-class Workshop:
-    """Trains networks, keeping each one and its checkpoint under a hash of all that it rests on."""
-
-    def __init__(self, folder: Path, plan: Plan, report: Reporter) -> None:
-        self._folder, self._plan, self._report = folder, plan, report
-        self._kept: set[Path] = set()
-
-    def train(self, frames: Sequence[BoxedFrame], stage: str) -> bytes:
-        """The weights after training on these frames."""
-        plan = self._plan
-        schedule = Schedule(steps=plan.steps, rate=1.2e-3, seed=plan.seed, device=plan.device)
-        if plan.pretrain_steps:
-            first = replace(schedule, steps=plan.pretrain_steps, rate=3e-3)
-            start = self._once("Simulation", b"", first, pretrain)
-        else:
-            start = PRETRAINED.read_bytes()
-        parts = (array.tobytes() for f in frames for array in (f.view.picture, f.boxes, f.types))
-        surfaces = repr([frame.nodular for frame in frames]).encode()
-        inputs = hashlib.sha256(start + b"".join(parts) + surfaces).digest()
-        return self._once(stage, inputs, schedule, lambda *rest: adapt(start, frames, *rest))
-
-    def tidy(self) -> None:
-        for path in self._kept:
-            path.unlink()
-        with suppress(OSError):
-            self._folder.rmdir()
-
-    def _once(
-        self,
-        stage: str,
-        inputs: bytes,
-        schedule: Schedule,
-        run: Callable[[Schedule, Path, Progress], Network],
-    ) -> bytes:
-        key = hashlib.sha256(inputs + f"{schedule}{__version__}".encode()).hexdigest()[:16]
-        finished, checkpoint = (self._folder / f"{key}.{end}" for end in ("safetensors", "partial"))
-        if not finished.exists():
-            network = run(
-                schedule, checkpoint, lambda step, _: self._report(stage, step, schedule.steps)
-            )
-            write_atomically(finished, weights_of(network))
-            checkpoint.unlink(missing_ok=True)
-        self._kept.add(finished)
-        return finished.read_bytes()
+    return trained
 
 
 def _without(frames: Sequence[BoxedFrame], fold: int | None) -> list[BoxedFrame]:
@@ -143,7 +95,7 @@ def _assemble(
     name: str,
     network: dict[str, bytes],
     frames: Sequence[BoxedFrame],
-    plan: Plan,
+    plan: Schedule,
     calibration: Calibration | None,
 ) -> Bundle:
     marks = [mark for frame in frames for mark in frame.marks]

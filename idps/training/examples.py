@@ -33,6 +33,7 @@ class Example:
         labels: For each pixel 0, or the number from 1 of one of `TYPE_LABELS`.
         label_weight: How much each pixel's label counts.
         highlights: Points (x, y) with rare findings, which crops should often hold.
+        focus: The share of crops that hold one.
     """
 
     picture: NDArray[np.uint8]
@@ -41,6 +42,7 @@ class Example:
     labels: NDArray[np.uint8]
     label_weight: NDArray[np.float32]
     highlights: NDArray[np.floating] = field(default_factory=lambda: np.zeros((0, 2)))
+    focus: float = 0.4
 
 
 def as_bytes(share: NDArray) -> NDArray[np.uint8]:
@@ -89,11 +91,12 @@ def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Exam
 
 
 def crop(
-    example: Example, size: int, rng: np.random.Generator, *, real: bool
+    example: Example, size: int, rng: np.random.Generator, *, real: bool, spoil: bool = True
 ) -> dict[str, NDArray]:
     """A random square of the example, turned and recoloured, as the arrays that the loss takes.
 
-    Real frames are few, so they are also zoomed, turned by any angle and degraded.
+    Real frames are few, so they are also zoomed, turned by any angle and degraded. With `spoil`,
+    a few crops become examples of what must be refused.
     """
     height, width = example.labels.shape
     zoom = np.exp(rng.uniform(-0.3, 0.3)) if real else 1.0
@@ -101,7 +104,7 @@ def crop(
     sides = np.array([width, height], float)
     reach = np.minimum(size / 2 / zoom * (0.8 if real else 1), sides / 2)
     centre = rng.uniform(reach, sides - reach)
-    if len(example.highlights) and rng.random() < 0.4:
+    if len(example.highlights) and rng.random() < example.focus:
         centre = rng.choice(example.highlights) + rng.uniform(-0.3, 0.3, 2) * size
     centre = np.clip(centre, reach, sides - reach).round() - 0.5
     axes = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]) / zoom
@@ -126,7 +129,7 @@ def crop(
         "region_trust": np.stack([coarse(warp(example.trust[name])) for name in MAPS[1:]]) / 255,
         "labels": np.stack([coarse(weight * (labels == n + 1)) for n in range(len(TYPE_LABELS))]),
     }
-    return _spoil(arrays, rng) if rng.random() < _SPOILT_SHARE else arrays
+    return _spoil(arrays, rng) if spoil and rng.random() < _SPOILT_SHARE else arrays
 
 
 def _spoil(arrays: dict[str, NDArray], rng: np.random.Generator) -> dict[str, NDArray]:

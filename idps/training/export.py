@@ -9,13 +9,12 @@ import torch
 from safetensors.torch import save
 
 from idps.bundle import NETWORK, WEIGHTS
-from idps.network.architecture import Network
 from idps.network.layout import STRIDE
 from idps.network.torch_runtime import load_network
 from idps.training.loop import portable_weights
 
 
-def weights_of(network: Network) -> bytes:
+def weights_of(network: torch.nn.Module) -> bytes:
     """The network as safetensors. Half precision is enough for the kernels."""
     state = portable_weights(network)
     return save({name: w.half() if w.ndim == 4 else w for name, w in state.items()})

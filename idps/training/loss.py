@@ -1,14 +1,54 @@
 """What training minimises."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
+from idps.network.layout import REGION_STRIDE
 from idps.training.examples import TYPE_LABELS
+from idps.training.loop import forward
 
 _ALLOWED = torch.tensor([[float(code in label) for code in range(4)] for label in TYPE_LABELS])
 _REGION_WEIGHT = torch.tensor([2.5, 0.5, 0.3, 0.7])
 _PRESENT_WEIGHT = torch.tensor([2.0, 1, 1, 1])[:, None, None]
+_KEPT_TYPES, _KEPT_REGIONS = 1.5, 3.0
+
+
+def taught(network: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The objective of training from labels alone."""
+    vessel, regions = forward(network, batch["picture"])
+    return losses(vessel, regions, batch)
+
+
+def taught_and_kept(
+    teacher: nn.Module, network: nn.Module, batch: dict[str, Tensor]
+) -> dict[str, Tensor]:
+    """The objective of fine-tuning: the labels where there are any, and elsewhere the teacher.
+
+    `batch["kept"]` says how firmly each crop's unlabelled vessel map, then its other maps, are held
+    to the teacher's. Those terms have no gradient while the network agrees with the teacher.
+    """
+    vessel, regions = forward(network, batch["picture"])
+    with torch.no_grad():
+        old_vessel, old_regions = forward(teacher, batch["picture"])
+    firm_vessel, firm = batch["kept"].T[..., None, None]
+    entropy = functional.binary_cross_entropy_with_logits
+
+    was_vessel = old_vessel.sigmoid()
+    unlabelled = (1 - batch["vessel_trust"]).clamp(0) * firm_vessel
+    # Types matter only where a vessel is, or is to be.
+    near = functional.max_pool2d(torch.maximum(was_vessel, batch["vessel"][:, None]), REGION_STRIDE)
+    untyped = near[:, 0] * (batch["labels"].sum(1) == 0) * firm
+    types = functional.cross_entropy(
+        regions[:, :4], old_regions[:, :4].softmax(1), reduction="none"
+    )
+    untaught = (1 - batch["region_trust"]) * firm[:, None]
+    return losses(vessel, regions, batch) | {
+        "kept vessel": 5 * entropy(vessel, was_vessel, unlabelled[:, None]),
+        "kept types": _KEPT_TYPES * (types * untyped).mean(),
+        "kept regions": _KEPT_REGIONS
+        * entropy(regions[:, 4:], old_regions[:, 4:].sigmoid(), untaught),
+    }
 
 
 def losses(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -17,7 +57,7 @@ def losses(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> dict[st
     Vessels get cross-entropy and soft Dice. A type's loss is minus the log of the probability
     given to the types that its label allows, so partly known labels teach what they can.
     """
-    vessel, regions = vessel.float()[:, 0], regions.float()
+    vessel = vessel[:, 0]
     target, trust = batch["vessel"], batch["vessel_trust"]
     entropy = functional.binary_cross_entropy_with_logits(vessel, target, trust)
     found = vessel.sigmoid()

@@ -12,6 +12,7 @@ from idps.network.torch_runtime import TorchRuntime, load_network
 from idps.training.boxes import BoxedFrame
 from idps.training.examples import Example, crop
 from idps.training.loop import Progress, Schedule, optimise
+from idps.training.loss import taught
 from idps.training.pasting import graft
 from idps.training.supply import Simulations
 from idps.training.weak_labels import bare_background, from_boxes
@@ -31,7 +32,7 @@ def pretrain(schedule: Schedule, checkpoint: Path, progress: Progress) -> Networ
         count = _REAL_CROPS + _SIMULATED_CROPS
         return [crop(supply.take(rng), _CROP_PX, rng, real=False) for _ in range(count)]
 
-    return optimise(Network(pretrained=True), batch, schedule, checkpoint, progress)
+    return optimise(Network(pretrained=True), taught, batch, schedule, checkpoint, progress)
 
 
 def adapt(
@@ -61,4 +62,4 @@ def adapt(
             crop(supply.take(rng), _CROP_PX, rng, real=False) for _ in range(_SIMULATED_CROPS)
         ]
 
-    return optimise(load_network(pretrained), batch, schedule, checkpoint, progress)
+    return optimise(load_network(pretrained), taught, batch, schedule, checkpoint, progress)

@@ -1,58 +1,91 @@
-"""Read the CSV files that describe training data."""
+"""The sheets that describe training data: boxes, patients and findings."""
 
-import csv
-from collections.abc import Iterator
-from itertools import zip_longest
-from pathlib import Path
-
-import numpy as np
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
 
 from idps.errors import InputError
+from idps.sheets import FILE, LESION, PATIENT, Row, read_sheet
+from idps.training.patients import Origin, Patients
+
+BOXES, FRAMES = "boxes.csv", "frames.csv"
+
+_CORNERS = {
+    "x1": ("x1", "xmin", "left"),
+    "y1": ("y1", "ymin", "top"),
+    "x2": ("x2", "xmax", "right"),
+    "y2": ("y2", "ymax", "bottom"),
+}
+_WHOSE = {"file": FILE, "lesion": LESION, "patient": PATIENT, "group": ("group",)}
 
 
-def read_rows(path: Path, columns: tuple[str, ...]) -> list[tuple[str, dict[str, str]]]:
-    """The rows below the header, which is the first line that names all the columns."""
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            lines = list(file)
-        for start, line in enumerate(lines, 1):
-            for delimiter in ",;\t|":
-                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                header = [cell.strip().lower() for cell in cells]
-                if set(columns) <= set(header):
-                    if twice := [name for name in columns if header.count(name) > 1]:
-                        raise InputError(f"{path} has two columns named {twice[0]}")
-                    return list(_rows_below(path, lines, start, header, delimiter))
-    except (OSError, UnicodeError, csv.Error) as error:
-        raise InputError(f"Cannot read {path} as a UTF-8 CSV file: {error}") from error
-    raise InputError(f"{path} needs a header with the columns {', '.join(columns)}")
+def read_boxes(folder: Path, encoding: str | None = None) -> list[tuple[Row, list[float]]]:
+    """The rows of `boxes.csv`, each with its left, top, right and bottom."""
+    columns = {"file": FILE, "label": ("label",), **_CORNERS}
+    rows = read_sheet(folder / BOXES, columns, required=tuple(columns), encoding=encoding).rows
+    if not rows:
+        raise InputError(f"{folder / BOXES} has no boxes")
+    return [(row, [number_in(row, name) for name in _CORNERS]) for row in rows]
 
 
-def _rows_below(
-    path: Path, lines: list[str], start: int, header: list[str], delimiter: str
-) -> Iterator[tuple[str, dict[str, str]]]:
-    # Unless strict, a quotation mark that is never closed swallows every row after it.
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    place = f"{path}, line {start + 1}"
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells[len(header) :]):
-                raise InputError(
-                    f"{place} has more cells than the header. Write numbers as 120.5, and put "
-                    f"quotation marks round text that holds {delimiter!r}"
-                )
-            if any(cells):
-                yield place, dict(zip_longest(header, cells[: len(header)], fillvalue=""))
-            place = f"{path}, line {start + reader.line_num + 1}"
-    except csv.Error as error:
-        raise InputError(f"{place}: check its quotation marks ({error})") from error
+def number_in(row: Row, column: str) -> float:
+    if (number := row.number(column)) is None:
+        raise InputError(f"{row.place}: {column} is empty, not a number")
+    return number
 
 
-def read_number(text: str, place: str) -> float:
-    try:
-        if np.isfinite(value := float(text)):
-            return value
-    except ValueError:
-        pass
-    raise InputError(f"{place}: {text!r} is not a number such as 120 or 120.5")
+def read_findings(path: Path, column: str, encoding: str | None = None) -> dict[str, bool]:
+    """One yes-or-no column of a sheet, by file name. An empty cell means unsure."""
+    findings: dict[str, bool] = {}
+    columns = {"file": FILE, column: (column,)}
+    for row in read_sheet(path, columns, required=tuple(columns), encoding=encoding).rows:
+        answer = row[column].lower()
+        if answer not in ("yes", "no", ""):
+            raise InputError(f"{row.place}: {column} must be yes, no or empty, not {row[column]!r}")
+        if answer and findings.setdefault(row["file"], answer == "yes") != (answer == "yes"):
+            raise InputError(f"{row.place}: {row['file']} is listed twice, differently")
+    return findings
+
+
+def listed_patients(
+    data: Path, manifest: Path | None, origins: Sequence[Origin], encoding: str | None = None
+) -> Patients | None:
+    """The patients that `manifest` gives, or else a sheet in `data` that has the usual name."""
+    usual = (f"{stem}.{end}" for stem in ("manifest", "patients") for end in ("csv", "xlsx"))
+    path = manifest or next((data / name for name in usual if (data / name).is_file()), None)
+    required = ["file|lesion", "patient|group"]
+    if not path and (data / BOXES).is_file() and (data / FRAMES).is_file():
+        path, required = data / FRAMES, ["file"]
+    if not path:
+        return None
+    sheet = read_sheet(path, _WHOSE, required=required, encoding=encoding)
+    if not {"patient", "group"} & sheet.columns.keys():
+        return None
+    whose = "patient" if "patient" in sheet.columns else "group"
+    listed: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for row in sheet.rows:
+        # In frames.csv, a frame without a group is by itself.
+        if patient := row[whose] or (row["file"] if whose == "group" else ""):
+            listed[_parts(row["file"] or row["lesion"])].add(patient)
+    return Patients([_listed(origin, listed, sheet.name) for origin in origins], "a sheet")
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    return PurePosixPath(path.replace("\\", "/").casefold()).parts
+
+
+def _listed(origin: Origin, listed: dict[tuple[str, ...], set[str]], sheet: str) -> str:
+    """A row may name the file, with or without its folders and ending, or its lesion's folder."""
+    *folders, name = _parts(origin.name)
+    tails = [tuple(folders[start:]) for start in range(len(folders) + 1)]
+    files = [(*tail, last) for tail in tails for last in (name, PurePosixPath(name).stem)]
+    keys = [*files, *map(_parts, (*origin.lesions, origin.folder)), *tails]
+    found = next((listed[key] for key in keys if key and key in listed), set())
+    # The sheet may have been written from a folder further up.
+    longer = (ids for key, ids in listed.items() if key[-len(files[0]) :] == files[0])
+    found = found or set().union(*longer)
+    if len(found) != 1:
+        raise InputError(
+            f"{sheet} gives {'two patients' if found else 'no patient'} for {origin.name}"
+        )
+    return next(iter(found))

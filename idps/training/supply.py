@@ -1,7 +1,7 @@
-"""An endless supply of simulated examples."""
+"""Endless supplies of examples."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ _SIZE = (VIEW_SIZE, 512)
 _FIRST_SEED = 2**32
 """Seeds below this are never trained on, so tests and benchmarks can use them as unseen frames."""
 
+_LESSONS_HELD = 100
 _IMPOSTOR_SHARE = 0.24
 _HARDNESS = {"pit pattern": 8, "not endoscopy": 4, "unmagnified NBI": 2, "magnified white light": 2}
 _IMPOSTOR_ODDS = np.array([_HARDNESS.get(kind, 0.7) for kind in IMPOSTORS])
@@ -44,3 +45,23 @@ class Simulations:
             frame = simulate(seed, size=_SIZE, background=background)
             return from_simulation(frame, relief_known=False)
         return from_simulation(simulate(seed, size=_SIZE))
+
+
+class Lessons:
+    """A rolling pool of the user's frames, since a large set would not fit in memory."""
+
+    def __init__(self, makers: Sequence[Callable[[], Example]]) -> None:
+        self._makers = makers
+        self._pool: dict[int, Example] = {}
+        self._taken = 0
+
+    def take(self, rng: np.random.Generator) -> Example:
+        self._taken += 1
+        place = int(rng.integers(len(self._makers)))
+        if place not in self._pool:
+            if len(self._pool) >= _LESSONS_HELD:
+                if self._taken % 4:
+                    return list(self._pool.values())[rng.integers(len(self._pool))]
+                del self._pool[next(iter(self._pool))]
+            self._pool[place] = self._makers[place]()
+        return self._pool[place]

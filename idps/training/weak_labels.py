@@ -19,7 +19,7 @@ _BOX_WEIGHT = {Label.A: 450, Label.B1: 170, Label.B2: 600, Label.B3: 2400}
 _AT_WORST = {Label.A: 1, Label.B1: 5, Label.B2: 6, Label.B3: 6}
 _UNBOXED_WEIGHT = 0.6
 _LEAST_FILL = {Label.A: 0.075, Label.B1: 0.1, Label.B2: 0.1}
-_RELIEF_GAIN = {False: 0, None: 1, True: 4}
+RELIEF_GAIN = {False: 0, None: 1, True: 4}
 _THICK_FILL = 0.27
 _UNBOXED_DOUBT = 2.3
 
@@ -33,7 +33,7 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
     picture = level(view.picture, view.inside)
     seen = _averaged_maps(view, teacher)
     visible = view.inside & (view.picture[..., 1] < 225)
-    faint, thick = _darkness(picture, visible, 1.0, 19), _darkness(picture, visible, 2.2, 61)
+    faint, thick = darkness(picture, visible, 1.0, 19), darkness(picture, visible, 2.2, 61)
     # A vessel pixel is darker than its surroundings, and not dwarfed by a vessel beside it.
     strongest = cv2.blur(cv2.dilate(faint, np.ones((17, 17), np.uint8)), (9, 9))
     seen["vessel"] *= smoothstep(faint / np.maximum(strongest, 0.06), 0.08, 0.42)
@@ -67,7 +67,7 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
             "vessel": as_bytes(vessel * visible),
             "ava": as_bytes(ringed),
             "unassessable": as_bytes(np.maximum(seen["unassessable"] * (1 - boxed), ~visible)),
-            "relief": as_bytes(np.minimum(seen["relief"] * _RELIEF_GAIN[frame.nodular], 1)),
+            "relief": as_bytes(np.minimum(seen["relief"] * RELIEF_GAIN[frame.nodular], 1)),
             "squamous": inside,
         },
         trust={
@@ -85,7 +85,7 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
 
 def _unboxed_label(frame: BoxedFrame) -> int:
     """A vessel without a box is no worse than the frame's worst, and nobody overlooks a B3."""
-    return _AT_WORST[Label(frame.types.max())]
+    return _AT_WORST[Label(frame.types.max(initial=Label.A))]
 
 
 def bare_background(view: View) -> NDArray[np.uint8]:
@@ -108,7 +108,7 @@ def _averaged_maps(view: View, teacher: Runtime) -> dict[str, NDArray[np.float32
     return dict(zip(("vessel", *names), total, strict=True))
 
 
-def _darkness(
+def darkness(
     picture: NDArray[np.uint8], visible: NDArray[np.bool_], sigma: float, reach: int
 ) -> NDArray[np.float32]:
     """How much darker each pixel is than the median within `reach`, in log units."""
@@ -125,7 +125,7 @@ def _middle(shape: tuple[int, ...]) -> NDArray[np.float32]:
 
 def _at_least(
     vessel: NDArray[np.float32],
-    darkness: NDArray[np.float32],
+    faint: NDArray[np.float32],
     visible: NDArray[np.bool_],
     code: int,
 ) -> NDArray[np.float32]:
@@ -133,14 +133,14 @@ def _at_least(
     least = _LEAST_FILL[Label(code)]
     if np.mean(vessel > 0.5) >= least:
         return vessel
-    score = (vessel + 4 * darkness.clip(0)) * _middle(vessel.shape) * visible
+    score = (vessel + 4 * faint.clip(0)) * _middle(vessel.shape) * visible
     cut = np.quantile(score, 1 - least)
     return np.maximum(vessel, np.clip(0.6 + 1.2 * (score / max(cut, 0.05) - 1), 0, 1))
 
 
-def _thick_vessel(darkness: NDArray[np.float32]) -> NDArray[np.float32]:
+def _thick_vessel(thick: NDArray[np.float32]) -> NDArray[np.float32]:
     """The main dark bands of a B3 box."""
-    score = darkness * _middle(darkness.shape)
+    score = thick * _middle(thick.shape)
     dark = (score > max(np.quantile(score, 1 - _THICK_FILL), 0.3 * score.max(), 0)).view(np.uint8)
     dark = cv2.morphologyEx(
         dark, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from idps import InputError
-from idps.training.boxes import read_boxed_frames, read_findings
+from idps.training.boxes import read_boxed_frames
 
 CLEAN = "file,label,x1,y1,x2,y2\n0.png,B1,100,120,140,150\n0.png,B3,200,200,300,260\n"
 
@@ -39,9 +39,9 @@ def test_a_sheet_as_people_save_it_reads_like_a_clean_one(read, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("B3", "B4"), "line 3.*B4"),
-        (CLEAN.replace("140", ""), "line 2.*not a number"),
-        (CLEAN.replace("label", "kind"), "columns"),
+        (CLEAN.replace("B3", "B4"), "row 3.*B4"),
+        (CLEAN.replace("140", ""), "row 2.*not a number"),
+        (CLEAN.replace("label", "kind"), "column"),
         (CLEAN.replace("0.png", "gone.png"), "gone.png"),
         ("file,label,x1,y1,x2,y2\n0.png,B1,0.1,0.1,0.2,0.2", "give pixels"),
         ("file,label,x1,y1,x2,y2", "no boxes"),
@@ -50,11 +50,3 @@ def test_a_sheet_as_people_save_it_reads_like_a_clean_one(read, text):
 def test_a_bad_sheet_names_the_cause(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
-
-
-def test_an_empty_finding_is_unsure(tmp_path):
-    (tmp_path / "s.csv").write_text("file,nodular\na,Yes\nb,no\nc,\n")
-    assert read_findings(tmp_path / "s.csv", "nodular") == {"a": True, "b": False}
-    (tmp_path / "s.csv").write_text("file,nodular\na,yes\na,no\n")
-    with pytest.raises(InputError, match="twice"):
-        read_findings(tmp_path / "s.csv", "nodular")

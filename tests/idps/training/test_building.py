@@ -7,25 +7,43 @@ import torch
 from idps import Analyzer, InputError, UsageError
 from idps.bundle import CARD, WEIGHTS
 from idps.network.torch_runtime import load_network
-from idps.training import loop
-from idps.training.boxes import read_boxed_frames
-from idps.training.building import PRETRAINED, Plan, Workshop, build_model
+from idps.training import building, loop, train
+from idps.training.building import PRETRAINED
 from idps.training.examples import crop
+from idps.training.loss import taught
 from idps.training.supply import Simulations
 
 
-def test_training_gives_a_model_that_scores_and_a_held_out_fold_has_no_say(boxed, tmp_path):
-    bundle = build_model(boxed, tmp_path / "model", Plan(steps=2), hold_out=0)
+def test_a_rebuild_starts_from_simulation_and_a_held_out_fold_has_no_say(
+    boxed, tmp_path, monkeypatch
+):
+    given, adapt = [], building.adapt
+    monkeypatch.setattr(building, "adapt", lambda *rest: given.append(rest) or adapt(*rest))
+    bundle = train(boxed, tmp_path / "model", steps=2, hold_out=0).bundle
+    ((start, frames, *_),) = given
+    assert start == PRETRAINED.read_bytes() != bundle.files[WEIGHTS]
+    assert [frame.path.stem for frame in frames] == list("345678")
     assert b"6 real ones" in bundle.files[CARD]
-    assert bundle.files[WEIGHTS] != PRETRAINED.read_bytes()
     assert not (tmp_path / "model" / "checkpoints").exists()
-    lesion = Analyzer(tmp_path / "model").analyze_lesion(boxed / "frames" / "2.png")
+    analyzer = Analyzer(tmp_path / "model")
+    lesion = analyzer.analyze_lesion(boxed / "frames" / "2.png")
     assert lesion.status == "scored"
     assert "not for this model" in lesion.model.fitted_on
+    assert not bundle.seen.knows(lesion.frames[0].marks, "trained")
+    for mark in analyzer.analyze_frame(boxed / "frames" / "3.png").marks:
+        assert bundle.seen.knows([mark], "trained")
 
-    never_there = [frame for frame in read_boxed_frames(boxed) if frame.fold != 0]
-    workshop = Workshop(tmp_path / "again", Plan(steps=2), lambda *_: None)
-    assert workshop.train(never_there, "again") == bundle.files[WEIGHTS]
+
+def test_the_shipped_model_knows_its_frames(data):
+    analyzer = Analyzer()
+    for path in (data / "ipcl" / "frames").iterdir():
+        marks = analyzer.analyze_frame(path).marks
+        assert [analyzer.bundle.seen.knows([mark], "trained") for mark in marks] == [True, True]
+
+
+def test_a_rebuild_never_starts_from_another_model(boxed, tmp_path):
+    with pytest.raises(UsageError, match="model is for fine-tuning"):
+        train(boxed, tmp_path / "model", model=tmp_path / "other", folds=tmp_path / "folds")
 
 
 def test_the_loss_falls_and_a_stopped_run_resumes(tmp_path, monkeypatch):
@@ -42,7 +60,7 @@ def test_the_loss_falls_and_a_stopped_run_resumes(tmp_path, monkeypatch):
         network = load_network(PRETRAINED.read_bytes())
         torch.nn.init.zeros_(network.segmentation_head[0].weight)
         schedule = loop.Schedule(steps=30, rate=5e-3)
-        loop.optimise(network, lambda _: batch, schedule, tmp_path / "checkpoint", note)
+        loop.optimise(network, taught, lambda _: batch, schedule, tmp_path / "checkpoint", note)
 
     with pytest.raises(KeyboardInterrupt):
         run(stop_at=22)
@@ -55,8 +73,8 @@ def test_the_loss_falls_and_a_stopped_run_resumes(tmp_path, monkeypatch):
 
 def test_a_fold_that_does_not_exist_or_splits_a_group_is_refused(boxed, tmp_path):
     with pytest.raises(UsageError, match="fold 7"):
-        build_model(boxed, tmp_path / "model", Plan(steps=1), hold_out=7)
+        train(boxed, tmp_path / "model", steps=1, hold_out=7)
     leaky = shutil.copytree(boxed, tmp_path / "leaky")
     (leaky / "frames.csv").write_text((boxed / "frames.csv").read_text().replace("g8", "g0"))
     with pytest.raises(InputError, match="g0"):
-        build_model(leaky, tmp_path / "model", Plan(steps=1), hold_out=0)
+        train(leaky, tmp_path / "model", steps=1, hold_out=0)

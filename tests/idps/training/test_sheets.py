@@ -1,34 +1,54 @@
 import pytest
 
 from idps import InputError
-from idps.training.sheets import read_rows
+from idps.training.patients import Origin
+from idps.training.sheets import listed_patients, read_findings
+
+ORIGINS = [
+    Origin(name="images/l1/a.jpg", folder="l1"),
+    Origin(name="images/l2/a.jpg", folder="l2"),
+    Origin(name="images/l2/b.jpg", folder="l2"),
+]
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(text):
-        (tmp_path / "s.csv").write_bytes(text.encode())
-        return read_rows(tmp_path / "s.csv", ("file", "x"))
+def listed(tmp_path):
+    def listed(text):
+        (tmp_path / "patients.csv").write_bytes(text.encode())
+        return listed_patients(tmp_path, None, ORIGINS).ids
 
-    return read
+    return listed
 
 
-def test_line_breaks_in_a_note_stay_in_it(read):
-    (_, first), (place, second) = read('file,x,note\r\na,1,"two\r\nlines"\r\nb,2,c\x0bd\r\n')
-    assert (first["note"], second["note"]) == ("two\nlines", "c\x0bd")
-    assert place.endswith("line 4")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,patient\nimages/l1/a.jpg,007\nimages/l2/a.jpg,7\nimages/l2/b.jpg,7\n",
+        "\ufeffFile name;Patient ID\r\nl1\\A.JPG;007\r\nl2\\a;7\r\nb;7\r\n",
+        "file,patient\nD:/x/images/l1/a.jpg,007\nD:/x/images/l2/a.jpg,7\nb.jpg,7\n",
+        "lesion,patient\nl1,007\nl2,7\n",
+    ],
+)
+def test_a_sheet_may_name_files_or_lesions(listed, text):
+    assert listed(text) == ["007", "7", "7"]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('file,x,note\na,1,"unsure\nb,2,\n', "line 2.*quotation marks"),
-        ("file,x\na,1\nb,10,5\n", "line 3 has more cells"),
-        ("file,x,X\na,1,2\n", "two columns named x"),
-        ("x" * 200_000, "as a UTF-8 CSV"),
+        ("lesion,patient\nl1,1\nl2,\n", "no patient for images/l2/a.jpg"),
+        ("file,patient\na.jpg,1\na.jpg,2\nb.jpg,2\n", "two patients"),
+        ("file,name\na.jpg,1\n", "'patient'"),
     ],
-    ids=["open quote", "decimal comma", "column twice", "not a sheet"],
 )
-def test_a_sheet_that_would_be_misread_is_refused(read, text, message):
+def test_a_frame_without_one_patient_is_refused(listed, text, message):
     with pytest.raises(InputError, match=message):
-        read(text)
+        listed(text)
+
+
+def test_an_empty_finding_is_unsure(tmp_path):
+    (tmp_path / "s.csv").write_text("file,nodular\na,Yes\nb,no\nc,\n")
+    assert read_findings(tmp_path / "s.csv", "nodular") == {"a": True, "b": False}
+    (tmp_path / "s.csv").write_text("file,nodular\na,yes\na,no\n")
+    with pytest.raises(InputError, match="twice"):
+        read_findings(tmp_path / "s.csv", "nodular")

@@ -1,0 +1,129 @@
+"""`idps.train`: check what was asked for, and choose the kind of training."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from idps.bundle import check_destination
+from idps.errors import UsageError
+from idps.extras import needs_torch
+from idps.inputs import absolute_path
+from idps.training.options import Options, Reporter
+from idps.training.summary import Trained, check_summary_place
+
+Place = str | os.PathLike[str]
+
+_TUNING_ONLY = (
+    "model",
+    "masks",
+    "labels",
+    "partial",
+    "manifest",
+    "hold_out_patients",
+    "organ",
+    "zoom",
+)
+
+
+def train(
+    data: Place,
+    out: Place,
+    *,
+    model: Place | None = None,
+    masks: Place | None = None,
+    labels: Mapping[str, str] | None = None,
+    partial: bool | None = None,
+    manifest: Place | None = None,
+    encoding: str | None = None,
+    hold_out_patients: str | Iterable[str] | None = None,
+    organ: str | None = None,
+    zoom: float | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    from_simulation: bool = False,
+    hold_out: int | None = None,
+    folds: Place | None = None,
+    surface: Place | None = None,
+    pretrain_steps: int = 0,
+    progress: Reporter | None = None,
+) -> Trained:
+    """Fine-tune a model's network, and compare it with that model on held-out patients.
+
+    A call that was stopped resumes when it is repeated. Needs the torch extra.
+
+    Args:
+        data: The output folder of a reviewed run; a folder of pictures with masks, with
+            `boxes.csv`, or with LabelMe or COCO files; or one such file.
+        out: The model folder to write.
+        model: The model to start from; by default the shipped one.
+        masks: The folder of masks, if it has no usual name.
+        labels: What other label names, or a mask's values, mean: `{"loop": "B1"}`.
+        partial: Whether what is unmarked is unlabelled, rather than background. By default it is
+            for shapes and boxes, and not for masks.
+        manifest: A sheet that gives the `patient` of each `file` or `lesion`.
+        encoding: Of CSV files that are not UTF-8.
+        hold_out_patients: By default about a quarter of them. An empty list holds out nobody.
+        organ: "oesophagus", or "other" for a model that measures vessels and gives no depth.
+            By default "other" if most frames are turned away as not magnified squamous mucosa.
+        zoom: How magnified the pictures are. The new model keeps it.
+        steps: How long to train.
+        seed: Seeds every random choice.
+        device: "cpu" or "cuda".
+        from_simulation: Rebuild the network from boxes, starting from the weights that have seen
+            no real frame. Each of the next four implies it.
+        hold_out: The fold of `frames.csv` to leave out.
+        folds: Also train a model for each fold into this folder, and refit the depth prior.
+        surface: A sheet that says which frames are nodular.
+        pretrain_steps: Redo the simulation-only stage, which downloads an encoder.
+        progress: Called with the stage, how much of it is done, and how much there is.
+
+    Raises:
+        UsageError, InputError, ModelError, OutputError: With the cause.
+    """
+    if isinstance(hold_out_patients, str):
+        hold_out_patients = [hold_out_patients]
+    options = Options(
+        data=absolute_path(data),
+        out=absolute_path(out),
+        progress=progress or (lambda stage, done, total: None),
+        model=_path(model),
+        masks=_path(masks),
+        labels=labels or None,
+        partial=partial,
+        manifest=_path(manifest),
+        encoding=encoding,
+        hold_out_patients=None if hold_out_patients is None else [*map(str, hold_out_patients)],
+        organ=organ,
+        zoom=zoom,
+        steps=steps,
+        seed=seed,
+        device=device,
+    )
+    check_destination(options.out)
+    check_summary_place(options.out)
+    with needs_torch("Training"):
+        from idps.network.torch_runtime import require_device
+        from idps.training.building import rebuild
+        from idps.training.tuning import fine_tune
+    require_device(device)
+
+    if from_simulation or hold_out is not None or folds or surface or pretrain_steps:
+        if given := [name for name in _TUNING_ONLY if getattr(options, name) is not None]:
+            raise UsageError(
+                f"{given[0]} is for fine-tuning, and cannot go with --from-simulation, --folds, "
+                "--hold-out, --surface or --pretrain-steps. To name patients, use "
+                "--hold-out-patients without those."
+            )
+        return rebuild(
+            options,
+            hold_out=hold_out,
+            folds=_path(folds),
+            surface=_path(surface),
+            pretrain_steps=pretrain_steps,
+        )
+    return fine_tune(options)
+
+
+def _path(given: Place | None) -> Path | None:
+    return None if given is None else Path(given)

@@ -1,0 +1,135 @@
+"""Find each mask's picture, in folders as people lay them out."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from idps.errors import InputError, UsageError
+from idps.inputs import absolute_path, find_sources
+from idps.runs.names import safe_stem
+from idps.sheets import simplified
+
+PICTURE_WORDS = frozenset(
+    {"image", "images", "img", "imgs", "frames", "pictures", "photos", "jpegimages", "original"}
+)
+_MASK_WORDS = frozenset(
+    {"mask", "masks", "label", "labels", "gt", "groundtruth", "seg", "segmentation"}
+    | {"segmentations", "segmentationclass", "annotation", "annotations", "manual"}
+)
+_WORD = re.compile(r"[^\W_]+")
+_ROLE = re.compile(f"^({'|'.join(sorted(PICTURE_WORDS | _MASK_WORDS))})(?=[0-9]*$)")
+_SUFFIXES = frozenset({"jpg", "jpeg", "png", "bmp", "tif", "tiff"})
+
+Words = tuple[str, ...]
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    sources = find_sources([folder])
+    if broken := next((source for source in sources if source.error), None):
+        raise InputError(f"{broken.path}: {broken.error}")
+    return [source.path for source in sources]
+
+
+def pair_masks(data: Path, masks: Path | None) -> tuple[dict[Path, Path], int]:
+    """The mask of each picture that has one, and how many have none.
+
+    `masks` is a folder, or the name of one or several folders within `data`.
+    """
+    files = pictures_in(data)
+    drawn, root = _masks_among(files, data, masks)
+    others = sorted(set(files) - set(drawn))
+    pictures = [p for p in others if _is_in(p, data, PICTURE_WORDS)] or others
+    roles = PICTURE_WORDS | _MASK_WORDS | {simplified(masks.name) if masks else ""}
+    if len(beside := _top_folders(drawn, root)) == 1:
+        roles |= beside
+
+    def place(path: Path, top: Path) -> Words:
+        folders = path.relative_to(top).parts[:-1]
+        return tuple(name.casefold() for name in folders if simplified(name) not in roles)
+
+    index = _Index((place(path, data), path) for path in pictures)
+    pairs: dict[Path, Path] = {}
+    for mask in drawn:
+        picture = index.picture_of(place(mask, root), mask)
+        if pairs.setdefault(picture, mask) != mask:
+            raise InputError(
+                f"{picture} has two masks, {pairs[picture]} and {mask}. "
+                "Put one set in a folder of its own, and name it with --masks."
+            )
+    return pairs, len(pictures) - len(pairs)
+
+
+def _masks_among(files: list[Path], data: Path, masks: Path | None) -> tuple[list[Path], Path]:
+    """The masks, and the folder below which their places match the pictures'."""
+    if masks:
+        named = [path for path in files if masks.name in path.relative_to(data).parts[:-1]]
+        if named and len(masks.parts) == 1:
+            return named, data
+        folder = absolute_path(data / masks if (data / masks).is_dir() else masks)
+        if not (folder.is_dir() and (found := pictures_in(folder))):
+            raise UsageError(f"There is no folder {masks} with masks in it.")
+        return found, folder
+    in_folders = [path for path in files if _is_in(path, data, _MASK_WORDS)]
+    by_name = [path for path in files if _MASK_WORDS & set(_WORD.findall(path.stem.casefold()))]
+    if found := in_folders or by_name:
+        return found, data
+    rest = [path for path in files if not _is_in(path, data, PICTURE_WORDS)]
+    folders = sorted({p.relative_to(data).parts[0] for p in rest if p.parent != data})
+    if not folders or len(rest) == len(files):
+        raise InputError(
+            f"{data} has no labels that idps can find. It takes the output folder of a reviewed "
+            "run; images/ with masks/; frames/ with boxes.csv; or LabelMe or COCO files. "
+            "Name a folder of masks with --masks."
+        )
+    raise UsageError(
+        f"Name the folder of masks, as in --masks {folders[0]}. "
+        f"Beside the pictures there are: {', '.join(folders[:10])}."
+    )
+
+
+def _is_in(path: Path, top: Path, names: Collection[str]) -> bool:
+    return any(simplified(name) in names for name in path.relative_to(top).parts[:-1])
+
+
+def _top_folders(paths: Iterable[Path], top: Path) -> set[str]:
+    return {simplified(path.relative_to(top).parts[0]) for path in paths}
+
+
+def _words(stem: str) -> Words:
+    """A name without its separators, and without the words that only say what it is."""
+    words = _WORD.findall(unicodedata.normalize("NFC", stem).casefold())
+    return tuple(filter(None, (_ROLE.sub("", word) for word in words if word not in _SUFFIXES)))
+
+
+class _Index:
+    """Pictures by the words of their names."""
+
+    def __init__(self, pictures: Iterable[tuple[Words, Path]]) -> None:
+        self._named: dict[Words, list[tuple[Words, Path]]] = defaultdict(list)
+        self._numbered: dict[Words, list[tuple[Words, Path]]] = defaultdict(list)
+        for place, path in pictures:
+            words = _words(path.stem)
+            # idps names a mask after its lesion's folder and its picture.
+            joined = ("_".join((*path.parent.parts[-n:], path.stem)) for n in (1, 2, 3))
+            for name in {words, *(_words(safe_stem(text)) for text in joined)}:
+                self._named[name].append((place if name == words else (), path))
+            if len(words) > 1 and words[-1].isalpha():  # 21_training.tif, for 21_manual1.gif
+                self._numbered[words[:-1]].append((place, path))
+
+    def picture_of(self, place: Words, mask: Path) -> Path:
+        words = _words(mask.stem)
+        for index in (self._named, self._numbered):
+            for end in range(len(words), -1, -1):
+                # 1_2.png is another picture's mask, and not a second name for that of 1.jpg.
+                if end < len(words) and words[end].isdecimal() and index is self._named:
+                    break
+                named = index.get(words[:end], [])
+                found = [path for at, path in named if at == place]
+                found = found or [path for at, path in named if not (at and place)]
+                if len(found) > 1:
+                    raise InputError(f"{mask} may be the mask of {found[0]} or of {found[1]}")
+                if found:
+                    return found[0]
+        raise InputError(f"{mask} has no picture. A mask's name must begin with its picture's.")

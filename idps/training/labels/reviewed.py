@@ -1,0 +1,88 @@
+"""The labels that a review leaves behind."""
+
+from functools import partial
+from pathlib import Path, PurePath
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.corrections import Action, Correction, Corrections
+from idps.errors import InputError
+from idps.evidence import Label
+from idps.inputs import take_view
+from idps.results import FrameResult
+from idps.runs import Run
+from idps.training.labels.truth import TYPED, Labelled, Mark, Truth, among
+from idps.training.patients import Origin
+
+
+def reviewed_frames(run: Run, out: Path) -> list[Labelled]:
+    """The frames of which the user said something that a network can learn."""
+    corrections, frames = Corrections.load(out).frames, []
+    for lesion in run.lesions:
+        folders = {entry.file: entry.lesion for entry in run.sources(lesion)}
+        for frame in lesion.frames:
+            correction = corrections.get(frame.key or "")
+            if not (correction and _teaches(correction) and frame.load_evidence):
+                continue
+            path, folder = PurePath(frame.path or ""), folders[frame.path or ""]
+            origin = Origin(
+                name=path.as_posix(),
+                # A video, and a file scored by itself, have their own name as their id.
+                folder="" if PurePath(folder).name in (path.stem, path.name) else folder,
+                patient=lesion.patient,
+                lesions=(run.real_id(lesion), lesion.lesion, folder),
+            )
+            truth = partial(reviewed_truth, frame, correction)
+            frames.append(Labelled(origin, partial(_picture, frame), truth))
+    if not frames:
+        raise InputError(
+            f"No frame in {out} has been corrected or confirmed, so there is nothing to learn. "
+            "Open it with: idps review"
+        )
+    return frames
+
+
+def reviewed_truth(frame: FrameResult, correction: Correction, rgb: NDArray[np.uint8]) -> Truth:
+    """Only what the user said is a label. The rest is the model's opinion, until it is confirmed.
+
+    Outside a lesion's outline nothing is known, since the vessels there are only not measured.
+    """
+    evidence = frame.evidence
+    assert evidence is not None
+    view = take_view(rgb, evidence.field, size=max(evidence.labels.shape))
+    left, top, right, bottom = evidence.field.box
+    size = (right - left, bottom - top)
+
+    def enlarged(plane: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return cv2.resize(plane * np.uint8(255), size) > 127
+
+    def under(*actions: Action) -> NDArray[np.bool_]:
+        return enlarged(correction.touched(view, actions))
+
+    labels, truth = evidence.labels_at(*size), Truth.blank(rgb.shape)
+    marks, vessel = truth.marks[top:bottom, left:right], among(labels, TYPED)
+    marks[under(Action.ERASE) & ~vessel] = Mark.BACKGROUND
+    marks[under(Action.REMOVE_AVA) & (labels != Label.AVA)] = Mark.NO_AVA
+    marks[under(Action.ARTEFACT) & (labels == Label.UNASSESSABLE)] = Mark.ARTEFACT
+    said = under(Action.PAINT, Action.RETYPE) & vessel
+    said |= under(Action.ADD_AVA) & (labels == Label.AVA)
+    if correction.checked:
+        said |= enlarged(correction.lesion(view))
+    marks[said] = labels[said]
+    return Truth(truth.marks, flatness=correction.flatness, taken_in=correction.taken_in)
+
+
+def _teaches(correction: Correction) -> bool:
+    drawn = any(edit.action != Action.OUTLINE for edit in correction.edits)
+    said = correction.checked or correction.taken_in or correction.flatness is not None
+    return (drawn or said) and not correction.left_out
+
+
+def _picture(frame: FrameResult) -> tuple[NDArray[np.uint8], str]:
+    assert frame.load_picture is not None and frame.key is not None
+    try:
+        return frame.load_picture(), frame.key
+    except InputError as error:
+        raise InputError(f"{frame.path}: {error}. Put it back, or score the run again") from error

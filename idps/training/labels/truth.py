@@ -1,0 +1,101 @@
+"""What people have said about a picture, pixel by pixel."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.errors import InputError
+from idps.inputs import read_image
+from idps.originals import content_hash, read_original
+from idps.training.patients import Origin
+
+
+class Mark(IntEnum):
+    """What is known of one pixel. Up to `AVA` the values are those of `Label`."""
+
+    MUCOSA = 0  # no vessel, no AVA and no artefact
+    A = 1
+    B1 = 2
+    B2 = 3
+    B3 = 4
+    AVA = 5
+    ARTEFACT = 6
+    VESSEL = 7  # of any type
+    BACKGROUND = 8  # no vessel; nothing else is known
+    NO_AVA = 9  # nothing else is known
+    UNLABELLED = 10
+
+
+TYPED = (Mark.A, Mark.B1, Mark.B2, Mark.B3)
+VESSELS = (*TYPED, Mark.VESSEL)
+NOT_VESSELS = (Mark.MUCOSA, Mark.AVA, Mark.ARTEFACT, Mark.BACKGROUND)
+NOT_AVAS = (Mark.MUCOSA, *TYPED, Mark.ARTEFACT, Mark.NO_AVA)
+
+
+def among(marks: NDArray[np.uint8], kinds: tuple[Mark, ...]) -> NDArray[np.bool_]:
+    return np.isin(np.arange(len(Mark)), kinds).take(marks)
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """The labels of one upright picture.
+
+    Attributes:
+        marks: A `Mark` for each pixel.
+        boxes: Vessels that were only boxed: rows of `Mark`, left, top, right, bottom.
+        flatness: From 0 to 1, if it was given.
+        taken_in: A person said that the picture shows IPCLs, although a model turned it away.
+    """
+
+    marks: NDArray[np.uint8]
+    boxes: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 5)))
+    flatness: float | None = None
+    taken_in: bool = False
+
+    @classmethod
+    def blank(cls, shape: tuple[int, ...]) -> "Truth":
+        return cls(np.full(shape[:2], Mark.UNLABELLED, np.uint8))
+
+    def __bool__(self) -> bool:
+        said = len(self.boxes) or self.flatness is not None or self.taken_in
+        return bool(said or (self.marks != Mark.UNLABELLED).any())
+
+    @property
+    def digest(self) -> str:
+        rest = f"{self.flatness} {self.taken_in}".encode()
+        return content_hash(self.marks.tobytes() + self.boxes.tobytes() + rest)
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """A frame that is read only when it is needed, so that a set may be larger than memory.
+
+    Attributes:
+        origin: Where it came from.
+        picture: Gives the upright picture and its `FrameResult.key`.
+        truth: Gives its labels, from the picture.
+    """
+
+    origin: Origin
+    picture: Callable[[], tuple[NDArray[np.uint8], str]]
+    truth: Callable[[NDArray[np.uint8]], Truth]
+
+    @classmethod
+    def of_file(
+        cls, path: Path, origin: Origin, truth: Callable[[NDArray[np.uint8]], Truth]
+    ) -> "Labelled":
+        return cls(origin, partial(read_keyed, path), truth)
+
+
+def read_keyed(path: Path) -> tuple[NDArray[np.uint8], str]:
+    """A still and its `FrameResult.key`."""
+    try:
+        content = read_original(path)
+        return read_image(content), f"{content_hash(content)}-0"
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error

@@ -1,0 +1,46 @@
+"""What every kind of training is told."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from idps.errors import UsageError
+from idps.settings import Settings
+
+Reporter = Callable[[str, int, int], None]
+"""Is told the stage, how much of it is done, and how much there is."""
+
+OESOPHAGUS, OTHER = "oesophagus", "other"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The arguments of `idps.train`, checked."""
+
+    data: Path
+    out: Path
+    progress: Reporter
+    model: Path | None = None
+    masks: Path | None = None
+    labels: Mapping[str, str] | None = None
+    partial: bool | None = None
+    manifest: Path | None = None
+    encoding: str | None = None
+    hold_out_patients: Collection[str] | None = None
+    organ: str | None = None
+    zoom: float | None = None
+    steps: int | None = None
+    seed: int = 0
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if self.device not in ("cpu", "cuda"):
+            raise UsageError(f"device must be cpu or cuda, not {self.device!r}")
+        if self.organ not in (None, OESOPHAGUS, OTHER):
+            raise UsageError(f"organ must be {OESOPHAGUS} or {OTHER}, not {self.organ!r}")
+        if self.steps is not None and self.steps < 1:
+            raise UsageError(f"steps must be at least 1, not {self.steps}")
+        if self.seed < 0:
+            raise UsageError(f"seed must be at least 0, not {self.seed}")
+        if self.zoom is not None:
+            Settings(zoom=self.zoom)

@@ -1,0 +1,194 @@
+"""Split frames by patient, so that held-out figures are of patients that training never met."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.errors import UsageError
+from idps.sheets import simplified
+
+HELD_OUT_SHARE = 0.25
+
+_TOKEN = re.compile(r"[^\W\d_]*\d+|[^\W\d_]+")
+_SPLIT_FOLDER = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?)(set)?\d*")
+_ALIKE_FROM = 0.9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """What tells whose a frame is.
+
+    Attributes:
+        name: Its file's path.
+        folder: The folders above it, less those that only say what they hold.
+        patient: The patient, if a run knows.
+        lesions: Frames that share any of these ids are of one patient.
+    """
+
+    name: str
+    folder: str = ""
+    patient: str | None = None
+    lesions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Patients:
+    """Each frame's patient, and where that comes from; `basis` is None if nothing tells."""
+
+    ids: Sequence[str]
+    basis: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Split:
+    """Which frames are trained on, and which are held out, by their places.
+
+    Attributes:
+        training, held_out: The frames.
+        patients: How many patients each side has.
+        held_out_ids: The held-out patients.
+        joined: How many ids were taken for another's, since they share a picture or a lesion.
+    """
+
+    training: tuple[int, ...]
+    held_out: tuple[int, ...]
+    patients: tuple[int, int]
+    held_out_ids: tuple[str, ...]
+    joined: int
+
+
+def infer_patients(origins: Sequence[Origin]) -> Patients:
+    """From the run, else the first folder that differs, else the first part of the name that does.
+
+    The coarsest reading is taken: joining two patients costs little, and splitting one flatters.
+    """
+    known = [origin.patient for origin in origins if origin.patient]
+    if len(known) == len(origins):
+        return Patients(known, "the run")
+    folders = [
+        [name for name in o.folder.split("/") if not _SPLIT_FOLDER.fullmatch(simplified(name))]
+        for o in origins
+    ]
+    stems = [PurePosixPath(origin.name).stem for origin in origins]
+    basis: str | None = "folders"
+    ids = _first_difference(folders)
+    if not ids or not all(ids):
+        # Loose files beside the folders are no one patient's.
+        named = _first_difference([_TOKEN.findall(stem) for stem in stems]) or stems
+        basis = basis if ids else "file names" if len(set(named)) < len(named) else None
+        ids = [own or name for own, name in zip(ids or named, named, strict=True)]
+    if known:
+        ids = [origin.patient or guess for origin, guess in zip(origins, ids, strict=True)]
+        basis = f"the run, and {basis or 'file names'} where it does not know"
+    return Patients(ids, basis)
+
+
+def _first_difference(names: Sequence[Sequence[str]]) -> list[str]:
+    parts = [[part for part in name if part] for name in names]
+    for place in range(max(map(len, parts))):
+        column = [name[place] if place < len(name) else "" for name in parts]
+        if len({part.casefold() for part in column}) > 1:
+            return column
+    return []
+
+
+def likeness(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """A unit vector of a field's coarse detail, which resizing and compression hardly change."""
+    small = cv2.resize(picture[..., 1], (64, 64), interpolation=cv2.INTER_AREA).astype(np.float32)
+    # The middle only, since the rim of the field is the same in every picture.
+    detail = (small - cv2.GaussianBlur(small, (0, 0), 2))[16:48, 16:48].ravel()
+    return detail / (np.linalg.norm(detail) + np.float32(1e-3))
+
+
+def copies(likenesses: Sequence[NDArray[np.float32]]) -> Iterator[tuple[int, int]]:
+    """Pairs of frames that show the same picture."""
+    stacked = np.stack(likenesses)
+    for start in range(0, len(stacked), 512):
+        rows, columns = np.nonzero(stacked[start : start + 512] @ stacked[start:].T > _ALIKE_FROM)
+        yield from zip((rows + start).tolist(), (columns + start).tolist(), strict=True)
+
+
+def split_patients(
+    ids: Sequence[str],
+    ties: Sequence[Iterable[str]],
+    *,
+    pairs: Iterable[tuple[int, int]] = (),
+    named: Collection[str] | None = None,
+    seen: Collection[int] = (),
+    code: Callable[[str], str] = str,
+    seed: int = 0,
+) -> Split:
+    """Hold out the patients that are `named`, or else about a quarter of them.
+
+    Args:
+        ids: Each frame's patient.
+        ties: For each frame, its marks and lesions. Frames that share one stay together.
+        pairs: Other frames that stay together.
+        named: Patients or lesions. Of an id such as "case12", the number is enough.
+        seen: Frames that the starting model learnt from, which are the last to be chosen.
+        code: Turns a patient's id as it is typed into one of `ids`.
+        seed: Another one chooses other patients.
+
+    Raises:
+        UsageError: A name is nobody's, or no patient is left to train on.
+    """
+    keys = [{id_.casefold(), *map(str.casefold, t)} for id_, t in zip(ids, ties, strict=True)]
+    groups = _groups(keys, pairs)
+    if named is None:
+
+        def rank(group: list[int]) -> tuple[bool, bool, bytes]:
+            lot = hashlib.sha256(f"{seed} {min(ids[i] for i in group)}".encode(errors="replace"))
+            return 2 * len(group) > len(ids), not set(group).isdisjoint(seen), lot.digest()
+
+        count = max(int(len(groups) * HELD_OUT_SHARE + 0.5), 1) if len(groups) > 1 else 0
+        held = sorted(groups, key=rank)[:count]
+    else:
+        wanted = {_whose(name, ids, keys, code) for name in named}
+        held = [group for group in groups if any(wanted & keys[i] for i in group)]
+        if len(held) == len(groups):
+            raise UsageError("Every patient would be held out. Leave some to train on.")
+    out = {place for group in held for place in group}
+    return Split(
+        training=tuple(place for place in range(len(ids)) if place not in out),
+        held_out=tuple(sorted(out)),
+        patients=(len(groups) - len(held), len(held)),
+        held_out_ids=tuple(sorted({ids[place] for place in out})),
+        joined=len({id_.casefold() for id_ in ids}) - len(groups),
+    )
+
+
+def _groups(keys: Sequence[set[str]], pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
+    from scipy.cluster.hierarchy import DisjointSet
+
+    sets, first = DisjointSet(range(len(keys))), dict[Hashable, int]()
+    for place, own in enumerate(keys):
+        for key in own:
+            sets.merge(place, first.setdefault(key, place))
+    for pair in pairs:
+        sets.merge(*pair)
+    return sorted(sorted(group) for group in sets.subsets())
+
+
+def _whose(
+    name: str, ids: Sequence[str], keys: Sequence[set[str]], code: Callable[[str], str]
+) -> str:
+    known, by_number = set().union(*keys), defaultdict(set)
+    for key in (name.strip().casefold(), code(name.strip()).casefold()):
+        if key in known:
+            return key
+    for id_ in ids:
+        by_number[re.sub(r"^\D+", "", id_)].add(id_.casefold())
+    if len(found := by_number[name.strip()]) == 1:
+        return found.pop()
+    some = sorted(set(ids))
+    raise UsageError(
+        f"There is no patient {name!r} among the labelled frames. "
+        f"They are: {', '.join(some[:30])}{', ...' * (len(some) > 30)}"
+    )

@@ -1,0 +1,156 @@
+"""Before and after on the held-out frames: for the terminal, the card and `training.json`."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from idps.bundle import Bundle
+from idps.errors import OutputError
+from idps.files import write_atomically
+
+SUMMARY = "training.json"
+FORMAT = 1
+
+_KIND = "idps training summary"
+_NOISE = 0.01
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A figure from 0 to 1, of which more is better."""
+
+    name: str
+    meaning: str
+    before: float
+    after: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """What was trained on, and what came of it. It names no file and no patient.
+
+    Attributes:
+        labels: What kind they were.
+        started_from: The name and version of the starting model.
+        frames, patients: How many were trained on, and how many held out.
+        patients_from: What told whose each frame is; None if nothing did.
+        already_seen: How many held-out frames the starting model had learnt from; None if it
+            keeps no record.
+        measures: The starting model's and the new one's, on the held-out frames.
+        notes: Whatever else a reader must know.
+    """
+
+    labels: str
+    started_from: str
+    frames: tuple[int, int]
+    patients: tuple[int, int]
+    patients_from: str | None
+    already_seen: int | None
+    measures: tuple[Measure, ...]
+    notes: tuple[str, ...] = ()
+
+    def __getitem__(self, name: str) -> Measure:
+        return {measure.name: measure for measure in self.measures}[name]
+
+    @property
+    def worse(self) -> tuple[str, ...]:
+        """The measures that fell by more than 0.01."""
+        return tuple(m.name for m in self.measures if m.after < m.before - _NOISE)
+
+    @property
+    def better(self) -> tuple[str, ...]:
+        return tuple(m.name for m in self.measures if m.after > m.before + _NOISE)
+
+    def split_in_words(self) -> list[str]:
+        trained, held = (
+            f"{_counted(frames, 'frame')} of {_counted(patients, 'patient')}"
+            for frames, patients in zip(self.frames, self.patients, strict=True)
+        )
+        return [
+            f"Fine-tuned {self.started_from} with {self.labels}, on {trained}.",
+            f"Held out: {held}." if self.frames[1] else "Nothing was held out.",
+            f"Patients were told apart by {self.patients_from}."
+            if self.patients_from
+            else "Nothing told whose each picture is, so each counts as a patient, and the figures "
+            "flatter if some share one. --manifest gives patients.",
+        ]
+
+    def verdict(self) -> list[str]:
+        """Whether it helped, and what to hold against the figures."""
+        if not self.measures:
+            return ["There is no before and after, so nothing shows that the new model is better."]
+        fell = ", ".join(self[name].meaning for name in self.worse)
+        if not self.worse:
+            lines = ["It got better." if self.better else "It made no clear difference."]
+        elif self.better:
+            lines = [f"It got better in part, and WORSE at: {fell}."]
+        else:
+            lines = [f"It got WORSE at: {fell}. Keep the starting model, or label more frames."]
+        if self.already_seen is None:
+            lines.append("The starting model keeps no record of its frames, and may know these.")
+        elif self.already_seen:
+            lines.append(
+                f"The starting model had already learnt from {self.already_seen} of the "
+                f"{_counted(self.frames[1], 'held-out frame')}, so both columns flatter."
+            )
+        return lines
+
+    def lines(self) -> list[str]:
+        """As plain text."""
+        width = max((len(measure.meaning) for measure in self.measures), default=0)
+        rows = [f"{m.meaning:{width}}  {m.before:6.3f}  {m.after:6.3f}" for m in self.measures]
+        table = ["", f"{'':{width}}  Before   After", *rows, ""] if rows else []
+        return [*self.split_in_words(), *table, *self.verdict(), *self.notes]
+
+    def markdown(self) -> str:
+        rows = [f"| {m.meaning} | {m.before:.3f} | {m.after:.3f} |" for m in self.measures]
+        table = ["| On the held-out frames | Before | After |", "| --- | --- | --- |", *rows]
+        parts = [self.split_in_words(), table if rows else [], self.verdict(), self.notes]
+        return "\n\n".join("\n".join(part) for part in parts if part)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What `idps.train` gives.
+
+    Attributes:
+        out: The model folder, for `--model`.
+        bundle: The model.
+        summary: Before and after; None for a network that was rebuilt.
+        held_out: The ids of the held-out patients, which are written nowhere.
+    """
+
+    out: Path
+    bundle: Bundle
+    summary: Summary | None = None
+    held_out: tuple[str, ...] = ()
+
+    def save(self) -> "Trained":
+        # First, so that no summary ever stands beside a model that it is not of.
+        (self.out / SUMMARY).unlink(missing_ok=True)
+        self.bundle.save(self.out)
+        if summary := self.summary:
+            stored = {"kind": _KIND, "format": FORMAT, "model": self.bundle.digest}
+            stored |= asdict(summary) | {"worse": summary.worse, "verdict": summary.verdict()}
+            for name in ("frames", "patients"):
+                stored[name] = dict(
+                    zip(("training", "held_out"), getattr(summary, name), strict=True)
+                )
+            write_atomically(self.out / SUMMARY, json.dumps(stored, indent=1).encode() + b"\n")
+        return self
+
+
+def check_summary_place(out: Path) -> None:
+    """Refuse to write over a file of that name that idps did not write."""
+    try:
+        ours = json.loads((out / SUMMARY).read_bytes())["kind"] == _KIND
+    except FileNotFoundError:
+        return
+    except (OSError, ValueError, KeyError, TypeError):
+        ours = False
+    if not ours:
+        raise OutputError(f"{out} holds {SUMMARY}, which idps did not write. Name a new folder.")
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,184 @@
+"""From users' labels to a fine-tuned model, with its before and after."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import partial
+from statistics import median
+from typing import TypeVar
+
+from classifiers import Refusal
+from idps.bundle import NETWORK, SHIPPED, WEIGHTS, Bundle, Rules
+from idps.errors import InputError, UsageError
+from idps.network import VIEW_SIZE, Runtime
+from idps.network.openvino_runtime import OpenVinoRuntime
+from idps.originals import picture_digest
+from idps.training.comparison import Tally, compare
+from idps.training.derived import depth_note, derive, is_for_another_organ, tuned_rules
+from idps.training.examples import Example
+from idps.training.export import export
+from idps.training.labels import LabelledSet, Mark, read_labels
+from idps.training.lessons import lesson
+from idps.training.options import OESOPHAGUS, OTHER, Options, Reporter
+from idps.training.patients import Split, copies, infer_patients, split_patients
+from idps.training.regimes import FAMILIAR, FOREIGN, tune
+from idps.training.sheets import listed_patients
+from idps.training.summary import Measure, Summary, Trained
+from idps.training.survey import Surveyed, look, survey, view_at
+from idps.training.workshop import Workshop
+
+Item = TypeVar("Item")
+
+_LEAST_ZOOM = 0.5
+
+
+def fine_tune(options: Options) -> Trained:
+    """See `idps.train`."""
+    if options.out.resolve() in (SHIPPED.resolve(), (options.model or SHIPPED).resolve()):
+        raise UsageError(
+            "That would replace the starting model. Name a new folder for the new one."
+        )
+    start, report = Bundle.load(options.model), options.progress
+    labelled = read_labels(
+        options.data,
+        masks=options.masks,
+        labels=options.labels,
+        partial=options.partial,
+        encoding=options.encoding,
+    )
+    old = OpenVinoRuntime(start.files[NETWORK])
+    zoom = options.zoom or labelled.zoom or start.rules.zoom
+    read = (survey(frame, old, zoom) for frame in _told(report, "Reading", labelled.frames))
+    frames = [frame for frame in read if frame]
+    if not frames:
+        raise InputError(f"The labels in {options.data} mark nothing that can be learnt.")
+    other_organ, notes = _organ(options, start, frames)
+    if other_organ and not (options.zoom or labelled.zoom or is_for_another_organ(start)):
+        zoom = _native_zoom(frames)
+    known = {i for i, frame in enumerate(frames) if start.seen.knows(frame.marks, "trained")}
+    split, basis = _split(options, labelled, frames, known)
+    training, held_out = ([frames[i] for i in side] for side in (split.training, split.held_out))
+
+    regime = FOREIGN if other_organ else FAMILIAR
+    schedule = regime.schedule(options.steps, options.seed, options.device)
+    lessons = [partial(_lesson, frame, zoom, old, other_organ) for frame in training]
+    inputs = f"{start.checksums[WEIGHTS]} {regime} {zoom} {[frame.digest for frame in training]}"
+    workshop = Workshop(options.out, report)
+    weights = workshop.once(
+        "Training",
+        hashlib.sha256(inputs.encode()).digest(),
+        schedule,
+        partial(tune, start.files[WEIGHTS], lessons, regime),
+    )
+    report("Saving", 0, 1)
+    network, rules = export(weights), tuned_rules(start, zoom, other_organ=other_organ)
+    models = ((old, start.rules), (OpenVinoRuntime(network[NETWORK]), rules))
+    if unused := labelled.unlabelled + len(labelled.frames) - len(frames):
+        notes.append(f"Pictures without labels were passed over: {unused}.")
+    if split.joined:
+        notes.append(
+            f"Ids that share a picture or a lesion with another were joined: {split.joined}."
+        )
+    if labelled.zoom and held_out:
+        notes.append(
+            "Only confirmed frames and corrected pixels are compared. People correct what a model "
+            "gets wrong, and confirm what it drew, so the figures lean either way."
+        )
+    summary = Summary(
+        labels=labelled.kind,
+        started_from=f"{start.name} {start.version}",
+        frames=(len(training), len(held_out)),
+        patients=split.patients,
+        patients_from=basis,
+        already_seen=len(known & set(split.held_out)) if start.seen.trained else None,
+        measures=_compare(_told(report, "Checking", held_out), models, zoom, not other_organ),
+        notes=(*notes, depth_note(start, other_organ=other_organ)),
+    )
+    marks = [mark for frame in training for mark in _marks(frame, zoom)]
+    bundle = derive(
+        start,
+        network,
+        rules,
+        marks,
+        summary,
+        other_organ=other_organ,
+        steps=schedule.steps,
+        seed=schedule.seed,
+    )
+    trained = Trained(options.out, bundle, summary, split.held_out_ids).save()
+    workshop.tidy()
+    return trained
+
+
+def _told(report: Reporter, stage: str, items: Sequence[Item]) -> Iterator[Item]:
+    for done, item in enumerate(items):
+        report(stage, done, len(items))
+        yield item
+        report(stage, done + 1, len(items))
+
+
+def _lesson(frame: Surveyed, zoom: float, teacher: Runtime, other_organ: bool) -> Example:
+    view, truth = frame.open(zoom)
+    if other_organ:  # What the old network takes for an AVA or an artefact there is worth nothing.
+        truth.marks[truth.marks == Mark.BACKGROUND] = Mark.MUCOSA
+    return lesson(view, truth, teacher)
+
+
+def _marks(frame: Surveyed, zoom: float) -> set[str]:
+    """A picture's digest depends on its zoom, which may have been chosen since it was read."""
+    return {*frame.marks, picture_digest(view_at(frame.frame.picture()[0], frame.field, zoom))}
+
+
+def _organ(options: Options, start: Bundle, frames: Sequence[Surveyed]) -> tuple[bool, list[str]]:
+    """Whether the frames are of another organ, and why if that was not said."""
+    if is_for_another_organ(start):
+        if options.organ == OESOPHAGUS:
+            raise UsageError("The starting model was tuned on another organ. Start from another.")
+        return True, []
+    foreign = sum(frame.foreign for frame in frames)
+    if options.organ or 2 * foreign <= len(frames):
+        return options.organ == OTHER, []
+    return True, [
+        f"Taken as another organ or light: the starting model sees no IPCLs under narrow-band "
+        f"light in {foreign} of {len(frames)} frames. If that is wrong, give --organ oesophagus."
+    ]
+
+
+def _native_zoom(frames: Sequence[Surveyed]) -> float:
+    """Keeps the pictures' own pixels, since the usual size was chosen for IPCLs."""
+    boxes = (frame.field.box for frame in frames)
+    side = median(max(right - left, bottom - top) for left, top, right, bottom in boxes)
+    return min(max(int(20 * VIEW_SIZE / side) / 20, _LEAST_ZOOM), 1.0)
+
+
+def _split(
+    options: Options, labelled: LabelledSet, frames: Sequence[Surveyed], known: set[int]
+) -> tuple[Split, str | None]:
+    origins = [frame.frame.origin for frame in frames]
+    listed = listed_patients(options.data, options.manifest, origins, options.encoding)
+    patients = listed or infer_patients(origins)
+    split = split_patients(
+        patients.ids,
+        [(*frame.marks, *frame.frame.origin.lesions) for frame in frames],
+        pairs=copies([frame.likeness for frame in frames]),
+        named=options.hold_out_patients,
+        seen=known,
+        code=labelled.code,
+        seed=options.seed,
+    )
+    return split, patients.basis
+
+
+def _compare(
+    frames: Iterator[Surveyed],
+    models: Sequence[tuple[Runtime, Rules]],
+    zoom: float,
+    with_refusals: bool,
+) -> tuple[Measure, ...]:
+    tallies = Tally(), Tally()
+    for frame in frames:
+        view, truth = frame.open(zoom)
+        for tally, (runtime, rules) in zip(tallies, models, strict=True):
+            reading = look(view, runtime, rules)
+            accepted = reading.refusal in (None, Refusal.ONLY_TYPE_A)
+            tally.add(truth, reading.evidence.mask(), accepted=accepted if with_refusals else None)
+    return compare(*tallies)

@@ -1,0 +1,61 @@
+import cv2
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from idps import UsageError
+from idps.inputs import read_image
+from idps.training.patients import Origin, copies, infer_patients, likeness, split_patients
+
+
+@pytest.mark.parametrize(
+    ("names", "ids", "basis"),
+    [
+        ("Image_01L Image_01R Image_02L", "01 01 02", "file names"),
+        ("CV1500_p7_1 CV1500_p7_2 CV1500_p8_1", "p7 p7 p8", "file names"),
+        ("smith-left smith-right jones-left", "smith smith jones", "file names"),
+        ("train/a_1 test/a_2 train/b_1", "a a b", "file names"),
+        ("all/p1/l1/1 all/p1/l2/1 all/p2/l1/1", "p1 p1 p2", "folders"),
+        ("train/p1/1 val/p1/2 train/p2/1", "p1 p1 p2", "folders"),
+        ("0001 0002 0003", "0001 0002 0003", None),
+    ],
+)
+def test_patients_are_inferred_and_it_says_from_what(names, ids, basis):
+    origins = [Origin(name=f"{n}.jpg", folder=n.rpartition("/")[0]) for n in names.split()]
+    patients = infer_patients(origins)
+    assert (patients.ids, patients.basis) == (ids.split(), basis)
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 40)), min_size=1), st.integers(0, 9))
+def test_no_patient_and_no_picture_is_on_both_sides(frames, seed):
+    split = split_patients([f"p{p}" for p, _ in frames], [[f"m{m}"] for _, m in frames], seed=seed)
+    assert sorted(split.training + split.held_out) == list(range(len(frames)))
+    assert split.training
+    assert bool(split.held_out) == (sum(split.patients) > 1)
+    for column in (0, 1):
+        trained = {frames[i][column] for i in split.training}
+        assert trained.isdisjoint(frames[i][column] for i in split.held_out)
+
+
+def test_named_patients_are_held_out_with_whoever_shares_their_pictures():
+    ids, ties = ["case07", "case7", "case8", "case9"], [[], [], [], ["lesion 9"]]
+    split = split_patients(ids, ties, pairs=[(1, 2)], named=["7"])
+    assert (split.held_out_ids, split.joined) == (("case7", "case8"), 1)
+    assert split_patients(ids, ties, named=["CASE07", "lesion 9"]).held_out == (0, 3)
+    assert split_patients(ids, ties, named=[]).held_out == ()
+    with pytest.raises(UsageError, match=r"no patient '007'.*case07, case7"):
+        split_patients(ids, ties, named=["007"])
+    with pytest.raises(UsageError, match="Every patient"):
+        split_patients(ids, ties, named=ids)
+
+
+def test_patients_that_the_starting_model_never_saw_are_held_out_first():
+    for seed in range(5):
+        assert split_patients("abcd", [[]] * 4, seen={0, 1, 3}, seed=seed).held_out == (2,)
+
+
+def test_a_shrunk_and_compressed_copy_is_recognised(boxed):
+    pictures = [read_image(boxed / f"frames/{number}.png") for number in range(9)]
+    small = cv2.resize(pictures[4], None, fx=0.7, fy=0.7)
+    pictures.append(cv2.imdecode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 60])[1], 1))
+    assert {(a, b) for a, b in copies([*map(likeness, pictures)]) if a < b} == {(4, 9)}

@@ -1,0 +1,141 @@
+import json
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import idps
+from idps.bundle import DEPTH, NETWORK, RULES, SEEN, WEIGHTS, Bundle, Rules
+from idps.cli.app import main
+from idps.inputs import read_image
+from idps.runs.masks import read_vessel_mask
+from idps.simulator import Scene, simulate
+from idps.training import loop, train, tuning
+
+
+@pytest.fixture(scope="module")
+def masked(tmp_path_factory):
+    """Two simulated frames and their masks, for each of three patients."""
+    folder = tmp_path_factory.mktemp("masked")
+    for seed in range(6):
+        frame = simulate(seed, Scene(artefacts=0.1), size=(640, 560))
+        for kind, pixels in (("images", frame.picture), ("masks", frame.vessel > 0.5)):
+            (folder / kind).mkdir(exist_ok=True)
+            Image.fromarray(pixels).save(folder / kind / f"Lovelace{seed // 2}_{seed}.png")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def small_crops(monkeypatch):
+    for name in ("FAMILIAR", "FOREIGN"):
+        monkeypatch.setattr(tuning, name, replace(getattr(tuning, name), crop_px=64))
+
+
+@pytest.fixture
+def unexported(monkeypatch):
+    """Exporting takes seconds, so the tests that do not score keep the shipped ONNX file."""
+    onnx = Bundle.load().files[NETWORK]
+    monkeypatch.setattr(tuning, "export", lambda weights: {NETWORK: onnx, WEIGHTS: weights})
+
+
+def test_another_organ_is_learnt_gives_no_depth_and_scores_as_it_was_checked(masked, tmp_path):
+    data = shutil.copytree(masked, tmp_path / "data")
+    for path in (data / "images").iterdir():
+        rgb = read_image(path)
+        pale = (255 - rgb) * np.array([1, 0.6, 0.3]) * rgb.any(2, keepdims=True)
+        Image.fromarray(pale.astype(np.uint8)).save(path)
+    trained = train(data, tmp_path / "model", hold_out_patients="2", steps=60)
+    dice = trained.summary["vessel_dice"]
+    assert dice.after > dice.before + 0.2
+    assert trained.bundle.rules.zoom == 0.9
+
+    analyzer = idps.Analyzer(tmp_path / "model", any_frame=True)
+    pictures = sorted((data / "images").glob("Lovelace2*"))
+    idps.score(pictures, tmp_path / "out", analyzer=analyzer, save_masks=True, reports=False)
+    saved = np.stack([read_vessel_mask(p) for p in sorted((tmp_path / "out/masks").iterdir())])
+    true = np.stack([read_vessel_mask(data / "masks" / path.name) for path in pictures])
+    assert 2 * (saved & true).sum() / (saved.sum() + true.sum()) == pytest.approx(dice.after)
+
+    lesion = analyzer.analyze_lesion(masked / "images/Lovelace0_0.png")
+    assert (lesion.depth, lesion.frames[0].p_deep) == (None, None)
+    assert lesion.model.fitted_on.startswith("No depth model")
+    with pytest.raises(idps.UsageError, match="another organ"):
+        train(masked, tmp_path / "back", model=tmp_path / "model", organ="oesophagus")
+
+
+def test_a_site_fit_is_dropped_seen_is_extended_and_no_name_is_kept(
+    masked, tmp_path, unexported, capsys
+):
+    shipped, analyzer = Bundle.load(), idps.Analyzer()
+    frames = [analyzer.analyze_frame(path) for path in sorted((masked / "images").iterdir())]
+    basis = replace(shipped.depth.specification, fitted_on="Fitted on 90 lesions here.")
+    site = {
+        DEPTH: replace(shipped.depth, specification=basis, trees=shipped.depth.wider_trees),
+        RULES: Rules(waived=("DARK",)),
+        SEEN: shipped.seen.also_trained_on(frames[5].marks).fitted_on(frames[0].marks),
+    }
+    files = {name: part.to_json().encode() for name, part in site.items()}
+    Bundle("site", "1", shipped.files | files).save(tmp_path / "site")
+    options = f"--model {tmp_path}/site -o {tmp_path}/new --steps 1 --hold-out-patients Lovelace2"
+    with pytest.raises(SystemExit, match="0"):
+        main(["train", str(masked), *options.split()])
+
+    printed, new = capsys.readouterr().out, Bundle.load(tmp_path / "new")
+    for words in ("by file names", "was not kept", "learnt from 1 of the 2 held-out", "Lovelace2"):
+        assert words in printed
+    assert (new.depth.trees, new.rules) == (shipped.depth.trees, shipped.rules)
+    assert "not for this fine-tuned one" in new.depth.specification.fitted_on
+    known = [all(new.seen.knows([mark], "trained") for mark in frame.marks) for frame in frames]
+    assert known == [True, True, True, True, False, True]
+    assert new.seen.trained > shipped.seen.trained and new.seen.fitted == shipped.seen.fitted
+    stored = json.loads((tmp_path / "new/training.json").read_text())
+    assert stored["frames"] == {"training": 4, "held_out": 2}
+    assert f"{stored['measures'][0]['after']:.3f}" in (tmp_path / "new/card.md").read_text()
+    for path in (tmp_path / "new").iterdir():
+        assert b"ovelace" not in path.read_bytes() and b"masked" not in path.read_bytes()
+
+
+def test_a_stopped_job_resumes_unless_its_labels_have_changed(
+    masked, tmp_path, unexported, monkeypatch
+):
+    monkeypatch.setattr(loop, "_CHECKPOINT_EVERY", 2)
+    data = shutil.copytree(masked, tmp_path / "data")
+
+    def steps_taken(stop_at=None):
+        steps = []
+
+        def note(stage, done, total):
+            steps.extend([done] * (stage == "Training" and done > 0))
+            if steps[-1:] == [stop_at]:
+                raise KeyboardInterrupt
+
+        with suppress(KeyboardInterrupt):
+            train(
+                data, tmp_path / "m", steps=4, organ="other", hold_out_patients="2", progress=note
+            )
+        return steps
+
+    assert steps_taken(stop_at=3) == [1, 2, 3]
+    shutil.copy(data / "masks/Lovelace0_1.png", data / "masks/Lovelace0_0.png")
+    assert steps_taken(stop_at=3) == [1, 2, 3]
+    assert steps_taken() == [3, 4]
+    assert not (tmp_path / "m/checkpoints").exists()
+
+
+def test_boxes_are_split_by_the_groups_of_their_sheet(boxed, tmp_path, unexported):
+    trained = train(boxed, tmp_path / "model", steps=1, hold_out_patients=["g1", "g2"])
+    assert (trained.summary.frames, trained.summary.patients_from) == ((7, 2), "a sheet")
+    assert trained.summary["boxes_found"].before > 0.8
+    assert trained.summary.started_from.startswith("idps-oesophagus")
+
+
+def test_nothing_that_idps_cannot_make_again_is_replaced(masked, tmp_path):
+    Bundle.load().save(tmp_path / "site")
+    with pytest.raises(idps.UsageError, match="replace the starting model"):
+        train(masked, tmp_path / "site", model=tmp_path / "site")
+    (tmp_path / "training.json").write_text("{}")
+    with pytest.raises(idps.OutputError, match=r"training\.json"):
+        train(masked, tmp_path)
