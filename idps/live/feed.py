@@ -24,6 +24,7 @@ _BLANK_S, _BLANK_PX, _BLANK_CHANGE = 0.3, 64, 0.1
 # one: late enough to pass over doubled frames and an encoder's first, coarse picture.
 _HEAD_START_S = 0.075
 _FILL_S = 0.2
+_LEAST_STEP_S = 0.025  # Halves 50 and 60 frames/s, whose drawing would slow the analysis.
 _UNREAD_RESULTS = 8
 
 
@@ -49,7 +50,7 @@ class Feed:
         self.ended, self._closed = threading.Event(), threading.Event()
         self.error: Exception | None = None
         self._finder = FreezeFinder()
-        self._time_s, self._asked_at = 0.0, math.inf
+        self._time_s, self._passed_s, self._asked_at = 0.0, -math.inf, math.inf
         self._zero: float | None = None
         self._steady: tuple[Rgb, float] | None = None
         self._early: Frame | None = None
@@ -135,10 +136,12 @@ class Feed:
         self._advance(frame.time_s)
         self.frames += 1
         self.board.set_signal(Signal.BLANK if self._is_blank(frame) else Signal.LIVE)
-        if self._page:
-            self._page.put(frame)
         self._follow(frame, freeze)
-        self._record(frame, frame.time_s)
+        if self._hurried or frame.time_s - self._passed_s >= _LEAST_STEP_S:
+            self._passed_s = frame.time_s
+            if self._page:
+                self._page.put(frame)
+            self._record(frame, frame.time_s)
 
     def _follow(self, frame: Frame, freeze: Freeze | None) -> None:
         if freeze and freeze.end_s is not None:

@@ -17,7 +17,8 @@ from idps.serving import Request, Response
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _POLL_S = 1.0
-_SCREEN_PX, _LIVE_PX = 1280, 900
+_SCREEN_PX = 1920  # Converting a screen at its own size is several times quicker than scaling it.
+_LIVE_PX = 800
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 85)
 _ALARMS = (Signal.BLANK, Signal.STALLED, Signal.LOST, Signal.CLOSED)
 

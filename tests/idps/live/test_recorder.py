@@ -1,0 +1,115 @@
+import threading
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+import idps
+from idps.inputs import probe
+from idps.inputs.frames import Frame
+from idps.live.board import Scene
+from idps.live.cards import TONES
+from idps.live.recorder import Recorder
+from tests.clips import examination, live, write_clip
+
+FAST = {"preset": "ultrafast"}
+LIVE_PANE, EVIDENCE_PANE = np.s_[258:806, 24:572], np.s_[258:806, 592:1140]
+
+
+def tone_of(picture):
+    """The style of the call on show, from the bar beside the headline."""
+    bar = picture[130, 26].astype(int)
+    style = next((name for name, tone in TONES.items() if abs(bar - tone).max() < 25), None)
+    return "deep" if style == "not-excluded" else style
+
+
+def test_the_video_shows_each_call_on_time_and_holds_nothing_else_of_the_source(
+    clip, analyzer, tmp_path, frames_of
+):
+    out = tmp_path / "new" / "out.mp4"
+    assert idps.watch(clip, out, analyzer=analyzer).dropped == 0
+    times, tones = zip(*((time, tone_of(rgb)) for time, rgb in frames_of(out)), strict=True)
+    assert times == pytest.approx(np.arange(85) / 25)
+    assert tones == (None,) * 15 + ("shallow",) * 25 + ("deep",) * 25 + ("no-call",) * 20
+    assert probe(out).kind == "own"
+    assert b"Doe" not in out.read_bytes()
+    with pytest.raises(idps.UsageError, match="wrote that file itself"):
+        idps.watch(out)
+
+
+def test_a_name_on_the_field_is_in_no_frame(screens, analyzer, tmp_path, frames_of):
+    def green(rgb):
+        return np.count_nonzero(cv2.inRange(rgb, (0, 190, 0), (110, 255, 110)))
+
+    frames = [
+        cv2.putText(frame.copy(), "SMITH JOHN 0074711", (500, 420), 0, 0.8, (0, 255, 0), 2)
+        for frame in examination(screens[:1], live_frames=6, frozen_frames=8)
+    ]
+    source = write_clip(tmp_path / "in.mp4", frames, options=FAST)
+    assert all(green(rgb) > 500 for _, rgb in frames_of(source))
+    idps.watch(source, tmp_path / "out.mp4", analyzer=analyzer)
+    for _, rgb in frames_of(tmp_path / "out.mp4"):
+        assert green(rgb) == 0
+        assert rgb[LIVE_PANE].mean() > 30
+    assert rgb[EVIDENCE_PANE].mean() > 30
+
+
+def test_uneven_times_are_kept_and_a_result_goes_after_five_seconds(
+    screens, analyzer, tmp_path, frames_of
+):
+    frames = [*live(screens[0], 4), *[screens[0]] * 8, *live(screens[0], 2)]
+    times = [n / 25 + 7.003 * (n > 11) for n in range(len(frames))]
+    source = write_clip(tmp_path / "in.mkv", frames, times=times, options=FAST)
+    idps.watch(source, tmp_path / "out.mp4", analyzer=analyzer)
+    tones = {round(time, 3): tone_of(rgb) for time, rgb in frames_of(tmp_path / "out.mp4")}
+    assert {round(time, 3) for time in times} <= tones.keys()
+    shown = [time for time, tone in tones.items() if tone]
+    assert (shown[0], shown[-1]) == (0.36, pytest.approx(5.26, abs=0.1))
+
+
+def test_colour_bars_take_the_result_down(screens, analyzer, tmp_path, frames_of):
+    bars = np.zeros_like(screens[0])
+    bars[:] = np.repeat([(190, 190, 190), (190, 190, 0), (0, 190, 190), (0, 190, 0)], 240, 0)
+    frames = [*live(screens[0], 4), *[screens[0]] * 8, *[bars] * 12]
+    source = write_clip(tmp_path / "in.mp4", frames, options=FAST)
+    assert len(idps.watch(source, tmp_path / "out.mp4", analyzer=analyzer).freezes) == 1
+    tones = [tone_of(rgb) for _, rgb in frames_of(tmp_path / "out.mp4")]
+    assert (tones[11], tones[-1]) == ("shallow", None)
+
+
+def test_ctrl_c_leaves_a_video_that_plays(clip, analyzer, tmp_path, frames_of):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        idps.watch(clip, tmp_path / "out.mp4", analyzer=analyzer, on_freeze=interrupt)
+    assert sum(1 for _ in frames_of(tmp_path / "out.mp4")) >= 15
+
+
+def test_no_file_is_written_over(clip, analyzer, tmp_path):
+    (tmp_path / "link.mp4").symlink_to(clip)
+    (tmp_path / "empty.mp4").touch()
+    before = clip.read_bytes()
+    for out in (clip, tmp_path / "link.mp4", tmp_path / "empty.mp4"):
+        with pytest.raises(idps.OutputError, match="exists already"):
+            idps.watch(clip, out, analyzer=analyzer)
+        assert out.exists()
+    assert clip.read_bytes() == before
+    with pytest.raises(idps.UsageError, match=r"\.mp4"):
+        idps.watch(clip, tmp_path / "out.avi", analyzer=analyzer)
+
+
+def test_a_live_source_never_waits_for_the_writing(screens, analyzer, tmp_path, frames_of):
+    released = threading.Event()
+    slow = SimpleNamespace(rgb=lambda _: released.wait(60) and None)
+    recorder = Recorder(tmp_path / "out.mp4", analyzer.model)
+    for number in range(40):
+        recorder.put(slow, number / 25, Scene(), wait=False)
+    released.set()
+    recorder.put(Frame.from_rgb(0, 0, screens[0]), 0.0, Scene(), wait=True)
+    recorder.close()
+    times = [time for time, _ in frames_of(tmp_path / "out.mp4")]
+    assert recorder.dropped >= 14
+    assert len(times) == 41 - recorder.dropped
+    assert times == sorted(set(times))
