@@ -1,0 +1,58 @@
+"""Starting and ending a review."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from idps.review.desk import Desk
+from idps.review.past import Past
+from idps.review.refreshing import Refresher
+from idps.review.routes import Routes
+from idps.runs import load_run
+from idps.serving import LocalServer
+
+
+@dataclass(frozen=True)
+class Review:
+    """A page that is being served.
+
+    Attributes:
+        url: Its address, with the token. Whoever has it, on this machine, can see and edit the run.
+        unmatched: How many corrected frames the run no longer holds. Their corrections are kept.
+        open_browser: Shows the page, and says whether there was a browser to start.
+    """
+
+    url: str
+    unmatched: int
+    open_browser: Callable[[], bool] = field(repr=False)
+
+
+@contextmanager
+def serve(
+    out: str | os.PathLike[str], *, port: int = 0, past: str | os.PathLike[str] | None = None
+) -> Iterator[Review]:
+    """Serve the review page of a run on 127.0.0.1, for the length of a `with` block.
+
+    Each correction is saved as it is made. Tables and reports follow after a quiet spell, and
+    when the block ends, however it does.
+
+    Args:
+        out: The folder that `score` wrote.
+        port: By default a free one.
+        past: The run that the model was fitted on, to show its most similar lesions.
+
+    Raises:
+        UsageError: The folder holds no run, the port is taken, or `past` is not the model's.
+        OutputError: The corrections are damaged or from a newer release; or, at the end, the
+            tables cannot be written.
+    """
+    desk = Desk(load_run(out))
+    earlier = Past(desk.now.run, past)
+    with Refresher(desk.now.run.out, behind=desk.now.history.revision > 0) as refresher:
+        routes = Routes(desk, refresher, earlier)
+        try:
+            with LocalServer(routes, port=port) as server:
+                yield Review(server.url, desk.now.unmatched, server.open_browser)
+        finally:
+            routes.close()

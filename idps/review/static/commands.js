@@ -1,0 +1,96 @@
+// Each action is declared once, for its keys, its buttons and its line in the help.
+
+import { showDialog } from "./dialogs.js";
+import { $, element, icon } from "./dom.js";
+import { on, state } from "./state.js";
+
+const MAC = /Mac/.test(navigator.platform);
+const KEY_NAMES = {
+  ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc",
+  Ctrl: MAC ? "⌘" : "Ctrl",
+};
+const MOUSE = [
+  ["Zoom", ["Wheel"]],
+  ["Pan, with any tool", ["Right drag", "Space + drag"]],
+  ["Choose frames in the sheet", ["Shift + click", `${KEY_NAMES.Ctrl} + click`]],
+];
+
+const commands = new Map();
+
+/**
+ * Declare a group of commands by id. Each has a `label` and `run`, and may have `keys`, the
+ * `screen` that it works on, and functions that say whether it is `enabled` and `pressed`.
+ */
+export function declare(group, entries) {
+  for (const [id, entry] of Object.entries(entries)) commands.set(id, { group, keys: [], ...entry });
+}
+
+const usable = (command) =>
+  state.frame && (command.screen ?? state.screen) === state.screen && (command.enabled?.() ?? true);
+
+function spell(key) {
+  const parts = key.split(/\+(?=.)/);
+  return parts.map((part) => KEY_NAMES[part] ?? part.replace(/^.$/, (c) => c.toUpperCase())).join(" ");
+}
+
+function refreshButtons() {
+  for (const button of document.querySelectorAll("[data-command]")) {
+    const command = commands.get(button.dataset.command);
+    const label = command.title?.() ?? command.label;
+    button.title = command.keys.length ? `${label} (${spell(command.keys[0])})` : label;
+    button.disabled = !usable(command);
+    if (command.pressed) button.setAttribute("aria-pressed", Boolean(command.pressed()));
+    if (button.dataset.icon && !button.querySelector("svg")) {
+      button.setAttribute("aria-label", command.label);
+      button.prepend(icon(button.dataset.icon));
+    }
+  }
+}
+
+function chord(event) {
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  if (event.getModifierState("AltGraph")) return key; // Many keyboards need it for [ and ].
+  const control = event.ctrlKey || event.metaKey;
+  return `${event.altKey ? "Alt+" : ""}${control ? "Ctrl+" : ""}${control && event.shiftKey ? "Shift+" : ""}${key}`;
+}
+
+function onKey(event) {
+  const typing = event.target.matches("input:not([type=range]), select");
+  const ownKey = event.target.matches("input") ? event.key.startsWith("Arrow")
+    : event.target.matches("button") && event.key === "Enter";
+  if (typing || ownKey || $("#dialog").open) return;
+  const key = chord(event);
+  const matching = [...commands.values()].filter((each) => each.keys.includes(key) && usable(each));
+  const command = matching.find((each) => each.screen) ?? matching[0];
+  if (!command) return;
+  event.preventDefault();
+  if (!event.repeat || command.repeats) command.run();
+}
+
+function showHelp() {
+  const groups = new Map([["Mouse", MOUSE]]);
+  for (const { group, label, keys } of commands.values()) {
+    if (keys.length) groups.set(group, [...(groups.get(group) ?? []), [label, keys.slice(0, 2).map(spell)]]);
+  }
+  const row = ([label, keys]) =>
+    element("div", {}, element("dt", {}, label), element("dd", {}, keys.map((key) => element("kbd", {}, key))));
+  const dialog = showDialog("help",
+    element("div.actions", {}, element("h2", {}, "Keys"),
+      element("button", { onclick: () => dialog.close() }, "Close")),
+    element("div.columns", {}, [...groups].map(([name, rows]) =>
+      element("section", {}, element("h3", {}, name), element("dl", {}, rows.map(row))))));
+}
+
+export function startCommands() {
+  declare("Everywhere", { help: { label: "Show these keys", keys: ["?"], run: showHelp } });
+  addEventListener("keydown", onKey);
+  addEventListener("click", (event) => {
+    const button = event.target.closest("[data-command]");
+    if (button) commands.get(button.dataset.command).run();
+    // A control that kept the focus would take the next Enter, space or arrow for itself.
+    if (event.detail && !event.target.closest("dialog")) {
+      event.target.closest("button, input[type=range]")?.blur();
+    }
+  });
+  on("status frame screen tool type overlay hollow compare chosen", refreshButtons);
+}

@@ -1,0 +1,65 @@
+// What can be said of a whole frame, and the list of what has been drawn on it.
+
+import { declare } from "./commands.js";
+import { $, element, fill } from "./dom.js";
+import { send } from "./server.js";
+import { on, state } from "./state.js";
+import { stepFrame } from "./strip.js";
+import { stepLesion } from "./worklist.js";
+
+const set = (values) => send({ do: "set", frames: [state.frame.id], values });
+const button = (command, text, kind = "") => element(`button.${kind}`, { "data-command": command }, text);
+const cross = (label, onclick) => element("button.quiet", { "aria-label": label, title: label, onclick }, "×");
+
+function choice(label, name, options) {
+  const { switches, editable } = state.frame;
+  return element("div.choice", { role: "group", "aria-label": label }, element("span", {}, label),
+    element("div.segments", {}, [["Model", null], ...options].map(([text, value]) => element("button", {
+      "aria-pressed": switches[name] === value, disabled: !editable, onclick: () => set({ [name]: value }),
+    }, text))));
+}
+
+function showPanel() {
+  const { frame, lesion } = state;
+  const { switches } = frame;
+  const edit = ({ words, fingerprint }) => element("li", {}, words,
+    cross(`Take back: ${words}`, () => send({ do: "retract", frame: frame.id, edit: fingerprint })));
+  fill($("#frame"),
+    element("h3", {}, `Frame ${frame.number} of ${lesion.count}`,
+      element("span.note", { title: frame.name }, [frame.time, frame.name].filter(Boolean).join(" · "))),
+    element("div.actions", {},
+      button("confirm", switches.checked ? "✓ Confirmed" : "Confirm as right", switches.checked ? "" : "primary"),
+      button("leave-out", switches.left_out ? "Put back" : "Leave out"),
+      (frame.refused || switches.taken_in) && button("take-in", switches.taken_in ? "Taken in" : "Take in")),
+    choice("Surface", "flatness", [["Flat", 1], ["Nodular", 0]]),
+    choice("Background", "background_color", [["Brownish", 1], ["Not brownish", 0]]),
+    element("ul.edits", {},
+      frame.edits.map(edit).reverse(),
+      switches.um_per_px && element("li", {}, `Scale: ${frame.scale}`, cross("Take back the scale", () => set({ um_per_px: null })))));
+
+  const offer = switches.left_out ? button("leave-out", "Put it back") : frame.refused && button("take-in", "Take it in");
+  $("#banner").hidden = !frame.notice;
+  fill($("#banner"), element("span", {}, frame.notice), offer);
+}
+
+async function confirmAndGoOn() {
+  const { id, switches } = state.frame;
+  if (!switches.checked && (await set({ checked: true }))) return;
+  if (state.frame.id === id && !stepFrame(1, (frame) => frame.status === "scored")) stepLesion(1);
+}
+
+export function startFramePanel() {
+  const toggle = (name, label, key, enabled) => ({
+    label, keys: [key], enabled,
+    pressed: () => state.frame.switches[name],
+    run: () => set({ [name]: !state.frame.switches[name] }),
+  });
+  const editable = () => state.frame.editable;
+  declare("Frame", {
+    onwards: { label: "Confirm, and go on", keys: ["Enter"], screen: "editor", enabled: editable, run: confirmAndGoOn },
+    confirm: toggle("checked", "Confirm the whole frame as right", "c", () => editable() || state.frame.checked),
+    "leave-out": toggle("left_out", "Leave out, or put back", "l", () => state.frame.movable),
+    "take-in": toggle("taken_in", "Take a refused frame in", "i", () => state.frame.refused || state.frame.switches.taken_in),
+  });
+  on("frame", showPanel);
+}

@@ -1,0 +1,78 @@
+// Splitting, merging and dropping: what is done with the frames chosen in the contact sheet.
+
+import { declare } from "./commands.js";
+import { askFor } from "./dialogs.js";
+import { $, element, fill, plural } from "./dom.js";
+import { send } from "./server.js";
+import { on, state, update } from "./state.js";
+
+const MOST_OFFERED = 200;
+
+const chosenFrames = () =>
+  (state.groups ?? []).flatMap((group) => group.frames).filter((frame) => state.chosen.has(frame.id));
+const groupOf = (frame) => state.groups.find((group) => group.frames.includes(frame));
+const idsOf = (frames) => frames.map((frame) => frame.id);
+const allLeftOut = () => state.chosen.size > 0 && chosenFrames().every((frame) => frame.left_out);
+
+async function move(frames, destination) {
+  const error = await send({ do: "move", frames: idsOf(frames), ...destination }, { quiet: true });
+  if (!error) update({ chosen: new Set() });
+  return error;
+}
+
+function askForName(frames) {
+  askFor({
+    title: `A new lesion of ${plural(frames.length, "frame")}`,
+    note: "Its id goes into reports and must match your pathology sheet. Use no patient’s name.",
+    fields: element("input", {
+      name: "name", value: groupOf(frames[0]).next_name, required: true, autocomplete: "off", "aria-label": "The lesion’s id",
+    }),
+    action: "Make the lesion",
+    submit: ({ name }) => move(frames, { name }),
+  });
+}
+
+function askForLesion(title, action, frames) {
+  const own = new Set(frames.map((frame) => groupOf(frame).id));
+  const near = new Set(state.groups.map((group) => group.id));
+  const others = state.run.lesions
+    .filter((lesion) => own.size > 1 || !own.has(lesion.id))
+    .sort((a, b) => near.has(b.id) - near.has(a.id) || a.title.localeCompare(b.title, "en", { numeric: true }));
+  const list = element("select", { name: "lesion", size: 8, required: true, "aria-label": "Lesion" });
+  const offer = (text) => {
+    const matching = others.filter((lesion) => lesion.title.toLowerCase().includes(text.trim().toLowerCase()));
+    fill(list, matching.slice(0, MOST_OFFERED).map((lesion) => element("option", { value: lesion.id }, lesion.title)));
+    list.selectedIndex = 0;
+  };
+  offer("");
+  const finder = element("input", {
+    type: "search", placeholder: "Find a lesion", "aria-label": "Find a lesion", oninput: ({ target }) => offer(target.value),
+  });
+  askFor({ title, fields: [finder, list], action, submit: ({ lesion }) => move(frames, { lesion }) });
+}
+
+export const mergeInto = (group) => askForLesion(`Merge ${group.title} into`, "Merge", group.frames);
+
+export const confirmOneLesion = (group) => send({ do: "move", frames: idsOf(group.frames), lesion: group.id });
+
+function splitFromHere() {
+  const [first] = chosenFrames();
+  const { frames } = groupOf(first);
+  askForName(frames.slice(frames.indexOf(first)));
+}
+
+export function startGrouping() {
+  const withChosen = (label, keys, run, enabled = () => state.chosen.size) =>
+    ({ label, keys, run, enabled, screen: "sheet" });
+  declare("Contact sheet", {
+    "new-lesion": withChosen("Make a new lesion of the chosen frames", ["n"], () => askForName(chosenFrames())),
+    split: withChosen("Start a new lesion at the chosen frame", ["s"], splitFromHere),
+    move: withChosen("Move them to another lesion", ["m"],
+      () => askForLesion(`Move ${plural(state.chosen.size, "frame")} to`, "Move", chosenFrames())),
+    drop: withChosen("Leave them out, or put them back", ["l", "Delete"],
+      () => send({ do: "set", frames: idsOf(chosenFrames()), values: { left_out: !allLeftOut() } })),
+    ungroup: withChosen("Return them to their folder’s lesion", [],
+      () => send({ do: "move", frames: idsOf(chosenFrames()) }), () => chosenFrames().some((frame) => frame.moved)),
+  });
+  on("chosen", () => ($("[data-command=drop]").textContent = allLeftOut() ? "Put back" : "Leave out"));
+}

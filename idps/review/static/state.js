@@ -1,0 +1,39 @@
+// Everything that the page shows, and who to tell when a part of it changes.
+
+export const state = {
+  // From the server.
+  run: null,
+  status: null,
+  lesion: null,
+  frame: null,
+  groups: null,
+  // The user's choices.
+  screen: "editor",
+  tool: "inspect",
+  type: "B2",
+  brush: 4,
+  overlay: true,
+  hollow: false,
+  compare: false,
+  opacity: 0.7,
+  hiddenLayers: new Set(),
+  chosen: new Set(),
+  // What is on its way to the server, and whether that still answers.
+  pending: [],
+  offline: false,
+};
+
+const listeners = [];
+
+/** Call `listener` whenever any of the named parts is updated. */
+export function on(parts, listener) {
+  listeners.push([parts.split(" "), listener]);
+}
+
+export function update(changes) {
+  Object.assign(state, changes);
+  if (!state.frame) return;
+  for (const [parts, listener] of listeners) {
+    if (parts.some((part) => part in changes)) listener();
+  }
+}

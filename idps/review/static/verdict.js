@@ -1,0 +1,67 @@
+// The lesion's call, its reasons and its features, beside what the model said before.
+
+import { $, element, fill } from "./dom.js";
+import { ask } from "./server.js";
+import { on, state } from "./state.js";
+
+function gauge({ probability, before }) {
+  const at = (kind, share, title) => element(`span.${kind}`, { style: `--at: ${100 * share}%`, title });
+  return element("div.gauge", { "aria-hidden": true },
+    at("level", probability),
+    at("threshold", state.run.model.threshold, "The threshold"),
+    before?.probability != null && at("was", before.probability, "What the model said"));
+}
+
+function showVerdict() {
+  const { lesion, run: { model } } = state;
+  $("#verdict").className = lesion.style;
+  fill($("#verdict"),
+    element("div.headline", {}, element("h2", {}, lesion.headline), element("b.chance", {}, lesion.chance)),
+    lesion.called && gauge(lesion),
+    lesion.called && element("p.note", {}, model.scale),
+    lesion.reason && element("p.reason", {}, lesion.reason),
+    element("p", {}, lesion.gloss),
+    lesion.too_many && element("button.primary", { "data-command": "sheet" }, "Split it in the contact sheet"),
+    lesion.before && element("p.before", {}, element("b", {}, "The model said: "), lesion.before.text),
+    lesion.caution && element("p.warning", {}, lesion.caution),
+    element("ul.reasons", {}, lesion.reasons.map(({ finding, effect, raises }) =>
+      element(`li.${raises ? "raises" : "lowers"}`, {}, finding, " ", element("span", {}, `${effect} it`)))));
+}
+
+function showFeatures() {
+  const { lesion, frame } = state;
+  const longest = Math.max(1, ...lesion.features.map((row) => Math.abs(row.contribution ?? 0)));
+  const value = ({ now, was }) => element("td", {}, now, was && element("s", { title: "What the model said" }, was));
+  const row = ({ name, label, meaning, unit, weighted, contribution, ...pooled }) =>
+    element(weighted ? "tr" : "tr.unweighted", { title: meaning, "data-feature": name },
+      element("th", {}, label, unit && element("small", {}, ` ${unit}`)),
+      value(frame.features[name]),
+      value(pooled),
+      element("td.push", {}, Boolean(contribution) && element(`span.${contribution > 0 ? "raises" : "lowers"}`,
+        { style: `width: ${(50 * Math.abs(contribution)) / longest}%`, title: `${contribution.toFixed(2)} log-odds` })));
+  fill($("#features"), element("table", {},
+    element("thead", {}, element("tr", {}, ["Features", "Frame", "Lesion", "Effect"].map((text) => element("th", {}, text)))),
+    element("tbody", {}, lesion.features.map(row))));
+}
+
+async function showSimilar() {
+  const { lesion, frame, run } = state;
+  if (!run.past) return;
+  const found = await ask(`similar?frame=${frame.id}`).catch(() => []);
+  if (state.lesion !== lesion) return;
+  $("#similar").hidden = !found.length;
+  fill($("#similar"), element("h3", {}, "Most similar past lesions"), element("div.past", {}, found.map((past) =>
+    element("figure", { title: past.title },
+      past.thumbnail && element("img", { src: past.thumbnail, alt: "" }),
+      element("figcaption", {}, element("b", {}, past.pathology), element("span.note", {}, past.title))))));
+}
+
+export function startVerdict() {
+  on("lesion", showVerdict);
+  on("lesion", showFeatures);
+  on("lesion", showSimilar);
+  on("run", () => {
+    const { name, basis, notice } = state.run.model;
+    fill($("#basis"), element("h3", {}, `Model ${name}`), element("p.note", {}, basis), element("p.note", {}, notice));
+  });
+}

@@ -1,0 +1,92 @@
+// The lesions, least certain first. The order holds still while one is being corrected.
+
+import { declare } from "./commands.js";
+import { $, element, fill, plural } from "./dom.js";
+import { go } from "./server.js";
+import { on, state } from "./state.js";
+
+const FILTERS = {
+  all: () => true,
+  open: (lesion) => !lesion.done,
+  called: (lesion) => lesion.called,
+  uncalled: (lesion) => !lesion.called,
+  corrected: (lesion) => lesion.corrected,
+};
+
+let rows = new Map();
+let current = null;
+
+function makeRow(lesion) {
+  const marks = [plural(lesion.count, "frame"), lesion.corrected && "corrected"].filter(Boolean);
+  const node = element(`li.${lesion.style}`, {},
+    element("button", { onclick: () => open(lesion.id), title: lesion.title },
+      element("b", {}, lesion.title),
+      element("span.chance", {}, lesion.chance ?? ""),
+      element("span.call", {}, lesion.headline),
+      element("span.note", {}, marks.join(" · "), lesion.done && element("span.done", {}, " ✓ confirmed"))));
+  return { lesion, node };
+}
+
+function open(id) {
+  current = id;
+  go(rows.get(id).lesion.opens);
+}
+
+function applyFilter() {
+  const [text, wanted] = [$("#find").value.trim().toLowerCase(), FILTERS[$("#filter").value]];
+  let done = 0;
+  for (const { lesion, node } of rows.values()) {
+    node.hidden = !(lesion.title.toLowerCase().includes(text) && wanted(lesion));
+    done += lesion.done;
+  }
+  $("#tally").textContent =
+    `${plural(rows.size, "lesion")}, least certain first${done ? ` · ${done} confirmed` : ""}`;
+}
+
+function showAll() {
+  const fresh = new Map(state.run.lesions.map((lesion) => [lesion.id, lesion]));
+  const ids = [...rows.keys()].filter((id) => fresh.has(id));
+  const added = [...fresh.keys()].filter((id) => !rows.has(id));
+  ids.splice(ids.indexOf(current) + 1, 0, ...added);
+  rows = new Map(ids.map((id) => [id, makeRow(fresh.get(id))]));
+  fill($("#worklist"), [...rows.values()].map((row) => row.node));
+}
+
+function showCurrent() {
+  const { lesion } = state;
+  const row = makeRow(lesion);
+  $("#worklist [aria-current]")?.removeAttribute("aria-current");
+  rows.get(lesion.id).node.replaceWith(row.node);
+  rows.set(lesion.id, row);
+  row.node.setAttribute("aria-current", "true");
+  current = lesion.id;
+  applyFilter();
+  row.node.scrollIntoView({ block: "nearest" });
+}
+
+export function stepLesion(by) {
+  const ids = [...rows].filter(([id, row]) => id === current || !row.node.hidden).map(([id]) => id);
+  const next = ids[ids.indexOf(current) + by];
+  if (next !== undefined) open(next);
+}
+
+export function startWorklist() {
+  declare("Everywhere", {
+    "next-lesion": { label: "Next lesion", keys: ["j", "ArrowDown"], repeats: true, run: () => stepLesion(1) },
+    "last-lesion": { label: "Previous lesion", keys: ["k", "ArrowUp"], repeats: true, run: () => stepLesion(-1) },
+  });
+  on("run", showAll);
+  on("lesion", showCurrent);
+  on("status", () => {
+    Object.assign($("#unmatched"), { hidden: !state.status.unmatched, textContent: state.status.unmatched });
+  });
+  $("#find").addEventListener("input", applyFilter);
+  $("#find").addEventListener("keydown", (event) => {
+    if (event.key === "Enter") $("#worklist li:not([hidden]) button")?.click();
+    if (event.key === "Enter" || event.key === "Escape") event.target.blur();
+  });
+  $("#filter").addEventListener("change", (event) => {
+    applyFilter();
+    event.target.blur();
+  });
+}
