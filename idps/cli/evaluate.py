@@ -1,0 +1,50 @@
+"""`idps evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from idps.cli.studies import Encoding, Labels, Negative, Outcome, Positive, Readers, summarise_study
+from idps.cli.terminal import progress_bar, say
+
+
+def evaluate(
+    table: Annotated[
+        Path,
+        Argument(metavar="TABLE", help="A run's folder, or any table of lesion and p_deep."),
+    ],
+    labels: Labels,
+    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder for the results.")],
+    model: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The model that scored the table, for its threshold."),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(metavar="P", help="A threshold fixed beforehand, instead of the model's."),
+    ] = None,
+    outcome: Outcome = None,
+    positive: Positive = None,
+    negative: Negative = None,
+    readers: Readers = None,
+    encoding: Encoding = None,
+) -> None:
+    """Validate a frozen model against pathology."""
+    with progress_bar():
+        from idps import studies
+
+        study = studies.evaluate(
+            table,
+            labels,
+            out,
+            model=model,
+            threshold=threshold,
+            outcome=outcome,
+            positive=positive or (),
+            negative=negative or (),
+            readers=readers,
+            encoding=encoding,
+        )
+    summarise_study(study, f"At a threshold of {study.model.threshold:.3g}")
+    say(f"Open {study.report}")

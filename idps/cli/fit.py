@@ -1,0 +1,55 @@
+"""`idps fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from idps.cli.studies import Encoding, Labels, Negative, Outcome, Positive, Readers, summarise_study
+from idps.cli.terminal import progress_bar, say
+
+
+def fit(
+    run: Annotated[Path, Argument(metavar="OUT", help="The folder that idps score wrote.")],
+    labels: Labels,
+    out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The model folder to write.")],
+    outcome: Outcome = None,
+    positive: Positive = None,
+    negative: Negative = None,
+    readers: Readers = None,
+    encoding: Encoding = None,
+    compare_network: Annotated[
+        bool,
+        Option(
+            "--compare-network",
+            help="Also train an end-to-end ResNet on the same folds. Needs the torch extra.",
+        ),
+    ] = False,
+    device: Annotated[
+        str, Option(metavar="auto|cpu|cuda", help="Where that network is trained.")
+    ] = "auto",
+    seed: Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seeds the folds.")] = 0,
+) -> None:
+    """Fit and validate a model on your own pathology."""
+    with progress_bar(if_stopped="Stopped. No model was written.") as progress:
+        from idps import studies
+
+        study = studies.fit(
+            run,
+            labels,
+            out,
+            outcome=outcome,
+            positive=positive or (),
+            negative=negative or (),
+            readers=readers,
+            encoding=encoding,
+            compare_network=compare_network,
+            device=device,
+            seed=seed,
+            progress=progress,
+        )
+    summarise_study(study, "Out of fold")
+    say(
+        f"The model names no lesion, and may be handed on. Use it with: idps score --model {out}",
+        f"Open {study.report}",
+    )

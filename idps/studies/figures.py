@@ -1,0 +1,52 @@
+"""A study's figures in words, for its report, its card and the terminal."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+HEADLINE = {
+    "auc": "AUC",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "accuracy": "Accuracy",
+    "ppv": "PPV",
+    "npv": "NPV",
+}
+UNDEFINED = "–"
+
+_PLAIN = {"auc": 3, "ratio": 2, "score": 3}
+
+
+def figure(value: float | None, kind: str, *, signed: bool = False, unit: bool = True) -> str:
+    """A percentage, unless `kind` is "auc", "ratio" or "score"."""
+    if value is None:
+        return UNDEFINED
+    shown = round(value, _PLAIN[kind]) if kind in _PLAIN else round(100 * value, 1)
+    text = f"{shown + 0.0:{'+' * (signed and bool(shown))}.{_PLAIN.get(kind, 1)}f}"
+    return text.replace("-", "−") + "%" * (unit and kind not in _PLAIN)
+
+
+def interval(estimate: Any, kind: str, *, signed: bool = False) -> str:
+    """The two ends of an `Estimate`, or "" if it has none."""
+    values = _fields(estimate)
+    if values["low"] is None or values["high"] is None:
+        return ""
+    ends = [figure(values[end], kind, signed=signed, unit=False) for end in ("low", "high")]
+    return (" to " if signed or values["low"] < 0 else "–").join(ends)
+
+
+def with_interval(performance: Any, key: str) -> str:
+    """One figure of a `Performance`, or of metrics.json."""
+    estimate = _fields(performance)[key]
+    ends = interval(estimate, key)
+    return figure(estimate["value"], key) + f" ({ends})" * bool(ends)
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return UNDEFINED
+    return "<0.001" if p < 0.001 else f"{p:.{3 if p < 0.1 else 2}f}"
+
+
+def _fields(values: Any) -> Mapping[str, Any]:
+    return asdict(values) if is_dataclass(values) and not isinstance(values, type) else values

@@ -1,0 +1,241 @@
+"""The pathology sheet: whose lesion each row is, and what was found."""
+
+import os
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from fitting import Outcome
+from idps.errors import InputError, UsageError
+from idps.sheets import CENTRE, LESION, PATIENT, Row, Sheet, read_sheet, simplified
+from idps.studies import depths
+from idps.studies.depths import Level, Levels, Unclear
+
+DEPTH = Outcome(negative="EP-SM1", positive="SM2-3")
+EITHER = " or "
+NO_RESULT = "no pathology result in the sheet"
+
+# fmt: off
+IDS = {
+    "lesion": LESION,
+    "patient": PATIENT,
+    "centre": CENTRE,
+    "case": ("case", "case id", "case no", "case number", "病例", "病例编号", "症例", "症例番号"),
+    "id": ("id", "编号", "番号"),
+}
+DEPTH_COLUMNS = {
+    "depth": (
+        "depth", "invasion depth", "depth of invasion", "pathological depth", "pathologic depth",
+        "pathology depth", "histological depth", "tumour depth", "tumor depth", "true depth",
+        "浸润深度", "病理浸润深度", "病理深度", "深度", "浸潤深度",
+        "深達度", "壁深達度", "病理深達度", "組織学的深達度",
+    ),
+    "stage": ("pT", "pT stage", "pT category", "病理分期", "pT分期"),
+    "pathology": (
+        "pathology", "histology", "histopathology", "pathological diagnosis", "final pathology",
+        "病理", "病理诊断", "病理结果", "术后病理", "病理診断",
+    ),
+}
+_MICROMETRES = (
+    "SM depth um", "SM depth µm", "SM invasion um", "SM invasion µm", "submucosal depth um",
+    "submucosal depth µm", "黏膜下浸润深度µm", "SM浸潤距離µm",
+)
+_UNKNOWN = {"", "na", "n/a", "nan", "null", "?", "unknown", "missing", "pending", "不明", "不详"}
+# fmt: on
+_NO_DEPTH = _UNKNOWN | {"-", "–", "—", "/", "tx", "ptx"}
+_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What pathology found.
+
+    Attributes:
+        name: In idps's words, or the user's for another outcome.
+        positive: None if the lesion is left out, for the reason `name`.
+        wider: Whether it is MM or deeper, if that is known.
+    """
+
+    name: str
+    positive: bool | None = None
+    wider: bool | None = None
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Whom a row is about. What it does not say is ""."""
+
+    line: int
+    lesion: str
+    patient: str
+    centre: str
+
+    @classmethod
+    def of(cls, row: Row) -> "Identity":
+        # A bare "case" or "id" names the lesion only where no column says so plainly.
+        lesion = next((row[key] for key in ("lesion", "case", "id") if key in row.cells), "")
+        patient = row["patient"]
+        if _ROUNDED_ID.fullmatch(patient):
+            raise InputError(
+                f"{row.place}: Excel has rounded the patient's id to {patient}. Format the column "
+                "as text, and paste the ids again"
+            )
+        patient = "" if folded(patient) in _NO_DEPTH else patient
+        return cls(row.line, lesion, patient, row["centre"])
+
+
+@dataclass(frozen=True)
+class Pathology:
+    """A sheet, read. `name` is for messages."""
+
+    name: str
+    outcome: Outcome
+    rows: tuple[tuple[Identity, Finding], ...]
+
+
+@dataclass(frozen=True)
+class Question:
+    """Which outcome to read: the depth, or the `positive` values of a column."""
+
+    column: str | None = None
+    positive: tuple[str, ...] = ()
+    negative: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, column: str | None, positive: str | Sequence[str], negative: str | Sequence[str]
+    ) -> "Question":
+        yes, no = ((v,) if isinstance(v, str) else tuple(v) for v in (positive, negative))
+        if bool(column) != bool(yes) or (no and not yes):
+            raise UsageError("Give --outcome COLUMN and --positive VALUE together.")
+        if both := set(map(folded, yes)) & set(map(folded, no)):
+            raise UsageError(f"{min(both)!r} cannot be both --positive and --negative.")
+        # The depth by another name must not escape the rules for a depth model.
+        if simplified(column or "") in map(simplified, DEPTH_COLUMNS["depth"]) and [
+            simplified(value) for value in yes
+        ] == [simplified(DEPTH.positive)]:
+            return cls()
+        return cls(column or None, yes, no)
+
+
+def folded(text: str) -> str:
+    """Equal for values that differ only in case, spacing or the width of their characters."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def is_unknown(text: str) -> bool:
+    return folded(text) in _UNKNOWN
+
+
+def read_pathology(
+    path: str | os.PathLike[str], question: Question, encoding: str | None = None
+) -> Pathology:
+    """Read every row.
+
+    Raises:
+        InputError: It cannot be read. Every unclear value is named at once, with its rows.
+    """
+    columns: Mapping[str, Sequence[str]] = {**DEPTH_COLUMNS, "distance": _MICROMETRES}
+    needed = "|".join(DEPTH_COLUMNS)
+    if question.column:
+        columns, needed = {"outcome": (question.column,)}, "outcome"
+    required = ("lesion|patient|id|case", needed)
+    sheet = read_sheet(path, {**IDS, **columns}, required=required, encoding=encoding)
+    if not sheet.rows:
+        raise InputError(f"{sheet.name} has no rows below its header")
+    outcome, finding = _two_way(sheet, question) if question.column else (DEPTH, _depth)
+    rows, unclear = [], defaultdict[str, list[int]](list)
+    for row in sheet.rows:
+        try:
+            rows.append((Identity.of(row), finding(row)))
+        except Unclear as error:
+            unclear[str(error)].append(row.line)
+    if unclear:
+        advice = "Write EP, LPM, MM, SM1, SM2, SM3 or, say, SM 350um"
+        if question.column:
+            advice = "Mend them, or name every value with --positive or --negative"
+        raise row_problems(sheet.name, unclear, f"{advice}. An empty cell leaves its lesion out.")
+    return Pathology(sheet.name, outcome, tuple(rows))
+
+
+def row_problems(name: str, problems: Mapping[str, Sequence[int]], advice: str) -> InputError:
+    lines = (f"  {rows_named(rows)}: {problem}" for problem, rows in problems.items())
+    return InputError("\n".join([f"{name} cannot be used as it is:", *lines, advice]))
+
+
+def rows_named(lines: Sequence[int]) -> str:
+    return ", ".join(f"row {line}" for line in lines)
+
+
+def _depth(row: Row) -> Finding:
+    there = [key for key in DEPTH_COLUMNS if key in row.cells]
+    text, *besides = ("" if folded(row[key]) in _NO_DEPTH else row[key] for key in there)
+    if not text:
+        # A diagnosis beside an empty depth may say why it is empty.
+        for other in besides:
+            with suppress(Unclear):
+                return _finding(depths.read_depth(other))
+        return Finding(NO_RESULT)
+    try:
+        if there[:2] == ["depth", "stage"] and _understood(besides[0]):
+            text = f"{besides[0]} {text}"
+        in_submucosa = depths.possible_levels(text) & depths.SUBMUCOSA
+        if in_submucosa and folded(distance := row["distance"]) not in _NO_DEPTH | {"0"}:
+            text += f" ({distance}{'um' * distance[-1].isdigit()})"
+        return _finding(depths.read_depth(text))
+    except Unclear as error:
+        raise Unclear(f"{text!r} {error}") from None
+
+
+def _understood(text: str) -> bool:
+    with suppress(Unclear):
+        return bool(depths.possible_levels(text))
+    return False
+
+
+def _finding(levels: Levels) -> Finding:
+    if levels == depths.NO_CANCER:
+        return Finding("not a cancer")
+    if levels == depths.ADVANCED:
+        return Finding("T2 or deeper")
+    if levels == depths.DEEP:
+        return Finding(DEPTH.positive, True, True)
+    if levels == {Level.EP_LPM}:
+        return Finding("EP-LPM", False, False)
+    if Level.EP_LPM in levels:
+        return Finding(DEPTH.negative, False)
+    return Finding("MM-SM1", False, True)
+
+
+def _two_way(sheet: Sheet, question: Question) -> tuple[Outcome, Callable[[Row], Finding]]:
+    """A third value may be a slip of the keys, so it is never taken for negative unasked."""
+    column = sheet.columns["outcome"]
+    spelt = {folded(row["outcome"]): row["outcome"] for row in reversed(sheet.rows)}
+    counts = Counter(folded(row["outcome"]) for row in sheet.rows)
+    yes, no = ([*map(folded, values)] for values in (question.positive, question.negative))
+    others = [value for value, _ in counts.most_common() if value not in {*yes, *_UNKNOWN}]
+    if counts.keys().isdisjoint(yes):
+        found = ", ".join(repr(spelt[value]) for value in others[:12]) or "nothing"
+        raise InputError(
+            f"No row of {sheet.name} has {question.positive[0]!r} under {column!r}. "
+            f"That column holds {found}"
+        )
+    no = no or others[:1]
+    if not no:
+        raise InputError(
+            f"{sheet.name} has no negative value under {column!r}. An empty cell means unknown"
+        )
+    negative, positive = (EITHER.join(spelt.get(v, v) for v in values) for values in (no, yes))
+
+    def finding(row: Row) -> Finding:
+        value = folded(row["outcome"])
+        if value in yes or value in no:
+            return Finding(spelt[value], value in yes)
+        if value in _UNKNOWN:
+            return Finding(NO_RESULT)
+        raise Unclear(f"{spelt[value]!r} is neither {positive!r} nor {negative!r}")
+
+    return Outcome(negative, positive, column), finding

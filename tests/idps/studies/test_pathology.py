@@ -1,0 +1,68 @@
+import pytest
+
+from fitting import Outcome
+from idps.errors import InputError, UsageError
+from idps.studies.pathology import NO_RESULT, Question, read_pathology
+
+
+def findings(path, question=None):
+    rows = read_pathology(path, question or Question()).rows
+    return [(finding.name, finding.positive, finding.wider) for _, finding in rows]
+
+
+def test_depths_become_findings_or_exclusions(sheet):
+    depths = ["EP", "M3", "T1a", "SM3", "T2", "LGIN", "", "n/a"]
+    assert findings(sheet("Lesion ID,浸润深度", enumerate(depths))) == [
+        ("EP-LPM", False, False),
+        ("MM-SM1", False, True),
+        ("EP-SM1", False, None),
+        ("SM2-3", True, True),
+        ("T2 or deeper", None, None),
+        ("not a cancer", None, None),
+        *[(NO_RESULT, None, None)] * 2,
+    ]
+
+
+def test_neighbouring_columns_are_heard(sheet):
+    rows = [
+        ("a", "SM", "T1b", "SCC", "350"),
+        ("b", "SM", "", "SCC", "200"),
+        ("c", "", "", "LGIN", ""),
+        ("d", "", "", "SCC", ""),
+        ("e", "MM", "pT1a", "SCC", "0"),
+    ]
+    found = findings(sheet("lesion,depth,pT,histology,SM depth (µm)", rows))
+    assert [name for name, *_ in found] == ["SM2-3", "MM-SM1", "not a cancer", NO_RESULT, "MM-SM1"]
+    with pytest.raises(InputError, match="contradicts"):
+        findings(sheet("lesion,depth,pT", [("a", "SM2", "T1a")]))
+
+
+def test_every_unclear_depth_is_named_at_once(sheet):
+    path = sheet("lesion,depth", enumerate(["T1b", "EP", "SM", "T1b", "SM1 300um"]))
+    with pytest.raises(InputError) as error:
+        findings(path)
+    for part in ("row 2, row 5: 'T1b' does not say", "row 4: 'SM'", "row 6: 'SM1 300um' contra"):
+        assert part in str(error.value)
+
+
+def test_another_outcome_takes_no_third_value_unasked(sheet):
+    path = sheet("lesion,Result", enumerate(["Malignant", "benign", "BENIGN", "malignnt", "NA"]))
+    with pytest.raises(InputError, match="row 5: 'malignnt' is neither"):
+        findings(path, Question.of("result", "malignant", ()))
+    with pytest.raises(InputError, match=r"No row .* 'cancer'.* holds 'benign'"):
+        findings(path, Question.of("result", "cancer", ()))
+    pathology = read_pathology(path, Question.of("result", ["malignant", "malignnt"], ()))
+    assert pathology.outcome == Outcome("benign", "Malignant or malignnt", "Result")
+    assert [finding.positive for _, finding in pathology.rows] == [True, False, False, True, None]
+
+
+def test_questions_that_make_no_sense():
+    for arguments in (("x", (), ()), (None, "y", ()), (None, (), "n"), ("x", "y", "Y")):
+        with pytest.raises(UsageError):
+            Question.of(*arguments)
+    assert Question.of("Depth", "sm2-3", ()) == Question()
+
+
+def test_a_patient_id_that_excel_rounded_is_refused(sheet):
+    with pytest.raises(InputError, match="row 2: Excel has rounded"):
+        findings(sheet("patient,depth", [("1.23457E+11", "EP")]))

@@ -1,0 +1,172 @@
+import csv
+import json
+import re
+import shutil
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import idps
+from classifiers import Refusal
+from idps import FrameResult, InputError, OutputError, Status, UsageError
+from idps.bundle import NETWORK, SEEN, Bundle
+from idps.lesions import LEFT_OUT
+
+OTHER = {"outcome": "recurred", "positive": "yes"}
+
+
+def table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return {row["lesion"]: row for row in csv.DictReader(file)}
+
+
+def refused(frame, refusal=Refusal.NOT_NARROW_BAND):
+    return replace(frame, status=Status.UNASSESSABLE, reason=refusal.value, probability=None)
+
+
+def test_a_depth_model_beside_the_seven_fitters(made_up, labels, tmp_path):
+    run = made_up()
+    study = idps.fit(run, labels, tmp_path / "model")
+    metrics = json.loads((tmp_path / "model/metrics.json").read_text())
+    assert metrics == study.metrics
+    assert (metrics["format"], metrics["lesions"], metrics["patients"]) == (1, 40, 20)
+    for key in ("auc", "accuracy", "sensitivity", "specificity", "ppv", "npv"):
+        assert 0 <= metrics[key]["low"] <= metrics[key]["value"] <= metrics[key]["high"] <= 1
+    assert metrics["auc"]["value"] > 0.9
+    assert len(metrics["comparisons"].keys() - {"Prior", "JES rule"}) == 7
+    assert len(metrics["comparisons"]) == 9
+    assert metrics["features"][0]["name"] == metrics["shap"][0]["name"] == "tortuosity"
+
+    rows = table(study.cases / "predictions.csv").values()
+    assert len({(row["patient"], row["fold"]) for row in rows}) == 20
+    bundle = Bundle.load(tmp_path / "model")
+    assert bundle.files[NETWORK] == run.bundle.files[NETWORK]
+    assert bundle.rules.waived == ()
+    assert "40 lesions (10 SM2-3) of 20 patients" in bundle.files["card.md"].decode()
+    assert all(bundle.seen.knows(frame.marks, "fitted") for frame in run.frames)
+    assert bundle.seen.trained == run.bundle.seen.trained
+    private = rf"L0\d\d|Name\d|labels\.csv|{re.escape(tmp_path.name)}|{run.frames[0].sha256[:16]}"
+    for file in (tmp_path / "model").iterdir():
+        assert file.name.startswith("network") or not re.search(private, file.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("anonymize", [False, True])
+def test_score_gives_the_rows_that_were_fitted_and_evaluate_knows_them(
+    anonymize, folders, sheet, tmp_path
+):
+    rows = [(f"case-{n:02}", "malignant" if n % 2 else "benign") for n in range(12)]
+    labels, analyzer = sheet("lesion,result", rows), idps.Analyzer(any_frame=True, zoom=2)
+    idps.score(folders, tmp_path / "out", analyzer=analyzer, anonymize=anonymize, reports=False)
+    study = idps.fit(
+        tmp_path / "out", labels, tmp_path / "model", outcome="result", positive="malignant"
+    )
+    fitted = table(study.cases / "predictions.csv")
+    assert "each lesion was taken as one patient" in study.metrics["cautions"][0]
+    assert all("case-" in id_ for id_ in fitted) != anonymize
+
+    again = idps.score(
+        folders, tmp_path / "out", analyzer=idps.Analyzer(tmp_path / "model"), reports=False
+    )
+    assert len(fitted) == 12
+    for lesion in again.lesions:
+        assert lesion.call in ("malignant", "benign")
+        assert lesion.features == {
+            name: float(fitted[lesion.lesion][name]) for name in lesion.features
+        }
+    with pytest.raises(InputError, match="12 seen by the model"):
+        idps.evaluate(tmp_path / "out", labels, tmp_path / "evaluation")
+    with pytest.raises(OutputError, match="model that scored this run"):
+        idps.fit(again, labels, tmp_path / "model", outcome="result", positive="malignant")
+    with pytest.raises(UsageError, match="Give --outcome"):
+        idps.fit(again, labels, tmp_path / "other")
+
+
+def test_refused_frames_feed_another_outcome_but_never_the_depth(made_up, labels, tmp_path):
+    run = made_up(change=lambda n, frames: [*map(refused, frames)] if n < 4 else frames)
+    depth = idps.fit(run, labels, tmp_path / "depth")
+    assert (depth.metrics["lesions"], depth.metrics["flow"]["left_out"][0]["positive"]) == (36, 1)
+
+    other = idps.fit(run, labels, tmp_path / "other", **OTHER)
+    assert other.metrics["lesions"] == 40
+    bundle = Bundle.load(tmp_path / "other")
+    assert bundle.rules.waived == ("NOT_NARROW_BAND", "ONLY_TYPE_A")
+    assert {(item.direction, item.slack) for item in bundle.depth.specification.inputs} == {(0, 0)}
+    for file in (other.report, *(other.out / name for name in ("card.md", "metrics.json"))):
+        text = re.sub(r"(?s)<style>.*</style>", "", file.read_text("utf-8"))
+        assert not re.search(r"(?i)depth|deep|shallow|SM2|prior|invasion|JES rule", text), file
+
+
+def test_corrections_are_undone_and_missing_evidence_stays_out(made_up, labels, tmp_path):
+    def change(number, frames):
+        first, second = frames
+        if number == 1:
+            return [
+                replace(first, features=dict.fromkeys(first.features, 9.0), uncorrected=first),
+                second,
+            ]
+        if number == 2:
+            return [
+                first,
+                replace(second, status=Status.UNASSESSABLE, reason=LEFT_OUT, uncorrected=second),
+            ]
+        return [*frames, FrameResult(status=Status.FAILED)] if number == 4 else frames
+
+    study = idps.fit(made_up(change=change), labels, tmp_path / "model")
+    rows, plain = table(study.cases / "predictions.csv"), made_up().lesions
+    assert float(rows["L001"]["diameter"]) == plain[1].features["diameter"]
+    assert float(rows["L002"]["diameter"]) == plain[2].frames[0].features["diameter"]
+    assert table(study.cases / "left-out.csv")["L004"]["reason"] == "a file could not be read"
+    page = study.report.read_text("utf-8")
+    assert "made in 1 lesion were undone" in page
+    assert "left frames out of 1 lesion" in page
+
+
+def test_patients_that_taught_the_network_stay_out(made_up, labels, tmp_path):
+    run = made_up()
+    seen = run.bundle.seen.also_trained_on(run.frames[0].marks).to_json().encode()
+    run = made_up(bundle=replace(run.bundle, files={**run.bundle.files, SEEN: seen}))
+    study = idps.fit(run, labels, tmp_path / "model")
+    assert table(study.cases / "left-out.csv").keys() == {"L000", "L001"}
+
+
+def test_too_few_events_is_a_refusal_that_writes_nothing(made_up, labels, tmp_path):
+    with pytest.raises(InputError, match=r"(?s)Too few events.*28 rows met no lesion"):
+        idps.fit(made_up(12), labels, tmp_path / "model")
+    assert not (tmp_path / "model").exists()
+
+
+def test_only_an_earlier_fit_is_replaced(made_up, labels, tmp_path):
+    run = made_up(20)
+    first = idps.fit(run, labels, tmp_path / "model")
+    assert idps.fit(run, labels, tmp_path / "model").metrics == first.metrics
+    run.bundle.save(tmp_path / "trained")
+    (tmp_path / "mine").mkdir()
+    shutil.copy(labels, tmp_path / "mine/report.html")
+    for place in (tmp_path / "trained", tmp_path / "mine", run.out, tmp_path, labels):
+        with pytest.raises(OutputError):
+            idps.fit(run, "not even read", place)
+
+
+def test_the_black_box_gets_the_same_folds(made_up, labels, tmp_path, monkeypatch):
+    asked = {}
+
+    def out_of_fold(lesions, truth, patients, folds, *, save_to, **_):
+        asked.update(sizes={len(frames) for frames in lesions}, folds=folds)
+        save_to.mkdir()
+        (save_to / "weights").write_bytes(b"0")
+        return np.where(truth, 0.2, 0.8), ~truth
+
+    monkeypatch.setitem(sys.modules, "idps.blackbox", SimpleNamespace(out_of_fold=out_of_fold))
+    monkeypatch.setattr("idps.studies.black_box.check_installed", lambda: None)
+    run = made_up(20, lambda _, frames: [frames[0], frames[0], refused(frames[1])])
+    study = idps.fit(run, labels, tmp_path / "model", compare_network=True)
+    rival = study.metrics["comparisons"]["End-to-end ResNet"]
+    assert rival["difference"]["auc"]["value"] == study.metrics["auc"]["value"]
+    folds = [int(row["fold"]) - 1 for row in table(study.cases / "predictions.csv").values()]
+    assert (asked["sizes"], asked["folds"].tolist()) == ({1}, folds)
+    assert (tmp_path / "model/blackbox/weights").exists()
+    idps.fit(run, labels, tmp_path / "model")
+    assert not (tmp_path / "model/blackbox/weights").exists()
