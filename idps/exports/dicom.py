@@ -35,20 +35,21 @@ def render_dicom(
     summary: Summary, identity: Identity, issue: Issue, *, pdf: bytes, picture: NDArray[np.uint8]
 ) -> dict[str, bytes]:
     """The files "evidence", "pdf" and "report". Nothing in them comes from the clock."""
-    capture = _capture(identity, issue, picture)
+    capture = _capture(summary, identity, issue, picture)
     instances = {
         "evidence": capture,
         "pdf": _encapsulated(summary, identity, issue, pdf),
         "report": _report(summary, identity, issue, capture),
     }
-    capture.ImageComments = " ".join([summary.result, *summary.corrections, *summary.terms()])
     return {
         part: _encoded(instance, f"idps research {part}: {summary.name}", identity, issue.version)
         for part, instance in instances.items()
     }
 
 
-def _capture(identity: Identity, issue: Issue, picture: NDArray[np.uint8]) -> Dataset:
+def _capture(
+    summary: Summary, identity: Identity, issue: Issue, picture: NDArray[np.uint8]
+) -> Dataset:
     capture = highdicom.sc.SCImage(
         pixel_array=picture,
         photometric_interpretation="RGB",
@@ -60,7 +61,11 @@ def _capture(identity: Identity, issue: Issue, picture: NDArray[np.uint8]) -> Da
     )
     capture.PatientOrientation = None  # highdicom asks for one, but an endoscope has none.
     capture.ConversionType = "WSD"
-    capture.BodyPartExamined = "ESOPHAGUS"
+    if summary.lesion.model.outcome:
+        capture.Laterality = None  # The organ is unknown, and may be one of a pair.
+    else:
+        capture.BodyPartExamined = "ESOPHAGUS"
+    capture.ImageComments = " ".join([summary.result, *summary.corrections[:1], *summary.terms()])
     capture.BurnedInAnnotation = "YES"  # The lesion's id may name the patient.
     if identity.images:
         capture.SourceImageSequence = [

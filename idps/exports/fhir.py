@@ -97,7 +97,7 @@ def _call(summary: Summary) -> Json:
         "code": _coded(concepts.question(lesion)) | {"text": summary.title},
         **value,
         "note": [{"text": text} for text in (*summary.corrections, summary.notice)],
-        "bodySite": {"coding": [_OESOPHAGUS], "text": "Oesophagus"},
+        "bodySite": {} if lesion.model.outcome else {"coding": [_OESOPHAGUS], "text": "Oesophagus"},
         "method": {"text": summary.basis},
         "component": components,
     }

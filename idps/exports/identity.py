@@ -84,8 +84,11 @@ def _check_enough(subject: Subject) -> None:
 
 def _read_tags(path: Path, sha256: str) -> tuple[Subject, SourceImage | None]:
     """From the very file that was scored. One that was damaged even then names nobody."""
+    from pydicom import uid
+
     from idps.inputs.dicom import open_dicom, reading_dicom
 
+    single = (uid.VLEndoscopicImageStorage, uid.SecondaryCaptureImageStorage)
     try:
         with path.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
@@ -95,7 +98,9 @@ def _read_tags(path: Path, sha256: str) -> tuple[Subject, SourceImage | None]:
                 subject = Subject.from_header(dicom.tags)
                 uids = [str(dicom.tags.get(keyword) or "") for keyword in _REFERENCE]
                 whole = subject.study_uid and all(uids)
-                return subject, SourceImage(*uids, several=dicom.frames > 1) if whole else None
+                # Some writers put several frames in a class of one, whose frames cannot be cited.
+                several = dicom.frames > 1 and uids[0] not in single
+                return subject, SourceImage(uids[0], uids[1], uids[2], several) if whole else None
     except OSError as error:
         raise InputError(
             f"{path}, which names the patient, cannot be read again: {error.strerror}"

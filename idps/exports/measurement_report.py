@@ -17,18 +17,22 @@ from idps.version import __version__
 SCHEME = "99IDPS"
 
 _CONTAINS = sr.RelationshipTypeValues.CONTAINS
-_PROCEDURE = Concept("me_nbi", "Magnifying endoscopy with narrow-band imaging")
+_ME_NBI = Concept("me_nbi", "Magnifying endoscopy with narrow-band imaging")
+_ENDOSCOPY = Concept("endoscopy", "Endoscopy")
 
 
 def measurement_report(
     summary: Summary, *, tracking_uid: str, images: Sequence[SourceImage], capture: Dataset
 ) -> sr.MeasurementReport:
-    """One measurement group for the lesion, which refers to `images` and to the `capture`."""
+    """One measurement group for the lesion, which refers to `images` and to the `capture`.
+
+    A model of another outcome may be of another organ, so then none is named.
+    """
     model = summary.lesion.model
     group = sr.MeasurementsAndQualitativeEvaluations(
         tracking_identifier=sr.TrackingIdentifier(uid=tracking_uid, identifier=summary.name),
         finding_type=codes.SCT.Lesion,
-        finding_sites=[sr.FindingSite(codes.SCT.Esophagus)],
+        finding_sites=None if model.outcome else [sr.FindingSite(codes.SCT.Esophagus)],
         algorithm_id=sr.AlgorithmIdentification(
             name="idps",
             version=__version__,
@@ -36,7 +40,7 @@ def measurement_report(
         ),
         source_images=[
             sr.SourceImageForMeasurementGroup(
-                i.sop_class, i.instance, i.frames if i.several else None
+                i.sop_class, i.instance, list(i.frames) if i.several else None
             )
             for i in images
         ],
@@ -60,7 +64,7 @@ def measurement_report(
         observation_context=sr.ObservationContext(
             observer_device_context=sr.ObserverContext(codes.DCM.Device, device)
         ),
-        procedure_reported=_code(_PROCEDURE),
+        procedure_reported=_code(_ENDOSCOPY if model.outcome else _ME_NBI),
         imaging_measurements=[group],
     )
 

@@ -1,0 +1,171 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+import idps
+from idps.cli import main
+from idps.exports import history, shelf
+from idps.runs.folder import Folder
+from tests.clips import examination, write_clip
+
+ALL = ("pdf", "dicom", "fhir", "graphml")
+
+
+def command(*arguments):
+    with pytest.raises(SystemExit) as raised:
+        main(["export", *map(str, arguments)])
+    return raised.value.code
+
+
+def test_the_exit_status_says_whether_all_some_or_none_were_written(hospital, capsys):
+    hospital.dicom("a/1.dcm")
+    hospital.jpeg("b/1.jpg", 0)
+    hospital.score()
+    assert command(hospital.out, "--to", "dicom", "--to", "fhir") == 1
+    said = capsys.readouterr()
+    assert "3 files in" in said.out and "Refused: b (dicom): no patient or study" in said.err
+    assert not re.search("Yamada|0074711", said.out + said.err)
+    assert len(hospital.files()) == 4
+    assert command(hospital.out, "--to", "dicom", "--lesion", "b") == 2
+    assert "--manifest" in capsys.readouterr().err
+    assert command(hospital.out, "--to", "PDF", "--lesion", "b", "-o", hospital.root / "x") == 0
+    assert [path.name for path in (hospital.root / "x/pdf").iterdir()] == ["b.pdf"]
+    for wrong in (["--to", "docx"], ["--to", "pdf", "--lesion", "z"], []):
+        assert command(hospital.out, *wrong) == 2
+    assert command(hospital.out, "--to", "pdf", "-o", hospital.out) == 2
+    assert command(hospital.inputs, "--to", "pdf") == 2
+    assert not (hospital.inputs / "exports").exists()
+
+
+def test_outdated_exports_go_in_every_format_and_the_rest_stay(hospital):
+    hospital.dicom("a/1.dcm", 0, 2)
+    hospital.jpeg("b/1.jpg", 1)
+    run = hospital.score()
+    hospital.export(*ALL)
+    before = hospital.files()
+    hospital.correct(run.frames[1], switches={"left_out": True})
+    done = hospital.export("pdf", lesions="b")
+    assert len(done.removed) == 7
+    assert hospital.files() == {n: before[n] for n in ("pdf/b.pdf", "graphml/b-frame-1.graphml")}
+
+    hospital.score(analyzer=idps.Analyzer(field_width_mm=4))
+    assert hospital.files() == {}
+
+
+def test_anonymizing_later_leaves_no_file_with_the_real_id(hospital):
+    hospital.jpeg("Smith/1.jpg")
+    hospital.score()
+    hospital.export("pdf")
+    (lesion,) = hospital.score(anonymize=True).lesions
+    assert hospital.files() == {}
+    assert [path.stem for path in hospital.export("pdf").files] == [lesion.lesion]
+
+
+def test_users_files_and_other_runs_exports_are_never_touched(hospital):
+    hospital.jpeg("a/1.jpg")
+    run = hospital.score()
+    (hospital.exports / "pdf").mkdir(parents=True)
+    (hospital.exports / "pdf/a.pdf").write_bytes(b"mine")
+    (first,) = hospital.export("pdf").files
+    first.write_bytes(b"signed")
+    hospital.correct(run.frames[0], switches={"flatness": 0.5})
+    hospital.export("pdf")
+    files = hospital.files()
+    assert (files["pdf/a.pdf"], files["pdf/a-2.pdf"], len(files)) == (b"mine", b"signed", 3)
+
+    hospital.out = hospital.root / "second"
+    hospital.score()
+    with pytest.raises(idps.OutputError, match="another run"):
+        hospital.export("pdf", folder=hospital.exports)
+    assert hospital.files() == files
+
+
+def test_without_its_picture_a_pdf_says_so_and_nothing_is_filed(hospital, pdf_text):
+    frame = hospital.jpeg("a/1.jpg")
+    hospital.score({"file": "a", "patient": "1", "accession": "X"})
+    frame.unlink()
+    done = hospital.export("pdf", "dicom", "fhir")
+    assert [refusal.format for refusal in done.refused] == ["dicom", "fhir"]
+    assert "could not be read again" in pdf_text(done.files[0])
+    hospital.jpeg("a/1.jpg")
+    done = hospital.export("pdf", "fhir")
+    assert not done.refused and "could not be read again" not in pdf_text(done.files[0])
+
+
+def test_an_interrupted_export_is_finished_under_the_same_uids(hospital, monkeypatch):
+    hospital.dicom("a/1.dcm")
+    hospital.score()
+    write = Folder.write
+
+    def stop_at_the_report(self, name, *args, **options):
+        if name.endswith("report.dcm"):
+            (self.path / "dicom/.0123456789ab.tmp").write_bytes(b"half")
+            raise KeyboardInterrupt
+        write(self, name, *args, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Folder, "write", stop_at_the_report)
+        hospital.export("dicom")
+    begun = hospital.files()["dicom/a-evidence.dcm"]
+    hospital.export("dicom")
+    assert len(hospital.files()) == 3 and hospital.files()["dicom/a-evidence.dcm"] == begun
+    report, capture, _ = hospital.instances("a")
+    assert capture.SOPInstanceUID in str(report) and report.InstanceNumber == 1
+
+
+def test_no_file_bears_a_uid_that_could_not_be_recorded(hospital, monkeypatch):
+    def full(path, **values):
+        raise idps.OutputError("the disk is full")
+
+    hospital.dicom("a/1.dcm")
+    hospital.score()
+    monkeypatch.setattr(history, "write_stored", full)
+    with pytest.raises(idps.OutputError, match="full"):
+        hospital.export("dicom")
+    assert hospital.files() == {}
+
+
+def test_a_new_release_issues_a_new_version_since_the_bytes_change(hospital, monkeypatch):
+    hospital.dicom("a/1.dcm")
+    hospital.score()
+    hospital.export("fhir")
+    monkeypatch.setattr(shelf, "__version__", "99")
+    hospital.export("fhir")
+    assert len(hospital.fhir("a")["extension"]) == 1
+
+
+def test_another_outcome_never_speaks_of_depth(hospital, other_outcome, pdf_text):
+    hospital.dicom("a/1.dcm")
+    hospital.score(analyzer=other_outcome)
+    hospital.export(*ALL)
+    report, fhir = hospital.instances("a")[0], hospital.fhir("a")
+    del fhir["presentedForm"]
+    files = hospital.files()
+    texts = [
+        pdf_text(files["pdf/a.pdf"]),
+        " ".join(str(element.value) for element in report.iterall() if element.VR != "SQ"),
+        str(fhir),
+        files["graphml/a-frame-1.graphml"].decode(),
+    ]
+    for text in texts:
+        assert "Fitted on 44 larynges." in text and "“bad”" in text
+        assert not re.findall("depth|deep|shallow|invasion|SM[12]|[eo]sophagus(?! 0)", text, re.I)
+
+
+def test_a_video_is_exported_under_a_code_with_its_times(hospital, pdf_text):
+    hospital.inputs.mkdir()
+    frames = examination([hospital.pixels(2)], live_frames=6, frozen_frames=20)
+    write_clip(hospital.inputs / "Smith.mp4", frames)
+    run = hospital.score({"file": "Smith.mp4", "patient": "1", "accession": "X"})
+    done = hospital.export(*ALL)
+    assert len(done.files) == 6 and not done.refused
+    assert all(path.name.startswith(run.shown_id(run.lesions[0])) for path in done.files)
+    assert "Frame 1 at 0:00" in pdf_text(done.files[0]) and "Smith" not in pdf_text(done.files[0])
+
+
+def test_scoring_can_withdraw_exports_without_loading_their_libraries():
+    heavy = {"reportlab", "highdicom", "pydicom", "networkx"}
+    code = f"import sys, idps.exports; print(sorted({heavy} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
