@@ -1,5 +1,6 @@
 """The command that watches a video, a capture device or a stream."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -60,6 +61,7 @@ def watch(
     if not all(key and equals for key, equals, _ in pairs):
         raise UsageError("Write each --source-option as KEY=VALUE, such as framerate=25.")
     shown = page or out is None
+    new = out if out and not os.path.lexists(out) else None
     try:
         prepare_to_score()
         from idps import live
@@ -85,10 +87,10 @@ def watch(
             on_freeze=_tell,
         )
     except KeyboardInterrupt:
-        warn("Stopped.", *_kept(out))
+        warn("Stopped.", *_kept(new))
         raise typer.Exit(130) from None
     except InputError as error:
-        warn(f"Failed: {error}", *_kept(out))
+        warn(f"Failed: {error}", *_kept(new))
         raise typer.Exit(1) from None
     info = analyzer.model
     say(

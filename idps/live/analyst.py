@@ -27,11 +27,13 @@ class Analyst:
         results: A future for each freeze's result, in order.
     """
 
-    def __init__(self, analyzer: Analyzer, board: Board, *, for_page: bool) -> None:
+    def __init__(
+        self, analyzer: Analyzer, board: Board, *, for_page: bool, um_per_px: float | None
+    ) -> None:
         self.results: queue.SimpleQueue[Future[Freeze]] = queue.SimpleQueue()
         self._analyzer, self._board, self._for_page = analyzer, board, for_page
         self._pool = ThreadPoolExecutor(1, "idps-analyst")
-        self._count = 0
+        self._um_per_px, self._count = um_per_px, 0
         self._early: tuple[Frame, Future[_Reading]] | None = None
 
     def warm_up(self) -> None:
@@ -88,7 +90,8 @@ class Analyst:
     def _read(self, frame: Frame) -> _Reading:
         try:
             rgb = frame.rgb()
-            scored = self._analyzer.analyze_frame(rgb)
+            scored = self._analyzer.analyze_picture(rgb, um_per_px=self._um_per_px)
+            scored = replace(scored, load_picture=rgb.copy)
             return scored, page_pictures(scored, rgb) if self._for_page else {}
         except Exception as error:
             return FrameResult(status=Status.FAILED, reason=why_failed(error)), {}

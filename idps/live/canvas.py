@@ -1,22 +1,19 @@
 """One frame of the annotated video, laid out as the page is."""
 
-from functools import cache
-from importlib.resources import files
-
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from idps.live.board import Scene
 from idps.live.cards import ONE_FRAME, RESEARCH_ONLY, TONES, Card, Row, empty_rows
-from idps.live.drawing import Colour
 from idps.live.framing import Rgb
+from idps.live.pen import INK, Pen
 from idps.results import ModelInfo
 
 SIZE = WIDTH, HEIGHT = 1600, 900
 PANE_PX = 552
 
 _GROUND, _PANEL, _RULE = (9, 12, 17), (20, 26, 34), (39, 48, 59)
-_INK, _SOFT = (242, 245, 248), (154, 167, 181)
+_SOFT = (154, 167, 181)
 _PUSHES = {1: TONES["deep"], -1: TONES["shallow"]}
 _LEFT, _RIGHT, _GAP = 22, WIDTH - 22, 16
 _PANES_TOP = 256
@@ -27,10 +24,10 @@ _FEATURES_LEFT = _EVIDENCE_LEFT + PANE_PX + _GAP
 def draw_scene(scene: Scene, model: ModelInfo, evidence: Rgb | None) -> Rgb:
     """Everything but the moving picture. It changes seldom, so keep it and `with_picture` it."""
     image = Image.new("RGB", SIZE, _GROUND)
-    pen, card = _Pen(image), scene.card
+    pen, card = Pen(image), scene.card
     pen.line_of((_LEFT, 36), "idps", 22, bold=True)
     pen.line_of((_LEFT + 76, 36), scene.signal.value, 19, _SOFT)
-    pen.line_of((_RIGHT, 36), RESEARCH_ONLY.upper(), 17, bold=True, anchor="rs")
+    pen.line_of((_RIGHT, 36), RESEARCH_ONLY.upper(), 17, bold=True, ending=True)
     _verdict(pen, scene)
     pen.line_of((_LEFT, _PANES_TOP - 12), "Source", 18, _SOFT)
     _caption(pen, card)
@@ -59,7 +56,7 @@ def _paste(canvas: Rgb, picture: Rgb | None, left: int) -> None:
         canvas[y : y + height, x : x + width] = picture
 
 
-def _verdict(pen: "_Pen", scene: Scene) -> None:
+def _verdict(pen: Pen, scene: Scene) -> None:
     card = scene.card
     heading, sentence = (card.headline, card.gloss) if card else scene.notice
     tone = TONES[card.style] if card else _SOFT
@@ -73,87 +70,48 @@ def _verdict(pen: "_Pen", scene: Scene) -> None:
         pen.line_of((right, 190), card.threshold, 18, _SOFT)
     if card and card.finding:
         right -= 200
-        colour = TONES["not-excluded"] if card.finding.against else _INK
+        colour = TONES["not-excluded"] if card.finding.caution else INK
         pen.line_of((right, 104), card.finding.name, 20, _SOFT, width=190)
         pen.line_of((right, 162), card.finding.value, 54, colour, bold=True, width=190)
     left = _LEFT + 36
     pen.line_of((left, 124), heading, 54, tone, bold=True, width=right - left - 24)
-    pen.lines_of((left, 162), sentence, 21, _INK, width=right - left - 24, most=2)
+    pen.lines_of((left, 162), sentence, 21, INK, width=right - left - 24, most=2)
 
 
-def _caption(pen: "_Pen", card: Card | None) -> None:
+def _caption(pen: Pen, card: Card | None) -> None:
     baseline, right = _PANES_TOP - 12, _EVIDENCE_LEFT + PANE_PX
     for name, colour in reversed(card.legend if card else ()):
-        right -= pen.line_of((right, baseline), name, 15, _SOFT, anchor="rs") + 16
+        right -= pen.line_of((right, baseline), name, 15, _SOFT, ending=True) + 16
         pen.rectangle((right, baseline - 11, right + 11, baseline), colour)
         right -= 10
-    title, colour = (card.title, _INK) if card else ("Evidence", _SOFT)
+    title, colour = (card.title, INK) if card else ("Evidence", _SOFT)
     pen.line_of((_EVIDENCE_LEFT, baseline), title, 18, colour, width=right - _EVIDENCE_LEFT)
 
 
-def _features(pen: "_Pen", rows: list[Row], card: Card | None) -> None:
+def _features(pen: Pen, rows: list[Row], card: Card | None) -> None:
     baseline = _PANES_TOP - 12
     pen.line_of((_FEATURES_LEFT, baseline), "Features", 18, _SOFT)
     if card and card.probability:
         for x, push, word in ((_RIGHT - 180, 1, "raises"), (_RIGHT - 80, -1, "lowers")):
-            pen.arrow((x, baseline), push)
+            _arrow(pen, (x, baseline), push)
             pen.line_of((x + 22, baseline), word, 17, _SOFT)
     step = PANE_PX / len(rows)
     for place, row in enumerate(rows):
         top = round(_PANES_TOP + place * step)
         baseline = round(top + step / 2 + 7)
-        colour = _INK if row.weighted and card else _SOFT
+        colour = INK if row.weighted and card else _SOFT
         pen.line((_FEATURES_LEFT, top - 1, _RIGHT, top - 1), _RULE)
-        pen.arrow((_RIGHT - 15, baseline), row.push)
+        _arrow(pen, (_RIGHT - 15, baseline), row.push)
         number, _, unit = row.value.partition(" ")
         right = _RIGHT - 24
-        right -= pen.line_of((right, baseline), unit and f" {unit}", 13, _SOFT, anchor="rs")
-        right -= pen.line_of((right, baseline), number, 20, colour, bold=True, anchor="rs")
+        right -= pen.line_of((right, baseline), unit and f" {unit}", 13, _SOFT, ending=True)
+        right -= pen.line_of((right, baseline), number, 20, colour, bold=True, ending=True)
         room = right - _FEATURES_LEFT - 8
         pen.line_of((_FEATURES_LEFT, baseline), row.label, 18, colour, width=room)
 
 
-class _Pen(ImageDraw.ImageDraw):
-    def line_of(
-        self,
-        at: tuple[int, int],
-        text: str,
-        size: int,
-        colour: Colour = _INK,
-        *,
-        bold: bool = False,
-        anchor: str = "ls",
-        width: int = WIDTH,
-    ) -> int:
-        """Write one line, smaller if it is too long for `width`, and return its length."""
-        text = " ".join(text.splitlines())
-        length = _font(size, bold).getlength(text)
-        font = _font(size if length <= width else max(1, int(size * width / length)), bold)
-        self.text(at, text, colour, font, anchor)
-        return round(font.getlength(text))
-
-    def lines_of(
-        self, at: tuple[int, int], text: str, size: int, colour: Colour, *, width: int, most: int
-    ) -> None:
-        """Write a paragraph. The last of `most` lines takes all that is left."""
-        lines = [""]
-        for word in text.split():
-            if len(lines) < most and _font(size, False).getlength(lines[-1] + word) > width:
-                lines.append("")
-            lines[-1] += f"{word} "
-        for place, line in enumerate(lines):
-            self.line_of((at[0], at[1] + place * (size + 6)), line[:-1], size, colour, width=width)
-
-    def arrow(self, at: tuple[int, int], push: int) -> None:
-        if push:
-            x, y = at
-            base, tip = (y, y - 13)[::push]
-            self.polygon([(x, base), (x + 14, base), (x + 7, tip)], _PUSHES[push])
-
-
-@cache
-def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
-    """ReportLab's copy of Bitstream Vera is on every install, and has ², µ and −."""
-    name = "VeraBd.ttf" if bold else "Vera.ttf"
-    with (files("reportlab") / "fonts" / name).open("rb") as file:
-        return ImageFont.truetype(file, size)
+def _arrow(pen: Pen, at: tuple[int, int], push: int) -> None:
+    if push:
+        x, y = at
+        base, tip = (y, y - 13)[::push]
+        pen.polygon([(x, base), (x + 14, base), (x + 7, tip)], _PUSHES[push])

@@ -6,8 +6,9 @@ from functools import cached_property
 import cv2
 
 from idps.inputs import find_field, take_view
-from idps.live.drawing import Colour, Finding, draw_evidence, finding, legend
+from idps.live.drawing import Finding, draw_evidence, finding, legend
 from idps.live.framing import Rgb
+from idps.live.pen import Colour
 from idps.reports.calls import call_of, decimals_of, gloss, headline, named
 from idps.reports.numbers import amount, clock, percent, sentence
 from idps.reports.pictures import jpeg_uri
@@ -85,9 +86,10 @@ class Card:
 
     @property
     def gloss(self) -> str:
-        """What the call means, after the reason if there is no call."""
+        """What the call means, after the reason for having none and before any caution."""
         why = f"{sentence(self.reason)}. " if self.reason else ""
-        return why + gloss(self.result)
+        caution = self.finding.caution if self.finding else None
+        return f"{why}{gloss(self.result)} {caution or ''}".rstrip()
 
     @property
     def probability(self) -> str:

@@ -2,23 +2,25 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from PIL import Image
+
 from idps.evidence import PALETTE, Label
 from idps.inputs import View
 from idps.live.framing import Rgb
-from idps.reports.calls import Call, call_of
-from idps.reports.pictures import VESSEL_LABELS, Plate
+from idps.live.pen import INK, Colour, Pen
+from idps.reports.pictures import VESSEL_LABELS, Plate, ScaleBar
+from idps.reports.vessels import caution
 from idps.results import FrameResult, LesionResult
-
-Colour = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One short fact beside the call. It is `against` a negative call if it should give pause."""
+    """One short fact beside the call. It has a `caution` if it speaks against the call."""
 
     name: str
     value: str
-    against: bool
+    caution: str | None
 
 
 def draw_evidence(frame: FrameResult, view: View) -> Rgb:
@@ -30,7 +32,8 @@ def draw_evidence(frame: FrameResult, view: View) -> Rgb:
     plate = Plate(
         number=1, frame=frame, evidence=evidence, picture=view.picture, labels=labels, gone=False
     )
-    return plate.annotated()
+    bar = plate.scale_bar(view.inside.shape[1])
+    return _with_scale(plate.annotated(), bar) if bar else plate.annotated()
 
 
 def legend(frame: FrameResult) -> tuple[tuple[str, Colour], ...]:
@@ -42,9 +45,15 @@ def legend(frame: FrameResult) -> tuple[tuple[str, Colour], ...]:
 
 
 def finding(lesion: LesionResult) -> Finding | None:
-    """The worst vessel type, which speaks against a shallow call if it is B3."""
-    if not lesion.jes_type:
-        return None
-    shallow = call_of(lesion) == Call.SHALLOW and not lesion.model.outcome
-    against = shallow and lesion.jes_type == "B3"
-    return Finding("Despite type" if against else "Worst JES type", lesion.jes_type, against)
+    """The worst vessel type, if vessels were typed."""
+    return Finding("Worst JES type", lesion.jes_type, caution(lesion)) if lesion.jes_type else None
+
+
+def _with_scale(picture: Rgb, bar: ScaleBar) -> Rgb:
+    image = Image.fromarray(picture)
+    pen, unit = Pen(image), max(image.size) // 70
+    bottom, right = image.height - unit, unit + round(bar.share * image.width)
+    pen.rectangle((0, bottom - 4 * unit, max(right, 9 * unit) + unit, image.height), (0, 0, 0))
+    pen.rectangle((unit, bottom - unit // 2, right - 1, bottom), INK)
+    pen.line_of((unit, bottom - unit - unit // 2), bar.text, 2 * unit)
+    return np.asarray(image)

@@ -23,11 +23,12 @@ _HOW = "Name a video file, a capture device (device:0 or device:NAME) or a strea
 
 @dataclass(frozen=True)
 class Origin:
-    """A source in the terms of `open_video`."""
+    """A source in the terms of `open_video`, and the pixel size if its DICOM tags give one."""
 
     name: Path | str = field(repr=False)
     format: str | None = None
     options: Mapping[str, str] = field(default_factory=dict, repr=False)
+    um_per_px: float | None = None
 
     @property
     def live(self) -> bool:
@@ -59,12 +60,12 @@ def name_source(source: str | os.PathLike[str], options: Mapping[str, str]) -> O
         raise UsageError(f"There is no such file. {_HOW}")
     if options:
         raise UsageError("Source options are for a device or a stream, not for a file.")
-    kind = probe(path).kind
-    if kind == "own":
+    header = probe(path)
+    if header.kind == "own":
         raise UsageError("idps wrote that file itself. Watch the recording that it was made from.")
-    if kind == "stills":
+    if header.kind == "stills":
         raise UsageError("That file holds stills, not a video. Use idps score for it.")
-    return Origin(path)
+    return Origin(path, um_per_px=header.um_per_px)
 
 
 def capture_device(name: str, options: Mapping[str, str], platform: str) -> Origin:

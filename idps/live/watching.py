@@ -87,7 +87,7 @@ def watch(
         if recorder:
             stack.callback(recorder.close)
         feed = Feed(origin, shown=shown)
-        analyst = Analyst(analyzer, feed.board, for_page=shown)
+        analyst = Analyst(analyzer, feed.board, for_page=shown, um_per_px=origin.um_per_px)
         stack.callback(analyst.close)
         analyst.warm_up()
         display = Page(feed.board, analyzer.model) if shown else None

@@ -37,7 +37,7 @@ def test_each_freeze_gets_the_call_that_the_library_gives_its_frame(clip, analyz
 
 def test_a_fault_in_the_analysis_is_no_call_and_the_watch_goes_on(clip, monkeypatch):
     analyzer = idps.Analyzer()
-    monkeypatch.setattr(analyzer, "analyze_frame", lambda _: 1 / 0)
+    monkeypatch.setattr(analyzer, "analyze_picture", lambda *_, **__: 1 / 0)
     cards = [card_of(freeze) for freeze in idps.watch(clip, analyzer=analyzer).freezes]
     assert [card.headline for card in cards] == ["No call: depth unknown"] * 3
     assert all("ZeroDivisionError" in card.gloss and not card.probability for card in cards)
