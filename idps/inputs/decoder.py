@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 
 import av
 from av.container import InputContainer
@@ -10,16 +11,17 @@ from av.container import InputContainer
 from idps.errors import InputError
 from idps.inputs.decoding import MAX_PIXELS
 from idps.inputs.frames import Frame
+from idps.inputs.packets import from_key_frame, on_one_clock
 
 DAMAGED = "the video is cut off or damaged; copy or export it again"
 
 _BARE = ("h264", "hevc", "mpegvideo", "m4v")  # streams without a container have no timestamps
 _INDEXED = ("mov", "matroska", "avi")
 _RESTARTING = ("mpegts", "mpeg")  # joined end to end, their clocks jump
-_TIMED = ("asf", "flv", "mxf")  # only their declared duration shows that they were cut off
+_TIMED = ("matroska", "asf", "flv", "mxf")  # their declared duration can be trusted
 FILE_FORMATS = (*_BARE, *_INDEXED, *_RESTARTING, *_TIMED, "dv", "yuv4mpegpipe")
 
-_LONGEST_GAP_S = 10
+_SLACK_S = 1
 _RUN_UP_S = 1  # frames shown just after a key frame may lean on ones before it
 _USUAL_STEP_S = 1 / 25
 _MOST_WAITING_PACKETS = 600
@@ -51,7 +53,7 @@ class Decoder:
         if not streams:
             raise InputError("the video's codec is not supported; export it as H.264")
         self._container, self._is_file, self._damaged = container, is_file, cut_off
-        self._lost = False
+        self._lost, self._reached_s = False, 0.0
         self._stream = stream = max(streams, key=lambda stream: stream.width * stream.height)
         self._format = container.format.name.partition(",")[0]
         # Otherwise the decoder paints over damage with what it has, and says nothing.
@@ -113,36 +115,38 @@ class Decoder:
         return None if ticks is None or self._format in _BARE else ticks * self._tick_s
 
     def _packets(self) -> Iterator[av.Packet]:
-        shift, last = 0, None
+        packets = self._demux()
+        if self._format in _RESTARTING:
+            packets = on_one_clock(packets, round(self.step_s / self._tick_s))
+        # Only these can start anywhere. Devices do not mark their key frames at all.
+        return from_key_frame(packets) if self._format in (*_RESTARTING, *_BARE) else packets
+
+    def _demux(self) -> Iterator[av.Packet]:
         try:
-            for packet in self._container.demux(self._stream):
-                if self._format in _RESTARTING and packet.dts is not None:
-                    gap = 0 if last is None else packet.dts + shift - last
-                    if not 0 <= gap * self._tick_s <= _LONGEST_GAP_S:
-                        shift += round(self.step_s / self._tick_s) - gap
-                    last = packet.dts = packet.dts + shift
-                    packet.pts = None if packet.pts is None else packet.pts + shift
-                if packet.size or packet.dts is None:  # an empty one would end the decoding
+            for packet in self._container.demux():
+                if packet.pts is not None:  # sound may well outlast the picture
+                    end_s = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
+                    self._reached_s = max(self._reached_s, end_s)
+                if packet.size and packet.stream_index == self._stream.index:
                     yield packet
         except (av.FFmpegError, OSError):
-            raise InputError(DAMAGED if self._is_file else "the picture was lost") from None
+            if not self._is_file:
+                raise InputError("the picture was lost") from None
+            self._damaged = True
 
     def _decode(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
-        started, spoilt = False, False
-        for packet in packets:
-            # A recording may begin between key frames, and nothing is wrong with that.
-            started |= packet.is_keyframe
+        spoilt = False
+        for packet in chain(packets, [None]):  # None drains the decoder
             try:
                 frames = self._stream.decode(packet)
-                failed = packet.is_corrupt
+                failed = packet is not None and packet.is_corrupt
             except av.FFmpegError:
                 frames, failed = [], True
             if failed:
-                self._damaged |= started
-                spoilt = self._lost = True
+                self._damaged = self._lost = spoilt = True
                 continue
             for frame in frames:
-                self._damaged |= started and frame.is_corrupt
+                self._damaged |= frame.is_corrupt
                 spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
                 if spoilt:
                     self._lost = True
@@ -151,5 +155,5 @@ class Decoder:
 
     def _ends_early(self, last_s: float) -> bool:
         if self._format == "avi":
-            return self._stream.frames * self._tick_s > last_s + 1 + self.step_s
-        return self._format in _TIMED and (self.duration_s or 0) > last_s + 1 + self.step_s
+            return self._stream.frames * self._tick_s > last_s + self.step_s + _SLACK_S
+        return self._format in _TIMED and (self.duration_s or 0) > self._reached_s + _SLACK_S

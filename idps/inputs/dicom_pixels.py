@@ -43,8 +43,8 @@ def check_picture(dicom: Dicom) -> None:
     with reading_dicom():
         tags = dicom.tags
         if dicom.start is None:
-            kind = tags.get("SOPClassUID")
-            if not kind or "Rows" in tags or "Image Storage" in kind.name:
+            kind = uid.UID(tags.get("SOPClassUID") or "")
+            if "Rows" in tags or "Storage" not in kind.name or "Image Storage" in kind.name:
                 raise InputError(DAMAGED)
             raise InputError("the DICOM file holds no picture: it is a report or other document")
         if tags.PhotometricInterpretation.startswith("MONOCHROME"):

@@ -41,3 +41,18 @@ def encode():
         return stream.getvalue()
 
     return save
+
+
+@pytest.fixture(scope="session")
+def views(mucosa, screen):
+    """Three different pictures on a 480 × 270 screen."""
+    tissues = (mucosa, mucosa[::-1], mucosa[:, ::-1])
+    return [
+        cv2.resize(screen(tissue=one), (480, 270), interpolation=cv2.INTER_AREA) for one in tissues
+    ]
+
+
+@pytest.fixture(scope="session")
+def difference():
+    """The mean difference of two pictures, in levels."""
+    return lambda one, other: np.abs(one.astype(int) - other).mean()

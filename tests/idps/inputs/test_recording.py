@@ -1,0 +1,124 @@
+import tracemalloc
+
+import numpy as np
+import pydicom
+import pytest
+from pydicom import uid
+
+from idps.errors import InputError
+from idps.inputs import Recording, probe, read_image, read_shot
+from idps.inputs.decoder import Decoder
+from idps.timeline import Timeline
+from tests.clips import examination, freeze_times, live, with_noise, write_clip, write_dicom
+
+TWO_FREEZES = Timeline(
+    duration_s=3.8, frames=95, chosen_by="freeze", freezes=tuple(freeze_times(2))
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mp4", {"options": {"g": "12", "x264-params": "open-gop=1"}}),
+        ("hevc.mp4", {"codec": "libx265", "options": {"g": "12"}}),
+        ("a.mkv", {"times": np.cumsum(np.arange(80) % 7 * 0.01 + 0.02)}),
+        ("a.ts", {"options": {"g": "12"}}),
+        ("a.avi", {"options": {"g": "12"}}),
+        ("a.mpg", {"codec": "mpeg2video", "options": {"bf": "2"}}),
+        ("a.h264", {}),
+    ],
+)
+def test_a_shot_is_found_again_exactly(tmp_path, views, name, options):
+    path = write_clip(tmp_path / name, live(views[0][40:168, 200:360], 80, speed=1), **options)
+    recording = Recording(path)
+    shots = list(recording.shots(every_frame=True))
+    assert (recording.timeline.frames, recording.timeline.chosen_by) == (80, "every frame")
+    for shot in (*shots[::11], *shots[-2:]):
+        assert np.array_equal(read_shot(path, shot.index, shot.time_s), shot.picture)
+    with pytest.raises(InputError, match="no longer"):
+        read_shot(path, 500, 20.0)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.avi"])
+def test_finding_it_again_decodes_little(tmp_path, views, name, monkeypatch):
+    frames = live(views[0][40:104, 200:264], 300, speed=0.2)
+    path = write_clip(tmp_path / name, frames, options={"g": "12"})
+    stamp, seen = Decoder._stamp, []
+    monkeypatch.setattr(Decoder, "_stamp", lambda *given: seen.append(1) or stamp(*given))
+    read_shot(path, 280, 11.2)
+    assert len(seen) < 50
+
+
+@pytest.mark.parametrize(
+    ("syntax", "codec", "format", "pieces"),
+    [
+        (uid.MPEG2MPML, "mpeg2video", "mpeg2video", 1),
+        (uid.MPEG2MPMLF, "mpeg2video", "vob", 7),
+        (uid.MPEG4HP41, "libx264", "mp4", 1),
+        (uid.MPEG4HP41F, "libx264", "mp4", 50),
+        (uid.MPEG4HP42STEREO, "libx264", "h264", 1),
+        (uid.HEVCMP51, "libx265", "mpegts", 3),
+    ],
+)
+def test_dicom_video(tmp_path, views, difference, syntax, codec, format, pieces):
+    clip = write_clip(tmp_path / "clip", examination(views[:2]), codec=codec, format=format)
+    tags = {"NumberOfFrames": 95, "FrameTime": 40, "PhotometricInterpretation": "YBR_PARTIAL_420"}
+    path = write_dicom(
+        tmp_path / "IM1",
+        views[:1],
+        syntax=syntax,
+        encoded=[clip.read_bytes()],
+        pieces=pieces,
+        **tags,
+    )
+    assert probe(path).kind == "video"
+    for source in (path, pydicom.dcmread(path)):
+        recording = Recording(source)
+        for shot, view in zip(recording.shots(), views[:2], strict=True):
+            assert difference(shot.picture, view) < 2
+            assert np.array_equal(read_shot(source, shot.index, shot.time_s), shot.picture)
+        assert recording.timeline == TWO_FREEZES
+    with pytest.raises(InputError, match="a video"):
+        read_image(path)
+    path.write_bytes(path.read_bytes()[:-300])
+    with pytest.raises(InputError, match="cut off"):
+        list(Recording(path).shots())
+
+
+def test_dicom_video_is_not_loaded_whole(tmp_path, views):
+    frames = with_noise([views[0]] * 40, 20)
+    clip = write_clip(tmp_path / "a.mp4", frames, options={"crf": "1", "preset": "ultrafast"})
+    path = write_dicom(tmp_path / "a", views[:1], syntax=uid.MPEG4HP41, encoded=[clip.read_bytes()])
+    list(Recording(path).shots())
+    tracemalloc.start()
+    list(Recording(path).shots())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < path.stat().st_size / 2
+
+
+def test_timed_frames_are_a_video(tmp_path, views):
+    path = write_dicom(tmp_path / "a", list(examination(views[:2])), FrameTime=40)
+    recording, told = Recording(path), []
+    shots = list(recording.shots(progress=lambda *seconds: told.append(seconds)))
+    assert recording.timeline == TWO_FREEZES
+    assert told == [(second, pytest.approx(3.8)) for second in range(4)]
+    assert np.array_equal(shots[1].picture, views[1])
+    assert np.array_equal(read_shot(path, shots[1].index, shots[1].time_s), views[1])
+
+
+def test_uneven_frame_times(tmp_path, views):
+    path = write_dicom(tmp_path / "a", views, FrameTimeVector=[0, 40, 500])
+    assert [shot.time_s for shot in Recording(path).shots(every_frame=True)] == [0, 0.04, 0.54]
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_a_cut_off_video_gives_what_is_sound_and_its_timeline(tmp_path, views, frozen):
+    frames = examination(views) if frozen else live(views[0], 100)
+    path = write_clip(tmp_path / "a.ts", frames, options={"g": "12"})
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 188 * 120 + 7])
+    recording, shots = Recording(path), []
+    with pytest.raises(InputError, match="cut off"):
+        shots.extend(recording.shots())
+    assert shots
+    assert recording.timeline.chosen_by == ("freeze" if frozen else "sharpness")
