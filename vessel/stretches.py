@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from vessel.results import Branches, Tracing
 
-_SHORTEST_PX = 4
+_STUB_PX = 3
 _MOST_POINTS = 400  # bounds the table of distances for a very long, thick branch
 
 
@@ -42,8 +42,7 @@ def cut_by_label(
         line = tracing.centreline(branch) @ (1, 1j)
         line = line[:: -(-len(line) // _MOST_POINTS)]
         nearest = abs((own % width + 1j * (own // width))[:, None] - line).argmin(1)
-        stub = _SHORTEST_PX + branches.diameter[branch]
-        settled = _settle(nearest, labels.take(own), firm.take(own), stub)
+        settled = _settle(nearest, labels.take(own), firm.take(own))
         plane.put(own, settled)
         sections = len(np.unique(nearest))
         for each in np.unique(settled):
@@ -64,13 +63,13 @@ def cut_by_label(
 
 
 def _settle(
-    section: NDArray[np.intp], label: NDArray[np.uint8], firm: NDArray[np.bool_], stub: float
+    section: NDArray[np.intp], label: NDArray[np.uint8], firm: NDArray[np.bool_]
 ) -> NDArray[np.intp]:
     """One label for all the pixels of each cross section of a branch."""
     votes = np.zeros((section.max() + 1, label.max() + 1))
     np.add.at(votes, (section, label), (label > 0) * np.where(firm, 1000, 1))
     winner = votes.argmax(1)
-    loose = np.bincount(winner, minlength=votes.shape[1]) <= stub
+    loose = np.bincount(winner, minlength=votes.shape[1]) <= _STUB_PX
     loose[label[firm]] = False
     loose[0] = True
     return np.where(loose[winner], votes.sum(0).argmax(), winner)[section]

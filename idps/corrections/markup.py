@@ -12,9 +12,9 @@ from classifiers import JES_TYPES
 from idps.corrections.correction import Action, Correction
 from idps.inputs import View
 
-_SAME_VESSEL_PX = 12  # how far past its stored shape a vessel may reach under another model
-_REMOVED_FROM = 1 / 3  # of an avascular area
-_REPLACED_FROM = 0.15
+_SAME_THING_PX = 12  # how far past its stored shape a vessel or an area may reach
+# Shares of an avascular area: under a removal, and under an artefact or a drawn area.
+_REMOVED_FROM, _SPOILT_FROM = 1 / 3, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +38,28 @@ class Markup:
     ava: NDArray[np.bool_]
     no_ava: NDArray[np.bool_]
 
-    def spares(self, area: Ava) -> bool:
-        """Whether an area that the model found still stands."""
-        inside = np.zeros_like(self.types)
-        cv2.fillPoly(inside, [np.round(area.outline).astype(np.int32)], 1)
-        pixels = np.flatnonzero(inside)
-        redrawn = (self.ava | self.artefact).take(pixels).mean()
-        return bool(self.no_ava.take(pixels).mean() < _REMOVED_FROM and redrawn < _REPLACED_FROM)
-
     def overrule(self, found: Sequence[Ava], drawn: Sequence[Ava]) -> list[Ava]:
         """The avascular areas as the user left them, largest first."""
-        kept = [area for area in found if self.spares(area)]
-        return sorted([*kept, *drawn], key=lambda area: -area.area)
+        kept = [(area, self._pixels(area)) for area in drawn]
+        kept = [(area, own) for area, own in kept if self.artefact.take(own).mean() < _SPOILT_FROM]
+        standing = [area for area, _ in kept]
+        for area in found:
+            own = self._pixels(area)
+            redrawn = any(
+                np.isin(own, other).sum() >= _SPOILT_FROM * min(len(own), len(other))
+                for _, other in kept
+            )
+            if not (
+                redrawn
+                or self.no_ava.take(own).mean() >= _REMOVED_FROM
+                or self.artefact.take(own).mean() >= _SPOILT_FROM
+            ):
+                standing.append(area)
+        return sorted(standing, key=lambda area: -area.area)
+
+    def _pixels(self, area: Ava) -> NDArray[np.intp]:
+        corners = np.round(area.outline).astype(np.int32)
+        return np.flatnonzero(cv2.fillPoly(np.zeros_like(self.types), [corners], 1))
 
 
 def mark_up(correction: Correction, view: View, types: NDArray[np.uint8]) -> Markup:
@@ -59,9 +69,13 @@ def mark_up(correction: Correction, view: View, types: NDArray[np.uint8]) -> Mar
     for edit in correction.edits:
         if edit.action == Action.OUTLINE:
             continue
-        window, covered = edit.shape.cover(view, _SAME_VESSEL_PX * edit.whole)
-        if edit.whole and covered.any():
+        window, covered = edit.shape.cover(view, _SAME_THING_PX)
+        if not covered.any():
+            continue
+        if edit.whole:
             covered |= _mostly_covered(types[window], covered)
+        if edit.action in (Action.REMOVE_AVA, Action.ARTEFACT):
+            ava[window] &= ~_mostly_covered(ava[window].view(np.uint8), covered)
         if edit.action == Action.RETYPE:
             covered &= types[window] > 0
         number = JES_TYPES.index(edit.jes_type) + 1 if edit.jes_type else 0
@@ -79,9 +93,8 @@ def mark_up(correction: Correction, view: View, types: NDArray[np.uint8]) -> Mar
     return Markup(lesion, types * lesion, said, painted, artefact, ava, no_ava)
 
 
-def _mostly_covered(types: NDArray[np.uint8], covered: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    count, vessels = cv2.connectedComponents(np.ascontiguousarray(types))
-    mostly = 2 * np.bincount(vessels[covered], minlength=count) >= np.bincount(
-        vessels.ravel(), minlength=count
-    )
-    return mostly[vessels] & (vessels > 0)
+def _mostly_covered(plane: NDArray[np.uint8], covered: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The connected parts of `plane` of which at least half is covered."""
+    count, parts = cv2.connectedComponents(np.ascontiguousarray(plane))
+    under, sizes = (np.bincount(each, minlength=count) for each in (parts[covered], parts.ravel()))
+    return (2 * under >= sizes)[parts] & (parts > 0)

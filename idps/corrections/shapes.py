@@ -72,6 +72,9 @@ class Shape:
             cv2.polylines(fine, lines, False, 255, round(width * _FINER) - 1)
         else:
             cv2.fillPoly(fine, drawn, 255)
+            if len(drawn) == 1:  # A hand that goes round twice means no hole.
+                rims, _ = cv2.findContours(fine, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+                cv2.drawContours(fine, rims, -1, 255, cv2.FILLED)
         share = cv2.resize(fine, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
         return window, share > 128
 

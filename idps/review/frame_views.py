@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from classifiers import Refusal
-from idps.errors import InputError
+from idps.errors import InputError, OutputError
 from idps.features import Feature
 from idps.reports.numbers import clock, figures, quantity, sentence
 from idps.results import Status
@@ -53,9 +53,11 @@ def frame_view(desk: Desk, slot: Slot) -> dict[str, Any]:
                 f"The picture cannot be shown or drawn on: {error}. Put the file back, or score "
                 "its new folder into this run."
             )
+    except OutputError as error:
+        notice = str(error)
     refused = frame.refusal not in (None, Refusal.BLANK, Refusal.ONLY_TYPE_A)
     return frame_tile(now, number, slot) | {
-        "box": evidence.field.box if evidence else box or _NO_BOX,
+        "box": box or (evidence.field.box if evidence else _NO_BOX),
         "pictured": bool(box),
         "editable": bool(box and evidence),
         "refused": bool(box) and refused and not correction.taken_in,

@@ -23,14 +23,12 @@ _NEIGHBOURS = 60  # lesions on either side in a contact sheet; --group-by file m
 
 def run_view(desk: Desk) -> dict[str, Any]:
     model = desk.now.run.model
-    positive, threshold = named(model.positive, model), percent(model.threshold, 1)
     return {
         "model": {
             "name": f"{model.name} {model.version}",
             "basis": sentence(model.fitted_on),
             "notice": f"For research only. {RESEARCH_ONLY}",
             "threshold": model.threshold,
-            "scale": f"Probability of {positive}; the threshold is {threshold}.",
         },
         "palette": {label.name: f"#{bytes(colour).hex()}" for label, colour in PALETTE.items()},
         "lesions": [_row(desk, group) for group in worklist(desk)],
@@ -50,9 +48,11 @@ def opening_frame(desk: Desk, group: Group) -> Slot:
 
 def lesion_view(desk: Desk, group: Group) -> dict[str, Any]:
     lesion = desk.lesion(group)
-    old = lesion.uncorrected
+    old, model = lesion.uncorrected, lesion.model
+    threshold = percent(model.threshold, decimals_of(lesion))
     return _with_frames(desk, group) | {
         "probability": lesion.probability,
+        "scale": f"Probability of {named(model.positive, model)}; the threshold is {threshold}.",
         "reason": lesion.reason and sentence(lesion.reason),
         "too_many": bool(too_many(lesion.frames)),
         "gloss": gloss(lesion),
@@ -72,7 +72,7 @@ def lesion_view(desk: Desk, group: Group) -> dict[str, Any]:
             }
             for row in sorted(
                 feature_rows(lesion),
-                key=lambda row: (not row.weighted, lesion.model.features.index(row.feature)),
+                key=lambda row: (not row.weighted, model.features.index(row.feature)),
             )
         ],
     }

@@ -15,6 +15,7 @@ from idps.reports.pictures import VESSEL_LABELS
 
 _FINER = 3  # than the view
 _ROUGHNESS = 0.9  # of a fine pixel
+_RIM = 0.011  # of the field: a little more than a view leaves out
 
 
 def scene(evidence: Evidence) -> dict[str, Any]:
@@ -61,6 +62,7 @@ def _spread(numbers: NDArray[np.int32]) -> NDArray[np.int32]:
 def _rims(evidence: Evidence, rows: NDArray[np.int64]) -> Iterator[tuple[str, int, list[int]]]:
     height, width = evidence.labels.shape
     labels = evidence.labels_at(_FINER * width, _FINER * height)
+    labels = cv2.copyTo(labels, _within_rim(evidence, labels.shape))
     for label in (*VESSEL_LABELS, Label.UNASSESSABLE):
         # Contours run through pixels' centres. One more pixel makes those the original's corners.
         plane = cv2.dilate((labels == label.value).view(np.uint8), np.ones((2, 2), np.uint8))
@@ -72,6 +74,14 @@ def _rims(evidence: Evidence, rows: NDArray[np.int64]) -> Iterator[tuple[str, in
                     -1 if label == Label.UNASSESSABLE else np.bincount(rows[y, x] + 1).argmax() - 1
                 )
                 yield label.name, int(row), corners.ravel().tolist()
+
+
+def _within_rim(evidence: Evidence, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    """The black corners and the field's very edge are never assessed, which needs no marking."""
+    corners = (np.array(evidence.field.outline) - evidence.field.box[:2]) / _scale(evidence)
+    corners = np.rint(_FINER * corners).astype(np.int32)
+    inside = cv2.fillConvexPoly(np.zeros(shape, np.uint8), corners, 1)
+    return cv2.polylines(inside, [corners], True, 0, round(2 * _RIM * max(shape)))
 
 
 def _vessel(row: dict[str, Any], evidence: Evidence) -> dict[str, Any]:

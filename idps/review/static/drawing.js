@@ -5,6 +5,7 @@ import { state } from "./state.js";
 
 const BACK_TO_FRONT = ["UNASSESSABLE", "AVA", "A", "B1", "B2", "B3"];
 const MARK = "#f0a6ff";
+const B3_EDGE = "#ffc49b"; // Its own colour is too like that of brownish mucosa.
 
 function line(context, path, colour, width, dashes = []) {
   Object.assign(context, { strokeStyle: colour, lineWidth: width });
@@ -27,6 +28,7 @@ function drawLayer(context, zoom, scene, name) {
     if (!state.hollow) context.fill(path, "evenodd");
     context.globalAlpha = Math.min(1, state.opacity + 0.2);
     if (area || state.hollow) line(context, path, colour, (name === "AVA" ? 2.2 : 1.2) / zoom);
+    else if (name === "B3") line(context, path, B3_EDGE, 1 / zoom);
   }
   context.globalAlpha = 1;
 }
@@ -73,7 +75,7 @@ function drawSketch(context, zoom, { points, radius, colour, closed }) {
   context.globalAlpha = radius ? 0.75 : 0.22;
   context.fillStyle = colour;
   if (radius) line(context, pathOf([points[0].map((at) => at + 0.01), ...points]), colour, 2 * radius);
-  else if (closed) context.fill(path, "evenodd");
+  else if (closed) context.fill(path);
   context.globalAlpha = 1;
   if (!radius) edgedLine(context, zoom, path, colour);
 }

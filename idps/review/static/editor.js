@@ -5,6 +5,7 @@ import { declare } from "./commands.js";
 import { toast } from "./dialogs.js";
 import { $ } from "./dom.js";
 import { drawFrame, drawPointer } from "./drawing.js";
+import { fetchNeighbours, pictureOf } from "./pictures.js";
 import { Scene } from "./scene.js";
 import { ask } from "./server.js";
 import { on, state, update } from "./state.js";
@@ -22,7 +23,8 @@ let [pointer, drag, pinned, spaceDown] = [null, null, null, false];
 let [frameDue, drawDue] = [false, false];
 
 const activeScene = () => (state.compare ? modelScene : scene);
-const editable = () => state.frame.editable && !state.compare;
+// Nothing is drawn on a frame that is not yet in sight.
+const editable = () => picture !== null && state.frame.editable && !state.compare;
 const tool = () => TOOLS[editable() ? state.tool : "inspect"];
 const place = (event) => [event.offsetX, event.offsetY];
 
@@ -43,7 +45,7 @@ function redraw(whole = false) {
     const waiting = state.pending.filter((entry) => entry.frame === shownId).map((entry) => entry.sketch);
     drawPointer(surface, viewport, {
       things: [thing, pinned?.thing].filter(Boolean),
-      sketches: [...waiting, drag?.moved && drag.sketch].filter(Boolean),
+      sketches: [...waiting, drag?.moved && drag.sketch, ...state.spotlight].filter(Boolean),
       brushAt: gesture === "brush" && pointer && viewport.toSource(pointer),
     });
     if (pinned) showCard(pinned.thing, viewport.toScreen(pinned.point), editable());
@@ -64,11 +66,14 @@ function showFrame() {
     viewport.fit(frame.box);
   }
   if (!picture && frame.pictured) {
-    const image = Object.assign(new Image(), { src: `picture/${frame.id}` });
-    image.decode().then(() => {
-      if (shownId === frame.id) picture = image;
+    const image = pictureOf(frame.id);
+    image.ready.then((loaded) => {
+      if (shownId !== frame.id) return;
+      if (!loaded) return toast("The picture could not be loaded.", "error");
+      picture = image;
       redraw(true);
-    }, () => shownId === frame.id && toast("The picture could not be loaded.", "error"));
+      fetchNeighbours(state.frame, state.lesion);
+    });
   }
   redraw(true);
 }
@@ -163,7 +168,7 @@ export function startEditor() {
   on("compare", loadModelScene);
   on("tool compare", () => (drag = pinned = null));
   on("overlay hollow compare opacity hiddenLayers", () => redraw(true));
-  on("tool brush pending", redraw);
+  on("tool brush pending spotlight", redraw);
   new ResizeObserver(() => viewport.box && (viewport.fitted ? viewport.fit() : redraw(true))).observe($("#stage"));
 
   surface.addEventListener("pointerdown", onDown);

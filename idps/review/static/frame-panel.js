@@ -3,7 +3,7 @@
 import { declare } from "./commands.js";
 import { $, element, fill } from "./dom.js";
 import { send } from "./server.js";
-import { on, state } from "./state.js";
+import { on, state, update } from "./state.js";
 import { stepFrame } from "./strip.js";
 import { stepLesion } from "./worklist.js";
 
@@ -22,7 +22,11 @@ function choice(label, name, options) {
 function showPanel() {
   const { frame, lesion } = state;
   const { switches } = frame;
-  const edit = ({ words, fingerprint }) => element("li", {}, words,
+  const light = (paths, radius) => () =>
+    update({ spotlight: paths.map((points) => ({ points, radius, closed: !radius, colour: "#fff" })) });
+  const edit = ({ words, fingerprint, paths, radius }) => element("li",
+    { onpointerenter: light(paths, radius), onpointerleave: light([]) },
+    words,
     cross(`Take back: ${words}`, () => send({ do: "retract", frame: frame.id, edit: fingerprint })));
   fill($("#frame"),
     element("h3", {}, `Frame ${frame.number} of ${lesion.count}`,

@@ -32,9 +32,8 @@ function inTurn(job) {
 }
 
 function show({ run, ...view }, screen = state.screen) {
-  const moved = view.frame.id !== state.frame?.id;
   history.replaceState(null, "", `#${view.frame.id}${screen === "sheet" ? "/sheet" : ""}`);
-  update({ ...view, ...(run && { run }), ...(moved && { compare: false }), screen });
+  update({ ...view, ...(run && { run }), screen, compare: false, spotlight: [] });
 }
 
 async function load(frame, screen, withRun) {

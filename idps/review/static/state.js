@@ -18,6 +18,7 @@ export const state = {
   opacity: 0.7,
   hiddenLayers: new Set(),
   chosen: new Set(),
+  spotlight: [],
   // What is on its way to the server, and whether that still answers.
   pending: [],
   offline: false,

@@ -13,19 +13,25 @@ function gauge({ probability, before }) {
 }
 
 function showVerdict() {
-  const { lesion, run: { model } } = state;
+  const { lesion } = state;
   $("#verdict").className = lesion.style;
   fill($("#verdict"),
     element("div.headline", {}, element("h2", {}, lesion.headline), element("b.chance", {}, lesion.chance)),
     lesion.called && gauge(lesion),
-    lesion.called && element("p.note", {}, model.scale),
+    lesion.called && element("p.note", {}, lesion.scale),
     lesion.reason && element("p.reason", {}, lesion.reason),
-    element("p", {}, lesion.gloss),
+    !lesion.called && element("p", {}, lesion.gloss),
     lesion.too_many && element("button.primary", { "data-command": "sheet" }, "Split it in the contact sheet"),
-    lesion.before && element("p.before", {}, element("b", {}, "The model said: "), lesion.before.text),
+    // This box is always there, so that the buttons below stay put when the first edit lands.
+    element("p.before", {}, lesion.before
+      ? element("span", {}, element("b", {}, "The model said: "), lesion.before.text)
+      : element("span.note", {}, "No frame is corrected: this is the model’s own result.")));
+  $("#reasons").hidden = !lesion.called;
+  fill($("#reasons"),
+    element("p", {}, lesion.gloss),
     lesion.caution && element("p.warning", {}, lesion.caution),
     element("ul.reasons", {}, lesion.reasons.map(({ finding, effect, raises }) =>
-      element(`li.${raises ? "raises" : "lowers"}`, {}, finding, " ", element("span", {}, `${effect} it`)))));
+      element(`li.${raises ? "raises" : "lowers"}`, {}, finding, " ", element("span", {}, `(${effect})`)))));
 }
 
 function showFeatures() {
@@ -62,6 +68,6 @@ export function startVerdict() {
   on("lesion", showSimilar);
   on("run", () => {
     const { name, basis, notice } = state.run.model;
-    fill($("#basis"), element("h3", {}, `Model ${name}`), element("p.note", {}, basis), element("p.note", {}, notice));
+    fill($("#basis"), element("p", { title: name }, element("b", {}, "The model’s basis. "), basis, " ", notice));
   });
 }

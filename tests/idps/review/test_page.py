@@ -1,0 +1,322 @@
+"""The page in Chromium, worked with the mouse and the keyboard."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import idps
+from idps import Label
+from idps.corrections import Action, Corrections
+from idps.review import serve
+from tests.browser import open_page
+
+expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=30_000)
+
+SQUARE = [(200, 180), (440, 180), (440, 380), (200, 380)]
+
+
+class User:
+    """Points are in source pixels, wherever the zoom has put those."""
+
+    def __init__(self, page, out):
+        self.page, self.out = page, out
+
+    def open(self, lesion, number=1):
+        self.page.locator("#worklist").get_by_text(lesion, exact=True).click()
+        expect(self.page.locator("#title")).to_have_text(lesion)
+        tile = self.page.locator("#strip .tile").nth(number - 1)
+        tile.click()
+        self.wait_for(tile.get_attribute("data-frame"))
+
+    def wait_for(self, key):
+        self.key = key
+        expect(self.page.locator("#pointer")).to_have_attribute("data-frame", key)
+
+    def settle(self):
+        expect(self.page.locator("#saved")).not_to_have_class("busy")
+        self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+
+    def on_screen(self, x, y):
+        self.settle()
+        canvas = self.page.locator("#pointer")
+        box, view = canvas.bounding_box(), canvas.evaluate("(node) => ({...node.dataset})")
+        zoom = float(view["zoom"])
+        return box["x"] + float(view["x"]) + zoom * x, box["y"] + float(view["y"]) + zoom * y
+
+    def point(self, x, y):
+        self.page.mouse.move(*self.on_screen(x, y))
+
+    def click(self, x, y):
+        self.page.mouse.click(*self.on_screen(x, y))
+        self.settle()
+
+    def drag(self, points, button="left"):
+        first, *rest = (self.on_screen(*point) for point in points)
+        self.page.mouse.move(*first)
+        self.page.mouse.down(button=button)
+        for point in rest:
+            self.page.mouse.move(*point, steps=2)
+        self.page.mouse.up(button=button)
+        self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+        self.settle()
+
+    def push(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+        self.settle()
+
+    @property
+    def correction(self):
+        return Corrections.load(self.out).frames.get(self.key)
+
+    @property
+    def frame(self):
+        return next(frame for frame in idps.load_run(self.out).frames if frame.key == self.key)
+
+    def longest_vessels(self):
+        vessels = self.frame.evidence.vessels
+        return [(vessels["x"][n], vessels["y"][n]) for n in np.argsort(-vessels["length_px"])]
+
+    def lesions(self):
+        return {each.lesion: len(each.frames) for each in idps.load_run(self.out).lesions}
+
+
+@pytest.fixture(scope="module")
+def page():
+    with open_page(width=1366, height=768, expected_errors=("409", "422")) as page:
+        yield page
+
+
+@contextmanager
+def at_the_page(page, out, **options):
+    with serve(out, **options) as review:
+        page.goto(review.url)
+        expect(page.locator("#verdict h2")).to_be_visible()
+        yield User(page, out)
+        page.goto("about:blank")
+
+
+@pytest.fixture
+def user(page, out):
+    with at_the_page(page, out) as user:
+        yield user
+
+
+def test_painting_changes_the_call_and_undo_and_redo_outlast_a_reload(user, page):
+    user.open("mild")
+    expect(page.locator("#verdict h2")).to_have_text("Shallow invasion likely")
+    expect(page.locator("#basis")).to_contain_text("not validated")
+    user.press("b", "4", "]", "]", "]")
+    user.drag(SQUARE)
+    expect(page.locator("#verdict h2")).to_contain_text("Deep invasion")
+    expect(page.locator(".before")).to_contain_text("The model said: Shallow invasion likely")
+    expect(page.locator("#reasons")).to_contain_text("Thick B3 vessels")
+    expect(page.locator("[data-feature=b3_share] s").first).to_have_text("0%")
+    assert user.frame.evidence.mask()[180, 320] == Label.B3
+    user.press("Control+z")
+    assert user.correction is None
+    page.reload()
+    user.wait_for(user.key)
+    expect(page.locator("#verdict h2")).to_have_text("Shallow invasion likely")
+    user.press("Control+Shift+Z")
+    expect(page.locator("#verdict h2")).to_contain_text("Deep invasion")
+    user.push("Take back: B3 vessel painted")
+    assert user.correction is None
+
+
+def test_one_vessel_is_measured_retyped_and_erased_while_zoomed_and_panned(user, page):
+    user.open("mild")
+    first, second, third, fourth = user.longest_vessels()[:4]
+    user.point(*first)
+    expect(page.locator("#card")).to_contain_text("Diameter")
+    before = user.on_screen(*first)
+    page.mouse.wheel(0, -200)
+    page.wait_for_function("() => document.querySelector('#pointer').dataset.zoom > 1.2")
+    assert user.on_screen(*first) == pytest.approx(before, abs=1.5)
+    user.drag([first, (first[0] + 10, first[1] + 10)], button="right")
+    assert user.on_screen(*first)[0] > before[0] + 10
+    user.point(*first)
+    user.press("3", "0")
+    user.click(*second)
+    page.locator("#card").get_by_role("button", name="B3").click()
+    user.press("t", "1")
+    user.click(*third)
+    user.press("e")
+    user.click(*fourth)
+    mask = user.frame.evidence.mask()
+    found = [mask[round(y), round(x)] for x, y in (first, second, third, fourth)]
+    assert found == [Label.B2, Label.B3, Label.A, Label.MUCOSA]
+
+
+def test_regions_are_retyped_erased_marked_and_outlined(user):
+    user.open("mild")
+    inside = np.s_[190:370, 210:430]
+    user.press("t", "3")
+    user.drag(SQUARE)
+    assert set(np.unique(user.frame.evidence.mask()[inside])) == {Label.MUCOSA, Label.B2}
+    user.press("e")
+    user.drag([(200, 280), (440, 280)])
+    assert not user.frame.evidence.mask()[270:290, 210:430].any()
+    user.press("x")
+    user.drag(SQUARE)
+    assert (user.frame.evidence.mask()[inside] == Label.UNASSESSABLE).all()
+    user.press("Control+z", "o")
+    user.drag([(50, 100), (150, 100), (100, 300)])
+    user.drag(SQUARE)
+    assert [edit.action for edit in user.correction.edits].count(Action.OUTLINE) == 1
+    assert user.frame.evidence.vessels["x"].min() > 195
+
+
+def test_avas_are_removed_and_added(user):
+    user.open("exam", 2)
+    found = user.frame.evidence.avas
+    user.press("a")
+    user.click(*np.mean(found[0].outline, axis=0))
+    assert user.frame.evidence.avas == found[1:]
+    user.drag(SQUARE)
+    assert user.frame.evidence.avas[0].area == pytest.approx(240 * 200, rel=0.03)
+
+
+def test_the_scale_is_drawn_and_a_slip_of_units_is_refused(user, page):
+    user.open("exam")
+    user.press("s")
+    user.drag([(100, 280), (500, 280)])
+    page.keyboard.type("2000\n")
+    expect(page.locator("dialog .problem")).to_contain_text("must be from")
+    page.get_by_label("Length").fill("2,0")
+    page.get_by_label("Every frame").check()
+    user.push("Set the scale")
+    scales = [each.um_per_px for each in Corrections.load(user.out).frames.values()]
+    assert scales == pytest.approx([5] * 4, rel=0.01)
+    expect(page.locator("dialog")).to_be_hidden()
+    user.press("v")
+    user.point(*user.longest_vessels()[0])
+    expect(page.locator("#card")).to_contain_text("µm")
+
+
+def test_whole_frames_are_overruled_left_out_taken_in_and_confirmed(user, page):
+    user.open("exam")
+    user.push("Nodular")
+    user.push("Brownish")
+    assert [user.frame.features[name] for name in ("flatness", "background_color")] == [0, 1]
+    user.press("Enter")
+    assert user.correction.checked
+    expect(page.locator("#frame h3")).to_contain_text("Frame 2 of 4")
+    user.open("exam", 3)
+    user.press("l")
+    assert user.frame.status == "unassessable"
+    expect(page.locator("#reasons")).not_to_contain_text("Thick B3")
+    user.press("ArrowRight")
+    expect(page.locator("#banner")).to_contain_text("Not used")
+    user.wait_for(page.locator("#strip [aria-current=true]").get_attribute("data-frame"))
+    user.push("Take it in")
+    assert user.frame.status == "scored"
+
+
+def test_overlays_switch_and_the_keys_are_listed(user, page):
+    def drawn():
+        user.settle()
+        return page.locator("#picture").evaluate("(canvas) => canvas.toDataURL()")
+
+    user.open("mild")
+    seen = [drawn()]
+    for key in "wh":
+        user.press(key)
+        seen.append(drawn())
+    user.press("w")
+    user.push("B1")
+    assert len({*seen, drawn()}) >= 3
+    assert drawn() != seen[0]
+    user.push("B1")
+    user.press("b")
+    user.drag(SQUARE)
+    assert drawn() != seen[0]
+    with page.expect_response("**/uncorrected*"):
+        user.press("m")
+    page.wait_for_function(
+        "(was) => document.querySelector('#picture').toDataURL() === was", arg=seen[0]
+    )
+    user.press("?")
+    expect(page.locator("dialog")).to_contain_text("Mark an artefact")
+
+
+def test_the_contact_sheet_splits_drops_and_merges_and_ids_stay_text(user, page):
+    name = "<img src=x onerror=alert(1)> 病変"
+    user.open("exam")
+    user.press("g")
+    tiles = page.locator("#groups .tile")
+    tiles.nth(2).click()
+    user.press("s")
+    page.keyboard.type(name + "\n")
+    expect(page.locator("#groups h2")).to_have_text(["exam", name])
+    expect(page.locator("#worklist")).to_contain_text(name)
+    assert user.lesions() == {"exam": 2, name: 2, "mild": 1}
+    tiles.nth(1).click()
+    tiles.nth(3).click(modifiers=["Shift"])
+    user.press("l")
+    expect(page.locator("#groups .left-out")).to_have_count(3)
+    page.get_by_role("button", name="Merge into…").first.click()
+    page.keyboard.type("mil\n")
+    expect(page.locator("#worklist li")).to_have_count(2)
+    assert user.lesions() == {name: 2, "mild": 3}
+    user.press("Control+a")
+    user.push("Back to its folder")
+    assert user.lesions() == {"exam": 4, "mild": 1}
+    tiles.nth(1).dblclick()
+    expect(page.locator("#banner")).to_contain_text("You left this frame out")
+
+
+def test_a_tab_that_is_behind_is_told_and_shown_the_others_change(user, page, reviewing):
+    user.open("mild")
+    page.route("**/api/status", lambda _: None)
+    other = reviewing.at(page.url.partition("#")[0])
+    other.open("mild")
+    other.paint()
+    user.press("l")
+    expect(page.locator("#toast")).to_contain_text("Not saved. The run was changed in another")
+    expect(page.locator(".edits")).to_contain_text("B3 vessel painted")
+    assert not user.correction.left_out
+    page.unroute_all(behavior="ignoreErrors")
+
+
+def test_hundreds_of_frames_load_only_the_thumbnails_in_sight(page, tmp_path):
+    (folder := tmp_path / "whole").mkdir()
+    for number in range(310):
+        Image.new("RGB", (20 + number, 20)).save(folder / f"{number:03}.png")
+    out = idps.score(folder, tmp_path / "out", reports=False, workers=1).out
+    with at_the_page(page, out) as user:
+        user.push("Split it in the contact sheet")
+        images = page.locator("#groups img")
+        expect(images).to_have_count(310)
+        images.last.scroll_into_view_if_needed()
+        expect(images.last).to_have_js_property("naturalWidth", 340)
+        assert page.locator("#groups img[src]").count() < 100
+
+
+def test_a_site_model_shows_similar_past_lesions_on_the_page_only(page, out, tmp_path):
+    from idps.runs.folder import write_stored
+    from idps.studies.similar import CASES
+
+    past = idps.load_run(out)
+    with pytest.raises(idps.UsageError, match="not fitted on"), serve(out, past=out):
+        pass
+    cases = [
+        {"lesion": each.lesion, "patient": each.lesion, "features": each.features, "report": ""}
+        | {"pathology": f"pathology of {each.lesion}", "positive": True}
+        for each in past.lesions
+    ]
+    patients = {each.lesion: [frame.key for frame in each.frames] for each in past.lesions}
+    stored = {"weights": {"b2_share": 1}, "patients": patients, "cases": cases}
+    write_stored(out / CASES / f"{past.model.digest}.json", **stored)
+    new = idps.score(past.groups["mild"].rows[0][0].file, tmp_path / "new", workers=1).out
+    with at_the_page(page, new, past=out) as user:
+        expect(page.locator("#similar figure b")).to_have_text(["pathology of exam"])
+        expect(page.locator("#similar img")).to_have_js_property("naturalWidth", 340)
+        user.push("Nodular")
+    assert not any(b"pathology of" in f.read_bytes() for f in new.rglob("*") if f.is_file())
