@@ -10,6 +10,7 @@ from classifiers import Refusal
 from idps.bundle import Bundle
 from idps.corrections import Correction
 from idps.evidence import Evidence
+from idps.features import FEATURES
 from idps.inputs import find_field, take_view
 from idps.lesions import standing
 from idps.network import VIEW_SIZE, Runtime, predict_maps
@@ -18,6 +19,11 @@ from idps.reading import read_view
 from idps.results import FrameResult, Status
 from idps.settings import Settings
 
+TWO_VIEWS_FROM = 2.0
+"""The zoom from which a view is so small, and so noisy, that its features are averaged over two."""
+
+_LARGER = 4 / 3
+_POWER_OF_SIZE = {"field widths": 1, "field widths²": 2, "radians": -1}
 _BUT_TYPE_A = tuple(refusal.name for refusal in Refusal if refusal != Refusal.ONLY_TYPE_A)
 
 
@@ -49,23 +55,30 @@ def examine(
     maps = earlier.maps if earlier else predict_maps(runtime, view.picture, view.inside)
     um_per_px = earlier.um_per_px if earlier else settings.pixel_size_um(field)
     reading = read_view(view, maps, rules, um_per_px=um_per_px, correction=correction)
+    features = reading.features
+    if settings.zoom >= TWO_VIEWS_FROM:
+        larger = take_view(rgb, field, size=round(VIEW_SIZE / settings.zoom * _LARGER))
+        maps = predict_maps(runtime, larger.picture, larger.inside)
+        features = _mean(features, read_view(larger, maps, rules, correction=correction).features)
     small = view.scale * VIEW_SIZE < rules.acceptance.min_field_px
     refusal = Refusal.TOO_SMALL if small else reading.refusal
     measured = FrameResult(
         status=Status.UNASSESSABLE,
         reason=refusal and refusal.value,
         jes_type=reading.jes_type,
-        features=reading.features,
+        features=features,
         assessable=reading.signs.assessable,
         digest=picture_digest(view),
         load_evidence=partial(_held, reading.evidence),
     )
     waived = (*rules.waived, *_BUT_TYPE_A * accepted)
     left = standing(refusal, waived, harmless=reading.harmless)
-    if not left and not bundle.depth.unknown(reading.features):
-        probability = bundle.depth.probability(reading.features)
+    if not left and not bundle.depth.unknown(features):
+        probability = bundle.depth.probability(features)
         return replace(measured, status=Status.SCORED, reason=None, probability=probability)
-    refusal = (left if accepted else refusal) or left or Refusal.OBSCURED
+    if accepted and refusal != Refusal.OBSCURED:
+        refusal = left
+    refusal = refusal or Refusal.OBSCURED
     if refusal == Refusal.ONLY_TYPE_A or settings.any_frame or accepted:
         return replace(measured, reason=refusal.value)
     return FrameResult(
@@ -89,6 +102,17 @@ def rescaled(frame: FrameResult, scale: Settings) -> FrameResult:
         return frame
     evidence = replace(evidence, um_per_px=scale.pixel_size_um(evidence.field))
     return replace(frame, load_evidence=partial(_held, evidence))
+
+
+def _mean(own: dict[str, float | None], larger: dict[str, float | None]) -> dict[str, float | None]:
+    """The features of two views, in the first one's units. What it cannot tell stays unknown."""
+    means = dict(own)
+    for feature in FEATURES:
+        first, second = own[feature.name], larger[feature.name]
+        if first is not None and second is not None:
+            second /= _LARGER ** _POWER_OF_SIZE.get(feature.unit, 0)
+            means[feature.name] = (first + second) / 2
+    return means
 
 
 def _held(evidence: Evidence) -> Evidence:

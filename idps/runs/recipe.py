@@ -6,12 +6,10 @@ from typing import Any
 
 from idps.analyzer import Analyzer
 from idps.bundle import Bundle
+from idps.examining import TWO_VIEWS_FROM
 from idps.originals import content_hash
 from idps.runs import records
 from idps.settings import Settings
-
-ANALYSIS = "0.1.0"
-"""The last release that changed what a frame gives. Runs since then need no rescoring."""
 
 
 def fingerprint(*values: object) -> str:
@@ -21,14 +19,18 @@ def fingerprint(*values: object) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """How a run's frames were scored. `model` is the model's digest."""
+    """How a run's frames were scored.
+
+    `model` is the model's digest, and `analysis` the last release that changed what a frame gives
+    with these settings. Raise it in `of` with any such change; other releases rescore nothing.
+    """
 
     model: str
     settings: Settings
     device: str
     precision: str
     runtime: str
-    analysis: str = ANALYSIS
+    analysis: str
 
     @classmethod
     def of(cls, analyzer: Analyzer) -> "Recipe":
@@ -39,6 +41,7 @@ class Recipe:
             device=runtime.device,
             precision=runtime.precision,
             runtime=runtime.description,
+            analysis="0.2.0" if analyzer.settings.zoom >= TWO_VIEWS_FROM else "0.1.0",
         )
 
     @classmethod

@@ -108,3 +108,14 @@ def test_an_open_file_is_not_a_frame_for_each_line(measuring_analyzer, put_frame
     (frame,) = lesion.frames
     assert "expected a path" in frame.reason
     assert lesion.lesion == "0"
+
+
+def test_a_second_view_of_a_magnified_frame_keeps_the_units(put_frame, monkeypatch):
+    analyzer = idps.Analyzer(zoom=2, any_frame=True)
+    picture = Image.open(put_frame("a.jpg", 2)).crop((160, 140, 480, 420)).resize((640, 560))
+    both = analyzer.analyze_frame(picture).features
+    monkeypatch.setattr("idps.examining.TWO_VIEWS_FROM", 9)
+    one = analyzer.analyze_frame(picture).features
+    assert both != one
+    for name in ("diameter", "vessel_density"):
+        assert both[name] == pytest.approx(one[name], rel=0.12)
