@@ -80,9 +80,10 @@ def cross_validate(
     held_out = folds == np.unique(folds)[:, None]
     _check(cases, held_out)
     # The site's model is the first row of each; the fitters follow.
-    scores, logits = np.empty((2, 1 + len(fitters), len(cases)))
+    logits = np.empty((1 + len(fitters), len(cases)))
+    scores = np.empty((len(logits), *held_out.shape))
     thresholds, shap = np.empty(len(cases)), np.empty(table.shape)
-    for done, held in enumerate(held_out, 1):
+    for fold, held in enumerate(held_out):
         training = cases[~held]
         steps = fit_steps(training, start.prior, start.directions, seed).steps
         thresholds[held] = threshold(training)
@@ -90,12 +91,15 @@ def cross_validate(
         ours = steps.logit(table)
         answers = [(ours, ours), *(fit_rival(name, training, table, seed) for name in fitters)]
         for row, (score, logit) in enumerate(answers):
-            scores[row, held], logits[row, held] = _standardised(score)[held], logit[held]
+            scores[row, fold], logits[row, held] = _standardised(score), logit[held]
         if progress:
-            progress(done, len(held_out))
+            progress(fold + 1, len(held_out))
 
     risks = special.expit(logits)
-    calls, *theirs = map(Calls, scores, risks >= thresholds, risks)
+    # The jackknife's estimate, over folds, of how much of each unit variance is noise from fitting.
+    instability = np.minimum((len(held_out) - 1) * scores.var(1).mean(1), 1).round(9).tolist()
+    own = (scores * held_out).sum(1)
+    calls, *theirs = map(Calls, own, risks >= thresholds, risks, instability)
     rivals = dict(zip(fitters, theirs, strict=True))
     if prior:
         risk = special.expit(start.prior.logit(table).round(12))

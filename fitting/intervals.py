@@ -2,6 +2,7 @@
 
 Shares and AUCs get score intervals, which stay inside 0 to 1 and keep their width at either end.
 Their variance is that of independent lesions times a design effect measured over patients.
+`widening` multiplies it again, for calls that come from cross-validation.
 """
 
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class Difference(Estimate):
     p: float | None = None
 
 
-def proportion(hits: Flags, patients: NDArray) -> Estimate:
+def proportion(hits: Flags, patients: NDArray, widening: float = 1.0) -> Estimate:
     """The share of hits, with Wilson's interval on the effective number of lesions."""
     if not len(hits):
         return Estimate()
@@ -44,12 +45,12 @@ def proportion(hits: Flags, patients: NDArray) -> Estimate:
     if informative:
         measured = variance((hits - share) / size, patients) / (share * (1 - share) / size)
     copies = size / _if_copies(patients)
-    effect = np.clip(_believed(measured, copies, informative), 1, None) if copies > 1 else 1
+    effect = widening * (max(_believed(measured, copies, informative), 1) if copies > 1 else 1)
     low, high = proportion_confint(share * size / effect, size / effect, method="wilson")
     return Estimate(share, float(np.clip(low, 0, share)), float(np.clip(high, share, 1)))
 
 
-def auc(truth: Flags, score: Floats, patients: NDArray) -> Estimate:
+def auc(truth: Flags, score: Floats, patients: NDArray, widening: float = 1.0) -> Estimate:
     """The area under the ROC curve.
 
     The interval is Newcombe's score interval, scaled to Obuchowski's variance for clustered data.
@@ -67,7 +68,7 @@ def auc(truth: Flags, score: Floats, patients: NDArray) -> Estimate:
     measured = 1.0
     if informative:
         measured = _auc_noise(truth, placed - area, patients) / _auc_variance(area, *sizes)
-    effect = max(_believed(measured, copies, informative), 1)
+    effect = widening * max(_believed(measured, copies, informative), 1)
 
     def excess(level: float) -> float:
         return (level - area) ** 2 - _Z**2 * effect * _auc_variance(level, *sizes)
@@ -78,7 +79,9 @@ def auc(truth: Flags, score: Floats, patients: NDArray) -> Estimate:
     return Estimate(area, float(low), float(high))
 
 
-def auc_difference(truth: Flags, first: Floats, second: Floats, patients: NDArray) -> Difference:
+def auc_difference(
+    truth: Flags, first: Floats, second: Floats, patients: NDArray, widening: float = 1.0
+) -> Difference:
     """DeLong's paired comparison, by patient."""
     sizes = [count(patients[side]) for side in (truth, ~truth)]
     if not min(sizes):
@@ -89,7 +92,9 @@ def auc_difference(truth: Flags, first: Floats, second: Floats, patients: NDArra
         return Difference(gap)
     # The last term is the least that chance could do; without it two perfect scores would be
     # known to be equal.
-    error = np.sqrt(_auc_noise(truth, placed - rival - gap, patients) + 0.25 / np.prod(sizes))
+    error = np.sqrt(
+        widening * _auc_noise(truth, placed - rival - gap, patients) + 0.25 / np.prod(sizes)
+    )
     freedom = min(sizes) - 1
     reach = float(stats.t.ppf(0.975, freedom) * error)
     p = float(2 * stats.t.sf(abs(gap) / error, freedom))

@@ -8,6 +8,10 @@ from numpy.typing import ArrayLike
 from fitting.cases import Flags, Floats, Indices, count
 from fitting.intervals import Difference, Estimate, auc, auc_difference, mcnemar, proportion
 
+# Each lesion helps to fit the models that call the others, so out-of-fold results are not
+# independent. Where a model is all noise, an AUC's variance is about 2.5 times the usual one.
+_AUC_WIDENING, _SHARE_WIDENING = 1.5, 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Calls:
@@ -17,11 +21,14 @@ class Calls:
         score: Ranks the lesions; higher is more likely positive.
         called: Whether the call was positive.
         probability: Of the positive outcome, if it gives one.
+        instability: For out-of-fold calls, the share of the scores' variance that is owed to which
+            patients happened to be fitted on. It widens the intervals.
     """
 
     score: Floats
     called: Flags
     probability: Floats | None = None
+    instability: float = 0.0
 
     @classmethod
     def at(cls, probability: ArrayLike, threshold: float) -> "Calls":
@@ -33,7 +40,7 @@ class Calls:
 
     def __getitem__(self, chosen: Flags | Indices) -> "Calls":
         probability = None if self.probability is None else self.probability[chosen]
-        return Calls(self.score[chosen], self.called[chosen], probability)
+        return Calls(self.score[chosen], self.called[chosen], probability, self.instability)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +77,7 @@ def measure(truth: ArrayLike, calls: Calls, patients: ArrayLike) -> Performance:
     right = called == positive
 
     def right_among(chosen: Flags) -> Estimate:
-        return proportion(right[chosen], owners[chosen])
+        return proportion(right[chosen], owners[chosen], 1 + _SHARE_WIDENING * calls.instability)
 
     return Performance(
         lesions=len(positive),
@@ -80,8 +87,8 @@ def measure(truth: ArrayLike, calls: Calls, patients: ArrayLike) -> Performance:
         fn=int((~right & positive).sum()),
         fp=int((~right & ~positive).sum()),
         tn=int((right & ~positive).sum()),
-        auc=auc(positive, calls.score, owners),
-        accuracy=proportion(right, owners),
+        auc=auc(positive, calls.score, owners, 1 + _AUC_WIDENING * calls.instability),
+        accuracy=right_among(np.ones(len(right), bool)),
         sensitivity=right_among(positive),
         specificity=right_among(~positive),
         ppv=right_among(called),
@@ -93,8 +100,9 @@ def compare(truth: ArrayLike, first: Calls, second: Calls, patients: ArrayLike) 
     """The first minus the second."""
     positive, owners = np.asarray(truth, bool), np.asarray(patients)
     one, other = first.called == positive, second.called == positive
+    widening = 1 + _AUC_WIDENING * max(first.instability, second.instability)
     return Comparison(
-        auc=auc_difference(positive, first.score, second.score, owners),
+        auc=auc_difference(positive, first.score, second.score, owners, widening),
         accuracy=mcnemar(one, other, owners),
         sensitivity=mcnemar(one[positive], other[positive], owners[positive]),
         specificity=mcnemar(one[~positive], other[~positive], owners[~positive]),

@@ -18,8 +18,8 @@ _FOLDS = 10
 class FeatureAlone:
     """One feature as a test: positive above `cut_off` if `direction` is 1, below it if -1.
 
-    The direction and cut-off are those of the whole cohort. `performance` is of the ones chosen
-    without the lesion's own fold.
+    The direction and cut-off are those of the whole cohort, but each lesion is called by the ones
+    chosen without its fold. The AUC needs no cut-off and is that of the values themselves.
     """
 
     name: str
@@ -63,14 +63,13 @@ def global_shap(contributions: Sequence[Mapping[str, float]]) -> tuple[Importanc
 
 def _alone(cases: Cases, direction: int) -> FeatureAlone:
     values, folds = cases.table[:, 0], deal(cases, _FOLDS, seed=0)
-    score, called = np.empty(len(cases)), np.empty(len(cases), bool)
+    called = np.empty(len(cases), bool)
     for held in folds == np.unique(folds)[:, None]:
         sign, cut_off = _rule(values[~held], cases.truth[~held], direction)
-        # Centred, so that folds that chose opposite directions still share a scale.
-        score[held] = sign * (values[held] - np.median(values))
         called[held] = sign * values[held] > sign * cut_off
-    performance = measure(cases.truth, Calls(score, called), cases.patients)
-    return FeatureAlone(cases.names[0], *_rule(values, cases.truth, direction), performance)
+    sign, cut_off = _rule(values, cases.truth, direction)
+    performance = measure(cases.truth, Calls(sign * values, called), cases.patients)
+    return FeatureAlone(cases.names[0], sign, cut_off, performance)
 
 
 def _rule(values: Floats, truth: Flags, direction: int) -> tuple[int, float]:

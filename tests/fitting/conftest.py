@@ -1,7 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
+from benchmarks.fitting_sites import DIRECTIONS, draw_site, made_up_frames
 from fitting.cohort import MeasuredFrame
+from fitting.prior import fit_prior
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +29,15 @@ def frames():
         return MeasuredFrame(str(rng.random()), worst, worst, nodular, features)
 
     return [frame(worst) for worst in ("B1", "B2", "B3") * 40]
+
+
+@pytest.fixture(scope="session")
+def site():
+    """Draws a simulated hospital's cohort, with all 13 features."""
+    return partial(draw_site, made_up_frames())
+
+
+@pytest.fixture(scope="session")
+def site_prior():
+    """The prior of those cohorts."""
+    return fit_prior(made_up_frames(), DIRECTIONS)
