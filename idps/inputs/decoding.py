@@ -40,15 +40,6 @@ def check_size(width: int, height: int) -> None:
         raise InputError("the picture has no pixels")
 
 
-def with_square_pixels(rgb: NDArray[np.uint8], pixel_shape: float) -> NDArray[np.uint8]:
-    """Stretch one side of a picture whose pixels are `pixel_shape` times as wide as high."""
-    if abs(pixel_shape - 1) < 0.005 or not 1 / 4 <= pixel_shape <= 4:
-        return rgb
-    height, width = rgb.shape[:2]
-    size = round(width * max(pixel_shape, 1)), round(height / min(pixel_shape, 1))
-    return cv2.resize(rgb, size, interpolation=cv2.INTER_CUBIC)
-
-
 def open_file(path: Path) -> BinaryIO:
     try:
         if path.exists() and not path.is_file():

@@ -13,8 +13,8 @@ from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 
 from idps.errors import InputError
-from idps.inputs.decoding import check_size, with_square_pixels
-from idps.inputs.dicom import DAMAGED, Dicom, open_dicom, positive_numbers, reading_dicom
+from idps.inputs.decoding import check_size
+from idps.inputs.dicom import DAMAGED, Dicom, open_dicom, reading_dicom
 from idps.inputs.fragments import Fragment, Joined, find_fragments, group_frames
 from idps.inputs.jpeg import is_whole
 
@@ -72,8 +72,7 @@ def read_frames(dicom: Dicom, first: int = 0) -> Iterator[NDArray[np.uint8]]:
                 rgb = _by_pydicom(dicom, dicom.stream, index=index, pixel_vr=dicom.pixel_vr)
             else:
                 rgb = _decompress(dicom, next(pieces))
-            shape = positive_numbers(dicom.tags, "PixelAspectRatio")
-        yield with_square_pixels(rgb, shape[1] / shape[0]) if len(shape) == 2 else rgb
+        yield rgb
 
 
 def _decompress(dicom: Dicom, fragments: list[Fragment]) -> NDArray[np.uint8]:

@@ -11,7 +11,7 @@ _MOST, _MOST_ONCE_FROZEN = 0.62, 0.52  # of the tissue; the rest may be a live i
 # Frame-rate conversion repeats a frame for up to 0.17 s. A live picture that slows to a halt, as
 # at the turn of a breath, stays there for longer, but a freeze stops it dead.
 _HOLD_S, _HOLD_AFTER_SLOWING_S = 0.18, 0.9
-_SETTLING_S = 0.3  # for so long after a jump, an encoder may still be mending the picture
+_SETTLING_S = 0.5  # for so long after a jump, an encoder may still be mending the picture
 _LEAST_FRAMES = 3
 _LONGEST_GLITCH_S = 1.0
 _HELD_FRAME_S, _HELD_FRAME_STEPS = 0.9, 6

@@ -120,10 +120,6 @@ def test_deep_jpeg_names_the_extra(mucosa, encode):
         read_image(dataset)
 
 
-def test_pixels_are_made_square(mucosa):
-    assert read_image(dicom_of([mucosa[:, ::2]], PixelAspectRatio=[1, 2])).shape == mucosa.shape
-
-
 def test_frames_are_never_dropped_silently(mucosa):
     with pytest.raises(InputError, match="2 frames"):
         read_image(dicom_of([mucosa, mucosa]))
