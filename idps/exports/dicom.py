@@ -59,10 +59,10 @@ def _capture(
         study_instance_uid=identity.subject.study_uid,
         **_shared("evidence", issue),
     )
-    capture.PatientOrientation = None  # highdicom asks for one, but an endoscope has none.
+    capture.PatientOrientation = []  # highdicom asks for one, but an endoscope has none.
     capture.ConversionType = "WSD"
     if summary.lesion.model.outcome:
-        capture.Laterality = None  # The organ is unknown, and may be one of a pair.
+        capture.Laterality = ""  # The organ is unknown, and may be one of a pair.
     else:
         capture.BodyPartExamined = "ESOPHAGUS"
     capture.ImageComments = " ".join([summary.result, *summary.corrections[:1], *summary.terms()])
@@ -158,14 +158,14 @@ def _point_back(document: Dataset, part: str, issue: Issue) -> None:
 def _encoded(instance: Dataset, description: str, identity: Identity, version: Version) -> bytes:
     instance.SpecificCharacterSet = "ISO_IR 192"
     known = identity.subject.attributes()
-    instance.update({name: said for name, said in known.items() if said or name not in _OPTIONAL})
+    instance.update(_dataset(**{k: v for k, v in known.items() if v or k not in _OPTIONAL}))
     # A backslash would split the value in two, and some archives count bytes, not characters.
     cut = description.replace("\\", "/").encode()[:64]
     instance.SeriesDescription = cut.decode(errors="ignore").rstrip()
     issued = datetime.fromisoformat(version.issued)
     day, time = f"{issued:%Y%m%d}", f"{issued:%H%M%S}"
     for event in ("InstanceCreation", "Series", "Content"):
-        instance.update({f"{event}Date": day, f"{event}Time": time})
+        instance.update(_dataset(**{f"{event}Date": day, f"{event}Time": time}))
     for from_the_clock in (
         "DateOfSecondaryCapture",
         "TimeOfSecondaryCapture",
@@ -192,5 +192,6 @@ def _reference(sop_class: str, instance: str) -> Dataset:
 
 def _dataset(**values: Any) -> Dataset:
     dataset = Dataset()
-    dataset.update(values)
+    for keyword, value in values.items():
+        setattr(dataset, keyword, value)
     return dataset

@@ -175,7 +175,8 @@ def _write(shelf: Folder, history: History, job: _Job) -> list[str]:
     """The names of the lesion's files that are now up to date."""
     from idps.exports.rendering import Renderer
 
-    case, done = job.case, []
+    case = job.case
+    done: list[str] = []
     renderer = Renderer(case.lesion, case.name, job.identity)
     for kind, names in job.names.items():
         stamp = case.file_stamp(kind, history) or ""

@@ -104,7 +104,8 @@ def _call(summary: Summary) -> Json:
 
 
 def _findings(summary: Summary) -> list[Json]:
-    lesion, findings = summary.lesion, []
+    lesion = summary.lesion
+    findings: list[Json] = []
     if lesion.jes_type:
         value = _coded(concepts.jes_type(lesion.jes_type))
         findings.append(
