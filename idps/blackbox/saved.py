@@ -12,7 +12,7 @@ from idps.studies.destination import LEDGER, Destination
 if TYPE_CHECKING:
     from idps.blackbox.resnet import ResNet
 
-FOLDER = "comparison"
+FOLDER = "blackbox"
 """Its name inside a model's folder."""
 
 FORMAT = 1

@@ -1,0 +1,153 @@
+"""A picture and a target → an `Explanation`."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from classifiers import Refusal
+from idps.analyzer import Analyzer
+from idps.blackbox.saved import FOLDER, Comparison
+from idps.bundle import SHIPPED, WEIGHTS, Bundle
+from idps.errors import InputError
+from idps.explanations.catalogue import (
+    FLATNESS,
+    METHODS,
+    NETWORK,
+    TARGETS,
+    WORST,
+    choose_methods,
+    recognise,
+)
+from idps.explanations.page import claim
+from idps.explanations.results import Attribution, Explanation
+from idps.extras import needs_torch
+from idps.inputs import ImageSource, View, read_image, shareable_view, take_view
+from idps.network import VIEW_SIZE
+from idps.results import FrameResult, Status
+
+if TYPE_CHECKING:
+    from idps.explanations.subjects import Subject
+    from idps.runs import Progress
+
+_JOB = "Explaining"
+
+
+class _Asked(NamedTuple):
+    subject: "Subject"
+    target: str
+    question: str
+    finding: str
+    basis: str
+
+
+def explain(
+    image: ImageSource,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    target: str = WORST,
+    method: str | Iterable[str] | None = None,
+    check: bool = False,
+    model: str | os.PathLike[str] | None = None,
+    zoom: float | None = None,
+    progress: "Progress | None" = None,
+) -> Explanation:
+    """Show which parts of a picture drove a network's output. Needs the torch extra.
+
+    Args:
+        image: An RGB array, a PIL image, a pydicom Dataset, a path or a file's bytes.
+        out: A folder for the page and the PNGs. Without it nothing is written.
+        target: "type" for the frame's worst JES type, "A", "B1", "B2", "B3", "flatness", or
+            "network" for the call of the model's comparison network.
+        method: One or several of `METHODS`, or "all"; by default the best for the target.
+        check: Also measure each map's deletion and insertion curves and its randomisation check.
+        model: A model folder; by default the shipped model.
+        zoom: As for `Analyzer`.
+        progress: Told the stage, how many maps are done and how many there are.
+
+    Raises:
+        InputError: The picture cannot be read, or the model turns it away.
+        UnsuitableMethodError: A method that was named cannot explain this target.
+        UsageError, ModelError, OutputError, MissingExtraError: Before any long work.
+    """
+    target = recognise("target", target, TARGETS)
+    methods, unsuitable = choose_methods(method, target)
+    if out is not None:
+        claim(out, methods)
+    with needs_torch(_JOB):
+        from idps.explanations.checking import Checker
+        from idps.explanations.methods import attribute
+
+        comparison = Comparison.load(Path(model or SHIPPED) / FOLDER) if target == NETWORK else None
+    analyzer, rgb = Analyzer(model, device="cpu", zoom=zoom), read_image(image)
+    frame = analyzer.analyze_picture(rgb)
+    # Normal vessels get no call, but were read like any others.
+    normal = frame.refusal == Refusal.ONLY_TYPE_A and not comparison
+    if not (evidence := frame.evidence) or not (frame.status == Status.SCORED or normal):
+        raise InputError(f"The picture is unassessable, so it is not explained: {frame.reason}.")
+    size = VIEW_SIZE if comparison else round(VIEW_SIZE / analyzer.settings.zoom)
+    view = take_view(rgb, evidence.field, size=size)
+    asked = _call(comparison, view) if comparison else _region(analyzer.bundle, view, frame, target)
+
+    subject, shown = asked.subject, shareable_view(rgb, evidence.field, size=max(size, VIEW_SIZE))
+    checker, maps = Checker(subject) if check else None, {}
+    for done, name in enumerate(methods):
+        if progress:
+            progress("Mapping", done, len(methods))
+        plane = attribute(subject, name)
+        # A fine map can spell out text, so it is blanked wherever the picture is.
+        values = subject.to_view(plane, shown.inside.shape) * shown.inside
+        maps[name] = Attribution(
+            values=values, checks=checker.check(plane, name) if checker else None
+        )
+    explanation = Explanation(
+        target=asked.target,
+        question=asked.question,
+        finding=asked.finding,
+        output=subject.output,
+        basis=asked.basis,
+        picture=shown.picture,
+        maps=maps,
+        unsuitable={name: str(METHODS[name].unsuitable) for name in unsuitable},
+        chance=checker.check(checker.random_map()) if checker else None,
+        model=analyzer.model,
+    )
+    if out is not None:
+        explanation.save(out)
+    return explanation
+
+
+def _region(bundle: Bundle, view: View, frame: FrameResult, target: str) -> _Asked:
+    with needs_torch(_JOB):
+        from idps.explanations.subjects import region_subject
+        from idps.network.torch_runtime import load_network
+
+        network = load_network(bundle.files[WEIGHTS])
+    basis = f"These maps are of the vessel network, whose data are in the card of {bundle.name}."
+    if target == FLATNESS:
+        subject = region_subject(network, view, "relief")
+        finding = f"Flatness is {frame.features['flatness']:.2f}, where 1 is wholly flat."
+        return _Asked(subject, target, "What makes the surface look uneven?", finding, basis)
+    if target == WORST and not frame.jes_type:
+        raise InputError("No vessel was found in the picture, so there is no type to explain.")
+    kind = str(frame.jes_type) if target == WORST else target
+    subject = region_subject(network, view, kind)
+    finding = (
+        f"The worst type in this frame is {frame.jes_type or 'none'}. Before the rules on calibre "
+        f"and length, the network takes {subject.output:.1%} of the field for type {kind} vessels."
+    )
+    return _Asked(subject, kind, f"What looks like type {kind} vessels?", finding, basis)
+
+
+def _call(comparison: Comparison, view: View) -> _Asked:
+    from idps.explanations.subjects import call_subject
+
+    subject, call = call_subject(comparison.network, view, positive=True), comparison.positive
+    if subject.output < 0.5:
+        subject, call = call_subject(comparison.network, view, positive=False), comparison.negative
+    finding = (
+        f"The comparison network gives this one frame {subject.output:.2f} for {call}, were both "
+        "outcomes equally common. This is not idps's call, which rests on the measured findings."
+    )
+    basis = f"An end-to-end ResNet-50. {comparison.trained_on}"
+    return _Asked(subject, NETWORK, f"Why does the black box say {call}?", finding, basis)

@@ -1,0 +1,100 @@
+"""The ten methods. Each gives a value for every pixel of a subject's picture."""
+
+import warnings
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+import torch
+from captum import attr
+from captum._utils.models.linear_model import SkLearnRidge
+from skimage.segmentation import slic
+from torch import Tensor
+
+from idps.explanations.relevance import relevance
+from idps.explanations.results import Plane
+from idps.explanations.subjects import Subject
+
+_WINDOW_STEPS = 7  # across the picture; a window is two steps wide
+_PATCHES = 32
+_SAMPLES = 96
+_KERNEL_WIDTH = 0.25  # LIME's own, for the cosine distance between sets of patches
+
+
+def attribute(subject: Subject, method: str) -> Plane:
+    """The map of one of `METHODS`. Higher values speak more for the output."""
+    # Captum samples from torch's global generator, which belongs to the caller.
+    with torch.random.fork_rng(devices=[]), torch.enable_grad(), warnings.catch_warnings():
+        torch.default_generator.manual_seed(0)
+        warnings.filterwarnings("ignore", "Setting backward hooks")
+        plane = _METHODS[method](subject).detach().float().squeeze().numpy()
+    if not np.isfinite(plane).all():
+        raise FloatingPointError(f"{method} overflowed")
+    return cv2.resize(plane, subject.inside.shape[::-1])
+
+
+def _input(subject: Subject) -> Tensor:
+    return subject.picture.clone().requires_grad_()
+
+
+def _gradient(method: type) -> Callable[[Subject], Tensor]:
+    return lambda subject: method(subject.model).attribute(_input(subject)).abs().amax(1)
+
+
+def _cam(subject: Subject) -> Tensor:
+    top = subject.model.top
+    features = top.block(subject.model.trunk(subject.picture))
+    return (top.head(features) - top.head.bias) / features[0, 0].numel()
+
+
+def _grad_cam(subject: Subject) -> Tensor:
+    layer = subject.model.get_submodule(subject.layer)
+    return attr.LayerGradCam(subject.model, layer).attribute(_input(subject))
+
+
+def _guided_grad_cam(subject: Subject) -> Tensor:
+    method = attr.GuidedGradCam(subject.model, subject.model.get_submodule(subject.layer))
+    return method.attribute(_input(subject), interpolate_mode="bilinear").abs().amax(1)
+
+
+def _occlusion(subject: Subject) -> Tensor:
+    step = [-(-side // _WINDOW_STEPS) for side in subject.inside.shape]
+    return attr.Occlusion(subject.forward).attribute(
+        subject.picture.contiguous(),
+        sliding_window_shapes=(3, 2 * step[0], 2 * step[1]),
+        strides=(3, *step),
+        baselines=subject.blurred,
+    )[:, 0]
+
+
+def _lime(subject: Subject) -> Tensor:
+    def closeness(_picture: Tensor, _changed: Tensor, kept: Tensor, **_: object) -> Tensor:
+        return torch.exp(-(((1 - kept.float().mean().sqrt()) / _KERNEL_WIDTH) ** 2) / 2)
+
+    # Captum's defaults, a lasso and distances between pixels, give blank maps for pictures.
+    return _by_patches(attr.Lime(subject.forward, SkLearnRidge(alpha=1.0), closeness), subject)
+
+
+def _by_patches(method: attr.Lime, subject: Subject) -> Tensor:
+    picture = subject.picture[0].permute(1, 2, 0).numpy()
+    patches = slic(picture, _PATCHES, compactness=20, sigma=len(picture) / 100, start_label=0)
+    return method.attribute(
+        subject.picture,
+        baselines=subject.blurred,
+        feature_mask=torch.from_numpy(patches).long()[None, None],
+        n_samples=_SAMPLES,
+    )[:, 0]
+
+
+_METHODS: dict[str, Callable[[Subject], Tensor]] = {
+    "saliency": _gradient(attr.Saliency),
+    "deconvolution": _gradient(attr.Deconvolution),
+    "guided-backprop": _gradient(attr.GuidedBackprop),
+    "cam": _cam,
+    "grad-cam": _grad_cam,
+    "guided-grad-cam": _guided_grad_cam,
+    "lrp": lambda subject: relevance(subject.model, _input(subject)).sum(1),
+    "occlusion": _occlusion,
+    "lime": _lime,
+    "shap": lambda subject: _by_patches(attr.KernelShap(subject.forward), subject),
+}

@@ -1,0 +1,121 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from idps import Analyzer, InputError, ModelError, OutputError, UsageError
+from idps.blackbox import FOLDER
+from idps.blackbox.resnet import from_imagenet
+from idps.blackbox.saved import Comparison, claim
+from idps.bundle import Bundle
+from idps.cli import main
+from idps.explanations import METHODS, UnsuitableMethodError, explain
+from idps.explanations.catalogue import choose_methods
+from idps.inputs import read_image
+from tests.browser import open_page
+from tests.tiny_resnet import tiny_weights
+
+
+@pytest.fixture
+def frame(put_frame):
+    return put_frame("Jane Doe.jpg", 1)
+
+
+def run(capsys, *arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(["explain", *map(str, arguments)])
+    return stop.value.code, "".join(capsys.readouterr())
+
+
+def test_the_command_writes_a_page_that_stands_alone(frame, tmp_path, capsys):
+    out = tmp_path / "out"
+    status, said = run(capsys, frame, "-o", out, "--method", "Grad CAM", "--check")
+    assert (status, "type B2" in said, "a random map" in said) == (0, True, True)
+    assert Image.open(out / "grad-cam.png").size == Image.open(out / "field-of-view.png").size
+    assert not any(b"Jane" in file.read_bytes() for file in out.iterdir())
+    with open_page() as page:
+        page.set_content((out / "explanation.html").read_text(encoding="utf-8"))
+        assert page.evaluate("[...document.images].map(i => i.naturalWidth)") == [576, 576]
+        assert page.locator("polyline").count() == 4
+
+    (out / "notes.txt").write_text("mine")
+    explanation = explain(frame, out, target="flatness", method="saliency")
+    flatness = Analyzer().analyze_frame(frame).features["flatness"]
+    assert 1 - explanation.output == pytest.approx(flatness, abs=0.02)
+    assert {file.stem for file in out.glob("[!.]*")} == {
+        *("explanation", "field-of-view", "saliency", "notes")
+    }
+
+
+def test_burned_in_text_is_in_neither_picture_nor_map(frame):
+    rgb = read_image(frame).copy()
+    cv2.putText(rgb, "DOE JANE 1950", (190, 280), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255,) * 3, 2)
+    explanation = explain(rgb, method="saliency")
+    blank, values = ~explanation.picture.any(2), explanation.maps["saliency"].values
+    assert blank[230:270, 200:300].mean() > 0.3
+    assert values[~blank].any()
+    assert not values[blank].any()
+
+
+def test_the_comparison_network_is_asked_about_its_own_call(frame, tmp_path, monkeypatch):
+    network = from_imagenet(tiny_weights(monkeypatch, tmp_path))
+    network.top.head.bias.data.fill_(-5)
+    Bundle.load().save(tmp_path / "model")
+    names = {"negative": "<i>benign</i>", "positive": "malignant", "trained_on": "On 12 lesions."}
+    Comparison(network=network, **names).save(claim(tmp_path / "model" / FOLDER))
+    explanation = explain(
+        frame, tmp_path / "out", target="network", method=["cam", "lrp"], model=tmp_path / "model"
+    )
+    assert (list(explanation.maps), explanation.output > 0.9) == (["cam", "lrp"], True)
+    page = (tmp_path / "out" / "explanation.html").read_text(encoding="utf-8")
+    assert "&lt;i&gt;benign" in page
+    assert "On 12 lesions." in page
+
+
+def test_a_model_without_a_comparison_network_says_how_to_get_one(frame):
+    with pytest.raises(ModelError, match="--compare-network"):
+        explain(frame, target="network")
+
+
+def test_a_refused_frame_is_not_explained(frame, tmp_path, capsys):
+    Image.fromarray(cv2.GaussianBlur(read_image(frame), (0, 0), 9)).save(frame)
+    status, said = run(capsys, frame, "-o", tmp_path / "out")
+    assert (status, "unassessable" in said, (tmp_path / "out").exists()) == (1, True, False)
+
+
+def test_an_unreadable_file_is_an_input_error(put_frame):
+    with pytest.raises(InputError):
+        explain(put_frame("cut.jpg", cut_off=True))
+
+
+@pytest.mark.parametrize("method", ["cam", "lrp"])
+def test_a_method_that_does_not_suit_says_why(frame, method):
+    with pytest.raises(UnsuitableMethodError, match="only the comparison network"):
+        explain(frame, method=method)
+
+
+def test_all_leaves_out_only_what_does_not_suit():
+    assert choose_methods("all", "network") == (list(METHODS), [])
+    suitable, unsuitable = choose_methods("ALL", "B2")
+    assert (len(suitable), unsuitable) == (8, ["cam", "lrp"])
+
+
+@pytest.mark.parametrize("options", [{"method": "magic"}, {"method": ""}, {"target": "B4"}])
+def test_an_unknown_name_lists_the_known_ones(frame, options):
+    with pytest.raises(UsageError, match="must be one of"):
+        explain(frame, **options)
+
+
+def test_someone_elses_file_is_kept(frame, tmp_path):
+    (tmp_path / "saliency.png").write_text("mine")
+    with pytest.raises(OutputError):
+        explain(frame, tmp_path, method="saliency")
+    assert (tmp_path / "saliency.png").read_text() == "mine"
+
+
+def test_importing_loads_no_torch():
+    code = "import sys, idps.blackbox, idps.explanations; sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
