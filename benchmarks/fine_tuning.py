@@ -89,18 +89,19 @@ def _edit(
 
 
 def reviewed_run(folder: Path, seeds: Iterable[int]) -> Path:
-    """Score a frame for each of a few patients, and save corrections as `idps review` does."""
+    """Score a frame for each of a few patients, take in any that is refused, and correct it."""
     frames = {f"patient-{seed}": unfamiliar(seed) for seed in seeds}
     for name, frame in frames.items():
         (folder / "frames" / name).mkdir(parents=True, exist_ok=True)
         Image.fromarray(frame.picture).save(folder / "frames" / name / "1.png")
     out, analyzer = folder / "run", idps.Analyzer(any_frame=True)
-    run = idps.score(folder / "frames", out, analyzer=analyzer, reports=False, workers=1)
+    run = idps.score(folder / "frames", out, reports=False, workers=1)
     if not (history := History.load(out)).steps:
         for lesion in run.lesions:
             (result,) = lesion.frames
-            edits = edits_for(frames[lesion.lesion], result)
-            history = history.add(Step("corrected", (Change(result.key, add=edits),)))
+            edits = edits_for(frames[lesion.lesion], analyzer.analyze_frame(result.path))
+            change = Change(result.key, add=edits, switches={"taken_in": result.status != "scored"})
+            history = history.add(Step("corrected", (change,)))
     return out
 
 

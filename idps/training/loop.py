@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -10,6 +11,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
@@ -52,7 +54,8 @@ def optimise(
     device = torch.device(schedule.device)
     network.to(device, memory_format=torch.channels_last).train(not schedule.keep_statistics)
     start = 0
-    if checkpoint.exists():
+    # A power cut can leave a checkpoint empty, and then there is nothing to resume from.
+    with suppress(FileNotFoundError, SafetensorError):
         state = load(checkpoint.read_bytes())
         start = int(state.pop("step"))
         network.load_state_dict(state)

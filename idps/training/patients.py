@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -19,6 +19,8 @@ HELD_OUT_SHARE = 0.25
 _TOKEN = re.compile(r"[^\W\d_]*\d+|[^\W\d_]+")
 _SPLIT_FOLDER = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?)(set)?\d*")
 _ALIKE_FROM = 0.9
+
+_Key = tuple[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,7 +141,10 @@ def split_patients(
     Raises:
         UsageError: A name is nobody's, or no patient is left to train on.
     """
-    keys = [{id_.casefold(), *map(str.casefold, t)} for id_, t in zip(ids, ties, strict=True)]
+    keys = [
+        {("patient", id_.casefold()), *(("tie", tie.casefold()) for tie in own)}
+        for id_, own in zip(ids, ties, strict=True)
+    ]
     groups = _groups(keys, pairs)
     if named is None:
 
@@ -164,10 +169,10 @@ def split_patients(
     )
 
 
-def _groups(keys: Sequence[set[str]], pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
+def _groups(keys: Sequence[set[_Key]], pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
     from scipy.cluster.hierarchy import DisjointSet
 
-    sets, first = DisjointSet(range(len(keys))), dict[Hashable, int]()
+    sets, first = DisjointSet(range(len(keys))), dict[_Key, int]()
     for place, own in enumerate(keys):
         for key in own:
             sets.merge(place, first.setdefault(key, place))
@@ -177,16 +182,17 @@ def _groups(keys: Sequence[set[str]], pairs: Iterable[tuple[int, int]]) -> list[
 
 
 def _whose(
-    name: str, ids: Sequence[str], keys: Sequence[set[str]], code: Callable[[str], str]
-) -> str:
+    name: str, ids: Sequence[str], keys: Sequence[set[_Key]], code: Callable[[str], str]
+) -> _Key:
     known, by_number = set().union(*keys), defaultdict(set)
-    for key in (name.strip().casefold(), code(name.strip()).casefold()):
-        if key in known:
-            return key
+    name = name.strip()
+    for kind, text in (("patient", name), ("patient", code(name)), ("tie", name)):
+        if (kind, text.casefold()) in known:
+            return kind, text.casefold()
     for id_ in ids:
         by_number[re.sub(r"^\D+", "", id_)].add(id_.casefold())
-    if len(found := by_number[name.strip()]) == 1:
-        return found.pop()
+    if len(found := by_number[name]) == 1:
+        return "patient", found.pop()
     some = sorted(set(ids))
     raise UsageError(
         f"There is no patient {name!r} among the labelled frames. "

@@ -52,7 +52,7 @@ class Regime:
         )
 
 
-FAMILIAR = Regime(steps=400, rate=3e-4, crop_px=192, own_crops=5, rehearsed_crops=3, kept=(0.05, 1))
+FAMILIAR = Regime(steps=300, rate=3e-4, crop_px=192, own_crops=5, rehearsed_crops=3, kept=(0.05, 1))
 FOREIGN = Regime(steps=2000, rate=8e-3, crop_px=160, own_crops=8, rehearsed_crops=0, kept=(0, 0.1))
 
 

@@ -15,7 +15,7 @@ from idps.reading import Reading, read_view
 from idps.training.labels import Labelled, Truth
 from idps.training.patients import likeness
 
-_FOREIGN = (Refusal.NOT_NARROW_BAND, Refusal.DISCOLOURED, Refusal.NO_IPCLS)
+FOREIGN_REFUSALS = (Refusal.NOT_NARROW_BAND, Refusal.DISCOLOURED, Refusal.NO_IPCLS)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,7 +57,8 @@ def survey(frame: Labelled, runtime: Runtime, zoom: float) -> Surveyed | None:
         marks=frozenset({key, *map(picture_digest, views.values())}),
         likeness=likeness(views[1.0].picture),
         digest=key + truth.digest,
-        foreign=look(views[zoom], runtime, Rules()).refusal in _FOREIGN and not truth.taken_in,
+        foreign=look(views[zoom], runtime, Rules()).refusal in FOREIGN_REFUSALS
+        and not truth.taken_in,
     )
 
 

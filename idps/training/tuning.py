@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from statistics import median
 from typing import TypeVar
@@ -23,7 +24,7 @@ from idps.training.patients import Split, copies, infer_patients, split_patients
 from idps.training.regimes import FAMILIAR, FOREIGN, tune
 from idps.training.sheets import listed_patients
 from idps.training.summary import Measure, Summary, Trained
-from idps.training.survey import Surveyed, look, survey, view_at
+from idps.training.survey import FOREIGN_REFUSALS, Surveyed, look, survey, view_at
 from idps.training.workshop import Workshop
 
 Item = TypeVar("Item")
@@ -60,8 +61,9 @@ def fine_tune(options: Options) -> Trained:
 
     regime = FOREIGN if other_organ else FAMILIAR
     schedule = regime.schedule(options.steps, options.seed, options.device)
-    lessons = [partial(_lesson, frame, zoom, old, other_organ) for frame in training]
-    inputs = f"{start.checksums[WEIGHTS]} {regime} {zoom} {[frame.digest for frame in training]}"
+    organ = OTHER if other_organ else options.organ
+    lessons = [partial(_lesson, frame, zoom, old, organ) for frame in training]
+    inputs = f"{start.checksums[WEIGHTS]} {regime} {organ} {zoom} {[f.digest for f in training]}"
     workshop = Workshop(options.out, report)
     weights = workshop.once(
         "Training",
@@ -78,11 +80,8 @@ def fine_tune(options: Options) -> Trained:
         notes.append(
             f"Ids that share a picture or a lesion with another were joined: {split.joined}."
         )
-    if labelled.zoom and held_out:
-        notes.append(
-            "Only confirmed frames and corrected pixels are compared. People correct what a model "
-            "gets wrong, and confirm what it drew, so the figures lean either way."
-        )
+    if labelled.caution and held_out:
+        notes.append(labelled.caution)
     summary = Summary(
         labels=labelled.kind,
         started_from=f"{start.name} {start.version}",
@@ -116,10 +115,12 @@ def _told(report: Reporter, stage: str, items: Sequence[Item]) -> Iterator[Item]
         report(stage, done + 1, len(items))
 
 
-def _lesson(frame: Surveyed, zoom: float, teacher: Runtime, other_organ: bool) -> Example:
+def _lesson(frame: Surveyed, zoom: float, teacher: Runtime, organ: str | None) -> Example:
     view, truth = frame.open(zoom)
-    if other_organ:  # What the old network takes for an AVA or an artefact there is worth nothing.
+    if organ == OTHER:  # What the old network takes for an AVA or artefact there is worth nothing.
         truth.marks[truth.marks == Mark.BACKGROUND] = Mark.MUCOSA
+    elif organ == OESOPHAGUS and frame.foreign:
+        truth = replace(truth, taken_in=True)
     return lesson(view, truth, teacher)
 
 
@@ -134,12 +135,17 @@ def _organ(options: Options, start: Bundle, frames: Sequence[Surveyed]) -> tuple
         if options.organ == OESOPHAGUS:
             raise UsageError("The starting model was tuned on another organ. Start from another.")
         return True, []
-    foreign = sum(frame.foreign for frame in frames)
-    if options.organ or 2 * foreign <= len(frames):
+    if options.organ:
         return options.organ == OTHER, []
+    if 2 * (foreign := sum(frame.foreign for frame in frames)) > len(frames):
+        why = f"sees no IPCLs under narrow-band light in {foreign} of {len(frames)} frames"
+    elif any(refusal.name in start.rules.waived for refusal in FOREIGN_REFUSALS):
+        why = "was fitted to score frames without IPCLs"
+    else:
+        return False, []
     return True, [
-        f"Taken as another organ or light: the starting model sees no IPCLs under narrow-band "
-        f"light in {foreign} of {len(frames)} frames. If that is wrong, give --organ oesophagus."
+        f"Taken as another organ or light, since the starting model {why}. "
+        "If that is wrong, give --organ oesophagus."
     ]
 
 
@@ -158,7 +164,10 @@ def _split(
     patients = listed or infer_patients(origins)
     split = split_patients(
         patients.ids,
-        [(*frame.marks, *frame.frame.origin.lesions) for frame in frames],
+        [
+            (*frame.marks, *origin.lesions, *filter(None, [origin.patient]))
+            for frame, origin in zip(frames, origins, strict=True)
+        ],
         pairs=copies([frame.likeness for frame in frames]),
         named=options.hold_out_patients,
         seen=known,

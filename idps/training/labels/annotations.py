@@ -78,8 +78,21 @@ def _labelme(stored: dict[str, Any], path: Path, finder: "_Finder") -> Iterator[
             shapes.append(Drawn(label, "patch", corners, runs))
         else:
             raise ValueError(f"idps does not know the shape {kind!r}")
-    picture = finder.find(stored.get("imagePath") or path.stem, path, or_stem=path.stem)
+    try:
+        picture = finder.find(stored.get("imagePath") or path.stem, path, or_stem=path.stem)
+    except InputError:
+        if not stored.get("imageData"):
+            raise
+        picture = path
     yield Drawing(path, picture, _size(stored.get("imageWidth"), stored.get("imageHeight")), shapes)
+
+
+def embedded_picture(path: Path) -> bytes:
+    """The copy of its picture that a LabelMe file may hold."""
+    try:
+        return base64.b64decode(json.loads(path.read_bytes())["imageData"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"the picture in it cannot be read ({error})") from error
 
 
 def _coco(stored: dict[str, Any], path: Path, finder: "_Finder") -> Iterator[Drawing]:

@@ -7,17 +7,19 @@ from functools import partial as bind
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from idps.errors import InputError, UsageError
 from idps.inputs import absolute_path
+from idps.originals import read_original
 from idps.output_layout import STORE
 from idps.sheets import simplified
-from idps.training.labels.annotations import read_annotations
+from idps.training.labels.annotations import embedded_picture, read_annotations
 from idps.training.labels.masks import mask_truth
 from idps.training.labels.names import Glossary
 from idps.training.labels.pairing import PICTURE_WORDS, pair_masks
 from idps.training.labels.shapes import Drawing, Drawn, drawn_truth
-from idps.training.labels.truth import Labelled, Mark
+from idps.training.labels.truth import Labelled, Mark, Truth, read_keyed
 from idps.training.patients import Origin
 from idps.training.sheets import BOXES, read_boxes
 
@@ -32,6 +34,7 @@ class LabelledSet:
         unlabelled: How many other pictures there are.
         zoom: The zoom at which they were labelled, if that is known.
         code: Turns a patient's id into what `Origin.patient` holds.
+        caution: What to hold against figures that are measured on such labels.
     """
 
     kind: str
@@ -39,6 +42,7 @@ class LabelledSet:
     unlabelled: int = 0
     zoom: float | None = None
     code: Callable[[str], str] = str
+    caution: str | None = None
 
 
 def read_labels(
@@ -72,7 +76,7 @@ def read_labels(
             return _drawn(kind, drawings, data, glossary, partial)
     pairs, unlabelled = pair_masks(data, masks)
     frames = [
-        Labelled.of_file(path, _origin(path, data), bind(mask_truth, mask, glossary, bool(partial)))
+        _labelled(path, data, bind(mask_truth, mask, glossary, bool(partial)))
         for path, mask in sorted(pairs.items())
     ]
     return LabelledSet("masks", frames, unlabelled)
@@ -83,8 +87,14 @@ def _reviewed(out: Path) -> LabelledSet:
     from idps.training.labels.reviewed import reviewed_frames
 
     run = load_run(out)
-    zoom = run.settings.zoom
-    return LabelledSet("a review", reviewed_frames(run, out), zoom=zoom, code=run.patient_code)
+    return LabelledSet(
+        "a review",
+        reviewed_frames(run, out),
+        zoom=run.settings.zoom,
+        code=run.patient_code,
+        caution="Only confirmed frames and corrected pixels are compared. People correct what a "
+        "model gets wrong, and confirm what it drew, so the figures lean either way.",
+    )
 
 
 def _boxed(folder: Path, encoding: str | None) -> list[Drawing]:
@@ -107,16 +117,18 @@ def _drawn(
     if partial is False:
         rest = Mark.MUCOSA if Mark.AVA in meanings.values() else Mark.BACKGROUND
     frames = [
-        Labelled.of_file(d.picture, _origin(d.picture, top), bind(drawn_truth, d, meanings, rest))
+        _labelled(d.picture, top, bind(drawn_truth, d, meanings, rest))
         for d in sorted(drawings, key=lambda drawing: drawing.picture)
     ]
     return LabelledSet(kind, frames)
 
 
-def _origin(path: Path, top: Path) -> Origin:
+def _labelled(path: Path, top: Path, truth: Callable[[NDArray[np.uint8]], Truth]) -> Labelled:
     below = path.relative_to(top) if path.is_relative_to(top) else path
     folders = [name for name in below.parts[:-1] if simplified(name) not in PICTURE_WORDS]
-    return Origin(name=below.as_posix(), folder="/".join(folders))
+    origin = Origin(name=below.as_posix(), folder="/".join(folders))
+    read = embedded_picture if path.suffix.lower() == ".json" else read_original
+    return Labelled(origin, bind(read_keyed, path, read), truth)
 
 
 def _shown(path: Path, top: Path) -> bool:

@@ -33,7 +33,8 @@ def mask_truth(path: Path, glossary: Glossary, partial: bool, rgb: NDArray[np.ui
         marks = _by_value(values, colours, glossary, path)
     if among(marks, VESSELS).mean() > _MOST_VESSEL:
         raise InputError(
-            f"{path} is mostly vessel. If vessels are black in these masks, "
+            f"{path} is mostly vessel. If these are not the vessel masks, name those with --masks. "
+            "If vessels are black in them, "
             f"give --label 0=vessel --label {values.max()}=background"
         )
     if partial:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -85,17 +84,13 @@ class Labelled:
     picture: Callable[[], tuple[NDArray[np.uint8], str]]
     truth: Callable[[NDArray[np.uint8]], Truth]
 
-    @classmethod
-    def of_file(
-        cls, path: Path, origin: Origin, truth: Callable[[NDArray[np.uint8]], Truth]
-    ) -> "Labelled":
-        return cls(origin, partial(read_keyed, path), truth)
 
-
-def read_keyed(path: Path) -> tuple[NDArray[np.uint8], str]:
+def read_keyed(
+    path: Path, read: Callable[[Path], bytes] = read_original
+) -> tuple[NDArray[np.uint8], str]:
     """A still and its `FrameResult.key`."""
     try:
-        content = read_original(path)
+        content = read(path)
         return read_image(content), f"{content_hash(content)}-0"
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

@@ -49,6 +49,10 @@ def test_named_patients_are_held_out_with_whoever_shares_their_pictures():
         split_patients(ids, ties, named=ids)
 
 
+def test_a_lesion_is_not_the_patient_of_the_same_number():
+    assert split_patients("123", ["2", "3", "1"], named=["1"]).held_out == (0,)
+
+
 def test_patients_that_the_starting_model_never_saw_are_held_out_first():
     for seed in range(5):
         assert split_patients("abcd", [[]] * 4, seen={0, 1, 3}, seed=seed).held_out == (2,)

@@ -81,6 +81,18 @@ def test_each_kind_of_shape_is_read_and_the_smaller_lies_on_top(labelme, put):
     assert truth.boxes.tolist() == [[Mark.B3, 40, 30, 55, 38]]
 
 
+def test_a_file_without_its_picture_uses_the_copy_that_it_holds(put, truth_of, tmp_path):
+    stored = {"imagePath": "a.png", "shapes": [shape("B1", L_SHAPE)]}
+    content = put("a.png").read_bytes()
+    (tmp_path / "a.png").unlink()
+    (tmp_path / "a.json").write_text(json.dumps(stored))
+    with pytest.raises(InputError, match=r"a\.png, which is not in"):
+        truth_of()
+    stored["imageData"] = base64.b64encode(content).decode()
+    (tmp_path / "a.json").write_text(json.dumps(stored))
+    assert np.array_equal(truth_of().marks == Mark.B1, L_PIXELS)
+
+
 def test_unknown_names_are_all_named_and_can_be_explained(labelme):
     shapes = shape("loop", L_SHAPE), shape("B2?", [[30, 5], [50, 5], [50, 30]])
     with pytest.raises(InputError, match=r"'B2\?', 'loop'"):
