@@ -27,6 +27,9 @@ def review(
     ] = False,
 ) -> None:
     """Check and correct a run in a local page. Tables and reports follow the corrections."""
+    from idps.startup import prepare_to_score
+
+    prepare_to_score()
     from idps.review import serve
 
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
@@ -34,16 +37,18 @@ def review(
         if number and (name, signal.getsignal(number)) != ("SIGHUP", signal.SIG_IGN):  # nohup
             signal.signal(number, signal.default_int_handler)
     try:
-        with serve(out, port=port, past=past) as page, suppress(KeyboardInterrupt):
+        with serve(out, port=port, past=past) as page:
             if page.unmatched:
                 frames = counted(page.unmatched, "frame")
                 warn(f"Kept the corrections of {frames} that the run no longer holds.")
             say(f"Open {page.url}", "Corrections are saved as you make them. Press Ctrl-C to stop.")
             if not no_browser:
                 page.open_browser()
-            while True:
-                time.sleep(1)  # On Windows, Ctrl-C does not end a wait for an event.
+            with suppress(KeyboardInterrupt):
+                while True:
+                    time.sleep(1)  # On Windows, Ctrl-C does not end a wait for an event.
+            say("Bringing the tables and reports up to date…")
     except KeyboardInterrupt:
         warn("Stopped. Your corrections are saved; the next review or score updates the tables.")
         raise typer.Exit(130) from None
-    say(f"The tables and reports are up to date. Open {out / 'index.html'}")
+    say(f"Done. Open {out / 'index.html'}")

@@ -12,6 +12,8 @@ from idps.runs import refresh
 
 QUIET_S = 5.0
 
+_RETRY_S = 20.0
+
 
 class Refresher:
     """Refreshes a run once no change has come for `QUIET_S`, and at the end of a `with` block.
@@ -75,7 +77,8 @@ class Refresher:
         """The number of changes so far, or 0 when the review is ending."""
         with self._signal:
             while not self._closing:
-                if not self._signal.wait(QUIET_S if self.behind else None):
+                spell = _RETRY_S if self.problem else QUIET_S
+                if not self._signal.wait(spell if self.behind else None):
                     return self._changes
             return 0
 

@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from idps.review.desk import Desk
 from idps.review.past import Past
 from idps.review.refreshing import Refresher
 from idps.review.routes import Routes
 from idps.runs import load_run
 from idps.serving import LocalServer
+from vessel import trace
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ def serve(
             tables cannot be written.
     """
     desk = Desk(load_run(out))
+    trace(np.eye(9, dtype=bool))  # Loads the compiled code, which the first edit would wait for.
     earlier = Past(desk.now.run, past)
     with Refresher(desk.now.run.out, behind=desk.now.history.revision > 0) as refresher:
         routes = Routes(desk, refresher, earlier)

@@ -48,7 +48,9 @@ function refreshButtons() {
 }
 
 function chord(event) {
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  // A keyboard without Latin letters still has their places.
+  const latin = /^[^ -~]$/.test(event.key) && /^Key[A-Z]$/.test(event.code) ? event.code[3] : event.key;
+  const key = latin.length === 1 ? latin.toLowerCase() : latin;
   if (event.getModifierState("AltGraph")) return key; // Many keyboards need it for [ and ].
   const control = event.ctrlKey || event.metaKey;
   return `${event.altKey ? "Alt+" : ""}${control ? "Ctrl+" : ""}${control && event.shiftKey ? "Shift+" : ""}${key}`;

@@ -28,7 +28,7 @@ def picture():
 
 @pytest.fixture(scope="session")
 def scored(tmp_path_factory):
-    """Lesion "mild" has a B1 frame. "exam" has a B1, a B2 and a B3 frame, and one in false colour."""
+    """Lesion "mild" has a B1 frame; "exam" has B1, B2 and B3 frames, and a discoloured one."""
     root = tmp_path_factory.mktemp("review")
     discoloured = _picture(0) // np.array([1, 1, 2], np.uint8)
     files = {"mild/a": _picture(0), "exam/4": discoloured}

@@ -21,5 +21,5 @@ def test_however_it_ends_the_correction_is_kept(out, reviewing, ending):
         said = process.stdout.read()
     assert Corrections.load(out).frames[view["frame"]["id"]].edits
     if ending != "SIGKILL":
-        assert (process.returncode, "up to date" in said) == (0, True)
+        assert (process.returncode, "Done" in said) == (0, True)
         assert (out / "lesions.csv").read_bytes() != before

@@ -103,7 +103,8 @@ def at_the_page(page, out, **options):
 
 
 @pytest.fixture
-def user(page, out):
+def user(page, out, monkeypatch):
+    monkeypatch.setattr("idps.review.refreshing.refresh", lambda _: None)  # It has its own tests.
     with at_the_page(page, out) as user:
         yield user
 
@@ -191,7 +192,8 @@ def test_the_scale_is_drawn_and_a_slip_of_units_is_refused(user, page):
     expect(page.locator("dialog .problem")).to_contain_text("must be from")
     page.get_by_label("Length").fill("2,0")
     page.get_by_label("Every frame").check()
-    user.push("Set the scale")
+    page.locator("dialog .primary").click()
+    user.settle()
     scales = [each.um_per_px for each in Corrections.load(user.out).frames.values()]
     assert scales == pytest.approx([5] * 4, rel=0.01)
     expect(page.locator("dialog")).to_be_hidden()
