@@ -62,7 +62,7 @@ class Cases:
         return len(self.truth)
 
     def __getitem__(self, chosen: Flags | Indices) -> "Cases":
-        columns = (self.table, self.truth, self.patients, self.wider)
+        columns: tuple[NDArray, ...] = (self.table, self.truth, self.patients, self.wider)
         return Cases(self.names, *(column[chosen] for column in columns))
 
     def order(self) -> Indices:
@@ -100,7 +100,7 @@ def complete(rows: Sequence[Row], names: Sequence[str], prior: OutcomeModel | No
     unknown = np.isnan(_table(rows, names))
     needed = [item.name for item in prior.specification.inputs if item.weighted] if prior else []
     kept = (unknown.sum(0) <= _MOST_UNKNOWN * len(rows)) | np.isin(names, needed)
-    return ~unknown[:, kept].any(1)
+    return unknown[:, kept].sum(1) == 0
 
 
 def assign_folds(cases: Cases, *, seed: int = 0) -> Indices:

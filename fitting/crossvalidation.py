@@ -97,7 +97,7 @@ def cross_validate(
 
     risks = special.expit(logits)
     # The jackknife's estimate, over folds, of how much of each unit variance is noise from fitting.
-    instability = np.minimum((len(held_out) - 1) * scores.var(1).mean(1), 1).round(9).tolist()
+    instability = [min(round((len(held_out) - 1) * float(s.var(0).mean()), 9), 1) for s in scores]
     own = (scores * held_out).sum(1)
     calls, *theirs = map(Calls, own, risks >= thresholds, risks, instability)
     rivals = dict(zip(fitters, theirs, strict=True))

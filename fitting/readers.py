@@ -92,7 +92,7 @@ def reader_study(
     # A reader in one arm only would pass their own skill off as the effect of assistance.
     crossed = np.isin(reader, np.intersect1d(reader[arms[False]], reader[arms[True]]))
     right = readings.called == positive
-    among = {"accuracy": True, "sensitivity": positive, "specificity": ~positive}
+    among = {"accuracy": crossed, "sensitivity": positive, "specificity": ~positive}
     assistance = tuple(
         _assistance(name, right[own], readings.assisted[own], owners[own])
         for name, chosen in among.items()

@@ -17,6 +17,7 @@ _SOFT = (154, 167, 181)
 _PUSHES = {1: TONES["deep"], -1: TONES["shallow"]}
 _LEFT, _RIGHT, _GAP = 22, WIDTH - 22, 16
 _PANES_TOP = 256
+_LONG_GLOSS = 160  # letters
 _EVIDENCE_LEFT = _LEFT + PANE_PX + _GAP
 _FEATURES_LEFT = _EVIDENCE_LEFT + PANE_PX + _GAP
 
@@ -75,7 +76,8 @@ def _verdict(pen: Pen, scene: Scene) -> None:
         pen.line_of((right, 162), card.finding.value, 54, colour, bold=True, width=190)
     left = _LEFT + 36
     pen.line_of((left, 124), heading, 54, tone, bold=True, width=right - left - 24)
-    pen.lines_of((left, 162), sentence, 21, INK, width=right - left - 24, most=2)
+    top, size, most = (162, 21, 2) if len(sentence) < _LONG_GLOSS else (154, 17, 3)
+    pen.lines_of((left, top), sentence, size, INK, width=right - left - 24, most=most)
 
 
 def _caption(pen: Pen, card: Card | None) -> None:

@@ -3,12 +3,14 @@ import socket
 import traceback
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
 import idps
 from idps.inputs import read_shot
 from idps.live.cards import Card
+from idps.live.sources import Origin
 from idps.serving import LocalServer, Response
 from tests.clips import examination, live, write_clip
 
@@ -99,3 +101,16 @@ def test_a_recording_at_an_address_is_written_whole_as_a_file_is(screens, analyz
     with LocalServer(lambda _: Response(content, "video/x-matroska")) as server:
         watched = idps.watch(server.url, tmp_path / "out.mp4", analyzer=analyzer)
     assert (len(watched.freezes), watched.frames, watched.dropped) == (1, 40, 0)
+
+
+def test_a_capture_card_s_raw_frames_are_read(screens, analyzer, tmp_path, monkeypatch):
+    card = tmp_path / "card"
+    frames = examination(screens[1:2], live_frames=4, frozen_frames=14)
+    card.write_bytes(b"".join(cv2.cvtColor(f, cv2.COLOR_RGB2YUV_YUY2).tobytes() for f in frames))
+    monkeypatch.setattr(
+        "idps.live.sources.capture_device",
+        lambda _, given, __: Origin(str(card), "rawvideo", given),
+    )
+    options = {"video_size": "960x540", "pixel_format": "yuyv422", "framerate": "50"}
+    [freeze] = idps.watch("device:0", analyzer=analyzer, source_options=options).freezes
+    assert (freeze.time_s, freeze.result.depth) == (pytest.approx(0.08), "SM2-3")
