@@ -20,16 +20,24 @@ from idps.version import __version__
 
 if TYPE_CHECKING:
     from idps.analyzer import Analyzer
+    from idps.dataframes import to_dataframe
     from idps.evidence import Evidence, Label
+    from idps.explanations import Explanation, explain
+    from idps.exports import Exported, export
     from idps.features import FEATURES
+    from idps.live import Watched, watch
     from idps.results import FrameResult, LesionResult, ModelInfo, Status
-    from idps.runs import Measured, Run, measure, score
+    from idps.runs import Measured, Run, load_run, measure, score
+    from idps.studies import Study, evaluate, fit
+    from idps.training import Trained, train
 
 __all__ = [
     "FEATURES",
     "Analyzer",
     "DeviceError",
     "Evidence",
+    "Explanation",
+    "Exported",
     "FrameResult",
     "IdpsError",
     "InputError",
@@ -42,15 +50,28 @@ __all__ = [
     "OutputError",
     "Run",
     "Status",
+    "Study",
+    "Trained",
     "UsageError",
+    "Watched",
     "__version__",
+    "evaluate",
+    "explain",
+    "export",
+    "fit",
+    "load_run",
     "measure",
     "score",
+    "to_dataframe",
+    "train",
+    "watch",
 ]
 
 _HOMES = {
     "Analyzer": "analyzer",
     "Evidence": "evidence",
+    "Explanation": "explanations",
+    "Exported": "exports",
     "FEATURES": "features",
     "FrameResult": "results",
     "Label": "evidence",
@@ -59,16 +80,19 @@ _HOMES = {
     "ModelInfo": "results",
     "Run": "runs",
     "Status": "results",
+    "Study": "studies",
+    "Trained": "training",
+    "Watched": "live",
     "evaluate": "studies",
+    "explain": "explanations",
     "export": "exports",
     "fit": "studies",
     "load_run": "runs",
     "measure": "runs",
+    "score": "runs",
     "to_dataframe": "dataframes",
     "train": "training",
-    "Trained": "training",
     "watch": "live",
-    "score": "runs",
 }
 
 

@@ -2,15 +2,19 @@
 
 import io
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from idps.cli import commands
+from idps.cli.commands import benchmark, demo, measure, score
+from idps.cli.evaluate import evaluate
+from idps.cli.explain import explain
+from idps.cli.export import export
+from idps.cli.fit import fit
+from idps.cli.review import review
 from idps.cli.terminal import warn
 from idps.cli.train import train
+from idps.cli.watch import watch
 from idps.errors import IdpsError
 from idps.version import __version__
 
@@ -21,11 +25,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (commands.demo, commands.score, commands.measure, train, commands.benchmark):
+for command in (
+    demo,
+    score,
+    watch,
+    review,
+    export,
+    fit,
+    evaluate,
+    train,
+    explain,
+    measure,
+    benchmark,
+):
     app.command()(command)
-for _name in ("watch", "export", "fit", "evaluate", "review", "explain"):
-    if find_spec(f"idps.cli.{_name}"):
-        app.command()(getattr(import_module(f"idps.cli.{_name}"), _name))
 
 
 def _show_version(asked: bool) -> None:
