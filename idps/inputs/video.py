@@ -75,7 +75,6 @@ def open_video(
                     format=format,
                     container_options=_WITHOUT_DELAY | dict(options or {}),
                     timeout=_PATIENCE_S,
-                    metadata_errors="replace",
                 )
             except (av.FFmpegError, ValueError) as error:
                 # The error's own text holds the address, and with it any password.
@@ -113,7 +112,7 @@ def _open_stream(
 ) -> Iterator[Video]:
     try:
         cut_off |= is_cut_off(stream)
-        container = av.open(stream, "r", container_options=_FILES_ONLY, metadata_errors="replace")
+        container = av.open(stream, "r", container_options=_FILES_ONLY)
     except (av.FFmpegError, OSError):
         stream.seek(0)
         if cut_off or sniff(stream.read(HEAD_BYTES)) == "video":
