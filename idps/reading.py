@@ -72,7 +72,8 @@ def read_view(
 
     A `correction` is laid over what the model saw, so the vessels that it leaves alone keep their
     types. Whether the picture is fit to be read stays the model's judgement, but for how much of
-    the lesion can be seen.
+    the lesion can be seen, unless the user has pointed out a vessel or an AVA in it: a later model
+    that turned the frame away would take their finding with it.
     """
     red, green, _ = cv2.split(view.picture)
     # Over a window as wide as a B3 vessel, so that one is not taken for the lumen.
@@ -100,6 +101,8 @@ def read_view(
         flatness=classifiers.flatness(maps.coarse("relief"), found.surface[_CELLS]),
     )
     harmless = worst < Label.B1 and not found.drawn_ava
+    vouched = correction is not None and correction.vouches
+    unfit = None if vouched else classifiers.refusal(signs, rules.acceptance)
     left, top = view.field.box[:2]
     return Reading(
         evidence=Evidence(
@@ -120,8 +123,7 @@ def read_view(
         jes_type=JES_TYPES[worst - 1] if worst else None,
         signs=signs,
         harmless=harmless,
-        refusal=classifiers.refusal(signs, rules.acceptance)
-        or (Refusal.ONLY_TYPE_A if harmless else None),
+        refusal=unfit or (Refusal.ONLY_TYPE_A if harmless else None),
     )
 
 

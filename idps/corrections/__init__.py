@@ -1,9 +1,9 @@
 """What a person changed in a run: kept apart from the model's results, as geometry by content."""
 
-from idps.corrections.correction import Action, Correction, Edit
+from idps.corrections.correction import Action, Correction, Edit, sight
 from idps.corrections.history import Corrections, History, StaleError
 from idps.corrections.shapes import Shape
-from idps.corrections.steps import Change, Step
+from idps.corrections.steps import Change, Namesake, Step
 
 __all__ = [
     "Action",
@@ -12,7 +12,9 @@ __all__ = [
     "Corrections",
     "Edit",
     "History",
+    "Namesake",
     "Shape",
     "StaleError",
     "Step",
+    "sight",
 ]

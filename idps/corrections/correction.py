@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classifiers import JES_TYPES
+from idps.bundle import NETWORK, Bundle
 from idps.corrections.shapes import Shape
 from idps.inputs import View
 from idps.settings import Settings
@@ -91,6 +92,7 @@ class Correction:
         left_out: The frame is not to be used.
         taken_in: It is to be used, although the model turned it away.
         checked: All of it, as corrected, was confirmed as right. This changes no result.
+        checked_with: The `sight` of the model whose vessels were confirmed.
         flatness, background_color: These features, from 0 to 1, where they were overruled.
         um_per_px: The size of a source pixel.
     """
@@ -99,6 +101,7 @@ class Correction:
     left_out: bool = False
     taken_in: bool = False
     checked: bool = False
+    checked_with: str | None = None
     flatness: float | None = None
     background_color: float | None = None
     um_per_px: float | None = None
@@ -111,7 +114,17 @@ class Correction:
         Settings(um_per_px=self.um_per_px)
 
     def __bool__(self) -> bool:
-        return self != _NONE
+        """`checked_with` only qualifies `checked`."""
+        return self != Correction(checked_with=self.checked_with)
+
+    def confirms(self, sight: str) -> bool:
+        """Whether the user confirmed the vessels that a model with this `sight` shows."""
+        return self.checked and self.checked_with in (None, sight)
+
+    @property
+    def vouches(self) -> bool:
+        """Whether the user pointed out a vessel or an AVA, and so could read the frame."""
+        return any(e.action in (Action.PAINT, Action.RETYPE, Action.ADD_AVA) for e in self.edits)
 
     @property
     def overruled(self) -> dict[str, float]:
@@ -145,7 +158,6 @@ class Correction:
             flat is not None and "surface set to " + _share(flat, "flat", "nodular"),
             brown is not None and "background set to " + _share(brown, "brownish", "not brownish"),
             self.um_per_px is not None and f"scale set to {self.um_per_px:.3g} µm a pixel",
-            self.checked and "confirmed as right",
         )
         return tuple(phrase for phrase in phrases if phrase)
 
@@ -168,7 +180,9 @@ class Correction:
         return plane
 
 
-_NONE = Correction()
+def sight(bundle: Bundle, settings: Settings) -> str:
+    """Changes whenever other vessels may be shown in a frame, and so not with `idps fit`."""
+    return _fingerprint([bundle.checksums[NETWORK], float(settings.zoom)])
 
 
 def _share(share: float, all_of_it: str, none_of_it: str) -> str:

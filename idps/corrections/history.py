@@ -6,11 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from idps.corrections.correction import Correction
-from idps.corrections.steps import Step
+from idps.corrections.steps import Namesake, Step
 from idps.errors import OutputError
 from idps.files import write_atomically
+
+if TYPE_CHECKING:
+    from idps.runs.roster import Entry
 
 FORMAT = 1
 FILE = "corrections/corrections.json"
@@ -28,11 +32,13 @@ class Corrections:
 
     Attributes:
         frames: Each corrected frame's.
-        lesions: The lesion of each frame that the user moved.
+        lesions: The lesion of each frame that the user moved, by its id at the time.
+        namesakes: For those of them whose lesion is named after a folder or video, that one.
     """
 
     frames: Mapping[str, Correction] = field(default_factory=dict)
     lesions: Mapping[str, str] = field(default_factory=dict)
+    namesakes: Mapping[str, Namesake] = field(default_factory=dict)
 
     @classmethod
     def load(cls, out: str | os.PathLike[str]) -> "Corrections":
@@ -50,16 +56,35 @@ class Corrections:
         """The corrected frames that are not among these. They are kept for when they return."""
         return {*self.frames, *self.lesions}.difference(keys)
 
+    def lesions_among(self, entries: Iterable["Entry"]) -> dict[str, str]:
+        """`lesions`, by the ids that they have now that the run holds these files."""
+        homes: dict[str | None, list[str]] = {}
+        for entry in entries:
+            homes.setdefault(entry.sha256, []).append(home_of(entry))
+        lesions = dict(self.lesions)
+        for key, namesake in self.namesakes.items():
+            if (now := homes.get(namesake.file)) and namesake.id not in now:
+                lesions[key] = now[0] + lesions[key].removeprefix(namesake.id)
+        return lesions
+
     def after(self, steps: Iterable[Step]) -> "Corrections":
-        frames, lesions = dict(self.frames), dict(self.lesions)
+        frames, lesions, namesakes = dict(self.frames), dict(self.lesions), dict(self.namesakes)
         for change in (change for step in steps for change in step.changes):
             if correction := change.apply(frames.pop(change.frame, Correction())):
                 frames[change.frame] = correction
+            if change.lesion is not None:
+                lesions.pop(change.frame, None)
+                namesakes.pop(change.frame, None)
             if change.lesion:
                 lesions[change.frame] = change.lesion
-            elif change.lesion is not None:
-                lesions.pop(change.frame, None)
-        return Corrections(frames, lesions)
+            if change.named_after:
+                namesakes[change.frame] = change.named_after
+        return Corrections(frames, lesions, namesakes)
+
+
+def home_of(entry: "Entry") -> str:
+    """The id of a file's lesion, but for review."""
+    return entry.listed_as or entry.lesion
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +137,7 @@ class History:
         rest = Corrections(
             {key: value for key, value in now.frames.items() if key not in keys},
             {key: value for key, value in now.lesions.items() if key not in keys},
+            {key: value for key, value in now.namesakes.items() if key not in keys},
         )
         theirs = tuple(each for step in earlier for each in step.changes if each.frame in keys)
         return self._save(self.steps, self.done - 1, rest.after([Step("", theirs)]))

@@ -15,6 +15,7 @@ from idps.inputs import View
 _SAME_THING_PX = 12  # how far past its stored shape a vessel or an area may reach
 # Shares of an avascular area: under a removal, and under an artefact or a drawn area.
 _REMOVED_FROM, _SPOILT_FROM = 1 / 3, 0.15
+_INVASIVE = ("B2", "B3")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,10 @@ def mark_up(correction: Correction, view: View, types: NDArray[np.uint8]) -> Mar
         window, covered = edit.shape.cover(view, _SAME_THING_PX)
         if not covered.any():
             continue
+        if edit.whole and edit.jes_type in _INVASIVE:
+            missed = _missed(types[window], covered)
+            types[window][missed], painted[window][missed] = 1, True
+            artefact[window][missed] = False
         if edit.whole:
             covered |= _mostly_covered(types[window], covered)
         if edit.action in (Action.REMOVE_AVA, Action.ARTEFACT):
@@ -91,6 +96,16 @@ def mark_up(correction: Correction, view: View, types: NDArray[np.uint8]) -> Mar
             plane[window][covered] = value
     planes &= lesion
     return Markup(lesion, types * lesion, said, painted, artefact, ava, no_ava)
+
+
+def _missed(types: NDArray[np.uint8], covered: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The vessel that the user picked, if this model finds under a third of it, or else nothing.
+
+    Its shape was stored a pixel wider than it was.
+    """
+    vessel = cv2.erode(covered.view(np.uint8), np.ones((3, 3), np.uint8)).view(np.bool_)
+    vessel = vessel if vessel.any() else covered
+    return vessel & (3 * np.count_nonzero(types[covered]) < np.count_nonzero(vessel))
 
 
 def _mostly_covered(plane: NDArray[np.uint8], covered: NDArray[np.bool_]) -> NDArray[np.bool_]:

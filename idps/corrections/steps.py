@@ -3,13 +3,26 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from idps.corrections.correction import Correction, Edit
 
 _KEY = re.compile(r"[0-9a-f]{64}-[0-9]+")
+
+
+@dataclass(frozen=True)
+class Namesake:
+    """The folder or video after which a lesion is named, so that the lesion follows its renaming.
+
+    Attributes:
+        id: Its id at the time, with which the lesion's begins.
+        file: The hash of one of its files.
+    """
+
+    id: str
+    file: str
 
 
 @dataclass(frozen=True)
@@ -22,6 +35,7 @@ class Change:
         add: The edits that then follow the rest.
         switches: New values for the other attributes of its `Correction`.
         lesion: The id of the lesion that it moves to, or "" to go back to its folder's.
+        named_after: Where that id comes from, unless the user typed it.
     """
 
     frame: str
@@ -29,10 +43,13 @@ class Change:
     add: tuple[Edit, ...] = ()
     switches: Mapping[str, Any] = field(default_factory=dict)
     lesion: str | None = None
+    named_after: Namesake | None = None
 
     def __post_init__(self) -> None:
         if not _KEY.fullmatch(self.frame) or not isinstance(self.lesion, str | None):
             raise ValueError("a change names no frame, or its lesion's id is not text")
+        if self.named_after and not (self.lesion or "").startswith(self.named_after.id):
+            raise ValueError("a lesion's id is not that of its folder")
 
     def apply(self, correction: Correction) -> Correction:
         kept = [edit for place, edit in enumerate(correction.edits) if place not in self.remove]
@@ -43,12 +60,14 @@ class Change:
     def to_dict(self) -> dict[str, Any]:
         added = [edit.to_dict() for edit in self.add]
         parts = {"frame": self.frame, "remove": self.remove, "add": added, "set": self.switches}
-        moved = {} if self.lesion is None else {"lesion": self.lesion}
+        moved: dict[str, Any] = {} if self.lesion is None else {"lesion": self.lesion}
+        if self.named_after:
+            moved["named_after"] = asdict(self.named_after)
         return {name: part for name, part in parts.items() if part} | moved
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Change":
-        if unknown := set(stored) - {"frame", "remove", "add", "set", "lesion"}:
+        if unknown := set(stored) - {"frame", "remove", "add", "set", "lesion", "named_after"}:
             raise ValueError(f"a change has the unknown part {min(unknown)!r}")
         return cls(
             stored["frame"],
@@ -56,6 +75,7 @@ class Change:
             tuple(map(Edit.from_dict, stored.get("add", ()))),
             dict(stored.get("set", {})),
             stored.get("lesion"),
+            Namesake(**stored["named_after"]) if "named_after" in stored else None,
         )
 
 

@@ -9,7 +9,8 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.corrections import Correction, Corrections, History, Step
+from idps.corrections import Correction, Corrections, History, Step, sight
+from idps.corrections.history import home_of
 from idps.errors import InputError, UsageError
 from idps.evidence import Evidence
 from idps.examining import affects, rescaled
@@ -63,8 +64,20 @@ class Snapshot:
     def correction(self, slot: Slot) -> Correction:
         return self.run.corrections.frames.get(slot.frame.key or "") or Correction()
 
+    def confirmed(self, slot: Slot) -> bool:
+        return self.correction(slot).confirms(self.sight)
+
+    @cached_property
+    def sight(self) -> str:
+        return sight(self.run.bundle, self.run.settings)
+
     def moved(self, slot: Slot) -> bool:
         return slot.frame.key in self.run.corrections.lesions
+
+    @cached_property
+    def thinned(self) -> set[str]:
+        """The folders and videos of which the user moved a frame."""
+        return {home_of(slot.entry) for slot in self.results if self.moved(slot)}
 
     @cached_property
     def _groups(self) -> dict[Slot, Group]:
@@ -117,12 +130,12 @@ class Desk:
         rows = [row for group in run.groups.values() for row in group.rows]
         results, copies = {}, Counter[str]()
         for entry, frame in sorted(rows, key=lambda row: (order[row[0].place], row[1].index)):
-            key, before = frame.key or "unread", replace(frame.uncorrected or frame, grouped=False)
+            key = frame.key or "unread"
+            before = replace(frame.uncorrected or frame, grouped=False, corrections=())
             copies[key] += 1
             slot = Slot(key if copies[key] == 1 else f"{key}.{copies[key]}", entry, before)
-            results[slot] = (
-                before.corrected_to(frame, frame.corrections) if frame.uncorrected else before
-            )
+            said = run.corrections.frames.get(key) if frame.uncorrected else None
+            results[slot] = before.corrected_to(frame, said.describe()) if said else before
         self.slots = {slot.id: slot for slot in results}
         self.now = Snapshot(run, History.load(run.out), results, {}, loaded)
         self.move_to(self.now.history)
@@ -167,7 +180,7 @@ class Desk:
         run, corrections = self.now.run, history.corrections
         groups = group_rows(
             ((slot.entry, frame) for slot, frame in results.items()),
-            corrections.lesions,
+            corrections.lesions_among(run.roster.entries),
             Aliases(run.roster.aliases),
             run.secret,
             anonymized=run.anonymized,

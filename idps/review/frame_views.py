@@ -33,7 +33,7 @@ def frame_tile(now: Snapshot, number: int, slot: Slot) -> dict[str, Any]:
         "moved": now.moved(slot),
         "corrected": bool(frame.uncorrected) and not correction.left_out,
         "left_out": correction.left_out,
-        "checked": correction.checked,
+        "checked": now.confirmed(slot),
     }
 
 
@@ -66,7 +66,7 @@ def frame_view(desk: Desk, slot: Slot) -> dict[str, Any]:
         "scene": evidence and scene(evidence),
         "um_per_px": evidence and evidence.um_per_px,
         "scale": correction.um_per_px and f"{figures(correction.um_per_px)} µm a pixel",
-        "switches": correction.switches,
+        "switches": correction.switches | {"checked": now.confirmed(slot)},
         "edits": [
             edit.to_dict() | {"words": sentence(edit.describe()), "fingerprint": edit.fingerprint}
             for edit in correction.edits

@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from idps.corrections.history import home_of
 from idps.evidence import PALETTE
 from idps.lesions import too_many
 from idps.reports.calls import RESEARCH_ONLY, call_of, decimals_of, gloss, headline, named
@@ -87,8 +88,11 @@ def sheet_view(desk: Desk, group: Group) -> list[dict[str, Any]]:
     return [
         _with_frames(desk, groups[id_])
         | {
+            # A video's own id is its file's name, which must not get into a report this way.
             "next_name": next(
-                name for n in count(2) if (name := printable(f"{id_}-{n}")) not in taken
+                name
+                for n in count(2)
+                if (name := printable(f"{groups[id_].shown_id}-{n}")) not in taken
             ),
             "too_long": any(frame.timeline for _, frame in groups[id_].rows)
             and bool(too_many(desk.lesion(groups[id_]).frames)),
@@ -101,6 +105,7 @@ def _row(desk: Desk, group: Group) -> dict[str, Any]:
     now, lesion = desk.now, desk.lesion(group)
     slots, call = now.members[group.id], call_of(lesion)
     used = [slot for slot in slots if now.results[slot].status == Status.SCORED]
+    regrouped = any(now.moved(slot) or home_of(slot.entry) in now.thinned for slot in slots)
     return {
         "id": group.id,
         "title": printable(group.id),
@@ -109,8 +114,9 @@ def _row(desk: Desk, group: Group) -> dict[str, Any]:
         "called": call.made,
         "chance": percent(lesion.probability or 0, decimals_of(lesion)) if call.made else None,
         "count": len(slots),
-        "corrected": bool(lesion.uncorrected) or any(map(now.moved, slots)),
-        "done": bool(used) and all(now.correction(slot).checked for slot in used),
+        "corrected": bool(lesion.uncorrected) or regrouped,
+        "regrouped": regrouped,
+        "done": bool(used) and all(map(now.confirmed, used)),
         "opens": opening_frame(desk, group).id,
     }
 

@@ -1,23 +1,28 @@
 """What the page asks for → a step of corrections."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 
-from idps.corrections import Action, Change, Edit, Shape, Step
+from idps.corrections import Action, Change, Edit, Namesake, Shape, Step
+from idps.corrections.history import home_of
 from idps.errors import UsageError
-from idps.inputs import take_view
+from idps.evidence import Evidence
+from idps.inputs import View, take_view
 from idps.reports.numbers import plural
-from idps.review.desk import Desk, Slot
+from idps.results import Status
+from idps.review.desk import Desk, Slot, Snapshot
 from idps.review.scenes import vessel_at, vessel_numbers
-from idps.runs.names import folded
+from idps.runs.names import folded, printable
 
 Order = Mapping[str, Any]
 
 _LONGEST_ID = 120
+_SMALLEST_LESION = 0.01  # of the field; less is a slip of the hand, and would drop the evidence
 _SWITCHED = {
     "left_out": ("leaving out", "putting back"),
     "taken_in": ("taking in", "turning away"),
@@ -40,27 +45,33 @@ def step_for(order: Order, desk: Desk) -> Step:
 
 def _draw(order: Order, desk: Desk) -> Step:
     (slot,), edit = _slots([order["frame"]], desk), Edit.from_dict(order["edit"])
-    if edit.action != Action.OUTLINE or order.get("adds"):
-        return _adding(edit, slot, desk)
-    edits = desk.now.correction(slot).edits
-    replaced = [place for place, old in enumerate(edits) if old.action == Action.OUTLINE]
+    (evidence, view), correction = _measured(slot, desk), desk.now.correction(slot)
+    window, covered = edit.shape.cover(view)
+    if not (covered := covered & view.inside[window]).any():
+        raise UsageError("That lies outside the picture, or covers nothing.")
+    replaced = []
+    if edit.action == Action.OUTLINE:
+        if order.get("adds"):
+            return _adding(edit, slot, desk)
+        if covered.sum() < _SMALLEST_LESION * view.inside.sum():
+            raise UsageError("That outline is too small for a lesion. Draw round all of it.")
+        replaced = [n for n, old in enumerate(correction.edits) if old.action == Action.OUTLINE]
+    elif not correction.lesion(view)[window][covered].any():
+        raise UsageError("That lies outside the lesion’s outline, where nothing is measured.")
+    elif edit.action == Action.RETYPE and not vessel_numbers(evidence)[window][covered].any():
+        raise UsageError("No vessel was found there. Paint it instead.")
     return _adding(edit, slot, desk, replaced)
 
 
 def _pick(order: Order, desk: Desk) -> Step:
     """A vessel is stored as the shape that it covers, which means the same under any model."""
     (slot,), action = _slots([order["frame"]], desk), Action(order["action"])
+    evidence, view = _measured(slot, desk)
     if "ava" in order:
         return _adding(Edit(action, Shape((order["ava"],))), slot, desk)
-    evidence = desk.now.results[slot].evidence
-    numbers = vessel_numbers(evidence) if evidence else None
-    if not (
-        evidence
-        and numbers is not None
-        and (number := vessel_at(evidence, numbers, *order["vessel"]))
-    ):
+    numbers = vessel_numbers(evidence)
+    if not (number := vessel_at(evidence, numbers, *order["vessel"])):
         raise UsageError("There is no vessel there any more.")
-    view = take_view(desk.picture(slot), evidence.field, size=max(numbers.shape))
     # Vessels are at least a pixel apart, so this margin never takes in another.
     pixels = cv2.dilate((numbers == number).view(np.uint8), None).view(np.bool_)
     return _adding(
@@ -68,9 +79,13 @@ def _pick(order: Order, desk: Desk) -> Step:
     )
 
 
-def _adding(edit: Edit, slot: Slot, desk: Desk, replaced: Sequence[int] = ()) -> Step:
-    if not desk.now.results[slot].load_evidence:
+def _measured(slot: Slot, desk: Desk) -> tuple[Evidence, View]:
+    if not (evidence := desk.now.results[slot].evidence):
         raise UsageError("This frame is not measured. Take it in, or put it back, first.")
+    return evidence, take_view(desk.picture(slot), evidence.field, size=max(evidence.labels.shape))
+
+
+def _adding(edit: Edit, slot: Slot, desk: Desk, replaced: Sequence[int] = ()) -> Step:
     # A confirmation was of the frame as it then was.
     unchecked = {"checked": False} if desk.now.correction(slot).checked else {}
     return Step(edit.describe(), (Change(_key(slot), tuple(replaced), (edit,), unchecked),))
@@ -91,24 +106,57 @@ def _set(order: Order, desk: Desk) -> Step:
     slots, ((name, value),) = _slots(order["frames"], desk), order["values"].items()
     keys = dict.fromkeys(map(_key, slots))
     words = f"{_SWITCHED[name][not value]} {plural(len(keys), 'frame')}"
-    return Step(words, tuple(Change(key, switches={name: value}) for key in keys))
+    switches = {name: value}
+    if name == "left_out" and value:
+        _spare_copies(slots, desk.now)
+    if name == "checked" and value:
+        switches["checked_with"] = desk.now.sight
+    return Step(words, tuple(Change(key, switches=switches) for key in keys))
 
 
 def _move(order: Order, desk: Desk) -> Step:
     """To a new lesion `name`, to the `lesion` with that id, or else back to their folders'."""
-    keys, now = dict.fromkeys(map(_key, _slots(order["frames"], desk))), desk.now
+    slots, now = _slots(order["frames"], desk), desk.now
+    keys = dict.fromkeys(map(_key, slots))
     # Copies of a picture are one frame to the corrections, and move together.
     entries = [slot.entry for slot in now.results if slot.frame.key in keys]
-    lesion = _new_id(order["name"], desk) if "name" in order else ""
+    lesion, namesake = _new_id(order["name"], desk) if "name" in order else "", None
     if "lesion" in order:
         group = now.run.groups[order["lesion"]]
         lesion, entries = group.real_id, entries + [entry for entry, _ in group.rows]
+        namesake = _namesake(lesion, now)
+    _spare_copies(slots, now, order.get("lesion"))
     if lesion and len({entry.patient for entry in entries} - {None}) > 1:
         raise UsageError("These frames are of different patients, so they cannot be one lesion.")
     if lesion and len({entry.study for entry in entries} - {None}) > 1:
         raise UsageError("These frames are of different studies, so they cannot be one lesion.")
-    changes = tuple(Change(key, lesion=lesion) for key in keys)
+    changes = tuple(Change(key, lesion=lesion, named_after=namesake) for key in keys)
     return Step(f"regrouping {plural(len(keys), 'frame')}", changes)
+
+
+def _namesake(lesion: str, now: Snapshot) -> Namesake | None:
+    """A folder of several patients gives each a lesion "folder/code"."""
+    entries = now.run.roster.entries
+    copies = Counter(entry.sha256 for entry in entries)
+    own = (
+        Namesake(home_of(entry), entry.sha256)
+        for entry in entries
+        if entry.sha256 and home_of(entry) in (lesion, entry.is_dicom and lesion.rpartition("/")[0])
+    )
+    return min(own, key=lambda each: (each.id != lesion, copies[each.file]), default=None)
+
+
+def _spare_copies(slots: Sequence[Slot], now: Snapshot, destination: str | None = None) -> None:
+    """A lesion out of sight must not lose a frame, which may be the one that shows invasion."""
+    keys = {slot.frame.key for slot in slots}
+    in_hand = {destination, *(now.group_of(slot).id for slot in slots)}
+    for slot, frame in now.results.items():
+        used = frame.key in keys and frame.status == Status.SCORED
+        if used and (other := now.group_of(slot).id) not in in_hand:
+            raise UsageError(
+                f"{printable(other)} holds a copy of the same file, and would lose it too. Merge "
+                "the two lesions first, or remove one copy and score again."
+            )
 
 
 def _new_id(typed: str, desk: Desk) -> str:

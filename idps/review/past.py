@@ -2,7 +2,7 @@
 
 import base64
 import os
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ from idps.review.pictures import thumbnail_jpeg
 from idps.runs import Run, load_run
 from idps.runs.names import printable
 from idps.studies.similar import CASES, similar_lesions
+
+_THUMBNAILS_KEPT = 200
 
 
 class Past:
@@ -28,7 +30,7 @@ class Past:
                 f"The model that scored {run.out} was not fitted on {named}. For --past, name "
                 "the folder that was given to idps fit."
             )
-        self._thumbnail = cache(_thumbnail)
+        self._thumbnail = lru_cache(_THUMBNAILS_KEPT)(_thumbnail)
 
     def knows(self, run: Run) -> bool:
         return bool(self._sources(run))

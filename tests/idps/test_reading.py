@@ -258,3 +258,21 @@ def test_mask_table_and_features_agree_after_any_edits(edits):
     assert all(value is None or np.isfinite(value) for value in features.values())
     if seen := np.count_nonzero(labels != Label.UNASSESSABLE):
         assert features["vessel_density"] == pytest.approx(is_vessel.sum() / seen, rel=0.01)
+
+
+def test_a_vessel_picked_as_b3_stays_where_another_model_misses_it():
+    picked = {
+        kind: box(Action.RETYPE, 99, 399, 301, 413, kind, whole=True) for kind in ("B1", "B3")
+    }
+    found, missed = three_lines().line(400, "B1", width=12), three_lines()
+    then, now = (edited(sketch, picked["B3"]) for sketch in (found, missed))
+    assert now.jes_type == "B3"
+    assert now.features["b3_share"] == pytest.approx(then.features["b3_share"], rel=0.05)
+    assert edited(missed, picked["B1"]).features == missed.read().features
+
+
+def test_a_painted_vessel_counts_where_another_model_turns_the_frame_away():
+    sketch, line = three_lines(), ((100, 400), (300, 400), 9)
+    sketch.regions[REGIONS.index("squamous")] = 0
+    assert edited(sketch, stroke(Action.ERASE, *line)).refusal == Refusal.NO_IPCLS
+    assert edited(sketch, stroke(Action.PAINT, *line, "B3")).refusal is None

@@ -14,7 +14,7 @@ import { pick, remove, TOOLS } from "./tools.js";
 import { Viewport } from "./viewport.js";
 
 // In pixels of the screen.
-const [REACH, DRAG_FROM, SPACING] = [7, 4, 2];
+const [REACH, DRAG_FROM, SLIP, SPACING] = [7, 4, 10, 2];
 
 const surface = $("#pointer");
 const viewport = new Viewport($("#stage"), () => redraw(true));
@@ -125,10 +125,13 @@ function onUp(event) {
   const [{ moved, pans, sketch, thing }, used] = [drag, tool()];
   drag = null;
   if (pans) return redraw();
+  // A hand that slips while it clicks has not drawn round anything.
+  const slipped = sketch?.closed && sketch.points.every(([x, y], _, [[u, v]]) => Math.hypot(x - u, y - v) * viewport.zoom < SLIP);
+  const clicked = !moved || slipped;
   if (!used.gesture) {
     if (!moved) pinned = thing && { thing, point: viewport.toSource(pointer) };
-  } else if (!moved && thing) used.click(thing);
-  else if (sketch.radius || (moved && sketch.points.length > (sketch.closed ? 2 : 1))) used.drag(sketch, event);
+  } else if (clicked && thing) used.click(thing);
+  else if (sketch.radius || (!clicked && sketch.points.length > (sketch.closed ? 2 : 1))) used.drag(sketch, event);
   redraw();
 }
 

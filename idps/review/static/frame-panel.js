@@ -2,7 +2,7 @@
 
 import { declare } from "./commands.js";
 import { $, element, fill } from "./dom.js";
-import { send } from "./server.js";
+import { heading, send } from "./server.js";
 import { on, state, update } from "./state.js";
 import { stepFrame } from "./strip.js";
 import { stepLesion } from "./worklist.js";
@@ -46,10 +46,16 @@ function showPanel() {
   fill($("#banner"), element("span", {}, frame.notice), offer);
 }
 
+let confirming = false;
+
+/** A second Enter before the next frame is in sight would skip that frame. */
 async function confirmAndGoOn() {
   const { id, switches } = state.frame;
-  if (!switches.checked && (await set({ checked: true }))) return;
-  if (state.frame.id === id && !stepFrame(1, (frame) => frame.status === "scored")) stepLesion(1);
+  if (confirming || heading() !== id) return;
+  confirming = true;
+  const failure = !switches.checked && (await set({ checked: true }));
+  confirming = false;
+  if (!failure && heading() === id && !stepFrame(1, (frame) => frame.status === "scored")) stepLesion(1);
 }
 
 export function startFramePanel() {

@@ -5,6 +5,7 @@ import { state, update } from "./state.js";
 
 const POLL_MS = 2500;
 const STALE = 409;
+const GONE = [403, 503]; // Another review has the port now, or this one is ending.
 
 let queue = Promise.resolve();
 let waiting = 0;
@@ -16,6 +17,9 @@ export async function ask(path, body) {
   try {
     response = await fetch(`api/${path}`, body && { method: "POST", body: JSON.stringify(body) });
   } catch {
+    response = null;
+  }
+  if (!response || GONE.includes(response.status)) {
     update({ offline: true });
     throw new Error("idps review has stopped. Start it again, and open the address that it prints.");
   }

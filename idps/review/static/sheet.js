@@ -58,7 +58,7 @@ function showChosen() {
   for (const node of $("#groups").querySelectorAll(".tile")) {
     node.setAttribute("aria-pressed", state.chosen.has(node.dataset.frame));
   }
-  $("#chosen").textContent = state.chosen.size ? `${plural(state.chosen.size, "frame")} chosen` : "Click frames to choose them";
+  $("#chosen").textContent = state.chosen.size ? `${plural(state.chosen.size, "frame")} chosen` : "Click to choose";
 }
 
 function step(by) {

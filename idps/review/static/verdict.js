@@ -25,7 +25,9 @@ function showVerdict() {
     // This box is always there, so that the buttons below stay put when the first edit lands.
     element("p.before", {}, lesion.before
       ? element("span", {}, element("b", {}, "The model said: "), lesion.before.text)
-      : element("span.note", {}, "No frame is corrected: this is the model’s own result.")));
+      : element("span.note", {}, lesion.regrouped
+        ? "No frame is corrected, but which frames are in this lesion was changed."
+        : "No frame is corrected: this is the model’s own result.")));
   $("#reasons").hidden = !lesion.called;
   fill($("#reasons"),
     element("p", {}, lesion.gloss),

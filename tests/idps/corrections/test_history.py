@@ -53,8 +53,8 @@ def test_format_1_opens(tmp_path, saved):
         "surface set to nodular",
         "background set to brownish",
         "scale set to 3.25 µm a pixel",
-        "confirmed as right",
     )
+    assert corrections.frames[A].checked
     retype, paint, *_ = corrections.frames[A].edits
     assert (retype.whole, len(retype.shape.paths)) == (True, 2)
     assert paint.shape == Shape([[(5, 5), (40, 42.5)]], 3.5)

@@ -238,3 +238,35 @@ def test_damaged_corrections_and_a_folder_without_a_run_are_clear_errors(out, tm
         pass
     with pytest.raises(idps.UsageError, match="idps score"), serve(tmp_path):
         pass
+
+
+def test_a_drawing_that_would_have_no_effect_or_drop_the_frame_is_refused(out, reviewing):
+    def square(action, at, side, **more):
+        path = [[at, at], [at + side, at], [at + side, at + side], [at, at + side]]
+        return {"action": action, "paths": [path], **more}
+
+    with reviewing(out) as client:
+        client.open("mild")
+        client.change("draw", edit=square("erase", 300, 60))
+        client.change("draw", edit=square("outline", 200, 200))
+        for edit, words in [
+            (square("outline", 300, 20), "too small"),
+            (square("outline", 900, 400), "outside the picture"),
+            (square("paint", 120, 20, type="B3", radius=5), "outside the lesion"),
+            (square("retype", 310, 40, type="B3"), "Paint it"),
+        ]:
+            assert words in client.attempt("draw", edit=edit)[1]["error"]
+        client.change("draw", edit=square("outline", 120, 20), adds=True)
+
+
+def test_a_confirmation_is_of_the_vessels_that_were_shown(one_frame, reviewing):
+    with reviewing(one_frame) as client:
+        client.change("set", values={"checked": True})
+        for settings, stands in [({"um_per_px": 5}, True), ({"zoom": 1.2}, False)]:
+            analyzer = idps.Analyzer(**settings)
+            idps.score(one_frame.parent / "in", one_frame, analyzer=analyzer, reports=False)
+            view = client.show()
+            assert view["lesion"]["done"] == view["frame"]["switches"]["checked"] == stands
+        assert client.change("set", values={"checked": True})["lesion"]["done"]
+        client.change("set", values={"checked": False})
+    assert not Corrections.load(one_frame)

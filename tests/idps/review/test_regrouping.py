@@ -1,0 +1,55 @@
+"""No regrouping may make a lesion read as shallow behind the user's back."""
+
+import pytest
+from PIL import Image
+
+import idps
+from idps.corrections import Corrections
+from tests.clips import examination, write_clip
+
+
+@pytest.fixture
+def score(tmp_path, picture):
+    """Saves the numbered pictures under these names, and scores all that the folder holds."""
+
+    def again(files=()):
+        for name, number in dict(files).items():
+            (path := tmp_path / f"in/{name}.png").parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(picture(number)).save(path, compress_level=1)
+        return idps.score(tmp_path / "in", tmp_path / "out", reports=False, workers=1)
+
+    return again
+
+
+def test_a_merged_lesion_follows_its_renamed_folder_and_not_the_name(score, tmp_path, reviewing):
+    with reviewing(score({"mild/a": 0, "deep/a": 2}).out) as client:
+        client.open("deep")
+        client.change("move", lesion="mild")
+        (tmp_path / "in/mild").rename(tmp_path / "in/renamed")
+        run = score({"mild/another patient": 3})
+        shown = {row["id"]: (row["count"], row["style"]) for row in client.show()["run"]["lesions"]}
+        assert shown == {"renamed": (2, "deep"), "mild": (1, "shallow")}
+        assert [*Corrections.load(run.out).lesions_among(run.roster.entries).values()] == [
+            "renamed"
+        ]
+
+
+def test_a_lesion_out_of_sight_keeps_its_copy_of_a_frame(score, reviewing):
+    with reviewing(score({"exam/1": 3, "exam/2": 2, "best/1": 0, "best/2": 2}).out) as client:
+        client.open("exam", 2)
+        assert "best holds a copy" in client.attempt("move", name="new")[1]["error"]
+        assert "best holds a copy" in client.attempt("set", values={"left_out": True})[1]["error"]
+        assert client.change("move", lesion="best")["lesion"]["id"] == "best"
+
+
+def test_both_lesions_of_a_split_say_that_they_were_regrouped(out, reviewing):
+    with reviewing(out) as client:
+        client.open("exam", 3)
+        rows = client.change("move", name="new")["run"]["lesions"]
+    assert {row["id"] for row in rows if row["regrouped"] and row["corrected"]} == {"exam", "new"}
+
+
+def test_the_id_offered_for_part_of_a_video_holds_no_file_name(tmp_path, picture, reviewing):
+    clip = write_clip(tmp_path / "Jane Doe.mp4", examination([picture(0)], live_frames=3))
+    with reviewing(idps.score(clip, tmp_path / "out", reports=False, workers=1).out) as client:
+        assert "Doe" not in client.show(screen="sheet")["groups"][0]["next_name"]
