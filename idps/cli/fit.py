@@ -25,6 +25,13 @@ def fit(
             help="Also train an end-to-end ResNet on the same folds. Needs the torch extra.",
         ),
     ] = False,
+    network_weights: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Its ImageNet ResNet-50 weights, as safetensors."),
+    ] = None,
+    download_weights: Annotated[
+        bool, Option("--download-weights", help="Or fetch them (102 MB) from huggingface.co.")
+    ] = False,
     device: Annotated[
         str, Option(metavar="auto|cpu|cuda", help="Where that network is trained.")
     ] = "auto",
@@ -44,6 +51,8 @@ def fit(
             readers=readers,
             encoding=encoding,
             compare_network=compare_network,
+            network_weights=network_weights,
+            download_weights=download_weights,
             device=device,
             seed=seed,
             progress=progress,

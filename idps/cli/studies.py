@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 
 _LISTED = 10
 
-Labels = Annotated[Path, Option(metavar="SHEET", help="The pathology, as CSV or xlsx.")]
+Labels = Annotated[
+    Path,
+    Option(
+        metavar="SHEET",
+        help="The pathology, as CSV or xlsx: lesion and depth, and if known patient and centre.",
+    ),
+]
 Outcome = Annotated[
     str | None, Option(metavar="COLUMN", help="A two-way outcome, instead of the depth.")
 ]
@@ -24,7 +30,11 @@ Negative = Annotated[
     list[str] | None, Option(metavar="VALUE", help="Each negative value, if there are several.")
 ]
 Readers = Annotated[
-    Path | None, Option(metavar="SHEET", help="Endoscopists' calls, to compare with the model's.")
+    Path | None,
+    Option(
+        metavar="SHEET",
+        help="Endoscopists' calls to compare: lesion, reader, call and assisted (yes or no).",
+    ),
 ]
 Encoding = Annotated[
     str | None,

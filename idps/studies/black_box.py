@@ -1,5 +1,6 @@
 """The papers' end-to-end network, trained on a study's own folds for comparison."""
 
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -7,29 +8,37 @@ import numpy as np
 
 from fitting.cases import Indices
 from fitting.performance import Calls
+from idps.blackbox import FOLDER, find_weights, out_of_fold
 from idps.bundle import Rules
-from idps.extras import needs_torch
+from idps.errors import UsageError
 from idps.lesions import pooled_row
 from idps.results import FrameResult
 from idps.runs import Progress
 from idps.studies.cohort import Cohort
+from idps.studies.destination import LEDGER
 
 NAME = "End-to-end ResNet"
-FOLDER = "blackbox"
 
 
-def check_installed() -> None:
-    with needs_torch("--compare-network"):
-        import torch  # noqa: F401
+def starting_weights(
+    wanted: bool, path: str | os.PathLike[str] | None, *, download: bool
+) -> Path | None:
+    """Found first, so that no long job ends for want of them or of torch."""
+    if not wanted and (path or download):
+        raise UsageError("--network-weights and --download-weights go with --compare-network.")
+    return find_weights(path, download=download) if wanted else None
 
 
 def train(
-    cohort: Cohort, folds: Indices, rules: Rules, *, device: str, progress: Progress | None
+    cohort: Cohort,
+    folds: Indices,
+    rules: Rules,
+    *,
+    weights: Path,
+    device: str,
+    progress: Progress | None,
 ) -> tuple[Calls, dict[str, bytes]]:
     """Its out-of-fold calls, and the files of a network trained on every case, by name."""
-    with needs_torch("--compare-network"):
-        from idps.blackbox import out_of_fold
-
     lesions = [_used(case.lesion.frames, rules) for case in cohort.cases]
     with TemporaryDirectory(prefix="idps-") as scratch:
         probabilities, called = out_of_fold(
@@ -37,6 +46,8 @@ def train(
             cohort.truth,
             cohort.patients,
             folds,
+            weights=weights,
+            outcome=cohort.outcome,
             save_to=Path(scratch, FOLDER),
             device=device,
             progress=progress,
@@ -44,7 +55,7 @@ def train(
         files = {
             file.relative_to(scratch).as_posix(): file.read_bytes()
             for file in sorted(Path(scratch).rglob("*"))
-            if file.is_file()
+            if file.is_file() and file.name != LEDGER
         }
     risk = np.asarray(probabilities, float)
     return Calls(risk, np.asarray(called, bool), risk), files

@@ -11,6 +11,7 @@ from fitting.cases import FittingError, assign_folds
 from fitting.crossvalidation import cross_validate
 from fitting.rivals import jes_rule
 from fitting.site import SiteFit, fit_site
+from idps.blackbox import METHOD
 from idps.bundle import NETWORK, SEEN, SHIPPED, Bundle, Rules
 from idps.errors import OutputError
 from idps.lesions import describe
@@ -55,6 +56,8 @@ def fit(
     readers: str | os.PathLike[str] | None = None,
     encoding: str | None = None,
     compare_network: bool = False,
+    network_weights: str | os.PathLike[str] | None = None,
+    download_weights: bool = False,
     device: str = "auto",
     seed: int = 0,
     progress: Progress | None = None,
@@ -74,6 +77,8 @@ def fit(
         readers: A sheet of endoscopists' calls.
         encoding: Of the CSV sheets, if they are not UTF-8.
         compare_network: Also train an end-to-end network on the same folds. Needs torch.
+        network_weights: Its ImageNet weights, if they are not in Hugging Face's cache.
+        download_weights: Fetch them from huggingface.co if need be.
         device: Where that network is trained.
         seed: For the folds and the fitters.
         progress: Called with the stage, the items done and their total.
@@ -85,8 +90,9 @@ def fit(
     question = Question.of(outcome, positive, negative)
     run, (out,) = run if isinstance(run, Run) else load_run(run), absolute(out)
     model_folder, case_folder = _destinations(run, out)
-    if compare_network:
-        black_box.check_installed()
+    weights = black_box.starting_weights(
+        compare_network, network_weights, download=download_weights
+    )
     prior = None if question.column else depth_prior(run)
     # Whether a lesion can be judged is for the new model's rules to say.
     lesions = [replace(lesion, no_call=None) for lesion in run_lesions(run)]
@@ -101,9 +107,12 @@ def fit(
     folds, others, network_files = assign_folds(cases, seed=seed), {}, {}
     if prior:
         others[JES_RULE] = jes_rule([case.lesion.jes_type for case in cohort.cases])
-    if compare_network:
-        trained = black_box.train(cohort, folds, rules, device=device, progress=progress)
-        others[black_box.NAME], network_files = trained
+    methods = _methods(run, site, prior, int(folds.max()) + 1, seed)
+    if weights:
+        others[black_box.NAME], network_files = black_box.train(
+            cohort, folds, rules, weights=weights, device=device, progress=progress
+        )
+        methods.append(f"{black_box.NAME}, for comparison: {METHOD}")
     if progress:
         progress("Folds", 0, int(folds.max()) + 1)
     told = partial(progress, "Folds") if progress else None
@@ -129,7 +138,7 @@ def fit(
         said,
         readings=readings,
         cautions=cautions + _cautions(run, site),
-        methods=_methods(run, site, prior, int(folds.max()) + 1, seed),
+        methods=methods,
     )
     summary = {METRICS: metrics_file(validation), REPORT: render_validation(validation).encode()}
     case_folder.write(case_files(validation, case_folder.path, anonymized=run.anonymized))
