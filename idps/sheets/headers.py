@@ -14,7 +14,8 @@ LESION = (
 )
 PATIENT = (
     "patient", "patient id", "patient no", "patient number", "patient code", "subject",
-    "subject id", "mrn", "hospital number",
+    "subject id", "mrn", "hospital number", "pid", "pt id", "pt no", "medical record number",
+    "medical record no", "chart number", "chart no",
     "患者", "患者编号", "患者号", "患者ID", "病人编号", "病人ID", "病历号", "病案号", "住院号",
     "患者編號", "病歷號", "患者番号", "患者No", "カルテ番号",
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 
 CUT_UM = 200
+_DEEPEST_UM = 5000
 
 
 class Level(IntEnum):
@@ -44,6 +45,7 @@ _LAYERS = {
     r"mp|ad|muscularis propria|adventitia|固有[肌筋][层層]|外膜": ADVANCED,
     r"sm ?1 ?[-/] ?[23]": SUBMUCOSA,
     r"(?:>= ?)?sm ?[23](?: ?[-/] ?3)?(?: ?\+| or deeper| ?以[深上])?|> ?sm1|sm[- ]?massive": DEEP,
+    r"<= ?sm ?1|sm ?1 ?(?:以浅|or shallower)": SHALLOW,
     r"sm ?1": _span(Level.SM1),
     r"m[12] ?[-/] ?3": _MUCOSA,
     r"mm|m3|muscularis mucosae?|[黏粘]膜(?:肌[层層]?|筋板)": _span(Level.MM),
@@ -73,6 +75,7 @@ _DISTANCE = re.compile(
     r"(?P<unit>[uμ]m|μ|microns?|micromet(?:re|er)s?|微米|mm)(?![a-z])"
 )
 _NUMBERED_LAYER = re.compile(r"(?<![a-z])(p?s?m[123]|p?t[1-4])(?= |,(?!\d{3}))")
+_HYPHENATED = re.compile(r"(?<![a-z])(p?s?m)-(?=[123](?:$|[)/]| \())")  # SM-2, but not SM-2 mm
 _LAYER_OR_THOUSAND = re.compile(r"sm(1,| 1 )\d{3}")  # SM1 at 150 µm, or 1,150 µm
 _SIGNS = str.maketrans({"≥": ">=", "≧": ">=", "≤": "<=", "≦": "<=", "_": " "})
 _DASHES = re.compile(r"[‐‑‒–—−ー~〜]")
@@ -88,7 +91,11 @@ def read_depth(text: str) -> Levels:
     Raises:
         Unclear: It is unknown, contradicts itself, or could be on either side.
     """
-    levels = possible_levels(text)
+    return one_sided(possible_levels(text))
+
+
+def one_sided(levels: Levels) -> Levels:
+    """The same levels. Raises `Unclear` if there are none, or some on either side of a line."""
     if not levels:
         raise Unclear(
             f"contradicts itself (SM1 ends {CUT_UM} µm into the submucosa, and T1a above it)"
@@ -108,6 +115,7 @@ def possible_levels(text: str) -> Levels:
     """
     plain = unicodedata.normalize("NFKC", text).casefold().translate(_SIGNS)
     plain = " ".join(_DASHES.sub("-", plain).split())
+    plain = _HYPHENATED.sub(r"\1", plain)
     if plain in _WHOLE_WORDS:
         return _WHOLE_WORDS[plain]
     if _LAYER_OR_THOUSAND.search(plain):
@@ -115,7 +123,9 @@ def possible_levels(text: str) -> Levels:
     # The digit of "M3 MM" is not a distance in millimetres.
     plain = _NUMBERED_LAYER.sub(r"\1;", _TNM.sub(" ", plain))
     distances = [_reached(match) for match in _DISTANCE.finditer(plain)]
-    plain = re.sub(r";(?= (?:or deeper|[-/+] ?[23]?(?![a-z\d])))", "", _DISTANCE.sub(" ", plain))
+    plain = re.sub(
+        r";(?= (?:or deeper|or shallower|[-/+] ?[23]?(?![a-z\d])))", "", _DISTANCE.sub(" ", plain)
+    )
     layers, plain = _take(_LAYERS, plain, prefix="p?")
     stages, plain = _take(_STAGES, plain)
     plain = re.sub(_word(_BESIDES), " ", plain)
@@ -148,6 +158,8 @@ def _reached(distance: re.Match[str]) -> Levels:
     size = round(float(digits) * (1000 if in_mm else 1), 6)
     if not in_mm and re.fullmatch(r"[1-9]\.\d{3}", digits):
         return SUBMUCOSA  # "1.200 µm" is over a millimetre in much of Europe
+    if in_mm and size > _DEEPEST_UM:
+        return frozenset(Level)  # the lesion's size, as in "T1b, 15 mm"
     if size > CUT_UM or (size == CUT_UM and sign == ">"):
         return SUBMUCOSA if "<" in sign else DEEP
     return SUBMUCOSA if ">" in sign else _span(Level.SM1)

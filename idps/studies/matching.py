@@ -28,11 +28,11 @@ class Lesion:
         patient: The run's code for the patient, if it has one.
         centre: From the manifest.
         report: Its page.
-        frames: Without corrections, and without those that a person left out.
+        frames: Without corrections.
         marks: Of all its frames.
         no_call: Why it cannot be judged.
         edited: Whether a person corrected a frame, which is undone here.
-        trimmed: Whether a person left out a frame, which is followed.
+        trimmed: Whether a person cut it out of a whole examination, which is followed.
         features: The pooled row.
         probability: The model's, when it is being evaluated.
         contributions: Its SHAP values, likewise.
@@ -71,19 +71,30 @@ def match(
         code: Turns a patient's id into the code that lesions carry.
     """
     exact = _index(lesions, lambda lesion: (lesion.id, lesion.real_id, lesion.shown_id))
-    found = [_first(exact, _spellings(row)) for row in rows]
-    named = {lesion for fits in found for lesion in fits}
     loose = _index(lesions, lambda lesion: _endings(lesion.real_id))
-    for place, row in enumerate(rows):
+    listed, owners = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+    for row in rows:
+        listed[folded(row.patient)].add(row.lesion)
+        owners[row.lesion].add(folded(row.patient))
+    # Where each patient's lesions are numbered from 1, a bare "3" may be someone else's third.
+    numbered = any(
+        len(owners[row.lesion]) > 1 and _path(f"{row.patient}/{row.lesion}") in loose
+        for row in rows
+        if row.patient and row.lesion
+    )
+    spellings = [
+        _spellings(row, numbered=numbered, alone=len(listed[folded(row.patient)]) == 1)
+        for row in rows
+    ]
+    found = [_first(exact, ways) for ways in spellings]
+    named = {lesion for fits in found for lesion in fits}
+    for place, ways in enumerate(spellings):
         if not found[place]:
-            fits = _first(loose, map(_path, _spellings(row)))
+            fits = _first(loose, map(_path, ways))
             found[place] = fits if len(fits) > 1 or named.isdisjoint(fits) else []
 
     # If no id fits, the column is of another kind, such as a count of each patient's lesions.
     ids_fit = any(len(fits) == 1 for fits in found)
-    listed = defaultdict[str, set[str]](set)
-    for row in rows:
-        listed[folded(row.patient)].add(row.lesion)
     by_code = _index(lesions, lambda lesion: [lesion.patient or ""])
     by_folder = _index(lesions, lambda lesion: _folders(lesion.real_id))
     for place, row in enumerate(rows):
@@ -95,8 +106,8 @@ def match(
     free = set(lesions).difference(fits[0] for fits in found if len(fits) == 1)
     unpadded = {_unpadded(ending) for lesion in free for ending in _endings(lesion.real_id)}
     return [
-        fits[0] if len(fits) == 1 else SEVERAL if fits else _why_none(row, unpadded)
-        for row, fits in zip(rows, found, strict=True)
+        fits[0] if len(fits) == 1 else SEVERAL if fits else _why_none(row, ways, unpadded)
+        for row, ways, fits in zip(rows, spellings, found, strict=True)
     ]
 
 
@@ -114,12 +125,19 @@ def _first(index: dict[str, list[Lesion]], keys: Iterable[str]) -> list[Lesion]:
     return next((index[key] for key in keys if index.get(key)), [])
 
 
-def _spellings(row: Identity) -> list[str]:
-    """Folders are often centre/patient/lesion, and the sheet has a column for each."""
+def _spellings(row: Identity, *, numbered: bool, alone: bool) -> list[str]:
+    """Folders are often centre/patient/lesion, and the sheet has a column for each.
+
+    A lesion that is `alone` may have no folder of its own below its patient's.
+    """
     if not row.lesion:
         return []
-    ways = [(row.centre, row.patient), (row.patient,), (row.centre,), ()]
-    return ["/".join((*above, row.lesion)) for above in ways if all(above)]
+    ways = [(row.centre, row.patient, row.lesion), (row.patient, row.lesion)]
+    if not (numbered and row.patient):
+        ways += [(row.centre, row.lesion), (row.lesion,)]
+    elif alone:
+        ways += [(row.centre, row.patient), (row.patient,)]
+    return ["/".join(parts) for parts in ways if all(parts)]
 
 
 def _path(text: str) -> str:
@@ -140,7 +158,8 @@ def _unpadded(text: str) -> str:
     return re.sub(r"(?<!\d)0+(?=\d)", "", text)
 
 
-def _why_none(row: Identity, unpadded: set[str]) -> str:
+def _why_none(row: Identity, spellings: list[str], unpadded: set[str]) -> str:
     if not (row.lesion or row.patient):
         return "the row has no id"
-    return LOST_ZEROS if _unpadded(_path(row.lesion or row.patient)) in unpadded else NO_LESION
+    near = (_unpadded(_path(spelling)) for spelling in spellings or [row.patient])
+    return NO_LESION if unpadded.isdisjoint(near) else LOST_ZEROS

@@ -25,6 +25,7 @@ IDS = {
     "centre": CENTRE,
     "case": ("case", "case id", "case no", "case number", "病例", "病例编号", "症例", "症例番号"),
     "id": ("id", "编号", "番号"),
+    "name": ("patient name", "姓名", "患者姓名", "病人姓名", "氏名", "患者氏名", "患者名"),
 }
 DEPTH_COLUMNS = {
     "depth": (
@@ -46,6 +47,7 @@ _MICROMETRES = (
 _UNKNOWN = {"", "na", "n/a", "nan", "null", "?", "unknown", "missing", "pending", "不明", "不详"}
 # fmt: on
 _NO_DEPTH = _UNKNOWN | {"-", "–", "—", "/", "tx", "ptx"}
+_NO_DISTANCE = _NO_DEPTH | {"0"}
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
 
 
@@ -73,18 +75,32 @@ class Identity:
     patient: str
     centre: str
 
-    @classmethod
-    def of(cls, row: Row) -> "Identity":
-        # A bare "case" or "id" names the lesion only where no column says so plainly.
-        lesion = next((row[key] for key in ("lesion", "case", "id") if key in row.cells), "")
-        patient = row["patient"]
-        if _ROUNDED_ID.fullmatch(patient):
-            raise InputError(
-                f"{row.place}: Excel has rounded the patient's id to {patient}. Format the column "
-                "as text, and paste the ids again"
-            )
-        patient = "" if folded(patient) in _NO_DEPTH else patient
-        return cls(row.line, lesion, patient, row["centre"])
+
+def identities(sheet: Sheet) -> list[Identity]:
+    """Whom each row is about.
+
+    A bare "case" or "id" names the lesion where no column says so plainly. Beside one that does,
+    it names the patient if lesions share it; otherwise it may only count the rows.
+    """
+    lesion, *spare = [key for key in ("lesion", "case", "id") if key in sheet.columns] or [""]
+
+    def shared(key: str) -> bool:
+        pairs = {(row[key], row[lesion]) for row in sheet.rows if row[key]}
+        return len(dict(pairs)) < len(pairs)
+
+    patient = next(
+        (k for k in ("patient", *filter(shared, spare), "name") if k in sheet.columns), ""
+    )
+    return [Identity(row.line, row[lesion], _id(row, patient), row["centre"]) for row in sheet.rows]
+
+
+def _id(row: Row, key: str) -> str:
+    if _ROUNDED_ID.fullmatch(row[key]):
+        raise InputError(
+            f"{row.place}: Excel has rounded the patient's id to {row[key]}. Format the column "
+            "as text, and paste the ids again"
+        )
+    return "" if folded(row[key]) in _NO_DEPTH else row[key]
 
 
 @dataclass(frozen=True)
@@ -148,9 +164,9 @@ def read_pathology(
         raise InputError(f"{sheet.name} has no rows below its header")
     outcome, finding = _two_way(sheet, question) if question.column else (DEPTH, _depth)
     rows, unclear = [], defaultdict[str, list[int]](list)
-    for row in sheet.rows:
+    for row, identity in zip(sheet.rows, identities(sheet), strict=True):
         try:
-            rows.append((Identity.of(row), finding(row)))
+            rows.append((identity, finding(row)))
         except Unclear as error:
             unclear[str(error)].append(row.line)
     if unclear:
@@ -171,23 +187,40 @@ def rows_named(lines: Sequence[int]) -> str:
 
 
 def _depth(row: Row) -> Finding:
+    """What the depth, the stage and the diagnosis say together; none overrules another."""
     there = [key for key in DEPTH_COLUMNS if key in row.cells]
-    text, *besides = ("" if folded(row[key]) in _NO_DEPTH else row[key] for key in there)
-    if not text:
-        # A diagnosis beside an empty depth may say why it is empty.
-        for other in besides:
-            with suppress(Unclear):
-                return _finding(depths.read_depth(other))
+    # Beside the first of these columns, the others may hold anything, such as "SCC".
+    said = {
+        key: row[key]
+        for key in there
+        if folded(row[key]) not in _NO_DEPTH and (key == there[0] or _understood(row[key]))
+    }
+    if not said:
         return Finding(NO_RESULT)
+    diagnosis = said.pop("pathology") if len(said) > 1 and "pathology" in said else None
+    text = " ".join(reversed(said.values()))
     try:
-        if there[:2] == ["depth", "stage"] and _understood(besides[0]):
-            text = f"{besides[0]} {text}"
-        in_submucosa = depths.possible_levels(text) & depths.SUBMUCOSA
-        if in_submucosa and folded(distance := row["distance"]) not in _NO_DEPTH | {"0"}:
+        levels = depths.possible_levels(text)
+        if levels & depths.SUBMUCOSA and folded(distance := row["distance"]) not in _NO_DISTANCE:
             text += f" ({distance}{'um' * distance[-1].isdigit()})"
-        return _finding(depths.read_depth(text))
+            levels = depths.possible_levels(text)
+        if diagnosis and levels:
+            levels = _with_diagnosis(levels, diagnosis)
+        return _finding(depths.one_sided(levels))
     except Unclear as error:
         raise Unclear(f"{text!r} {error}") from None
+
+
+def _with_diagnosis(levels: Levels, diagnosis: str) -> Levels:
+    theirs = depths.possible_levels(diagnosis)
+    if theirs == depths.NO_CANCER and levels == {Level.EP_LPM}:
+        return theirs  # low-grade neoplasia lies in the epithelium too
+    if levels.isdisjoint(theirs):
+        raise Unclear(
+            f"disagrees with the diagnosis {diagnosis!r} (rename a column that is not the "
+            "final pathology)"
+        )
+    return levels & theirs
 
 
 def _understood(text: str) -> bool:

@@ -23,6 +23,7 @@ from idps.studies.pathology import (
     IDS,
     Identity,
     folded,
+    identities,
     is_unknown,
     row_problems,
     rows_named,
@@ -39,6 +40,9 @@ _COLUMNS = {
         "assisted", "assistance", "aided", "with AI", "arm",
         "辅助", "AI辅助", "支援", "AI支援",
     ),
+    # These would pass for readers: "M" is a depth too.
+    "truth": ("truth", "ground truth", "gold standard", "reference standard", "金标准"),
+    "sex": ("sex", "gender", "性别", "性別"),
 }
 # fmt: on
 _YES = {"1", "yes", "y", "true", "positive", "是", "有", "あり", "阳性", "陽性"}
@@ -74,7 +78,7 @@ def read_readers(
     results = {"outcome": (outcome.name,)} if outcome.name else DEPTH_COLUMNS
     columns = {**IDS, **_COLUMNS, **results}
     sheet = read_sheet(path, columns, required=["lesion|patient|id|case"], encoding=encoding)
-    answers, notes = _long(sheet) if "reader" in sheet.columns else _wide(sheet, outcome)
+    answers, notes = (_long if "reader" in sheet.columns else _wide)(sheet, outcome)
     rows = list(dict.fromkeys(answer.row for answer in answers))
     lesions = dict(zip(rows, match(rows, [c.lesion for c in cohort.everyone], code), strict=True))
     places = {case.lesion: place for place, case in enumerate(cohort.cases)}
@@ -111,34 +115,42 @@ def read_readers(
     return Readings(lesion_of, reader_of, np.array([c for c, _ in calls.values()]), helped), notes
 
 
-def _long(sheet: Sheet) -> tuple[list[_Answer], list[str]]:
+def _long(sheet: Sheet, outcome: Outcome) -> tuple[list[_Answer], list[str]]:
     key = next((key for key in ("call", "depth", "outcome") if key in sheet.columns), None)
-    if key is None:
+    # Beside another column of calls, "depth" may be the truth, and would make every reader perfect.
+    if key is None or (key != "call" and _of_calls(sheet, outcome)):
         raise InputError(f"{sheet.name} has a column of readers, and needs one headed 'call'")
     for row in sheet.rows:
         if row[key] and not row["reader"]:
             raise InputError(f"{row.place} has a call and no reader")
-    rows = [row for row in sheet.rows if row[key]]
-    return [_Answer(Identity.of(row), row["reader"], _helped(row), row[key]) for row in rows], []
+    rows = zip(sheet.rows, identities(sheet), strict=True)
+    return [
+        _Answer(who, row["reader"], _helped(row), row[key]) for row, who in rows if row[key]
+    ], []
 
 
 def _wide(sheet: Sheet, outcome: Outcome) -> tuple[list[_Answer], list[str]]:
-    answers, passed = [], []
-    for place, header in enumerate(sheet.others):
-        texts = [row.others[place] for row in sheet.rows if not is_unknown(row.others[place])]
-        if 2 * sum(_understood(texts, outcome)) <= len(texts):
-            passed.append(header)
-            continue
+    answers, columns, people = [], _of_calls(sheet, outcome), identities(sheet)
+    for place, header in columns.items():
         arm = _ARM.search(header)
         reader = (header[: arm.start()] or "Reader") if arm else header
         answers += [
-            _Answer(
-                Identity.of(row), reader, _with(arm) if arm else _helped(row), row.others[place]
-            )
-            for row in sheet.rows
+            _Answer(who, reader, _with(arm) if arm else _helped(row), row.others[place])
+            for row, who in zip(sheet.rows, people, strict=True)
         ]
+    passed = [header for place, header in enumerate(sheet.others) if place not in columns]
     note = f"These columns of the readers' sheet hold no calls: {', '.join(passed)}."
     return answers, [note] * bool(passed)
+
+
+def _of_calls(sheet: Sheet, outcome: Outcome) -> dict[int, str]:
+    """The other columns that hold mostly calls, by their place."""
+    columns = {}
+    for place, header in enumerate(sheet.others):
+        texts = [row.others[place] for row in sheet.rows if not is_unknown(row.others[place])]
+        if 2 * sum(_understood(texts, outcome)) > len(texts):
+            columns[place] = header
+    return columns
 
 
 def _understood(texts: list[str], outcome: Outcome) -> Iterator[bool]:

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from idps.features import Feature
-from idps.lesions import judge_lesion, without_edits
-from idps.results import LesionResult
+from idps.lesions import LEFT_OUT, judge_lesion, too_many
+from idps.results import FrameResult, LesionResult
 from idps.runs import Run
 from idps.sheets import CENTRE, LESION, PATIENT, Row, Sheet, read_sheet
 from idps.studies.matching import Lesion
@@ -30,7 +30,7 @@ def run_lesions(run: Run) -> list[Lesion]:
 
 
 def _of_run(run: Run, result: LesionResult) -> Lesion:
-    frames = tuple(without_edits(result.frames))
+    frames = _uncorrected(result.frames)
     before = result
     if result.uncorrected:
         unread = run.groups[result.lesion].unread
@@ -48,12 +48,24 @@ def _of_run(run: Run, result: LesionResult) -> Lesion:
         marks=tuple(mark for frame in result.frames for mark in frame.marks),
         no_call=None if before.call else in_short(before.reason),
         edited=not {frame.uncorrected for frame in result.frames}.isdisjoint(frames),
-        trimmed=len(frames) < len(result.frames),
+        trimmed=any(frame.reason == LEFT_OUT for frame in frames),
         features=before.features,
         probability=before.probability,
         contributions=before.contributions,
         jes_type=before.jes_type,
     )
+
+
+def _uncorrected(frames: Sequence[FrameResult]) -> tuple[FrameResult, ...]:
+    """Frames that were left out come back too, since whoever chose them may know the pathology.
+
+    They stay out only of a whole examination, which is no lesion until it is cut down.
+    """
+    whole = tuple(frame.uncorrected or frame for frame in frames)
+    if not too_many(whole):
+        return whole
+    pairs = zip(frames, whole, strict=True)
+    return tuple(frame if frame.reason == LEFT_OUT else before for frame, before in pairs)
 
 
 def in_short(reason: str | None) -> str:

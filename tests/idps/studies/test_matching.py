@@ -27,6 +27,9 @@ def matched(rows, lesions):
         (["1@p", "1@q", "2@q"], ["x@p", "y@q"], ["x", NO_LESION, NO_LESION]),
         (["x@p", "z@q"], ["x@p", "y@q"], ["x", NO_LESION]),
         (["1@p", "1@q"], ["p/1", "r/other"], ["p/1", NO_LESION]),
+        (["1@p", "1@q", "3@q"], ["p/1", "q/1", "r/3"], ["p/1", "q/1", NO_LESION]),
+        (["1@p", "2@p", "1@q"], ["p/1", "p/2", "q"], ["p/1", "p/2", "q"]),
+        (["1@p", "1@q"], ["p/1", "q/2"], ["p/1", NO_LESION]),
     ],
 )
 def test_rows_meet_their_lesions(rows, lesions, expected):

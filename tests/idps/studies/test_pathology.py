@@ -66,3 +66,24 @@ def test_questions_that_make_no_sense():
 def test_a_patient_id_that_excel_rounded_is_refused(sheet):
     with pytest.raises(InputError, match="row 2: Excel has rounded"):
         findings(sheet("patient,depth", [("1.23457E+11", "EP")]))
+
+
+def test_no_column_overrules_another(sheet):
+    header = "lesion,depth,pT,pathology"
+    rows = [("a", "EP", "", "LGIN"), ("b", "SM", "", "SCC pT1b-SM2"), ("c", "", "T1b", "SM1")]
+    assert [name for name, *_ in findings(sheet(header, rows))] == [
+        "not a cancer",
+        "SM2-3",
+        "MM-SM1",
+    ]
+    with pytest.raises(InputError, match=r"(?s)row 2: 'MM' disagrees.*row 3: 'T1b' does not say"):
+        findings(sheet(header, [("a", "MM", "", "SM2"), ("b", "", "T1b", "SCC")]))
+
+
+@pytest.mark.parametrize(
+    ("header", "ids", "patients"),
+    [("Case No.", "778", "778"), ("ID", "123", ["", "", ""]), ("姓名", "王李张", "王李张")],
+)
+def test_patients_under_other_headers(sheet, header, ids, patients):
+    path = sheet(f"{header},lesion,depth", zip(ids, "abc", ["EP"] * 3, strict=True))
+    assert [row.patient for row, _ in read_pathology(path, Question()).rows] == list(patients)

@@ -48,8 +48,11 @@ def test_the_long_form(read):
 
 
 def test_the_wide_form_takes_neither_notes_nor_the_truth_for_a_reader(read):
-    rows = [("a", "SM2", "SM2-3", "EP-SM1", "", "bled"), ("b", "EP", "MM", "", "deep", "")]
-    calls, notes = read("lesion,pathology,Li (unassisted),Li + AI,Mai,note", rows)
+    rows = [
+        ("a", "M", "1", "SM2", "SM2-3", "EP-SM1", "", "bled"),
+        ("b", "M", "0", "EP", "MM", "", "deep", ""),
+    ]
+    calls, notes = read("lesion,sex,truth,pathology,Li (unassisted),Li + AI,Mai,note", rows)
     assert calls == EXPECTED
     assert notes == ["These columns of the readers' sheet hold no calls: note."]
 
@@ -61,6 +64,7 @@ def test_the_wide_form_takes_neither_notes_nor_the_truth_for_a_reader(read):
         ("lesion,reader,call", [("a", "Li", "SM2"), ("a", "Li", "EP")], "in two ways"),
         ("lesion,reader,call", [("a", "", "SM2")], "no reader"),
         ("lesion,reader,call,assisted", [("a", "Li", "SM2", "maybe")], "yes or no"),
+        ("lesion,reader,depth,opinion", [("a", "Li", "SM2", "MM")], "headed 'call'"),
         ("lesion,Li", [("z", "SM2")], "no call on a lesion"),
     ],
 )

@@ -2,18 +2,16 @@ import csv
 import json
 import re
 import shutil
-import sys
 from dataclasses import replace
-from types import SimpleNamespace
+from unittest.mock import Mock
 
-import numpy as np
 import pytest
 
 import idps
 from classifiers import Refusal
 from idps import FrameResult, InputError, OutputError, Status, UsageError
 from idps.bundle import NETWORK, SEEN, Bundle
-from idps.lesions import LEFT_OUT
+from idps.lesions import LEFT_OUT, MAX_STILLS
 
 OTHER = {"outcome": "recurred", "positive": "yes"}
 
@@ -107,21 +105,20 @@ def test_corrections_are_undone_and_missing_evidence_stays_out(made_up, labels, 
                 replace(first, features=dict.fromkeys(first.features, 9.0), uncorrected=first),
                 second,
             ]
-        if number == 2:
-            return [
-                first,
-                replace(second, status=Status.UNASSESSABLE, reason=LEFT_OUT, uncorrected=second),
-            ]
+        gone = replace(second, status=Status.UNASSESSABLE, reason=LEFT_OUT, uncorrected=second)
+        if number in (2, 3):
+            return [first, *[gone] * (1 if number == 2 else MAX_STILLS)]
         return [*frames, FrameResult(status=Status.FAILED)] if number == 4 else frames
 
     study = idps.fit(made_up(change=change), labels, tmp_path / "model")
     rows, plain = table(study.cases / "predictions.csv"), made_up().lesions
     assert float(rows["L001"]["diameter"]) == plain[1].features["diameter"]
-    assert float(rows["L002"]["diameter"]) == plain[2].frames[0].features["diameter"]
+    assert float(rows["L002"]["diameter"]) == plain[2].features["diameter"]
+    assert float(rows["L003"]["diameter"]) == plain[3].frames[0].features["diameter"]
     assert table(study.cases / "left-out.csv")["L004"]["reason"] == "a file could not be read"
     page = study.report.read_text("utf-8")
-    assert "made in 1 lesion were undone" in page
-    assert "left frames out of 1 lesion" in page
+    assert "made in 2 lesions were undone" in page
+    assert "cut 1 whole examination down" in page
 
 
 def test_patients_that_taught_the_network_stay_out(made_up, labels, tmp_path):
@@ -151,22 +148,25 @@ def test_only_an_earlier_fit_is_replaced(made_up, labels, tmp_path):
 
 
 def test_the_black_box_gets_the_same_folds(made_up, labels, tmp_path, monkeypatch):
-    asked = {}
+    pytest.importorskip("torch")
+    from idps.blackbox.saved import Comparison
+    from idps.studies import black_box
+    from tests.tiny_resnet import tiny_weights
 
-    def out_of_fold(lesions, truth, patients, folds, *, save_to, **_):
-        asked.update(sizes={len(frames) for frames in lesions}, folds=folds)
-        save_to.mkdir()
-        (save_to / "weights").write_bytes(b"0")
-        return np.where(truth, 0.2, 0.8), ~truth
-
-    monkeypatch.setitem(sys.modules, "idps.blackbox", SimpleNamespace(out_of_fold=out_of_fold))
-    monkeypatch.setattr("idps.studies.black_box.check_installed", lambda: None)
+    spy = Mock(wraps=black_box.out_of_fold)
+    monkeypatch.setattr(black_box, "out_of_fold", spy)
     run = made_up(20, lambda _, frames: [frames[0], frames[0], refused(frames[1])])
-    study = idps.fit(run, labels, tmp_path / "model", compare_network=True)
+    network = {"network_weights": tiny_weights(monkeypatch, tmp_path), "device": "cpu"}
+    with pytest.raises(UsageError, match="go with --compare-network"):
+        idps.fit(run, labels, tmp_path / "model", **network)
+    study = idps.fit(run, labels, tmp_path / "model", compare_network=True, **network)
     rival = study.metrics["comparisons"]["End-to-end ResNet"]
-    assert rival["difference"]["auc"]["value"] == study.metrics["auc"]["value"]
+    gap = study.metrics["auc"]["value"] - rival["auc"]["value"]
+    assert rival["difference"]["auc"]["value"] == pytest.approx(gap)
+    lesions, _, _, given = spy.call_args.args
     folds = [int(row["fold"]) - 1 for row in table(study.cases / "predictions.csv").values()]
-    assert (asked["sizes"], asked["folds"].tolist()) == ({1}, folds)
-    assert (tmp_path / "model/blackbox/weights").exists()
+    assert ({len(frames) for frames in lesions}, given.tolist()) == ({1}, folds)
+    assert Comparison.load(tmp_path / "model/blackbox").positive == "SM2-3"
+    assert "ResNet-50" in study.report.read_text("utf-8")
     idps.fit(run, labels, tmp_path / "model")
-    assert not (tmp_path / "model/blackbox/weights").exists()
+    assert not [*(tmp_path / "model").glob("blackbox/*")]
