@@ -5,47 +5,19 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from itertools import product
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from idps.errors import UsageError
-from idps.sheets import simplified
 
 HELD_OUT_SHARE = 0.25
 
-_TOKEN = re.compile(r"[^\W\d_]*\d+|[^\W\d_]+")
-_SPLIT_FOLDER = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?)(set)?\d*")
 _ALIKE_FROM = 0.9
 
 _Key = tuple[str, str]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Origin:
-    """What tells whose a frame is.
-
-    Attributes:
-        name: Its file's path.
-        folder: The folders above it, less those that only say what they hold.
-        patient: The patient, if a run knows.
-        lesions: Frames that share any of these ids are of one patient.
-    """
-
-    name: str
-    folder: str = ""
-    patient: str | None = None
-    lesions: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Patients:
-    """Each frame's patient, and where that comes from; `basis` is None if nothing tells."""
-
-    ids: Sequence[str]
-    basis: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,54 +38,21 @@ class Split:
     joined: int
 
 
-def infer_patients(origins: Sequence[Origin]) -> Patients:
-    """From the run, else the first folder that differs, else the first part of the name that does.
-
-    The coarsest reading is taken: joining two patients costs little, and splitting one flatters.
-    """
-    known = [origin.patient for origin in origins if origin.patient]
-    if len(known) == len(origins):
-        return Patients(known, "the run")
-    folders = [
-        [name for name in o.folder.split("/") if not _SPLIT_FOLDER.fullmatch(simplified(name))]
-        for o in origins
-    ]
-    stems = [PurePosixPath(origin.name).stem for origin in origins]
-    basis: str | None = "folders"
-    ids = _first_difference(folders)
-    if not ids or not all(ids):
-        # Loose files beside the folders are no one patient's.
-        named = _first_difference([_TOKEN.findall(stem) for stem in stems]) or stems
-        basis = basis if ids else "file names" if len(set(named)) < len(named) else None
-        ids = [own or name for own, name in zip(ids or named, named, strict=True)]
-    if known:
-        ids = [origin.patient or guess for origin, guess in zip(origins, ids, strict=True)]
-        basis = f"the run, and {basis or 'file names'} where it does not know"
-    return Patients(ids, basis)
-
-
-def _first_difference(names: Sequence[Sequence[str]]) -> list[str]:
-    parts = [[part for part in name if part] for name in names]
-    for place in range(max(map(len, parts))):
-        column = [name[place] if place < len(name) else "" for name in parts]
-        if len({part.casefold() for part in column}) > 1:
-            return column
-    return []
-
-
 def likeness(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """A unit vector of a field's coarse detail, which resizing and compression hardly change."""
+    """A field's coarse detail, of unit length, which resizing and compression hardly change."""
     small = cv2.resize(picture[..., 1], (64, 64), interpolation=cv2.INTER_AREA).astype(np.float32)
     # The middle only, since the rim of the field is the same in every picture.
-    detail = (small - cv2.GaussianBlur(small, (0, 0), 2))[16:48, 16:48].ravel()
+    detail = (small - cv2.GaussianBlur(small, (0, 0), 2))[16:48, 16:48]
     return detail / (np.linalg.norm(detail) + np.float32(1e-3))
 
 
 def copies(likenesses: Sequence[NDArray[np.float32]]) -> Iterator[tuple[int, int]]:
-    """Pairs of frames that show the same picture."""
+    """Pairs of frames that show the same picture, even if it was mirrored or turned square."""
     stacked = np.stack(likenesses)
-    for start in range(0, len(stacked), 512):
-        rows, columns = np.nonzero(stacked[start : start + 512] @ stacked[start:].T > _ALIKE_FROM)
+    flat = stacked.reshape(len(stacked), -1)
+    for start, turns, mirror in product(range(0, len(flat), 512), range(4), (1, -1)):
+        some = np.rot90(stacked[start : start + 512], turns, (1, 2))[..., ::mirror]
+        rows, columns = np.nonzero(some.reshape(len(some), -1) @ flat[start:].T > _ALIKE_FROM)
         yield from zip((rows + start).tolist(), (columns + start).tolist(), strict=True)
 
 

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
+from itertools import product
 from pathlib import Path, PurePosixPath
 
 from idps.errors import InputError
-from idps.sheets import FILE, LESION, PATIENT, Row, read_sheet
-from idps.training.patients import Origin, Patients
+from idps.sheets import FILE, LESION, PATIENT, Row, Sheet, read_sheet
+from idps.training.origins import Origin, Patients
 
 BOXES, FRAMES = "boxes.csv", "frames.csv"
 
@@ -17,6 +19,8 @@ _CORNERS = {
     "y2": ("y2", "ymax", "bottom"),
 }
 _WHOSE = {"file": FILE, "lesion": LESION, "patient": PATIENT, "group": ("group",)}
+
+_Listed = dict[tuple[str, ...], set[str]]
 
 
 def read_boxes(folder: Path, encoding: str | None = None) -> list[tuple[Row, list[float]]]:
@@ -51,38 +55,46 @@ def listed_patients(
     data: Path, manifest: Path | None, origins: Sequence[Origin], encoding: str | None = None
 ) -> Patients | None:
     """The patients that `manifest` gives, or else a sheet in `data` that has the usual name."""
-    usual = (f"{stem}.{end}" for stem in ("manifest", "patients") for end in ("csv", "xlsx"))
-    path = manifest or next((data / name for name in usual if (data / name).is_file()), None)
-    required = ["file|lesion", "patient|group"]
-    if not path and (data / BOXES).is_file() and (data / FRAMES).is_file():
-        path, required = data / FRAMES, ["file"]
-    if not path:
-        return None
-    sheet = read_sheet(path, _WHOSE, required=required, encoding=encoding)
-    if not {"patient", "group"} & sheet.columns.keys():
-        return None
-    whose = "patient" if "patient" in sheet.columns else "group"
-    listed: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    usual = {f"{stem}.{end}" for stem in ("manifest", "patients") for end in ("csv", "xlsx")}
+    path = manifest or next((p for p in sorted(data.iterdir()) if p.name.lower() in usual), None)
+    if path:
+        required = ("file|lesion", "patient|group")
+        sheets = [read_sheet(path, _WHOSE, required=required, encoding=encoding)]
+    else:
+        paths = [data / name for name in (FRAMES, BOXES) if (data / BOXES).is_file()]
+        read = partial(read_sheet, columns=_WHOSE, required=("file",), encoding=encoding)
+        sheets = [read(path) for path in paths if path.is_file()]
+    for whose, sheet in product(("patient", "group"), sheets):
+        if whose in sheet.columns:
+            return _patients(sheet, whose, origins)
+    return None
+
+
+def _patients(sheet: Sheet, whose: str, origins: Sequence[Origin]) -> Patients:
+    files: _Listed = defaultdict(set)
+    lesions: _Listed = defaultdict(set)
     for row in sheet.rows:
         # In frames.csv, a frame without a group is by itself.
         if patient := row[whose] or (row["file"] if whose == "group" else ""):
-            listed[_parts(row["file"] or row["lesion"])].add(patient)
-    return Patients([_listed(origin, listed, sheet.name) for origin in origins], "a sheet")
+            (files if row["file"] else lesions)[_parts(row["file"] or row["lesion"])].add(patient)
+    return Patients([_listed(origin, files, lesions, sheet.name) for origin in origins], "a sheet")
 
 
 def _parts(path: str) -> tuple[str, ...]:
     return PurePosixPath(path.replace("\\", "/").casefold()).parts
 
 
-def _listed(origin: Origin, listed: dict[tuple[str, ...], set[str]], sheet: str) -> str:
+def _listed(origin: Origin, files: _Listed, lesions: _Listed, sheet: str) -> str:
     """A row may name the file, with or without its folders and ending, or its lesion's folder."""
     *folders, name = _parts(origin.name)
     tails = [tuple(folders[start:]) for start in range(len(folders) + 1)]
-    files = [(*tail, last) for tail in tails for last in (name, PurePosixPath(name).stem)]
-    keys = [*files, *map(_parts, (*origin.lesions, origin.folder)), *tails]
-    found = next((listed[key] for key in keys if key and key in listed), set())
+    own = [(*tail, last) for tail in tails for last in (name, PurePosixPath(name).stem)]
+    above = [*map(_parts, (*origin.lesions, origin.folder)), *tails]
+    # Frame 2 of lesion 1 is not lesion 2.
+    tried = ((files, own), (lesions, above), (files, above), (lesions, own))
+    found = next((ids[key] for ids, keys in tried for key in keys if key and key in ids), set())
     # The sheet may have been written from a folder further up.
-    longer = (ids for key, ids in listed.items() if key[-len(files[0]) :] == files[0])
+    longer = (ids for key, ids in files.items() if key[-len(own[0]) :] == own[0])
     found = found or set().union(*longer)
     if len(found) != 1:
         raise InputError(

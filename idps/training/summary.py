@@ -66,13 +66,19 @@ class Summary:
             f"{_counted(frames, 'frame')} of {_counted(patients, 'patient')}"
             for frames, patients in zip(self.frames, self.patients, strict=True)
         )
+        if sum(self.patients) == 1:
+            whose = "All frames count as one patient's. If they are not, --manifest gives patients."
+        elif self.patients_from:
+            whose = f"Patients were told apart by {self.patients_from}."
+        else:
+            whose = (
+                "Nothing told whose each file is, so each counts as a patient, and the figures "
+                "flatter if some share one. --manifest gives patients."
+            )
         return [
             f"Fine-tuned {self.started_from} with {self.labels}, on {trained}.",
             f"Held out: {held}." if self.frames[1] else "Nothing was held out.",
-            f"Patients were told apart by {self.patients_from}."
-            if self.patients_from
-            else "Nothing told whose each picture is, so each counts as a patient, and the figures "
-            "flatter if some share one. --manifest gives patients.",
+            whose,
         ]
 
     def verdict(self) -> list[str]:

@@ -20,7 +20,8 @@ from idps.training.export import export
 from idps.training.labels import LabelledSet, Mark, read_labels
 from idps.training.lessons import lesson
 from idps.training.options import OESOPHAGUS, OTHER, Options, Reporter
-from idps.training.patients import Split, copies, infer_patients, split_patients
+from idps.training.origins import infer_patients
+from idps.training.patients import Split, copies, split_patients
 from idps.training.regimes import FAMILIAR, FOREIGN, tune
 from idps.training.sheets import listed_patients
 from idps.training.summary import Measure, Summary, Trained
@@ -79,6 +80,11 @@ def fine_tune(options: Options) -> Trained:
     if split.joined:
         notes.append(
             f"Ids that share a picture or a lesion with another were joined: {split.joined}."
+        )
+    if labelled.network not in (None, start.checksums[WEIGHTS]):
+        notes.append(
+            "The run was scored with another network than the starting one, so what that had "
+            "learnt is not in the new model. To go on from it, give it with --model."
         )
     if labelled.caution and held_out:
         notes.append(labelled.caution)
@@ -160,12 +166,12 @@ def _split(
     options: Options, labelled: LabelledSet, frames: Sequence[Surveyed], known: set[int]
 ) -> tuple[Split, str | None]:
     origins = [frame.frame.origin for frame in frames]
-    listed = listed_patients(options.data, options.manifest, origins, options.encoding)
-    patients = listed or infer_patients(origins)
+    listed = listed_patients(labelled.top, options.manifest, origins, options.encoding)
+    patients = listed or infer_patients(origins, labelled.others)
     split = split_patients(
         patients.ids,
         [
-            (*frame.marks, *origin.lesions, *filter(None, [origin.patient]))
+            (*frame.marks, *filter(None, [origin.patient]), *(() if listed else origin.lesions))
             for frame, origin in zip(frames, origins, strict=True)
         ],
         pairs=copies([frame.likeness for frame in frames]),

@@ -4,16 +4,15 @@ import base64
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from idps.errors import InputError
-from idps.inputs import absolute_path, read_mask
-from idps.training.labels.pairing import pictures_in
+from idps.inputs import read_mask
+from idps.training.labels.pictures import Finder
 from idps.training.labels.shapes import Drawing, Drawn
 
 _FARTHEST_PX = 100_000
@@ -26,7 +25,7 @@ def read_annotations(files: Iterable[Path], top: Path) -> tuple[list[Drawing], s
 
     A picture that is not where a file says is looked for by name, below `top`.
     """
-    finder, formats = _Finder(top), set()
+    finder, formats = Finder(top), set()
     drawings: dict[Path, Drawing] = {}
     for path in files:
         try:
@@ -53,7 +52,7 @@ def read_annotations(files: Iterable[Path], top: Path) -> tuple[list[Drawing], s
     return list(drawings.values()), formats
 
 
-def _labelme(stored: dict[str, Any], path: Path, finder: "_Finder") -> Iterator[Drawing]:
+def _labelme(stored: dict[str, Any], path: Path, finder: Finder) -> Iterator[Drawing]:
     shapes = []
     for shape in stored["shapes"]:
         label, kind = str(shape["label"]), shape.get("shape_type") or "polygon"
@@ -79,7 +78,7 @@ def _labelme(stored: dict[str, Any], path: Path, finder: "_Finder") -> Iterator[
         else:
             raise ValueError(f"idps does not know the shape {kind!r}")
     try:
-        picture = finder.find(stored.get("imagePath") or path.stem, path, or_stem=path.stem)
+        picture = finder.find(stored.get("imagePath") or path.stem, path, twin=True)
     except InputError:
         if not stored.get("imageData"):
             raise
@@ -95,7 +94,7 @@ def embedded_picture(path: Path) -> bytes:
         raise InputError(f"the picture in it cannot be read ({error})") from error
 
 
-def _coco(stored: dict[str, Any], path: Path, finder: "_Finder") -> Iterator[Drawing]:
+def _coco(stored: dict[str, Any], path: Path, finder: Finder) -> Iterator[Drawing]:
     names = {str(item["id"]): str(item["name"]) for item in stored["categories"]}
     images = {str(item["id"]): item for item in stored["images"]}
     if len(images) < len(stored["images"]):
@@ -158,34 +157,3 @@ def _points(values: object) -> NDArray[np.float64]:
 
 def _size(width: Any, height: Any) -> tuple[int, int] | None:
     return (int(width), int(height)) if width and height else None
-
-
-class _Finder:
-    """Finds a picture by the path that was written on another machine."""
-
-    def __init__(self, top: Path) -> None:
-        self._top = top
-
-    @cached_property
-    def _by_stem(self) -> dict[str, list[Path]]:
-        index = defaultdict(list)
-        for path in pictures_in(self._top):
-            index[path.stem.casefold()].append(path)
-        return index
-
-    def find(self, written: str, source: Path, *, or_stem: str = "") -> Path:
-        given = PurePosixPath(written.replace("\\", "/"))
-        # Only relative paths are followed: on Windows, "//host/x" would open a connection.
-        near = absolute_path(source.parent / given)
-        beside = [p for p in self._by_stem.get(or_stem.casefold(), []) if p.parent == source.parent]
-        if len(beside) == 1:  # A pair that was renamed still holds the old name.
-            return beside[0]
-        if not given.is_absolute() and near.is_file():
-            return near
-        found = self._by_stem.get(given.stem.casefold(), [])
-        for count in range(1, len(given.parts) + 1):
-            found = [p for p in found if p.parts[-count:] == given.parts[-count:]] or found
-        if len(found) != 1:
-            cause = f"could be any of {len(found)} in" if found else "is not in"
-            raise InputError(f"{source} names the picture {written}, which {cause} {self._top}")
-        return found[0]

@@ -9,18 +9,20 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from idps.bundle import WEIGHTS
 from idps.errors import InputError, UsageError
 from idps.inputs import absolute_path
 from idps.originals import read_original
 from idps.output_layout import STORE
 from idps.sheets import simplified
 from idps.training.labels.annotations import embedded_picture, read_annotations
-from idps.training.labels.masks import mask_truth
+from idps.training.labels.masks import mask_truth, read_legend
 from idps.training.labels.names import Glossary
-from idps.training.labels.pairing import PICTURE_WORDS, pair_masks
+from idps.training.labels.pairing import pair_masks
+from idps.training.labels.pictures import PICTURE_WORDS, Finder
 from idps.training.labels.shapes import Drawing, Drawn, drawn_truth
-from idps.training.labels.truth import Labelled, Mark, Truth, read_keyed
-from idps.training.patients import Origin
+from idps.training.labels.truth import Labelled, Mark, Truth, read_keyed, unmarked
+from idps.training.origins import Origin
 from idps.training.sheets import BOXES, read_boxes
 
 
@@ -30,16 +32,22 @@ class LabelledSet:
 
     Attributes:
         kind: What the labels are, in words.
+        top: The folder that holds them, and perhaps a sheet of patients.
         frames: The frames.
         unlabelled: How many other pictures there are.
+        others: Where the other frames of a run came from.
+        network: The checksum of the weights that a run was scored with.
         zoom: The zoom at which they were labelled, if that is known.
         code: Turns a patient's id into what `Origin.patient` holds.
         caution: What to hold against figures that are measured on such labels.
     """
 
     kind: str
+    top: Path
     frames: Sequence[Labelled]
     unlabelled: int = 0
+    others: Sequence[Origin] = ()
+    network: str | None = None
     zoom: float | None = None
     code: Callable[[str], str] = str
     caution: str | None = None
@@ -57,6 +65,8 @@ def read_labels(
     if not data.exists():
         raise UsageError(f"{data} does not exist")
     data, glossary = absolute_path(data), Glossary(labels or {})
+    if data.is_file() and data.name == BOXES:
+        data = data.parent
     if data.is_file():
         if data.suffix.lower() != ".json" or masks:
             raise UsageError(f"{data} is a file. Name a folder, or one LabelMe or COCO file.")
@@ -66,6 +76,11 @@ def read_labels(
         return _drawn(" and ".join(formats) + " shapes", drawings, top, glossary, partial)
     if not masks:
         if (data / STORE).is_dir():
+            if labels or partial is not None:
+                raise UsageError(
+                    "--label, --partial and --complete do not apply to a reviewed run. "
+                    "To use all of a frame, confirm it in idps review."
+                )
             return _reviewed(data)
         if (data / BOXES).exists():
             return _drawn("boxes", _boxed(data, encoding), data, glossary, partial)
@@ -75,11 +90,12 @@ def read_labels(
             kind = " and ".join(sorted(formats)) + " shapes"
             return _drawn(kind, drawings, data, glossary, partial)
     pairs, unlabelled = pair_masks(data, masks)
+    legend = read_legend(pairs.values(), glossary, partial, data)
     frames = [
-        _labelled(path, data, bind(mask_truth, mask, glossary, bool(partial)))
+        _labelled(path, data, bind(mask_truth, mask, legend))
         for path, mask in sorted(pairs.items())
     ]
-    return LabelledSet("masks", frames, unlabelled)
+    return LabelledSet("masks", data, frames, unlabelled)
 
 
 def _reviewed(out: Path) -> LabelledSet:
@@ -87,9 +103,13 @@ def _reviewed(out: Path) -> LabelledSet:
     from idps.training.labels.reviewed import reviewed_frames
 
     run = load_run(out)
+    frames, others = reviewed_frames(run, out)
     return LabelledSet(
         "a review",
-        reviewed_frames(run, out),
+        out,
+        frames,
+        others=others,
+        network=run.bundle.checksums[WEIGHTS],
         zoom=run.settings.zoom,
         code=run.patient_code,
         caution="Only confirmed frames and corrected pixels are compared. People correct what a "
@@ -98,13 +118,13 @@ def _reviewed(out: Path) -> LabelledSet:
 
 
 def _boxed(folder: Path, encoding: str | None) -> list[Drawing]:
-    shapes = defaultdict(list)
+    named = defaultdict(list)
     for row, corners in read_boxes(folder, encoding):
-        shapes[row["file"]].append(Drawn(row["label"], "box", np.reshape(corners, (2, 2))))
-    return [
-        Drawing(folder / BOXES, folder / "frames" / name, None, drawn)
-        for name, drawn in shapes.items()
-    ]
+        named[row["file"]].append(Drawn(row["label"], "box", np.reshape(corners, (2, 2))))
+    finder, shapes = Finder(folder), defaultdict(list)
+    for name, drawn in named.items():
+        shapes[finder.find(name, folder / BOXES, within="frames")] += drawn
+    return [Drawing(folder / BOXES, picture, None, drawn) for picture, drawn in shapes.items()]
 
 
 def _drawn(
@@ -113,14 +133,13 @@ def _drawn(
     names = [shape.label for drawing in drawings for shape in drawing.shapes]
     if not names:
         raise InputError(f"There are no LabelMe or COCO shapes in {top}")
-    meanings, rest = glossary.marks(names, top), Mark.UNLABELLED
-    if partial is False:
-        rest = Mark.MUCOSA if Mark.AVA in meanings.values() else Mark.BACKGROUND
+    meanings = glossary.marks(names, top)
+    rest = unmarked(meanings.values()) if partial is False else Mark.UNLABELLED
     frames = [
         _labelled(d.picture, top, bind(drawn_truth, d, meanings, rest))
         for d in sorted(drawings, key=lambda drawing: drawing.picture)
     ]
-    return LabelledSet(kind, frames)
+    return LabelledSet(kind, top, frames)
 
 
 def _labelled(path: Path, top: Path, truth: Callable[[NDArray[np.uint8]], Truth]) -> Labelled:

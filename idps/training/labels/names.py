@@ -34,8 +34,11 @@ class Glossary:
 
     @property
     def explains_values(self) -> bool:
-        """Whether the user has said what a mask's values stand for."""
-        return any(name.isdecimal() for name in self._own)
+        """Whether the user has said what a mask's values, other than 0, stand for."""
+        return any(name.isdecimal() or name.startswith("#") for name in self._own.keys() - {"0"})
+
+    def knows(self, name: str) -> bool:
+        return self.get(name) is not None
 
     def get(self, name: str) -> Mark | None:
         # Punctuation may carry meaning, as in "B2?", so only separators are passed over.

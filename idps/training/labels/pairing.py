@@ -3,33 +3,27 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from idps.errors import InputError, UsageError
-from idps.inputs import absolute_path, find_sources
+from idps.inputs import absolute_path
 from idps.runs.names import safe_stem
 from idps.sheets import simplified
+from idps.training.labels.pictures import (
+    MASK_WORDS,
+    PICTURE_WORDS,
+    is_in,
+    pictures_in,
+    without_split,
+)
+from idps.training.origins import SPLITS
 
-PICTURE_WORDS = frozenset(
-    {"image", "images", "img", "imgs", "frames", "pictures", "photos", "jpegimages", "original"}
-)
-_MASK_WORDS = frozenset(
-    {"mask", "masks", "label", "labels", "gt", "groundtruth", "seg", "segmentation"}
-    | {"segmentations", "segmentationclass", "annotation", "annotations", "manual"}
-)
 _WORD = re.compile(r"[^\W_]+")
-_ROLE = re.compile(f"^({'|'.join(sorted(PICTURE_WORDS | _MASK_WORDS))})(?=[0-9]*$)")
+_ROLE = re.compile(f"^({'|'.join(sorted(PICTURE_WORDS | MASK_WORDS))})(?=[0-9]*$)")
 _SUFFIXES = frozenset({"jpg", "jpeg", "png", "bmp", "tif", "tiff"})
 
 Words = tuple[str, ...]
-
-
-def pictures_in(folder: Path) -> list[Path]:
-    sources = find_sources([folder])
-    if broken := next((source for source in sources if source.error), None):
-        raise InputError(f"{broken.path}: {broken.error}")
-    return [source.path for source in sources]
 
 
 def pair_masks(data: Path, masks: Path | None) -> tuple[dict[Path, Path], int]:
@@ -40,14 +34,20 @@ def pair_masks(data: Path, masks: Path | None) -> tuple[dict[Path, Path], int]:
     files = pictures_in(data)
     drawn, root = _masks_among(files, data, masks)
     others = sorted(set(files) - set(drawn))
-    pictures = [p for p in others if _is_in(p, data, PICTURE_WORDS)] or others
-    roles = PICTURE_WORDS | _MASK_WORDS | {simplified(masks.name) if masks else ""}
+    pictures = [p for p in others if is_in(p, data, PICTURE_WORDS)] or others
+    roles = PICTURE_WORDS | MASK_WORDS | {simplified(masks.name) if masks else ""}
     if len(beside := _top_folders(drawn, root)) == 1:
         roles |= beside
 
+    def rest_of(folder: str) -> str:
+        role = without_split(folder)
+        if simplified(role) in roles:  # train_images goes with train_masks
+            return simplified(folder.removesuffix(role))
+        return "" if simplified(folder) in roles else folder.casefold()
+
     def place(path: Path, top: Path) -> Words:
         folders = path.relative_to(top).parts[:-1]
-        return tuple(name.casefold() for name in folders if simplified(name) not in roles)
+        return tuple(filter(None, map(rest_of, folders)))
 
     index = _Index((place(path, data), path) for path in pictures)
     pairs: dict[Path, Path] = {}
@@ -71,11 +71,11 @@ def _masks_among(files: list[Path], data: Path, masks: Path | None) -> tuple[lis
         if not (folder.is_dir() and (found := pictures_in(folder))):
             raise UsageError(f"There is no folder {masks} with masks in it.")
         return found, folder
-    in_folders = [path for path in files if _is_in(path, data, _MASK_WORDS)]
-    by_name = [path for path in files if _MASK_WORDS & set(_WORD.findall(path.stem.casefold()))]
+    in_folders = [path for path in files if is_in(path, data, MASK_WORDS)]
+    by_name = [path for path in files if MASK_WORDS & set(_WORD.findall(path.stem.casefold()))]
     if found := in_folders or by_name:
         return found, data
-    rest = [path for path in files if not _is_in(path, data, PICTURE_WORDS)]
+    rest = [path for path in files if not is_in(path, data, PICTURE_WORDS)]
     folders = sorted({p.relative_to(data).parts[0] for p in rest if p.parent != data})
     if not folders or len(rest) == len(files):
         raise InputError(
@@ -87,10 +87,6 @@ def _masks_among(files: list[Path], data: Path, masks: Path | None) -> tuple[lis
         f"Name the folder of masks, as in --masks {folders[0]}. "
         f"Beside the pictures there are: {', '.join(folders[:10])}."
     )
-
-
-def _is_in(path: Path, top: Path, names: Collection[str]) -> bool:
-    return any(simplified(name) in names for name in path.relative_to(top).parts[:-1])
 
 
 def _top_folders(paths: Iterable[Path], top: Path) -> set[str]:
@@ -115,7 +111,8 @@ class _Index:
             joined = ("_".join((*path.parent.parts[-n:], path.stem)) for n in (1, 2, 3))
             for name in {words, *(_words(safe_stem(text)) for text in joined)}:
                 self._named[name].append((place if name == words else (), path))
-            if len(words) > 1 and words[-1].isalpha():  # 21_training.tif, for 21_manual1.gif
+            # 21_training.tif for 21_manual1.gif, and nnU-Net's case_7_0000.png for case_7.png
+            if len(words) > 1 and re.fullmatch(f"{SPLITS}|0000", words[-1]):
                 self._numbered[words[:-1]].append((place, path))
 
     def picture_of(self, place: Words, mask: Path) -> Path:

@@ -14,34 +14,37 @@ from idps.inputs import take_view
 from idps.results import FrameResult
 from idps.runs import Run
 from idps.training.labels.truth import TYPED, Labelled, Mark, Truth, among
-from idps.training.patients import Origin
+from idps.training.origins import Origin
 
 
-def reviewed_frames(run: Run, out: Path) -> list[Labelled]:
-    """The frames of which the user said something that a network can learn."""
-    corrections, frames = Corrections.load(out).frames, []
+def reviewed_frames(run: Run, out: Path) -> tuple[list[Labelled], list[Origin]]:
+    """The frames of which the user said something that a network can learn, and the others."""
+    corrections, frames, others = Corrections.load(out).frames, [], []
     for lesion in run.lesions:
-        folders = {entry.file: entry.lesion for entry in run.sources(lesion)}
-        for frame in lesion.frames:
-            correction = corrections.get(frame.key or "")
-            if not (correction and _teaches(correction) and frame.load_evidence):
-                continue
-            path, folder = PurePath(frame.path or ""), folders[frame.path or ""]
-            origin = Origin(
-                name=path.as_posix(),
-                # A video, and a file scored by itself, have their own name as their id.
-                folder="" if PurePath(folder).name in (path.stem, path.name) else folder,
+        origins = {
+            entry.file: Origin(
+                name=PurePath(entry.file).as_posix(),
+                folder=f"{PurePath(entry.file).parent.as_posix()}/{entry.listed_as or ''}",
                 patient=lesion.patient,
-                lesions=(run.real_id(lesion), lesion.lesion, folder),
+                # A folder that was split in review is one examination, unless ids say otherwise.
+                lesions=(run.real_id(lesion), lesion.lesion)
+                + (entry.lesion,) * (not (lesion.patient or entry.listed_as)),
             )
-            truth = partial(reviewed_truth, frame, correction)
-            frames.append(Labelled(origin, partial(_picture, frame), truth))
+            for entry in run.sources(lesion)
+        }
+        for frame in lesion.frames:
+            correction, origin = corrections.get(frame.key or ""), origins[frame.path or ""]
+            if correction and _teaches(correction) and frame.load_evidence:
+                truth = partial(reviewed_truth, frame, correction)
+                frames.append(Labelled(origin, partial(_picture, frame), truth))
+            else:
+                others.append(origin)
     if not frames:
         raise InputError(
             f"No frame in {out} has been corrected or confirmed, so there is nothing to learn. "
             "Open it with: idps review"
         )
-    return frames
+    return frames, others
 
 
 def reviewed_truth(frame: FrameResult, correction: Correction, rgb: NDArray[np.uint8]) -> Truth:

@@ -1,6 +1,6 @@
 """What people have said about a picture, pixel by pixel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from idps.errors import InputError
 from idps.inputs import read_image
 from idps.originals import content_hash, read_original
-from idps.training.patients import Origin
+from idps.training.origins import Origin
 
 
 class Mark(IntEnum):
@@ -38,6 +38,13 @@ NOT_AVAS = (Mark.MUCOSA, *TYPED, Mark.ARTEFACT, Mark.NO_AVA)
 
 def among(marks: NDArray[np.uint8], kinds: tuple[Mark, ...]) -> NDArray[np.bool_]:
     return np.isin(np.arange(len(Mark)), kinds).take(marks)
+
+
+def unmarked(kinds: Collection[Mark]) -> Mark:
+    """What the rest of a frame is, if all of these kinds are marked. AVAs deny no vessel."""
+    if any(kind in VESSELS for kind in kinds):
+        return Mark.MUCOSA if Mark.AVA in kinds else Mark.BACKGROUND
+    return Mark.NO_AVA if Mark.AVA in kinds else Mark.UNLABELLED
 
 
 @dataclass(frozen=True, eq=False)

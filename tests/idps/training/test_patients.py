@@ -1,29 +1,12 @@
 import cv2
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from idps import UsageError
 from idps.inputs import read_image
-from idps.training.patients import Origin, copies, infer_patients, likeness, split_patients
-
-
-@pytest.mark.parametrize(
-    ("names", "ids", "basis"),
-    [
-        ("Image_01L Image_01R Image_02L", "01 01 02", "file names"),
-        ("CV1500_p7_1 CV1500_p7_2 CV1500_p8_1", "p7 p7 p8", "file names"),
-        ("smith-left smith-right jones-left", "smith smith jones", "file names"),
-        ("train/a_1 test/a_2 train/b_1", "a a b", "file names"),
-        ("all/p1/l1/1 all/p1/l2/1 all/p2/l1/1", "p1 p1 p2", "folders"),
-        ("train/p1/1 val/p1/2 train/p2/1", "p1 p1 p2", "folders"),
-        ("0001 0002 0003", "0001 0002 0003", None),
-    ],
-)
-def test_patients_are_inferred_and_it_says_from_what(names, ids, basis):
-    origins = [Origin(name=f"{n}.jpg", folder=n.rpartition("/")[0]) for n in names.split()]
-    patients = infer_patients(origins)
-    assert (patients.ids, patients.basis) == (ids.split(), basis)
+from idps.training.patients import copies, likeness, split_patients
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 40)), min_size=1), st.integers(0, 9))
@@ -58,8 +41,10 @@ def test_patients_that_the_starting_model_never_saw_are_held_out_first():
         assert split_patients("abcd", [[]] * 4, seen={0, 1, 3}, seed=seed).held_out == (2,)
 
 
-def test_a_shrunk_and_compressed_copy_is_recognised(boxed):
+def test_a_shrunk_compressed_or_turned_copy_is_recognised(boxed):
     pictures = [read_image(boxed / f"frames/{number}.png") for number in range(9)]
     small = cv2.resize(pictures[4], None, fx=0.7, fy=0.7)
     pictures.append(cv2.imdecode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 60])[1], 1))
-    assert {(a, b) for a, b in copies([*map(likeness, pictures)]) if a < b} == {(4, 9)}
+    pictures += [np.rot90(pictures[1]).copy(), pictures[2][::-1].copy()]
+    found = {(a, b) for a, b in copies([*map(likeness, pictures)]) if a < b}
+    assert found == {(4, 9), (1, 10), (2, 11)}

@@ -1,7 +1,7 @@
 import pytest
 
 from idps import InputError
-from idps.training.patients import Origin
+from idps.training.origins import Origin
 from idps.training.sheets import listed_patients, read_findings
 
 ORIGINS = [
@@ -52,3 +52,14 @@ def test_an_empty_finding_is_unsure(tmp_path):
     (tmp_path / "s.csv").write_text("file,nodular\na,yes\na,no\n")
     with pytest.raises(InputError, match="twice"):
         read_findings(tmp_path / "s.csv", "nodular")
+
+
+def test_a_frame_is_not_taken_for_the_lesion_of_its_number(tmp_path):
+    (tmp_path / "Patients.csv").write_text("lesion,patient\n1,Ada\n2,Bo\n")
+    origins = [Origin(name=f"images/{n}.jpg", folder=n[0]) for n in ("1/1", "1/2", "2/1")]
+    assert listed_patients(tmp_path, None, origins).ids == ["Ada", "Ada", "Bo"]
+
+
+def test_boxes_may_name_their_own_patients(tmp_path):
+    (tmp_path / "boxes.csv").write_text("file,label,patient\na.jpg,A,1\na.jpg,B1,1\nb.jpg,A,2\n")
+    assert listed_patients(tmp_path, None, ORIGINS).ids == ["1", "1", "2"]

@@ -10,6 +10,7 @@ from PIL import Image
 import idps
 from idps.bundle import DEPTH, NETWORK, RULES, SEEN, WEIGHTS, Bundle, Rules
 from idps.cli.app import main
+from idps.corrections import Change, History, Step
 from idps.inputs import read_image
 from idps.runs.masks import read_vessel_mask
 from idps.simulator import Scene, simulate
@@ -139,3 +140,29 @@ def test_nothing_that_idps_cannot_make_again_is_replaced(masked, tmp_path):
     (tmp_path / "training.json").write_text("{}")
     with pytest.raises(idps.OutputError, match=r"training\.json"):
         train(masked, tmp_path)
+
+
+@pytest.mark.parametrize("told", ["folders", "the run", "a sheet"])
+def test_a_reviewed_run_is_split_by_patient_and_not_by_lesion(masked, tmp_path, unexported, told):
+    """Each file is a lesion in its patient's folder, or all lie in one folder with a sheet."""
+    rows = ["file,lesion,patient"]
+    for number, picture in enumerate(sorted((masked / "images").iterdir())[:4]):
+        patient, name = f"p{number // 2}", f"{number % 2 if told == 'folders' else number}.png"
+        (folder := tmp_path / "in" / (patient * (told == "folders"))).mkdir(
+            parents=True, exist_ok=True
+        )
+        shutil.copy(picture, folder / name)
+        rows.append(f"{name},lesion{number},{patient}")
+    (sheet := tmp_path / "sheet.csv").write_text("\n".join(rows))
+    options = {"folders": {"group_by": "file"}, "the run": {"manifest": sheet}}.get(told, {})
+    run = idps.score(tmp_path / "in", tmp_path / "run", reports=False, workers=1, **options)
+    changes = tuple(Change(frame.key, switches={"flatness": 1.0}) for frame in run.frames)
+    History.load(run.out).add(Step("", changes))
+    manifest = sheet if told == "a sheet" else None
+    trained = train(
+        run.out, tmp_path / "m", steps=1, organ="other", manifest=manifest, hold_out_patients="p1"
+    )
+    summary = trained.summary
+    assert (summary.frames, summary.patients, summary.patients_from) == ((2, 2), (1, 1), told)
+    known = [trained.bundle.seen.knows(frame.marks, "trained") for frame in run.frames]
+    assert known == [True, True, False, False]

@@ -142,3 +142,27 @@ def test_a_coco_box_is_not_taken_for_a_solid_vessel(coco, outline):
 @given(st.lists(st.integers(0, 10**7)))
 def test_compressed_runs_come_back(runs):
     assert decode_runs(encode_runs(runs)) == runs
+
+
+def test_shapes_are_never_laid_on_a_mask_or_on_another_patients_picture(put, tmp_path):
+    def picture_of(name, written):
+        (path := tmp_path / name).parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps({"imagePath": written, "shapes": [shape("B1", L_SHAPE)]}))
+        try:
+            return read_labels(tmp_path).frames[0].origin.name
+        finally:
+            path.unlink()
+
+    for name in ("p1/1.jpg", "p2/2.jpg", "labels/1.png", "labels/3.png"):
+        put(name)
+    assert picture_of("labels/1.json", "../p1/1.jpg") == "p1/1.jpg"
+    for name, written in (("p2/1.json", "1.jpg"), ("x.json", "D:/p2/1.jpg"), ("3.json", "3.jpg")):
+        with pytest.raises(InputError, match="is not in"):
+            picture_of(name, written)
+
+
+def test_boxes_find_their_picture_however_it_is_named(put, truth_of, tmp_path):
+    put("images/a.png")
+    rows = ("file,label,xmin,ymin,xmax,ymax", "a.png,B1,1,2,9,9", "images\\a.png,B2,20,2,30,9")
+    (tmp_path / "boxes.csv").write_text("\n".join(rows))
+    assert sorted(truth_of().boxes[:, 0]) == [Mark.B1, Mark.B2]

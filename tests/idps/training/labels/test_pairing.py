@@ -33,6 +33,8 @@ def pair(tmp_path):
         {"train/images/1.jpg": "train/masks/1.png", "test/images/1.jpg": "test/masks/1.png"},
         {"甲/image.jpg": "甲/mask.png", "乙/image.jpg": "乙/mask.png"},
         {"p1/1.jpg": "masks/p1_1.png", "p2/1.jpg": "masks/p2_1.png"},
+        {"imagesTr/case_1_0000.png": "labelsTr/case_1.png"},
+        {"train_images/1.jpg": "train_masks/1.png", "val_images/1.jpg": "val_masks/1.png"},
         {"images/21_training.tif": "manual/21_manual1.png"},
     ],
     ids=lambda layout: next(iter(layout.values())),
@@ -57,6 +59,8 @@ def test_the_folder_of_masks_is_asked_for_and_can_be_named(pair, tmp_path):
     [
         (["images/1.jpg", "masks/1_2.png"], "has no picture"),
         (["images/1.jpg", "masks/10.png"], "has no picture"),
+        (["images/1_left.jpg", "masks/1_right.png"], "has no picture"),
+        (["1.jpg", "out/masks/1.png", "out/idps-store/frames/x"], "no labels"),
         (["images/p1/1.jpg", "masks/p2/1.png"], "has no picture"),
         (["images/1.jpg", "masks/1_a.png", "masks/1_b.png"], "two masks"),
         (["images/p1/1.jpg", "images/p2/1.jpg", "masks/1.png"], "may be the mask of"),

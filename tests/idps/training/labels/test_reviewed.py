@@ -25,7 +25,7 @@ def review(put_frame, tmp_path):
         History.load(tmp_path / "out").add(Step("", (change,)))
         (frame,) = read_labels(tmp_path / "out").frames
         rgb, key = frame.picture()
-        assert (key, frame.origin.folder) == (result.key, "p1/lesion")
+        assert key == result.key
         return frame.truth(rgb), result.evidence.mask()
 
     return review

@@ -1,0 +1,110 @@
+"""Tell whose each frame is from where it lies, when no sheet says."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from idps.sheets import simplified
+
+SPLITS = r"(?:train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?)"
+
+_TOKEN = re.compile(r"\d{4}[-_.]\d\d[-_.]\d\d(?!\d)|[^\W\d_]*\d+|[^\W\d_]+")
+_SPLIT_FOLDER = re.compile(rf"{SPLITS}(set)?\d*|fold\d+")
+_SORTING = re.compile(
+    rf"{SPLITS}|(type|jes|ipcl)?(a|b[123])|ava|(p?t1[ab])?(ep|lpm|mm|sm[123]*|m[123])*"
+    r"|deep|shallow|superficial|normal|benign|cancer|(me)?(nbi|bli)|wli?"
+)
+"""What frames are sorted by other than the patient, who may then be in several folders."""
+
+_NUMBERED_PATIENT = re.compile(r"(?:patient|subject|患者|病人)[ _-]?(\d+)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """What tells whose a frame is.
+
+    Attributes:
+        name: Its file's path.
+        folder: The folders above it, less those that only say what they hold.
+        patient: The patient, if a run knows.
+        lesions: Frames that share any of these ids are of one patient, unless a sheet says not.
+    """
+
+    name: str
+    folder: str = ""
+    patient: str | None = None
+    lesions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Patients:
+    """Each frame's patient, and where that comes from; `basis` is None if nothing tells."""
+
+    ids: Sequence[str]
+    basis: str | None
+
+
+def infer_patients(origins: Sequence[Origin], others: Sequence[Origin] = ()) -> Patients:
+    """From the run, else the first folder that differs, else the first part of the name that does.
+
+    The coarsest reading is taken: joining two patients costs little, and splitting one flatters.
+    `others` are unlabelled frames, without which one patient's two lesions would look like two
+    patients.
+    """
+    known = [origin.patient for origin in origins if origin.patient]
+    if len(known) == len(origins):
+        return Patients(known, "the run")
+    ids, basis = _from_paths([*origins, *others])
+    if known:
+        basis = f"the run, and {basis or 'file names'} where it does not know"
+    return Patients([o.patient or guess for o, guess in zip(origins, ids, strict=False)], basis)
+
+
+def _from_paths(origins: Sequence[Origin]) -> tuple[list[str], str | None]:
+    numbered = [_NUMBERED_PATIENT.findall(origin.name) for origin in origins]
+    if all(numbered) and len({found[-1] for found in numbered}) > 1:
+        return [found[-1] for found in numbered], "their numbers in the paths"
+    ids = _by_folder([origin.folder.split("/") for origin in origins])
+    if ids and all(ids):
+        return ids, "folders"
+    stems = [PurePosixPath(origin.name).stem for origin in origins]
+    words = _first_word(stems) or stems
+    named = [word or stem for word, stem in zip(words, stems, strict=True)]
+    if ids:  # Loose files beside the folders are no one patient's.
+        return [own or name for own, name in zip(ids, named, strict=True)], "folders"
+    alike = defaultdict(set)
+    for name, stem in zip(named, stems, strict=True):
+        alike[name].add(stem)
+    # One "IMG_0001 (2)" among serial numbers does not make them patients.
+    told = 2 * sum(len(alike[name]) > 1 for name in named) >= len(named)
+    return named, "file names" if told else None
+
+
+def _by_folder(paths: Sequence[Sequence[str]]) -> list[str]:
+    kept = [[f for f in path if f and not _SPLIT_FOLDER.fullmatch(simplified(f))] for path in paths]
+    for folders in _telling_columns(kept):
+        if not (words := _first_word(folders)):
+            continue
+        # P07_1 and P07_2 are two lesions of P07.
+        ids = [word or folder for word, folder in zip(words, folders, strict=True)]
+        return ids if len(set(ids)) < len(set(folders)) else folders
+    return []
+
+
+def _first_word(names: Sequence[str]) -> list[str]:
+    columns = _telling_columns([_TOKEN.findall(name) for name in names])
+    return columns[0] if columns else []
+
+
+def _telling_columns(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Those that differ between the rows, and by more than a finding or the like."""
+    places = range(max(map(len, rows)))
+    columns = [[row[place] if place < len(row) else "" for row in rows] for place in places]
+    return [
+        column
+        for column in columns
+        if len(values := {part.casefold() for part in column}) > 1
+        and not all(_SORTING.fullmatch(simplified(value)) for value in values)
+    ]
