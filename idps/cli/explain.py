@@ -18,7 +18,7 @@ def explain(
         Option(
             metavar="WHAT",
             help="type (the frame's worst), A, B1, B2, B3, flatness, or network: the comparison "
-            "network of the model.",
+            "network of a --model from idps fit --compare-network.",
         ),
     ] = "type",
     method: Annotated[
@@ -26,7 +26,7 @@ def explain(
         Option(
             metavar="NAME",
             help="saliency, deconvolution, guided-backprop, cam, grad-cam, guided-grad-cam, lrp, "
-            "occlusion, lime, shap or all. By default, the best for the target.",
+            "occlusion, lime, shap or all. May be repeated. By default, the best for the target.",
         ),
     ] = None,
     check: Annotated[
@@ -62,6 +62,7 @@ def explain(
     for name, checks in (checked | {"a random map": explanation.chance}).items():
         if checks:
             likeness = "" if checks.randomised is None else f"  likeness {checks.randomised:.2f}"
+            likeness += " (fails)" * checks.fails_randomisation
             say(
                 f"{name:16} deletion {checks.deletion_area:.2f}  "
                 f"insertion {checks.insertion_area:.2f}{likeness}"

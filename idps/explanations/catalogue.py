@@ -11,6 +11,9 @@ WORST, FLATNESS, NETWORK = "type", "flatness", "network"
 TARGETS = (WORST, *JES_TYPES, FLATNESS, NETWORK)
 ALL = "all"
 
+FAILS_FROM = 0.5
+"""The likeness with shuffled weights from which a map fails the randomisation check."""
+
 
 class UnsuitableMethodError(UsageError):
     """The method's assumptions do not hold for the network that is to be explained."""

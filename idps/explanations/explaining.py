@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from classifiers import Refusal
 from idps.analyzer import Analyzer
 from idps.blackbox.saved import FOLDER, Comparison
@@ -74,17 +76,17 @@ def explain(
     methods, unsuitable = choose_methods(method, target)
     if out is not None:
         claim(out, methods)
+    rgb, analyzer = read_image(image), Analyzer(model, device="cpu", zoom=zoom)
     with needs_torch(_JOB):
-        from idps.explanations.checking import Checker
-        from idps.explanations.methods import attribute
-
         comparison = Comparison.load(Path(model or SHIPPED) / FOLDER) if target == NETWORK else None
-    analyzer, rgb = Analyzer(model, device="cpu", zoom=zoom), read_image(image)
     frame = analyzer.analyze_picture(rgb)
     # Normal vessels get no call, but were read like any others.
     normal = frame.refusal == Refusal.ONLY_TYPE_A and not comparison
     if not (evidence := frame.evidence) or not (frame.status == Status.SCORED or normal):
         raise InputError(f"The picture is unassessable, so it is not explained: {frame.reason}.")
+    with needs_torch(_JOB):  # This takes seconds, which a picture that is turned away is spared.
+        from idps.explanations.checking import Checker
+        from idps.explanations.methods import attribute
     size = VIEW_SIZE if comparison else round(VIEW_SIZE / analyzer.settings.zoom)
     view = take_view(rgb, evidence.field, size=size)
     asked = _call(comparison, view) if comparison else _region(analyzer.bundle, view, frame, target)
@@ -96,7 +98,7 @@ def explain(
             progress("Mapping", done, len(methods))
         plane = attribute(subject, name)
         # A fine map can spell out text, so it is blanked wherever the picture is.
-        values = subject.to_view(plane, shown.inside.shape) * shown.inside
+        values = np.where(shown.inside, subject.to_view(plane, shown.inside.shape), 0)
         maps[name] = Attribution(
             values=values, checks=checker.check(plane, name) if checker else None
         )
@@ -134,7 +136,7 @@ def _region(bundle: Bundle, view: View, frame: FrameResult, target: str) -> _Ask
     subject = region_subject(network, view, kind)
     finding = (
         f"The worst type in this frame is {frame.jes_type or 'none'}. Before the rules on calibre "
-        f"and length, the network takes {subject.output:.1%} of the field for type {kind} vessels."
+        f"and length, the network takes {subject.output:.2%} of the field for type {kind} vessels."
     )
     return _Asked(subject, kind, f"What looks like type {kind} vessels?", finding, basis)
 

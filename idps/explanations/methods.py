@@ -3,13 +3,13 @@
 import warnings
 from collections.abc import Callable
 
-import cv2
 import numpy as np
 import torch
 from captum import attr
-from captum._utils.models.linear_model import SkLearnRidge
 from skimage.segmentation import slic
+from sklearn.linear_model import Ridge
 from torch import Tensor
+from torch.utils.data import DataLoader
 
 from idps.explanations.relevance import relevance
 from idps.explanations.results import Plane
@@ -30,7 +30,7 @@ def attribute(subject: Subject, method: str) -> Plane:
         plane = _METHODS[method](subject).detach().float().squeeze().numpy()
     if not np.isfinite(plane).all():
         raise FloatingPointError(f"{method} overflowed")
-    return cv2.resize(plane, subject.inside.shape[::-1])
+    return plane
 
 
 def _input(subject: Subject) -> Tensor:
@@ -44,17 +44,17 @@ def _gradient(method: type) -> Callable[[Subject], Tensor]:
 def _cam(subject: Subject) -> Tensor:
     top = subject.model.top
     features = top.block(subject.model.trunk(subject.picture))
-    return (top.head(features) - top.head.bias) / features[0, 0].numel()
+    return subject.enlarge((top.head(features) - top.head.bias) / features[0, 0].numel())
 
 
 def _grad_cam(subject: Subject) -> Tensor:
     layer = subject.model.get_submodule(subject.layer)
-    return attr.LayerGradCam(subject.model, layer).attribute(_input(subject))
+    return subject.enlarge(attr.LayerGradCam(subject.model, layer).attribute(_input(subject)))
 
 
 def _guided_grad_cam(subject: Subject) -> Tensor:
-    method = attr.GuidedGradCam(subject.model, subject.model.get_submodule(subject.layer))
-    return method.attribute(_input(subject), interpolate_mode="bilinear").abs().amax(1)
+    # Captum's GuidedGradCam is this product, but cannot be told where the cells lie.
+    return _gradient(attr.GuidedBackprop)(subject) * _grad_cam(subject).clamp(min=0)
 
 
 def _occlusion(subject: Subject) -> Tensor:
@@ -67,12 +67,23 @@ def _occlusion(subject: Subject) -> Tensor:
     )[:, 0]
 
 
+class _Surrogate:
+    """LIME's ridge regression, in the form that Captum asks for. Its own is private."""
+
+    def fit(self, samples: DataLoader) -> None:
+        kept, scores, closeness = (torch.cat(part).numpy() for part in zip(*samples, strict=True))
+        self._slopes = Ridge().fit(kept, scores, sample_weight=closeness).coef_
+
+    def representation(self) -> Tensor:
+        return torch.from_numpy(self._slopes).float().view(1, -1)
+
+
 def _lime(subject: Subject) -> Tensor:
     def closeness(_picture: Tensor, _changed: Tensor, kept: Tensor, **_: object) -> Tensor:
         return torch.exp(-(((1 - kept.float().mean().sqrt()) / _KERNEL_WIDTH) ** 2) / 2)
 
     # Captum's defaults, a lasso and distances between pixels, give blank maps for pictures.
-    return _by_patches(attr.Lime(subject.forward, SkLearnRidge(alpha=1.0), closeness), subject)
+    return _by_patches(attr.Lime(subject.forward, _Surrogate(), closeness), subject)
 
 
 def _by_patches(method: attr.Lime, subject: Subject) -> Tensor:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from idps.explanations.catalogue import FAILS_FROM
 from idps.results import ModelInfo
 
 Plane = NDArray[np.float32]
@@ -16,13 +17,17 @@ SHARES = (0.0, 0.05, 0.15, 0.3, 0.6, 1.0)
 
 @dataclass(frozen=True, kw_only=True)
 class Checks:
-    """How a map fared. The curves give the output at `SHARES`, over that of the whole picture.
+    """How a map fared. The curves give the output at each of `SHARES`.
+
+    That is the probability of the comparison network's call, or else the share of the field over
+    that in the whole picture.
 
     Attributes:
         deletion: As the map's highest parts are blurred away. It should fall quickly.
         insertion: As they are put back into a blurred picture. It should rise quickly.
         randomised: The size of its rank correlation with the map of a network whose last layers
             are shuffled. Near 1, the map shows the picture and not what the network learnt.
+            It is None for a blank map.
     """
 
     deletion: tuple[float, ...]
@@ -36,6 +41,10 @@ class Checks:
     @property
     def insertion_area(self) -> float:
         return _area(self.insertion)
+
+    @property
+    def fails_randomisation(self) -> bool:
+        return self.randomised is not None and self.randomised >= FAILS_FROM
 
     @property
     def faithfulness(self) -> float:

@@ -20,7 +20,6 @@ from idps.network.layout import REGION_STRIDE, REGIONS, STRIDE, level
 from idps.network.orientation import Pose
 
 _BLUR = 1 / 12  # of the picture's width, which leaves neither vessels nor nodules
-_SMALLEST_SHARE = 1e-7
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -28,25 +27,33 @@ class Subject:
     """What is to be explained.
 
     Attributes:
-        model: Gives (batch, 1) log-odds. It is this subject's own copy.
+        model: Gives (batch, 1) scores, to which the parts of a picture roughly add up, as LIME and
+            SHAP assume. It is this subject's own copy.
+        log_odds: Whether a score is the log-odds of a call, or else a share of the field.
         picture: Its input, (1, 3, height, width).
         inside: Which of those pixels are in the field of view.
         layer: The name of the module whose output Grad-CAM reads.
+        origin: The row and column of the picture on which that output's first cell is centred.
         top: The names of the last modules, which the randomisation check spoils.
         upright: Takes the padding and the pose out of a map of the input.
     """
 
     model: nn.Module
+    log_odds: bool
     picture: Tensor
     inside: NDArray[np.bool_]
     layer: str
+    origin: float
     top: tuple[str, ...]
     upright: Callable[[Plane], Plane] = np.asarray
 
     @cached_property
     def output(self) -> float:
         """The model's output for the picture, as a probability or share."""
-        return self.model(self.picture).sigmoid().item()
+        return self.as_output(self.model(self.picture))
+
+    def as_output(self, score: Tensor) -> float:
+        return (score.sigmoid() if self.log_odds else score).item()
 
     @cached_property
     def blurred(self) -> Tensor:
@@ -58,17 +65,30 @@ class Subject:
 
     @torch.no_grad()
     def forward(self, pictures: Tensor) -> Tensor:
-        """The model's output where no gradient is needed."""
+        """The model's score where no gradient is needed."""
         with quickly():
             return self.model(pictures.contiguous(memory_format=torch.channels_last))
+
+    def enlarge(self, cells: Tensor) -> Tensor:
+        """A map of `layer`'s cells, as a map of the input."""
+        height, width = self.inside.shape
+        to_cells = np.array([[1, 0, -self.origin], [0, 1, -self.origin]]) * cells.shape[-1] / width
+        plane = cv2.warpAffine(
+            cells.detach()[0, 0].numpy(),
+            to_cells,
+            (width, height),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        return torch.from_numpy(plane)
 
     def to_view(self, plane: Plane, shape: tuple[int, ...]) -> Plane:
         """A map of the input, as a map of a view of that shape."""
         return cv2.resize(self.upright(plane), shape[::-1])
 
-    def randomised(self) -> "Subject":
+    def randomised(self, seed: int) -> "Subject":
         """With the weights of each of its `top` layers shuffled, so that it knows nothing."""
-        model, random = deepcopy(self.model), torch.Generator().manual_seed(0)
+        model, random = deepcopy(self.model), torch.Generator().manual_seed(seed)
         for name in self.top:
             for layer in model.get_submodule(name).modules():
                 if isinstance(layer, nn.Conv2d):
@@ -79,7 +99,10 @@ class Subject:
 
 
 class _Share(nn.Module):
-    """The log-odds of the share of the field that is vessel of one type, or else relief."""
+    """The share of the field that is vessel of one type, or else relief.
+
+    Its log-odds plunge as the last vessel is blurred away, which would turn SHAP into noise.
+    """
 
     def __init__(self, network: nn.Module, region: str, inside: NDArray[np.bool_]) -> None:
         super().__init__()
@@ -94,8 +117,7 @@ class _Share(nn.Module):
         else:
             weight, chances = self._weight, regions.sigmoid()
         cells = functional.avg_pool2d(weight, REGION_STRIDE, divisor_override=1)
-        share = (cells * chances[:, self._plane, None]).sum((2, 3))
-        return torch.log(share + _SMALLEST_SHARE) - torch.log((1 - share).clamp(_SMALLEST_SHARE))
+        return (cells * chances[:, self._plane, None]).sum((2, 3))
 
 
 def region_subject(network: nn.Module, view: View, region: str) -> Subject:
@@ -112,9 +134,11 @@ def region_subject(network: nn.Module, view: View, region: str) -> Subject:
     inside = np.pad(inside, margins)
     return Subject(
         model=_Share(network, region, inside).eval().requires_grad_(False),
+        log_odds=False,
         picture=torch.from_numpy(levelled).float()[None].permute(0, 3, 1, 2),
         inside=inside,
         layer="network.decoder.mix8",
+        origin=(REGION_STRIDE - 1) / 2,
         top=("network.decoder", "network.segmentation_head", "network.region_head"),
         upright=lambda plane: pose.undo(np.ascontiguousarray(plane[:height, :width])),
     )
@@ -126,11 +150,14 @@ def call_subject(network: ResNet, view: View, *, positive: bool) -> Subject:
     if not positive:
         for parameter in model.top.head.parameters():
             parameter.neg_()
-    inside = cv2.resize(view.inside.view(np.uint8), (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
+    inside = cv2.resize(view.inside.view(np.uint8), (SIDE, SIDE))
     return Subject(
         model=model,
+        log_odds=True,
         picture=prepare(view),
         inside=inside.view(np.bool_),
         layer="top.block",
+        # Padded strides centre cell i on pixel 32 i. Plain resizing would shift maps by 7%.
+        origin=0,
         top=("top",),
     )

@@ -52,11 +52,11 @@ def test_the_command_writes_a_page_that_stands_alone(frame, tmp_path, capsys):
 def test_burned_in_text_is_in_neither_picture_nor_map(frame):
     rgb = read_image(frame).copy()
     cv2.putText(rgb, "DOE JANE 1950", (190, 280), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255,) * 3, 2)
-    explanation = explain(rgb, method="saliency")
-    blank, values = ~explanation.picture.any(2), explanation.maps["saliency"].values
+    explanation = explain(rgb, method="grad-cam")
+    blank, values = ~explanation.picture.any(2), explanation.maps["grad-cam"].values
     assert blank[230:270, 200:300].mean() > 0.3
     assert values[~blank].any()
-    assert not values[blank].any()
+    assert not any(values[blank].tobytes())  # Even the sign of a zero could spell it.
 
 
 def test_the_comparison_network_is_asked_about_its_own_call(frame, tmp_path, monkeypatch):
@@ -77,6 +77,11 @@ def test_the_comparison_network_is_asked_about_its_own_call(frame, tmp_path, mon
 def test_a_model_without_a_comparison_network_says_how_to_get_one(frame):
     with pytest.raises(ModelError, match="--compare-network"):
         explain(frame, target="network")
+
+
+def test_a_mistyped_model_is_not_told_to_train_one(frame, tmp_path):
+    with pytest.raises(ModelError, match="no-such"):
+        explain(frame, target="network", model=tmp_path / "no-such")
 
 
 def test_a_refused_frame_is_not_explained(frame, tmp_path, capsys):
@@ -115,6 +120,19 @@ def test_someone_elses_file_is_kept(frame, tmp_path):
     assert (tmp_path / "saliency.png").read_text() == "mine"
 
 
-def test_importing_loads_no_torch():
-    code = "import sys, idps.blackbox, idps.explanations; sys.exit('torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
+ALONE = """
+import sys
+
+sockets = []
+sys.addaudithook(lambda event, _: event.startswith("socket.") and sockets.append(event))
+import idps.cli.app
+assert "idps.explanations" not in sys.modules
+import idps.blackbox, idps.explanations
+assert "torch" not in sys.modules
+idps.explain(sys.argv[1], method="grad-cam")
+assert not {"socket.connect", "socket.getaddrinfo", "socket.sendto"} & set(sockets), sockets
+"""
+
+
+def test_it_is_loaded_only_when_used_and_connects_to_nothing(frame):
+    subprocess.run([sys.executable, "-c", ALONE, frame], check=True)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from scipy.ndimage import center_of_mass
 from torch import nn
 
 from idps.blackbox.resnet import from_imagenet
@@ -43,11 +44,12 @@ def corner():
 
     class Corner(nn.Module):
         def forward(self, pictures):
-            return 8 * pictures[:, :, :16, 40:].square().mean((1, 2, 3))[:, None] - 7
+            return pictures[:, :, :16, 40:].square().mean((1, 2, 3))[:, None] / 50
 
     picture = torch.randn(1, 3, 56, 56, generator=torch.Generator().manual_seed(0))
+    inside = np.ones((56, 56), bool)
     return Subject(
-        model=Corner(), picture=picture, inside=np.ones((56, 56), bool), layer="", top=()
+        model=Corner(), log_odds=False, picture=picture, inside=inside, layer="", origin=0, top=()
     )
 
 
@@ -69,7 +71,20 @@ def test_each_maps_the_comparison_network_and_leaves_no_trace(call, method):
 def test_cam_is_grad_cam_and_adds_up_to_the_output(call):
     cam = attribute(call, "cam")
     np.testing.assert_allclose(cam, attribute(call, "grad-cam"), atol=1e-4 * abs(cam).max())
-    assert cam.mean() * 49 == pytest.approx(evidence(call), rel=1e-3)
+    assert cam[::32, ::32].sum() == pytest.approx(evidence(call), rel=1e-3)
+
+
+def test_a_cell_of_cam_is_drawn_over_the_pixels_that_it_sees(call):
+    for layer in call.model.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.weight.fill_(1 / layer.weight[0].numel())
+            layer.bias.zero_()
+    call.model.trunk[2] = nn.AvgPool2d(3, 2, padding=1)  # A maximum would break ties to one side.
+    picture, cells = torch.ones_like(call.picture, requires_grad=True), torch.zeros(1, 1, 7, 7)
+    cells[..., 3, 4] = 1
+    (call.model.top.block(call.model.trunk(picture)) * cells).sum().backward()
+    seen = center_of_mass(picture.grad[0, 0].numpy())
+    assert center_of_mass(call.enlarge(cells).numpy()) == pytest.approx(seen, abs=1)
 
 
 def test_lrp_conserves_relevance_across_the_shortcuts(call):
@@ -133,7 +148,28 @@ def test_the_curves_tell_a_true_map_from_a_random_and_a_false_one(corner):
 
 
 def test_shuffling_exposes_a_map_that_ignores_the_weights(corner, vessels):
-    assert Checker(corner).check(attribute(corner, "saliency"), "saliency").randomised > 0.99
+    blind = Checker(corner).check(attribute(corner, "saliency"), "saliency")
+    assert (blind.randomised > 0.99, blind.fails_randomisation) == (True, True)
     before = vessels.model(vessels.picture)
     assert Checker(vessels).check(attribute(vessels, "grad-cam"), "grad-cam").randomised < 0.8
     assert torch.equal(vessels.model(vessels.picture), before)
+
+
+def test_a_shuffle_that_blanks_the_map_does_not_pass_it(corner, monkeypatch):
+    plane = attribute(corner, "saliency")
+    shuffled = iter([0 * plane, -plane])
+    monkeypatch.setattr("idps.explanations.checking.attribute", lambda *_: next(shuffled))
+    assert Checker(corner).check(plane, "saliency").randomised == pytest.approx(1)
+    assert Checker(corner).check(0 * plane, "saliency").randomised is None
+
+
+def test_the_curves_of_a_call_are_its_probability(call):
+    checker = Checker(call)
+    checks = checker.check(checker.random_map())
+    assert checks.deletion[0] == pytest.approx(call.output, abs=0.01)
+
+
+def test_the_score_does_not_plunge_as_the_last_vessel_goes(vessels):
+    """Or else SHAP's estimate is noise."""
+    whole, none = (vessels.forward(x).item() for x in (vessels.picture, vessels.blurred))
+    assert 0 <= none < whole / 10
