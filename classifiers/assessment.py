@@ -7,7 +7,7 @@ _BLOODY = 0.5  # log(red / green) from which narrow-band mucosa is covered in bl
 
 
 class Refusal(StrEnum):
-    """Why a frame gets no depth. Each value is the reason that users read."""
+    """Why a frame is not scored, in the words that users read. The last five are gastric."""
 
     BLANK = "blank: no field of view"
     TOO_SMALL = "too small: the field of view has too few pixels to show IPCLs"
@@ -18,11 +18,19 @@ class Refusal(StrEnum):
     OBSCURED = "blurred or obscured: too little mucosa in focus and free of blood"
     NO_IPCLS = "no IPCLs: not magnified squamous mucosa"
     ONLY_TYPE_A = "only type A vessels: no sign of cancer to stage"
+    NOT_WHITE_LIGHT = "narrow-band light or dye, not white light"
+    BLURRED = "blurred: the mucosa is out of focus"
+    NO_LESION = "no lesion was found"
+    SEVERAL_LESIONS = "more than one lesion in view"
+    HIDDEN_LESION = "most of the lesion is hidden by glare or darkness"
 
     @property
     def hides_evidence(self) -> bool:
         """Whether the frame may be a spoilt view of the lesion, rather than of something else."""
-        return self not in (Refusal.NOT_NARROW_BAND, Refusal.NO_IPCLS, Refusal.ONLY_TYPE_A)
+        return self not in (
+            *(Refusal.NOT_NARROW_BAND, Refusal.NO_IPCLS, Refusal.ONLY_TYPE_A),
+            *(Refusal.NOT_WHITE_LIGHT, Refusal.NO_LESION),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

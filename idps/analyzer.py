@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from classifiers import Refusal
-from idps.bundle import NETWORK, WEIGHTS, Bundle
+from idps.bundle import GASTRIC, NETWORK, WEIGHTS, Bundle
 from idps.corrections import Correction
 from idps.errors import InputError, UsageError
 from idps.examining import affects, examine, rescaled
@@ -83,6 +83,8 @@ class Analyzer:
             any_frame=any_frame,
         )
         self.model = describe(self.bundle)
+        if self.model.kind == GASTRIC and self.settings.zoom != 1:
+            raise UsageError("A gastric model reads the whole field, and takes no zoom.")
         files = self.bundle.files
         self.runtime = open_runtime(files[NETWORK], files[WEIGHTS], device, precision)
 

@@ -20,6 +20,7 @@ SHIPPED = Path(__file__).with_name("model")
 MANIFEST = "bundle.json"
 NETWORK, WEIGHTS = "network.onnx", "network.safetensors"
 RULES, DEPTH, CARD, SEEN = "rules.json", "depth.json", "card.md", "seen.json"
+VESSELS, GASTRIC = "vessels", "gastric"
 _FILES = (NETWORK, WEIGHTS, RULES, DEPTH, CARD)
 _OPTIONAL = (SEEN,)
 
@@ -33,12 +34,16 @@ class Rules:
         acceptance: Which frames are turned away.
         waived: The names of the `Refusal`s in spite of which this model scores a frame.
         zoom: How magnified its pictures are, unless the user says otherwise.
+        kind: What the network finds: `VESSELS`, or a `GASTRIC` lesion and its findings.
+        taught: The gastric findings that it has learnt. The others are unknown.
     """
 
     typing: Typing = field(default_factory=Typing)
     acceptance: Acceptance = field(default_factory=Acceptance)
     waived: tuple[str, ...] = ()
     zoom: float = 1.0
+    kind: str = VESSELS
+    taught: tuple[str, ...] = ()
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1)
@@ -51,6 +56,8 @@ class Rules:
             Acceptance(**stored["acceptance"]),
             tuple(stored.get("waived", ())),
             stored.get("zoom", 1.0),
+            stored.get("kind", VESSELS),
+            tuple(stored.get("taught", ())),
         )
 
 

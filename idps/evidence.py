@@ -52,6 +52,8 @@ class Evidence:
             `idps.vessel_table.vessel_columns`. `type` holds its `Label`.
         avas: The avascular areas, largest first, in source pixels.
         um_per_px: The size of a source pixel, if the scale is known.
+        lesion: Left, top, right and bottom of a gastric model's lesion, in source pixels. Such a
+            model has no maps, vessels or AVAs, and labels as mucosa only what it measured.
     """
 
     field: Field
@@ -60,6 +62,7 @@ class Evidence:
     vessels: dict[str, NDArray]
     avas: tuple[Ava, ...]
     um_per_px: float | None
+    lesion: tuple[float, ...] | None = None
 
     def ava_class(self, area: Ava) -> str | None:
         """The JES size class of one of `avas`, if the scale is known."""

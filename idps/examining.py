@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from classifiers import Refusal
-from idps.bundle import Bundle
+from idps.bundle import GASTRIC, Bundle
 from idps.corrections import Correction
 from idps.evidence import Evidence
 from idps.features import FEATURES
@@ -48,13 +49,23 @@ def examine(
         correction: What a person changed.
         accepted: Whether it is known to show the lesion, so that it is not turned away.
     """
+
+    def refused(why: Refusal, **known: Any) -> FrameResult:
+        unknown = dict.fromkeys(item.name for item in bundle.depth.specification.inputs)
+        return FrameResult(status=Status.UNASSESSABLE, reason=why.value, features=unknown, **known)
+
     field, rules = earlier.field if earlier else find_field(rgb), bundle.rules
     if field is None:
-        return FrameResult(status=Status.UNASSESSABLE, reason=Refusal.BLANK.value)
+        return refused(Refusal.BLANK)
     view = take_view(rgb, field, size=round(VIEW_SIZE / settings.zoom))
-    maps = earlier.maps if earlier else predict_maps(runtime, view.picture, view.inside)
     um_per_px = earlier.um_per_px if earlier else settings.pixel_size_um(field)
-    reading = read_view(view, maps, rules, um_per_px=um_per_px, correction=correction)
+    if rules.kind == GASTRIC:
+        from idps.gastric.reading import read_gastric  # SciPy and scikit-image load slowly.
+
+        reading = read_gastric(view, runtime, rules, um_per_px)
+    else:
+        maps = earlier.maps if earlier else predict_maps(runtime, view.picture, view.inside)
+        reading = read_view(view, maps, rules, um_per_px=um_per_px, correction=correction)
     features = reading.features
     if settings.zoom >= TWO_VIEWS_FROM:
         larger = take_view(rgb, field, size=round(VIEW_SIZE / settings.zoom * _LARGER))
@@ -67,31 +78,26 @@ def examine(
         reason=refusal and refusal.value,
         jes_type=reading.jes_type,
         features=features,
-        assessable=reading.signs.assessable,
+        assessable=reading.assessable,
         digest=picture_digest(view),
         load_evidence=partial(_held, reading.evidence),
     )
     waived = (*rules.waived, *_BUT_TYPE_A * accepted)
     left = standing(refusal, waived, harmless=reading.harmless)
     if not left and not bundle.depth.unknown(features):
-        probability = bundle.depth.probability(features)
+        probability = bundle.depth.probability(features) if bundle.depth.trees else None
         return replace(measured, status=Status.SCORED, reason=None, probability=probability)
     if accepted and refusal != Refusal.OBSCURED:
         refusal = left
     refusal = refusal or Refusal.OBSCURED
     if refusal == Refusal.ONLY_TYPE_A or settings.any_frame or accepted:
         return replace(measured, reason=refusal.value)
-    return FrameResult(
-        status=Status.UNASSESSABLE,
-        reason=refusal.value,
-        assessable=measured.assessable,
-        digest=measured.digest,
-    )
+    return refused(refusal, assessable=measured.assessable, digest=measured.digest)
 
 
 def affects(correction: Correction, frame: FrameResult) -> bool:
-    """Confirming a frame changes nothing, and one that failed can only be left out."""
-    if frame.status == Status.FAILED:
+    """Confirming a frame changes nothing, and a failed or gastric one can only be left out."""
+    if frame.status == Status.FAILED or (frame.model and frame.model.kind == GASTRIC):
         return correction.left_out
     return bool(replace(correction, checked=False))
 

@@ -11,6 +11,7 @@ from idps.results import FrameResult, LesionResult, ModelInfo, Status
 MAX_STILLS = 300
 MAX_VIDEO_S = 300
 LEFT_OUT = "left out in review"
+NOT_FITTED = "the model only measures, until idps fit has fitted it on pathology"
 
 
 def describe(bundle: Bundle) -> ModelInfo:
@@ -25,6 +26,7 @@ def describe(bundle: Bundle) -> ModelInfo:
         outcome=specification.outcome.name,
         negative=specification.outcome.negative,
         positive=specification.outcome.positive,
+        kind=bundle.rules.kind,
     )
 
 
@@ -133,6 +135,8 @@ def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: i
             return replace(result, status=Status.FAILED, reason="no file could be read")
         reason = _unread(failed, model) if failed else _why_none_scored(frames)
         return replace(result, reason=reason)
+    if not bundle.depth.trees:
+        return replace(result, reason=NOT_FITTED)
 
     prediction = bundle.depth.predict(result.features)
     if not prediction.positive and (

@@ -35,7 +35,7 @@ class Reading:
     evidence: Evidence
     features: dict[str, float | None]
     jes_type: str | None
-    signs: Signs
+    assessable: float
     refusal: Refusal | None
     harmless: bool
 
@@ -75,12 +75,9 @@ def read_view(
     the lesion can be seen, unless the user has pointed out a vessel or an AVA in it: a later model
     that turned the frame away would take their finding with it.
     """
-    red, green, _ = cv2.split(view.picture)
-    # Over a window as wide as a B3 vessel, so that one is not taken for the lumen.
-    dark = cv2.blur(cv2.max(red, green), (15, 15)) < _DARK_BELOW
-    glare = green >= _GLARE_FROM
+    dark, glare = unlit(view.picture)
     found = _find(view, maps, rules, dark | glare)
-    signs = _signs(view, found, green, dark, glare)
+    signs = _signs(view, found, cv2.extractChannel(view.picture, 1), dark, glare)
     if correction and correction.edits:
         markup = mark_up(correction, view, found.types)
         found = _overrule(found, markup)
@@ -121,16 +118,23 @@ def read_view(
         ),
         features=features | correction.overruled if correction else features,
         jes_type=JES_TYPES[worst - 1] if worst else None,
-        signs=signs,
+        assessable=signs.assessable,
         harmless=harmless,
         refusal=unfit or (Refusal.ONLY_TYPE_A if harmless else None),
     )
 
 
-def _find(view: View, maps: Maps, rules: Rules, unlit: NDArray[np.bool_]) -> _Findings:
-    mask = (maps.vessel >= VESSEL_FROM) & ~unlit
+def unlit(picture: NDArray[np.uint8]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Where the picture is nearly black, and where it is burnt out."""
+    red, green, _ = cv2.split(picture)
+    # Over a window as wide as a B3 vessel, so that one is not taken for the lumen.
+    return cv2.blur(cv2.max(red, green), (15, 15)) < _DARK_BELOW, green >= _GLARE_FROM
+
+
+def _find(view: View, maps: Maps, rules: Rules, unseen: NDArray[np.bool_]) -> _Findings:
+    mask = (maps.vessel >= VESSEL_FROM) & ~unseen
     # A vessel that the network can follow is evidence, even where it doubts the surroundings.
-    hidden = view.inside & (unlit | (maps.fine("unassessable") > 0.5)) & ~mask
+    hidden = view.inside & (unseen | (maps.fine("unassessable") > 0.5)) & ~mask
     tracing = trace(_tidied(mask), field=view.inside)
     votes = maps.regions[: len(JES_TYPES)] / np.float32(255)
     branch_types = classifiers.type_branches(tracing, votes, REGION_STRIDE, rules.typing)

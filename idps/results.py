@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from classifiers import Refusal
 from fitting import OutcomeModel
+from idps.bundle import GASTRIC, VESSELS
 from idps.evidence import Evidence
 from idps.features import FEATURES, Feature
+from idps.gastric import findings as gastric
 from idps.timeline import Timeline
 
 _FINDINGS = (
@@ -45,6 +47,7 @@ class ModelInfo:
         weighted: The features that carry weight in it.
         outcome: What it predicts, or None for the depth.
         negative, positive: Its two calls.
+        kind: "vessels" or "gastric", which says what its features are.
     """
 
     name: str
@@ -56,11 +59,12 @@ class ModelInfo:
     outcome: str | None = None
     negative: str = "EP-SM1"
     positive: str = "SM2-3"
+    kind: str = VESSELS
 
     @property
     def features(self) -> tuple[Feature, ...]:
         """What it measures in a frame."""
-        return FEATURES
+        return gastric.FEATURES if self.kind == GASTRIC else FEATURES
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold."""

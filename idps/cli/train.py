@@ -17,7 +17,8 @@ def train(
         Path,
         typer.Argument(
             help="The output folder of a reviewed run; a folder of pictures with masks, with "
-            "boxes.csv, or with LabelMe or COCO files; or one such file."
+            "boxes.csv, or with LabelMe or COCO files; or one such file. A folder with "
+            "findings.csv trains a gastric model."
         ),
     ],
     out: Annotated[Path, typer.Option("--out", "-o", help="The model folder to write.")],
@@ -58,9 +59,16 @@ def train(
         str | None,
         typer.Option(
             help="oesophagus, or other for a model that measures vessels and gives no depth. "
-            "By default it is judged from the frames."
+            "By default it is judged from the frames. stomach, the default beside findings.csv, "
+            "trains a gastric model from that sheet."
         ),
     ] = None,
+    semi_supervised: Annotated[
+        bool,
+        typer.Option(
+            "--semi-supervised", help="Let a gastric model learn from unlabelled pictures too."
+        ),
+    ] = False,
     zoom: Annotated[
         float | None, typer.Option(help="How magnified the pictures are. The model keeps it.")
     ] = None,
@@ -121,6 +129,7 @@ def train(
             encoding=encoding,
             hold_out_patients=_patients(hold_out_patients),
             organ=organ,
+            semi_supervised=semi_supervised,
             zoom=zoom,
             steps=steps,
             seed=seed,

@@ -10,7 +10,7 @@ from idps.inputs import View
 from idps.live.framing import Rgb
 from idps.live.pen import INK, Colour, Pen
 from idps.reports.pictures import VESSEL_LABELS, Plate, ScaleBar
-from idps.reports.vessels import caution
+from idps.reports.vessels import caution, measures_vessels
 from idps.results import FrameResult, LesionResult
 
 
@@ -41,6 +41,8 @@ def legend(frame: FrameResult) -> tuple[tuple[str, Colour], ...]:
     if frame.load_evidence is None:
         return ()
     named = [(label.name, PALETTE[label]) for label in (*VESSEL_LABELS, Label.AVA)]
+    if frame.model and not measures_vessels(frame.model):
+        named = [("Lesion", PALETTE[Label.AVA])]
     return (*named, ("Unassessable", PALETTE[Label.UNASSESSABLE]))
 
 

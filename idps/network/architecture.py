@@ -45,10 +45,11 @@ class Network(SegmentationModel):
     """Levelled pictures in, logits out.
 
     The input is uint8, (batch, height, width, 3), from `idps.network.layout.level`. The outputs are
-    the vessel logits, (batch, 1, height, width), and the logits of `REGIONS` at stride 8.
+    the vessel logits, (batch, 1, height, width), and the logits of `REGIONS` at stride 8. A
+    gastric model has a lesion's logits and its findings' in their place.
     """
 
-    def __init__(self, *, pretrained: bool = False) -> None:
+    def __init__(self, *, pretrained: bool = False, regions: int = len(REGIONS)) -> None:
         super().__init__()
         self.encoder = smp.encoders.get_encoder(ENCODER, weights=pretrained or None)
         # The encoder's last block only widens 128 channels to 960 for its classifier.
@@ -56,7 +57,7 @@ class Network(SegmentationModel):
         channels = [*self.encoder.out_channels[1:-1], 128]
         self.decoder = Decoder(channels)
         self.segmentation_head = SegmentationHead(16, 4)
-        self.region_head = SegmentationHead(channels[2], len(REGIONS), kernel_size=1)
+        self.region_head = SegmentationHead(channels[2], regions, kernel_size=1)
         nn.init.constant_(self.segmentation_head[0].bias, -3.0)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:

@@ -63,18 +63,28 @@ def predict_maps(
     pose: Pose | None = None,
 ) -> Maps:
     """Run the network on an RGB picture of any size, by default in its standard pose."""
+    vessel, regions = predict_logits(runtime, picture, inside, pose)
+    chance = cv2.divide(255.0, 1 + cv2.exp(-vessel), dtype=cv2.CV_8U)
+    odds = np.exp(regions.clip(-30, 30))
+    odds[:4] /= odds[:4].sum(0)
+    odds[4:] /= 1 + odds[4:]
+    return Maps(chance * (inside & (chance >= _FAINTEST)), (odds * 255 + 0.5).astype(np.uint8))
+
+
+def predict_logits(
+    runtime: Runtime,
+    picture: NDArray[np.uint8],
+    inside: NDArray[np.bool_],
+    pose: Pose | None = None,
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The network's fine map and its coarse ones, turned back to lie on the picture."""
     pose = pose or Pose.of(picture)
     picture, inside = pose.apply(picture), pose.apply(inside.view(np.uint8)).view(np.bool_)
     height, width = inside.shape
     margins = (0, -height % STRIDE, 0, -width % STRIDE)
     padded = cv2.copyMakeBorder(level(picture, inside), *margins, cv2.BORDER_REPLICATE)
-    vessel, regions = (np.asarray(logits, np.float32) for logits in runtime(padded))
-    if not (np.isfinite(vessel).all() and np.isfinite(regions).all()):
+    fine, coarse = (np.asarray(logits, np.float32) for logits in runtime(padded))
+    if not (np.isfinite(fine).all() and np.isfinite(coarse).all()):
         raise FloatingPointError("the network overflowed, which must not read as bare mucosa")
-    chance = cv2.divide(255.0, 1 + cv2.exp(-vessel[:height, :width]), dtype=cv2.CV_8U)
-    regions = regions[:, : -(-height // REGION_STRIDE), : -(-width // REGION_STRIDE)]
-    odds = np.exp(pose.undo_coarse(regions, inside.shape, REGION_STRIDE).clip(-30, 30))
-    odds[:4] /= odds[:4].sum(0)
-    odds[4:] /= 1 + odds[4:]
-    chance = pose.undo(chance * (inside & (chance >= _FAINTEST)))
-    return Maps(chance, (odds * 255 + 0.5).astype(np.uint8))
+    coarse = coarse[:, : -(-height // REGION_STRIDE), : -(-width // REGION_STRIDE)]
+    return pose.undo(fine[:height, :width]), pose.undo_coarse(coarse, inside.shape, REGION_STRIDE)

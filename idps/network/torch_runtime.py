@@ -29,8 +29,9 @@ def load_network(weights: bytes) -> "Network":
     """Build the network from the bytes of a safetensors file."""
     from idps.network.architecture import Network  # Takes seconds, so not before a GPU is found.
 
-    network = Network()
-    network.load_state_dict(load(weights))
+    state = load(weights)
+    network = Network(regions=len(state["region_head.0.bias"]))
+    network.load_state_dict(state)
     return network.eval()
 
 

@@ -2,6 +2,7 @@
 
 from enum import Enum
 
+from idps.bundle import GASTRIC
 from idps.reports.numbers import decimals_to_tell, percent
 from idps.results import LesionResult, ModelInfo, Status
 
@@ -63,6 +64,8 @@ def named(call: str, model: ModelInfo) -> str:
 
 def subject(model: ModelInfo) -> str:
     """What the model takes a lesion's frames to show."""
+    if model.kind == GASTRIC:
+        return "one focal gastric lesion under white light"
     return "one lesion" if model.outcome else "one oesophageal lesion"
 
 

@@ -2,8 +2,9 @@
 
 import math
 
-from fitting.counterfactual import MAX_CHANGED, Counterfactual, nearest_flip
+from fitting.counterfactual import MAX_CHANGED, Constraint, Counterfactual, nearest_flip
 from idps.features import Feature
+from idps.gastric.findings import FINDINGS
 from idps.reports.calls import call_of, named
 from idps.reports.numbers import amount, decimals_to_tell, percent
 from idps.reports.vessels import CONSTRAINTS
@@ -11,7 +12,18 @@ from idps.results import LesionResult
 
 CHANGE_NOTE = "This shows how the model responds. It is not clinical advice."
 
-_RANGES = {"share": (0, 1), "field widths": (0, math.inf), "field widths²": (0, math.inf)}
+_RANGES: dict[str, tuple[float, float]] = {
+    **dict.fromkeys(("share", "probability"), (0, 1)),
+    **dict.fromkeys(("field widths", "field widths²", "bits"), (0, math.inf)),
+}
+_CONSTRAINTS = (
+    *CONSTRAINTS,
+    *(
+        Constraint(tuple(feature.name for feature in finding.features), lambda a, b: a + b - 1)
+        for finding in FINDINGS
+        if len(finding.features) == 2
+    ),
+)
 
 
 def smallest_change(lesion: LesionResult) -> Counterfactual | None:
@@ -26,7 +38,7 @@ def smallest_change(lesion: LesionResult) -> Counterfactual | None:
     if lesion.predictor is None or not call_of(lesion).made:
         return None
     ranges = {f.name: _RANGES[f.unit] for f in lesion.model.features if f.unit in _RANGES}
-    return nearest_flip(lesion.predictor, lesion.features, ranges=ranges, constraints=CONSTRAINTS)
+    return nearest_flip(lesion.predictor, lesion.features, ranges=ranges, constraints=_CONSTRAINTS)
 
 
 def change_sentence(lesion: LesionResult) -> str | None:

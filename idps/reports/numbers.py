@@ -33,6 +33,8 @@ def figures(value: float) -> str:
 
 def quantity(value: float, unit: str) -> tuple[str, str]:
     """A feature's number and unit. A share is shown as all or none only if it is."""
+    if unit == "probability":
+        return percent(value).removesuffix("%"), "% likely"
     if unit != "share":
         return figures(value), unit
     return ">99" if 0.99 < value < 1 else figures(100 * value), "%"

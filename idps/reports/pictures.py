@@ -95,6 +95,8 @@ class Plate:
     def _layers(self) -> dict[str, NDArray[np.uint8]]:
         labels = self.labels
         hidden, ava = labels == Label.UNASSESSABLE, labels == Label.AVA
+        if self.evidence.lesion:
+            return self._boxed(self.evidence.lesion, hidden)
         layers = {}
         if hidden.any():
             layers["hidden"] = labels * (hidden & _stripes(*labels.shape))
@@ -103,6 +105,19 @@ class Plate:
             layers["avas"] = np.where(ava & ~core, np.uint8(_AVA_RIM), labels * ava)
         layers["vessels"] = labels * (labels <= np.uint8(Label.B3))
         return layers
+
+    def _boxed(
+        self, lesion: tuple[float, ...], hidden: NDArray[np.bool_]
+    ) -> dict[str, NDArray[np.uint8]]:
+        """A gastric lesion's box, and what was not measured within it."""
+        box = np.rint(np.subtract(lesion, self.evidence.field.box[:2] * 2) / self.scale)
+        corners = box.astype(int).reshape(2, 2).tolist()
+        within, rim = (
+            cv2.rectangle(np.zeros_like(self.labels), *corners, 1, width)
+            for width in (cv2.FILLED, max(2, max(hidden.shape) // 200))
+        )
+        hatched = self.labels * within * (hidden & _stripes(*hidden.shape))
+        return {"hidden": hatched, "lesion": rim * np.uint8(_AVA_RIM)}
 
 
 def make_plate(number: int, frame: FrameResult) -> Plate | None:

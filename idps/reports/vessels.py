@@ -3,6 +3,7 @@
 import math
 
 from fitting.counterfactual import Constraint
+from idps.bundle import VESSELS
 from idps.reports.calls import Call, call_of
 from idps.results import LesionResult, ModelInfo
 
@@ -65,4 +66,4 @@ def caution(lesion: LesionResult) -> str | None:
 
 def measures_vessels(model: ModelInfo) -> bool:
     """Whether its frames have vessels, JES types and avascular areas to show."""
-    return any(feature.name == "type_b_share" for feature in model.features)
+    return model.kind == VESSELS

@@ -40,6 +40,7 @@ def encode(frame: FrameResult) -> tuple[bytes, dict[str, Any]]:
         members |= {
             "field.json": _json(um_per_px=evidence.um_per_px, **vars(evidence.field)),
             "avas.json": _json(avas=[vars(area) for area in evidence.avas]),
+            **({"lesion.json": _json(lesion=evidence.lesion)} if evidence.lesion else {}),
             "vessels.npy": _npy(np.rec.fromarrays(evidence.vessels.values(), dtype=columns)),
             "regions.npy": _npy(evidence.maps.regions),
             "vessel.png": cv2.imencode(".png", evidence.maps.vessel, _FAST_PNG)[1].tobytes(),
@@ -81,7 +82,9 @@ def read_evidence(path: Path, scale: Settings | None = None) -> Evidence:
             cv2.imdecode(np.frombuffer(archive.read(name), np.uint8), cv2.IMREAD_UNCHANGED)
             for name in ("vessel.png", "labels.png")
         )
+        located = _parsed(archive, "lesion.json") if "lesion.json" in archive.namelist() else {}
         return Evidence(
+            **with_tuples(located),
             um_per_px=um_per_px,
             field=field,
             maps=Maps(vessel, _array(archive, "regions.npy")),

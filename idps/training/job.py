@@ -37,6 +37,7 @@ def train(
     encoding: str | None = None,
     hold_out_patients: str | Iterable[str] | None = None,
     organ: str | None = None,
+    semi_supervised: bool = False,
     zoom: float | None = None,
     steps: int | None = None,
     seed: int = 0,
@@ -66,6 +67,9 @@ def train(
         hold_out_patients: By default about a quarter of them. An empty list holds out nobody.
         organ: "oesophagus", or "other" for a model that measures vessels and gives no depth.
             By default "other" if most frames are turned away as not magnified squamous mucosa.
+            "stomach", the default where `data` is or holds `findings.csv` or `findings.xlsx`,
+            trains a gastric model from that sheet.
+        semi_supervised: Let a gastric model learn from its own answers where labels are missing.
         zoom: How magnified the pictures are. The new model keeps it.
         steps: How long to train.
         seed: Seeds every random choice.
@@ -95,6 +99,7 @@ def train(
         encoding=encoding,
         hold_out_patients=None if hold_out_patients is None else [*map(str, hold_out_patients)],
         organ=organ,
+        semi_supervised=semi_supervised,
         zoom=zoom,
         steps=steps,
         seed=seed,
@@ -103,12 +108,18 @@ def train(
     check_destination(options.out)
     check_summary_place(options.out)
     with needs_torch("Training"):
+        from idps.gastric.training import gastric_sheet, train_gastric
         from idps.network.torch_runtime import require_device
         from idps.training.building import rebuild
         from idps.training.tuning import fine_tune
     require_device(device)
 
-    if from_simulation or hold_out is not None or folds or surface or pretrain_steps:
+    rebuilding = from_simulation or hold_out is not None or folds or surface or pretrain_steps
+    if sheet := gastric_sheet(options):
+        if rebuilding:
+            raise UsageError("Only the oesophageal network can be rebuilt from simulation.")
+        return train_gastric(options, sheet)
+    if rebuilding:
         if given := [name for name in _TUNING_ONLY if getattr(options, name) is not None]:
             raise UsageError(
                 f"{given[0]} is for fine-tuning, and cannot go with --from-simulation, --folds, "

@@ -1,16 +1,20 @@
 """What every kind of training is told."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
+from idps.bundle import SHIPPED
 from idps.errors import UsageError
 from idps.settings import Settings
 
 Reporter = Callable[[str, int, int], None]
 """Is told the stage, how much of it is done, and how much there is."""
 
-OESOPHAGUS, OTHER = "oesophagus", "other"
+OESOPHAGUS, STOMACH, OTHER = "oesophagus", "stomach", "other"
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +32,7 @@ class Options:
     encoding: str | None = None
     hold_out_patients: Collection[str] | None = None
     organ: str | None = None
+    semi_supervised: bool = False
     zoom: float | None = None
     steps: int | None = None
     seed: int = 0
@@ -36,11 +41,27 @@ class Options:
     def __post_init__(self) -> None:
         if self.device not in ("cpu", "cuda"):
             raise UsageError(f"device must be cpu or cuda, not {self.device!r}")
-        if self.organ not in (None, OESOPHAGUS, OTHER):
-            raise UsageError(f"organ must be {OESOPHAGUS} or {OTHER}, not {self.organ!r}")
+        if self.organ not in (None, OESOPHAGUS, STOMACH, OTHER):
+            raise UsageError(
+                f"organ must be {OESOPHAGUS}, {STOMACH} or {OTHER}, not {self.organ!r}"
+            )
         if self.steps is not None and self.steps < 1:
             raise UsageError(f"steps must be at least 1, not {self.steps}")
         if self.seed < 0:
             raise UsageError(f"seed must be at least 0, not {self.seed}")
         if self.zoom is not None:
             Settings(zoom=self.zoom)
+
+    def spare_the_starting_model(self) -> None:
+        if self.out.resolve() in (SHIPPED.resolve(), (self.model or SHIPPED).resolve()):
+            raise UsageError(
+                "That would replace the starting model. Name a new folder for the new one."
+            )
+
+
+def told(report: Reporter, stage: str, items: Sequence[Item]) -> Iterator[Item]:
+    """The items, with progress reported round each."""
+    for done, item in enumerate(items):
+        report(stage, done, len(items))
+        yield item
+        report(stage, done + 1, len(items))

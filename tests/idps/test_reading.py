@@ -179,7 +179,7 @@ def test_an_artefact_is_neither_vessel_nor_ava_nor_seen_mucosa():
     sketch.regions[REGIONS.index("relief"), 20:] = 255
     reading = edited(sketch, box(Action.ARTEFACT, 0, 128, 576, 512))
     assert (len(reading.evidence.vessels["x"]), reading.evidence.avas) == (1, ())
-    assert reading.signs.assessable == pytest.approx(0.25)
+    assert reading.assessable == pytest.approx(0.25)
     assert reading.features["vessel_density"] == pytest.approx(600 / (128 * 576))
     assert reading.features["flatness"] == 1
     assert (reading.evidence.labels[128:] == Label.UNASSESSABLE).all()
@@ -226,7 +226,7 @@ def test_an_outline_restricts_every_feature_to_the_lesion():
     expected = {"b3_share": 0, "ava_area": 0, "nonloop_extent": 0, "flatness": 1}
     expected |= {"vessel_density": 300 / (200 * 100), "diameter": 3 / 576, "cyclization": 0}
     assert {name: reading.features[name] for name in expected} == pytest.approx(expected, abs=1e-3)
-    assert (reading.jes_type, reading.refusal, reading.signs.assessable) == ("B1", None, 1)
+    assert (reading.jes_type, reading.refusal, reading.assessable) == ("B1", None, 1)
     assert reading.evidence.vessels["cut"].tolist() == [True]
 
 

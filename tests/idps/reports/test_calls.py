@@ -71,6 +71,7 @@ def test_a_model_without_vessels_shows_none(of_outcome, parse, monkeypatch):
     lesion = of_outcome(0.9)
     frames = tuple(replace(frame, jes_type=None) for frame in lesion.frames)
     lesion = replace(lesion, frames=frames, jes_type=None, features={"bleeding": 0.8})
+    lesion = replace(lesion, model=replace(lesion.model, kind="gastric"))
     report, index = render_report(lesion), render_index([lesion], {}, lesion.model)
     assert "Whether it bleeds. 80 %" in parse(report).text
     assert not re.search("essel|AVA|JES", parse(report).text + parse(index).text)

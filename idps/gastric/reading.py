@@ -1,0 +1,99 @@
+"""One white-light view → its lesion, its features, and whether to trust them."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from classifiers import Acceptance, Refusal
+from idps.bundle import Rules
+from idps.evidence import Evidence, Label
+from idps.gastric.computed import computed_features
+from idps.gastric.findings import FEATURES, FINDINGS
+from idps.gastric.locating import Sighting, shrunk, sight
+from idps.inputs import View
+from idps.network import Maps, Runtime
+from idps.reading import Reading, unlit
+from idps.vessel_table import vessel_columns
+from vessel import trace
+
+# Narrow-band mucosa is grey-green, or brown with less blue than white light leaves. Each is the
+# logarithm of a channel over green.
+_LEAST_RED, _BROWN_BELOW_RED, _BROWN_BELOW_BLUE = 0.2, 0.45, -0.17
+_LEAST_SHARPNESS = 0.33  # the contrast of fine detail over that of coarser
+_ROUNDING = 0.08  # of a grey level: the fine detail that whole numbers alone give
+_LEAST_SEEN = 0.5  # of the lesion's box
+
+
+def read_gastric(view: View, runtime: Runtime, rules: Rules, um_per_px: float | None) -> Reading:
+    """Locate the lesion and measure it. A finding that the network was not taught is unknown."""
+    dark, glare = unlit(view.picture)
+    usable = view.inside & ~dark & ~glare
+    sighting = sight(runtime, *shrunk(view))
+    features: dict[str, float | None] = dict.fromkeys(feature.name for feature in FEATURES)
+    labels = np.full(usable.shape, Label.UNASSESSABLE, np.uint8)
+    lesion, seen = None, 0.0
+    if sighting.box is not None:
+        box = sighting.box * np.tile(np.divide(usable.shape, sighting.inside.shape)[::-1], 2)
+        left, top, right, bottom = box.round().astype(int)
+        window = np.s_[top:bottom, left:right]
+        labels[window][usable[window]] = Label.MUCOSA
+        lesion = tuple((box * view.scale + view.field.box[:2] * 2).round(1).tolist())
+        if seen := float(usable[window].sum() / view.inside[window].sum()):
+            features |= computed_features(view.picture[window], usable[window])
+            chances = sighting.findings(sighting.box)
+            features |= {
+                feature.name: float(chance)
+                for finding in FINDINGS
+                if finding.name in rules.taught
+                for feature, chance in zip(finding.features, chances[finding.name][1:], strict=True)
+            }
+    nothing = np.zeros(usable.shape, np.uint8)
+    return Reading(
+        evidence=Evidence(
+            field=view.field,
+            maps=Maps(nothing, nothing[None][:0]),
+            labels=labels,
+            vessels=vessel_columns(trace(nothing[:1, :1] > 0).vessels),
+            avas=(),
+            um_per_px=um_per_px,
+            lesion=lesion,
+        ),
+        features=features,
+        jes_type=None,
+        assessable=seen,
+        harmless=False,
+        refusal=unfit(view, dark, glare, rules.acceptance) or _against(sighting, seen),
+    )
+
+
+def unfit(
+    view: View, dark: NDArray[np.bool_], glare: NDArray[np.bool_], acceptance: Acceptance
+) -> Refusal | None:
+    """What speaks against the picture, whatever it shows."""
+    field = max(np.count_nonzero(view.inside), 1)
+    if np.count_nonzero(dark & view.inside) > acceptance.max_dark * field:
+        return Refusal.DARK
+    if np.count_nonzero(glare & view.inside) > acceptance.max_glare * field:
+        return Refusal.GLARE
+    lit = (view.inside & ~dark & ~glare).view(np.uint8)
+    clear = cv2.erode(lit, np.ones((25, 25), np.uint8))[::4, ::4].view(np.bool_)
+    if not clear.any():
+        return Refusal.GLARE
+    pixels = view.picture[::4, ::4][clear] + np.float32(1)
+    red, _, blue = np.median(np.log(pixels / pixels[:, 1:2]), axis=0)
+    if red < _LEAST_RED or (red < _BROWN_BELOW_RED and blue < _BROWN_BELOW_BLUE):
+        return Refusal.NOT_WHITE_LIGHT
+    green = view.picture[..., 1].astype(np.float32)
+    fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), s)[::4, ::4][clear] for s in (1, 2, 5))
+    sharp = abs(fine - middle).mean() > max(
+        _LEAST_SHARPNESS * abs(middle - coarse).mean(), _ROUNDING
+    )
+    return None if sharp else Refusal.BLURRED
+
+
+def _against(sighting: Sighting, seen: float) -> Refusal | None:
+    if sighting.box is None:
+        return Refusal.NO_LESION
+    if sighting.several:
+        return Refusal.SEVERAL_LESIONS
+    return None if seen >= _LEAST_SEEN else Refusal.HIDDEN_LESION

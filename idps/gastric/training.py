@@ -1,0 +1,251 @@
+"""From a sheet of findings to a gastric model, with its figures on held-out patients."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from classifiers import Refusal
+from fitting import Input, Outcome, OutcomeModel
+from fitting.model import Specification
+from idps.bundle import CARD, DEPTH, GASTRIC, NETWORK, RULES, SEEN, WEIGHTS, Bundle, Rules
+from idps.errors import InputError, UsageError
+from idps.gastric.findings import FEATURES, FINDINGS
+from idps.gastric.labels import SHEETS, Entry, find_sheet, read_entries
+from idps.gastric.learning import first_weights, learn
+from idps.gastric.lessons import Lesson
+from idps.gastric.locating import overlap, sight
+from idps.network import Runtime
+from idps.network.openvino_runtime import OpenVinoRuntime
+from idps.network.torch_runtime import TorchRuntime
+from idps.originals import content_hash
+from idps.parallel import map_in_threads
+from idps.seen import Seen
+from idps.training.export import export
+from idps.training.loop import Schedule
+from idps.training.options import STOMACH, Options, told
+from idps.training.patients import Origin, Split, copies, infer_patients, split_patients
+from idps.training.summary import Measure, Summary, Trained
+from idps.training.workshop import Workshop
+from idps.version import __version__
+
+NAME = "idps-gastric"
+STEPS = 1600
+
+_NOT_GASTRIC = ("masks", "labels", "partial", "manifest", "zoom")
+_ROUNDS = ((0.4, 2e-3), (0.3, 1.5e-3), (0.3, 1e-3))  # each one's share of the steps, and its rate
+_LEAST_BOXES, _LEAST_OF_A_CLASS = 5, 2
+_LOCATED_FROM = 0.5  # intersection over union
+_NOT_FITTED = (
+    "Nothing yet. This model only measures gastric lesions, and makes no call until idps fit has "
+    "fitted it on pathology."
+)
+
+
+def gastric_sheet(options: Options) -> Path | None:
+    """The sheet of findings, if the training is to be gastric.
+
+    Raises:
+        UsageError: The data, the starting model and the options are not all of one kind.
+    """
+    from_gastric = bool(options.model and Bundle.load(options.model).rules.kind == GASTRIC)
+    asked = from_gastric or options.semi_supervised or options.organ == STOMACH
+    if not asked and (options.organ or not find_sheet(options.data)):
+        return None
+    if options.model and not from_gastric:
+        raise UsageError("A gastric model cannot start from one of vessels. Leave out --model.")
+    if options.organ not in (None, STOMACH):
+        raise UsageError(f"A gastric model, or --semi-supervised, is for --organ {STOMACH} only.")
+    if given := [name for name in _NOT_GASTRIC if getattr(options, name) is not None]:
+        raise UsageError(f"{given[0]} is not for a gastric model, whose labels are in its sheet.")
+    if not (sheet := options.data if options.data.is_file() else find_sheet(options.data)):
+        raise UsageError(f"A gastric model needs {' or '.join(SHEETS)} in {options.data}.")
+    return sheet
+
+
+def train_gastric(options: Options, sheet: Path) -> Trained:
+    """See `idps.train`. Without a model, the locator and the findings begin from nothing."""
+    options.spare_the_starting_model()
+    start = Bundle.load(options.model) if options.model else None
+    entries, unlisted = read_entries(sheet, options.encoding)
+    if not options.semi_supervised:
+        labelled = [entry for entry in entries if entry.visible is not None or entry.classes]
+        entries, unused = labelled, len(entries) - len(labelled)
+    _need_boxes(sum(entry.box is not None for entry in entries), sheet.name)
+    lessons = list(map_in_threads(Lesson.of, told(options.progress, "Reading", entries), None))
+    seen = replace(start.seen, fitted=frozenset()) if start else Seen()
+    known = {place for place, lesson in enumerate(lessons) if seen.knows(lesson.marks, "trained")}
+    split, basis = _split(options, entries, lessons, known)
+    training, held_out = ([lessons[i] for i in side] for side in (split.training, split.held_out))
+    _need_boxes(sum(lesson.box is not None for lesson in training), "the training patients' rows")
+    taught = _teachable(training)
+
+    workshop = Workshop(options.out, options.progress)
+    weights = start.files[WEIGHTS] if start else first_weights(options.seed)
+    weights, guesses = _train(weights, training, taught, options, workshop)
+    options.progress("Saving", 0, 1)
+    network = export(weights)
+    after = _figures(OpenVinoRuntime(network[NETWORK]), held_out, taught, options)
+    before = {"located": 0.0, "clear": 1.0} | {f.name: 1 / len(f.classes) for f in FINDINGS}
+    if start:
+        before |= _figures(
+            OpenVinoRuntime(start.files[NETWORK]), held_out, start.rules.taught, options
+        )
+
+    notes = [] if start else ["Before is a network that finds nothing and guesses."]
+    if untaught := [finding.name for finding in FINDINGS if finding.name not in taught]:
+        notes.append(f"Too few labels to teach, and so always unknown: {', '.join(untaught)}.")
+    if options.semi_supervised:
+        notes.append(f"Pictures that had a finding model-labelled in the last round: {guesses}.")
+    elif unused:
+        notes.append(f"Pictures without labels, which --semi-supervised would use: {unused}.")
+    if unlisted:
+        notes.append(f"Pictures passed over, since no row gives their patient: {unlisted}.")
+    summary = Summary(
+        labels=f"a sheet of findings, {'semi-' * options.semi_supervised}supervised",
+        started_from=f"{start.name} {start.version}" if start else "a new gastric network",
+        frames=(len(training), len(held_out)),
+        patients=split.patients,
+        patients_from=basis,
+        already_seen=len(known & set(split.held_out)),
+        measures=tuple(Measure(n, _meaning(n), before[n], value) for n, value in after.items()),
+        notes=(*notes, "It makes no call yet: score other patients with it, and run idps fit."),
+    )
+    seen = seen.also_trained_on(mark for lesson in training for mark in lesson.marks)
+    bundle = _bundle(network, taught, seen, summary)
+    trained = Trained(options.out, bundle, summary, split.held_out_ids).save()
+    workshop.tidy()
+    return trained
+
+
+def _need_boxes(count: int, where: str) -> None:
+    if count < _LEAST_BOXES:
+        raise InputError(f"The locator needs {_LEAST_BOXES} boxes, and finds {count} in {where}.")
+
+
+def _split(
+    options: Options, entries: Sequence[Entry], lessons: Sequence[Lesson], known: set[int]
+) -> tuple[Split, str | None]:
+    """Only patients with labels are worth holding out, so the share is of those."""
+    origins = [Origin(name=entry.name, folder=entry.name.rpartition("/")[0]) for entry in entries]
+    guessed = infer_patients(origins)
+    ids = [entry.patient for entry in entries] if entries[0].patient else guessed.ids
+    pairs = list(copies([lesson.likeness for lesson in lessons]))
+    split = partial(split_patients, seed=options.seed)
+    named = options.hold_out_patients
+    if named is None:
+        labelled = [place for place, lesson in enumerate(lessons) if lesson.labelled]
+        named = split(
+            [ids[place] for place in labelled],
+            [lessons[place].marks for place in labelled],
+            seen={at for at, place in enumerate(labelled) if place in known},
+        ).held_out_ids
+    whole = split(ids, [lesson.marks for lesson in lessons], pairs=pairs, named=named)
+    return whole, "the sheet" if entries[0].patient else guessed.basis
+
+
+def _teachable(lessons: Sequence[Lesson]) -> tuple[str, ...]:
+    """The findings of which at least two classes have a few examples."""
+    counts = Counter(pair for lesson in lessons for pair in lesson.classes.items())
+    classes = Counter(name for (name, _), count in counts.items() if count >= _LEAST_OF_A_CLASS)
+    return tuple(finding.name for finding in FINDINGS if classes[finding.name] > 1)
+
+
+def _train(
+    weights: bytes,
+    lessons: Sequence[Lesson],
+    taught: Sequence[str],
+    options: Options,
+    workshop: Workshop,
+) -> tuple[bytes, int]:
+    """The weights, and how many pictures had a finding guessed in the last round.
+
+    Between rounds the network boxes the lesions that people did not and, if semi-supervised, fills
+    in their findings. It then learns its sure answers again from distorted copies.
+    """
+    said = [(x.marks, x.visible, x.box, sorted(x.classes.items())) for x in lessons]
+    pools, guesses = ([lesson for lesson in lessons if lesson.located],) * 2, 0
+    for number, (share, rate) in enumerate(_ROUNDS):
+        stage = f"round {number + 1} of {len(_ROUNDS)}"
+        if number:
+            teacher, guessed = (
+                TorchRuntime(weights, options.device),
+                taught * options.semi_supervised,
+            )
+            each = told(options.progress, f"Labelling for {stage}", lessons)
+            pairs = [(lesson, lesson.model_labelled(teacher, guessed)) for lesson in each]
+            usable = [(own, new) for own, new in pairs if new.located or new.classes]
+            labelled = [new for own, new in usable if own.labelled]
+            pools = labelled, [new for own, new in usable if not own.labelled] or labelled
+            guesses = sum(len(new.classes) > len(own.classes) for own, new in pairs)
+        steps = max(round(share * (options.steps or STEPS)), 1)
+        weights = workshop.once(
+            f"Training, {stage}",
+            f"{content_hash(weights)} {options.semi_supervised} {said}".encode(),
+            Schedule(steps=steps, rate=rate, seed=options.seed + number, device=options.device),
+            partial(learn, weights, pools),
+        )
+    return weights, guesses
+
+
+def _figures(
+    runtime: Runtime, lessons: Sequence[Lesson], taught: Sequence[str], options: Options
+) -> dict[str, float]:
+    """Findings are read in the network's own box, as in scoring, and only where it has one."""
+    hits: dict[str, dict[int, list[bool]]] = {name: {} for name in ("located", "clear", *taught)}
+    for lesson in told(options.progress, "Checking", [x for x in lessons if x.labelled]):
+        sighting = sight(runtime, *lesson.unpack())
+        box, results = sighting.box, []
+        if lesson.box is not None:
+            results.append(
+                ("located", 0, box is not None and overlap(box, lesson.box) >= _LOCATED_FROM)
+            )
+        if lesson.visible is False:
+            results.append(("clear", 0, box is None))
+        if box is not None:
+            chances = sighting.findings(box)
+            results += [
+                (n, k, chances[n].argmax() == k) for n, k in lesson.classes.items() if n in taught
+            ]
+        for name, truth, right in results:
+            hits[name].setdefault(truth, []).append(bool(right))
+    return {
+        name: float(np.mean([np.mean(right) for right in classes.values()]))
+        for name, classes in hits.items()
+        if len(classes) > (name in taught)
+    }
+
+
+def _meaning(name: str) -> str:
+    return {
+        "located": "Lesions located (boxes overlap by half)",
+        "clear": "Frames without a lesion left unboxed",
+    }.get(name, f"{name.capitalize()}, balanced accuracy")
+
+
+def _bundle(
+    network: dict[str, bytes], taught: tuple[str, ...], seen: Seen, summary: Summary
+) -> Bundle:
+    """It has no trees: a fit on another network's features is never carried over."""
+    # Having no vessels, every frame would otherwise count as one of normal oesophagus.
+    rules = Rules(kind=GASTRIC, taught=taught, waived=(Refusal.ONLY_TYPE_A.name,))
+    specification = Specification(
+        inputs=tuple(Input(feature.name, weighted=False) for feature in FEATURES),
+        outcome=Outcome("non-neoplastic", "neoplastic", "gastric neoplasia"),
+        threshold=0.5,
+        fitted_on=_NOT_FITTED,
+    )
+    texts = {RULES: rules.to_json(), DEPTH: OutcomeModel(specification, "").to_json()}
+    files = network | {name: text.encode() for name, text in texts.items()}
+    version = f"{__version__}+{Bundle(NAME, '', files).digest[:8]}"
+    # A fitted model's card takes over the section on the network, so the last note stays out.
+    figures = replace(summary, notes=summary.notes[:-1]).markdown()
+    card = (
+        f"# {NAME} {version}\n\nFor research. Not a medical device.\n\n## Network\n\n"
+        "It locates one focal gastric lesion under white light, and reads its findings.\n\n"
+        f"{figures}\n\n## Outcome model\n\nFitted on: {_NOT_FITTED}\n"
+    )
+    return Bundle(NAME, version, files | {CARD: card.encode(), SEEN: seen.to_json().encode()})

@@ -1,0 +1,58 @@
+import cv2
+import numpy as np
+import pytest
+
+from classifiers import Acceptance, Refusal
+from idps.bundle import GASTRIC, Rules
+from idps.evidence import Label
+from idps.gastric.reading import read_gastric, unfit
+from idps.inputs import find_field, read_image, take_view
+from idps.reading import unlit
+
+BOX = (500, 150, 740, 310)
+RULES = Rules(kind=GASTRIC, taught=("surface", "tone", "bleeding"))
+
+
+def read(picture, runtime):
+    return read_gastric(take_view(picture, find_field(picture)), runtime, RULES, None)
+
+
+def test_the_box_is_in_source_pixels_and_untaught_findings_are_unknown(screen, painter):
+    reading = read(screen(BOX), painter)
+    features = reading.features
+    assert reading.refusal is None
+    assert reading.evidence.lesion == pytest.approx(BOX, abs=4)
+    assert features["aspect_ratio"] == pytest.approx(1.5, abs=0.05)
+    assert features["rough_surface"] == pytest.approx(1 / (1 + np.exp(-4)), abs=1e-3)
+    assert features["pale_tone"] > 0.98 > 0.02 > max(features["red_tone"], features["bleeding"])
+    assert features["protrusion"] is features["lower_stomach"] is None
+    rows, columns = np.nonzero(reading.evidence.mask() == Label.MUCOSA)
+    assert (columns.min(), rows.min(), columns.max(), rows.max()) == pytest.approx(BOX, abs=5)
+
+
+def test_a_turned_picture_has_its_box_turned(screen, painter):
+    turned = np.ascontiguousarray(screen(BOX).swapaxes(0, 1)[::-1])
+    assert read(turned, painter).evidence.lesion == pytest.approx((150, 360, 310, 600), abs=4)
+
+
+def test_frames_that_cannot_be_read_say_why(screen, painter):
+    glaring = screen(BOX)
+    cv2.ellipse(glaring, ((620, 230), (222, 142), 0), (200, 250, 255), -1)
+    for picture, refusal in (
+        (screen(), Refusal.NO_LESION),
+        (screen(BOX, (600, 450, 820, 600)), Refusal.SEVERAL_LESIONS),
+        (glaring, Refusal.HIDDEN_LESION),
+        (screen(BOX, colour=(130, 120, 95)), Refusal.NOT_WHITE_LIGHT),
+        (cv2.GaussianBlur(screen(BOX), (0, 0), 7), Refusal.BLURRED),
+    ):
+        assert read(picture, painter).refusal == refusal
+    assert set(read(screen(), painter).features.values()) == {None}
+
+
+def test_real_white_light_passes_and_narrow_band_light_does_not(data):
+    def refusals(folder):
+        views = (take_view(rgb, find_field(rgb)) for rgb in map(read_image, folder.rglob("*.jpg")))
+        return [unfit(view, *unlit(view.picture), Acceptance()) for view in views]
+
+    assert refusals(data / "white-light") == [None] * 32
+    assert refusals(data / "ipcl" / "frames").count(Refusal.NOT_WHITE_LIGHT) >= 31
