@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import product
 
 from classifiers import JES_TYPES, Refusal
 from fitting import Input, pool
@@ -53,14 +54,14 @@ def pooled_row(
     frames: Sequence[FrameResult], inputs: Sequence[Input], waived: Collection[str] = ()
 ) -> dict[str, float | None] | None:
     """The row from which a model with these inputs and waivers would predict, if there is one."""
-    rows = [
-        frame.features
+    used = [
+        frame
         for frame in _distinct(_kept(frames))
         if frame.status == Status.SCORED
         or (frame.refusal and frame.load_evidence and not _against(frame, waived))
         if all(frame.features[item.name] is not None for item in inputs if item.weighted)
     ]
-    return pool(rows, inputs) if rows else None
+    return _pooled(used, inputs) if used else None
 
 
 def standing(refusal: Refusal | None, waived: Collection[str], *, harmless: bool) -> Refusal | None:
@@ -127,7 +128,7 @@ def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: i
     result = replace(
         result,
         jes_type=max(types, key=JES_TYPES.index, default=None),
-        features=result.features | pool([f.features for f in measured], specification.inputs),
+        features=result.features | _pooled(measured, specification.inputs),
     )
     failed = result.count(Status.FAILED)
     if not scored:
@@ -153,6 +154,27 @@ def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: i
         baseline=prediction.baseline,
         predictor=bundle.depth,
     )
+
+
+def _pooled(frames: Sequence[FrameResult], inputs: Sequence[Input]) -> dict[str, float | None]:
+    """Pooling discounts the model's chance errors. Risk that a person added counts in full."""
+    row = pool([frame.features for frame in frames], inputs)
+    changed = [
+        (frame.features, frame.uncorrected.features) for frame in frames if frame.uncorrected
+    ]
+    if not changed:
+        return row
+    models = pool([(frame.uncorrected or frame).features for frame in frames], inputs)
+    for item, (now, before) in product(inputs, changed):
+        sign, name = item.direction, item.name
+        new, old, base, pooled = now[name], before[name], models[name], row[name]
+        if not sign or new is None or pooled is None:
+            continue
+        if old is None or base is None:
+            row[name] = sign * max(sign * pooled, sign * new)
+        elif sign * new > sign * old:
+            row[name] = sign * max(sign * pooled, min(sign * new, sign * (base + new - old)))
+    return row
 
 
 def _against(frame: FrameResult, waived: Collection[str]) -> Refusal | None:

@@ -37,8 +37,9 @@ def assemble(
         for said in [corrections.frames.get(frame.key or "")]
     )
     aliases = Aliases(roster.aliases)
-    groups = group_rows(rows, corrections.lesions, aliases, salt, anonymized=roster.anonymized)
     entries = tuple(entry for entry, _ in gathered)
+    moved = corrections.lesions_among(entries)
+    groups = group_rows(rows, moved, aliases, salt, anonymized=roster.anonymized)
     return Run(
         out=store.out,
         bundle=store.bundle,

@@ -1,5 +1,6 @@
 """Which frames make up each lesion: by folder, manifest and review, and never across patients."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -52,19 +53,34 @@ def group_rows(
     listed = {(entry.listed_as, entry.origin) for entry, _ in rows if entry.listed_as}
     taken = {name for name, _ in listed}
     wanted: dict[str, list[Row]] = {}
-    for entry, frame in rows:
+
+    def home(entry: Entry) -> str:
         name = entry.listed_as or entry.lesion
-        if name in taken and (name, entry.origin) not in listed:
-            name += " (unlisted)"  # A folder that happens to share a listed lesion's id.
+        # A folder may happen to share a listed lesion's id.
+        return name + " (unlisted)" * (name in taken and (name, entry.origin) not in listed)
+
+    left = {home(e) for e, frame in rows if moved.get(frame.key or "") not in (None, home(e))}
+    unplaced = Counter[str]()
+    for entry, frame in rows:
+        name = home(entry)
         if chosen := moved.get(frame.key or ""):
             before = frame.uncorrected and replace(frame.uncorrected, grouped=True)
             frame = replace(frame, grouped=True, uncorrected=before)
+        else:
+            unplaced[name] += frame.status == Status.FAILED
+        if chosen or name in left:
+            said = "put into this lesion" if chosen else "split from other frames of its source"
+            frame = replace(frame, corrections=(*frame.corrections, said))
         wanted.setdefault(chosen or name, []).append((entry, frame))
 
     def alias(code: str, entry: Entry) -> str:
         return aliases.of(code, entry.sha256, entry.place)
 
-    parts = [(name, rows, 0) for name, rows in wanted.items()]
+    # A file that cannot be read may be of any lesion that review made from its folder.
+    parts = [
+        (name, rows, sum(unplaced[other] for other in {home(e) for e, _ in rows} - {name}))
+        for name, rows in wanted.items()
+    ]
     for whose in (lambda entry: entry.study, lambda entry: entry.patient):
         parts = [part for whole in parts for part in _split(*whole, whose, alias)]
     # Review may have given some frames the very id that a split gives to the rest.

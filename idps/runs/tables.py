@@ -60,7 +60,7 @@ def frame_row(
 
 
 def lesion_row(lesion: LesionResult, *, report: str | None) -> dict[str, Cell]:
-    changed = sum(frame.uncorrected is not None for frame in lesion.frames)
+    changed = sum(bool(frame.uncorrected or frame.corrections) for frame in lesion.frames)
     return {
         "lesion": lesion.lesion,
         "patient": lesion.patient,

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import idps
-from idps.corrections import Corrections
+from idps.reports.corrections import corrections_made
 from tests.clips import examination, write_clip
 
 
@@ -29,9 +29,10 @@ def test_a_merged_lesion_follows_its_renamed_folder_and_not_the_name(score, tmp_
         run = score({"mild/another patient": 3})
         shown = {row["id"]: (row["count"], row["style"]) for row in client.show()["run"]["lesions"]}
         assert shown == {"renamed": (2, "deep"), "mild": (1, "shallow")}
-        assert [*Corrections.load(run.out).lesions_among(run.roster.entries).values()] == [
-            "renamed"
-        ]
+    assert {each.lesion: each.depth for each in run.lesions} == {
+        "renamed": "SM2-3",
+        "mild": "EP-SM1",
+    }
 
 
 def test_a_lesion_out_of_sight_keeps_its_copy_of_a_frame(score, reviewing):
@@ -53,3 +54,36 @@ def test_the_id_offered_for_part_of_a_video_holds_no_file_name(tmp_path, picture
     clip = write_clip(tmp_path / "Jane Doe.mp4", examination([picture(0)], live_frames=3))
     with reviewing(idps.score(clip, tmp_path / "out", reports=False, workers=1).out) as client:
         assert "Doe" not in client.show(screen="sheet")["groups"][0]["next_name"]
+
+
+def test_a_file_that_fails_may_be_of_any_lesion_made_from_its_folder(score, tmp_path, reviewing):
+    with reviewing(score({"exam/1": 3, "exam/2": 0, "exam/3": 2}).out) as client:
+        frames = client.view["lesion"]["frames"]
+        client.change("move", frames=[frame["id"] for frame in frames[1:]], name="new")
+        deep = tmp_path / "in/exam/3.png"
+        deep.write_bytes(deep.read_bytes()[:5000])
+        assert [each.call for each in score().lesions] == [None, None]
+        client.open("exam", 2)
+        client.change("set", values={"left_out": True})
+        assert client.open("new")["lesion"]["style"] == "shallow"
+
+
+def test_tables_and_reports_say_that_frames_were_regrouped(out, reviewing):
+    with reviewing(out) as client:
+        client.open("exam", 3)
+        client.change("move", name="new")
+    assert {each.lesion: corrections_made(each) for each in idps.load_run(out).lesions} == {
+        "exam": ["Frames 1–3: split from other frames of its source"],
+        "new": ["Frame 1: put into this lesion"],
+        "mild": [],
+    }
+    assert "1 of 1 frames" in (out / "lesions.csv").read_text("utf-8")
+
+
+def test_one_vessel_typed_b3_is_not_pooled_away_among_many_frames(score, reviewing):
+    with reviewing(score({f"case/{n}": 3 * n for n in range(4)}).out) as client:
+        assert client.view["lesion"]["style"] == "shallow"
+        edit = {"action": "paint", "type": "B3", "radius": 4, "paths": [[[300, 260], [370, 260]]]}
+        view = client.change("draw", edit=edit)
+    (pooled,) = (row["now"] for row in view["lesion"]["features"] if row["name"] == "b3_share")
+    assert pooled == view["frame"]["features"]["b3_share"]["now"] != "0%"
