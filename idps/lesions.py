@@ -45,11 +45,6 @@ def judge_lesion(
     return replace(result, uncorrected=_judge(lesion, before, bundle, unread))
 
 
-def without_edits(frames: Sequence[FrameResult]) -> list[FrameResult]:
-    """The frames that were not left out, as the model read them."""
-    return [frame.uncorrected or frame for frame in _kept(frames)]
-
-
 def pooled_row(
     frames: Sequence[FrameResult], inputs: Sequence[Input], waived: Collection[str] = ()
 ) -> dict[str, float | None] | None:

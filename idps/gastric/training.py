@@ -27,7 +27,8 @@ from idps.seen import Seen
 from idps.training.export import export
 from idps.training.loop import Schedule
 from idps.training.options import STOMACH, Options, told
-from idps.training.patients import Origin, Split, copies, infer_patients, split_patients
+from idps.training.origins import Origin, infer_patients
+from idps.training.patients import Split, copies, split_patients
 from idps.training.summary import Measure, Summary, Trained
 from idps.training.workshop import Workshop
 from idps.version import __version__
