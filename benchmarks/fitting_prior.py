@@ -12,7 +12,7 @@ from scipy import special
 from benchmarks.fitting_sites import DIRECTIONS, draw_site, made_up_frames
 from fitting import OutcomeModel
 from fitting.cases import MIN_PATIENTS, Cases
-from fitting.crossvalidation import cross_validate
+from fitting.crossvalidation import cross_validate, redealt
 from fitting.intervals import placements
 from fitting.prior import fit_prior
 from fitting.site import fit_site
@@ -50,6 +50,7 @@ def main() -> None:
 
     cases, began = draw_site(frames, 500, 0, differs=True), time.process_time()
     cross_validate(cases, prior=prior)
+    redealt(cases, prior=prior)
     fit(cases)
     print(
         f"500 lesions, validated against all rivals and fitted: {time.process_time() - began:.1f} s"

@@ -15,6 +15,7 @@ from fitting.rivals import FITTERS, fit_rival
 from fitting.site import Start, threshold
 
 PRIOR = "Prior"
+DEALS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +122,16 @@ def cross_validate(
             for name, rival in (rivals | dict(others or {})).items()
         ),
     )
+
+
+def redealt(cases: Cases, *, prior: OutcomeModel | None = None, seed: int = 0) -> list[float]:
+    """The out-of-fold AUCs that the next seeds give, to make `DEALS` with this one.
+
+    In a small cohort, which patients share a fold moves the AUC by several points.
+    """
+    seeds = ((seed + step) % 2**31 for step in range(1, DEALS))
+    runs = (cross_validate(cases, prior=prior, fitters=(), seed=other) for other in seeds)
+    return [run.performance.auc.value or 0.0 for run in runs]
 
 
 def _standardised(score: Floats) -> Floats:

@@ -106,7 +106,9 @@ def fit_site(
         "A ridge trend in each feature's rank and LightGBM stumps, blended and calibrated on "
         "inner folds of whole patients"
     )
-    if prior:
+    if not fitted.added:
+        method += ", gained too little on the prior to be kept"
+    elif prior:
         method += f", added to the prior at weight {fitted.prior_weight:.2f} in its directions"
     return SiteFit(
         model=OutcomeModel(
@@ -116,7 +118,7 @@ def fit_site(
         ),
         trees=fitted.added,
         prior_weight=fitted.prior_weight if prior else None,
-        method=f"{method}." if fitted.added else ONLY_RECALIBRATED,
+        method=f"{method}.",
     )
 
 

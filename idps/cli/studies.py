@@ -43,7 +43,7 @@ Encoding = Annotated[
 
 
 def summarise_study(study: "Study", how: str) -> None:
-    from idps.studies.figures import HEADLINE, figure, interval, p_value, with_interval
+    from idps.studies.figures import HEADLINE, figure, interval, over_deals, p_value, with_interval
 
     metrics, flow = study.metrics, study.metrics["flow"]
     say(
@@ -61,8 +61,12 @@ def summarise_study(study: "Study", how: str) -> None:
             gap = rival["difference"]["auc"]
             say(
                 f"  AUC minus {name}: {figure(gap['value'], 'auc', signed=True)} "
-                f"({interval(gap, 'auc', signed=True)}), p {p_value(gap['p'])}"
+                f"({interval(gap, 'auc', signed=True)}), p {p_value(gap['p'])}; its sensitivity is "
+                f"{figure(rival['sensitivity']['value'], 'share')} and specificity "
+                f"{figure(rival['specificity']['value'], 'share')}"
             )
+    if deals := over_deals(metrics["auc_by_deal"]):
+        say(deals)
     say(
         "",
         f"Model: {study.model.fitted_on}",

@@ -10,7 +10,7 @@ from fitting import OutcomeModel
 from idps.bundle import CARD, DEPTH, MANIFEST, RULES, SEEN, Bundle, Rules
 from idps.reports.numbers import percent, plural
 from idps.studies.cohort import Cohort
-from idps.studies.figures import HEADLINE, with_interval
+from idps.studies.figures import HEADLINE, over_deals, with_interval
 from idps.studies.validation import Validation
 from idps.version import __version__
 
@@ -74,11 +74,14 @@ def with_card(bundle: Bundle, validation: Validation) -> Bundle:
         " ".join(validation.methods),
         "### Validation",
         "\n".join(["| Out of fold | Value (95% interval) |", "| --- | --- |", *rows]),
+        over_deals(validation.auc_by_deal),
         *validation.cautions,
         "report.html and metrics.json have the rest. This folder holds no picture, id or row of "
         "features. seen.json holds salted hashes, by which `idps evaluate` knows its frames.",
     ]
-    return replace(bundle, files={**bundle.files, CARD: "\n\n".join(parts).encode() + b"\n"})
+    return replace(
+        bundle, files={**bundle.files, CARD: "\n\n".join(filter(None, parts)).encode() + b"\n"}
+    )
 
 
 def bundle_files(bundle: Bundle) -> dict[str, bytes]:

@@ -14,7 +14,15 @@ from idps.errors import InputError
 from idps.reports.numbers import plural
 from idps.seen import Role, Seen
 from idps.studies.matching import LOST_ZEROS, Lesion, match
-from idps.studies.pathology import NO_RESULT, Finding, Identity, Pathology, folded, row_problems
+from idps.studies.pathology import (
+    NO_RESULT,
+    Finding,
+    Identity,
+    Pathology,
+    as_name,
+    folded,
+    row_problems,
+)
 
 NO_ROW = "no row in the sheet"
 STEPS = UNLABELLED, INELIGIBLE, SEEN, UNASSESSABLE = (
@@ -119,7 +127,7 @@ class Cohort:
         lines += [f"  {line.lesions:,} {line.step}: {line.reason}" for line in self.exclusions]
         spare = [case.lesion.id for case in self.everyone if case.finding.name == NO_ROW]
         if self.unmatched:
-            ids = [row.lesion or row.patient for row, _ in self.unmatched]
+            ids = [row.id for row, _ in self.unmatched]
             lines.append(f"{plural(len(ids), 'row')} met no lesion, such as {_some(ids)}.")
             lines += [f"Lesions with no row include {_some(spare)}."] * bool(spare)
         lines += [ZEROS_HINT] * any(reason == LOST_ZEROS for _, reason in self.unmatched)
@@ -176,7 +184,7 @@ def assemble(
         own, patient = rows[lesion], patients[lesion]
         finding = own[0][1] if own else Finding(NO_ROW)
         centre = next((row.centre for row, _ in own if row.centre), lesion.centre)
-        centre = centres.setdefault(folded(centre), centre)
+        centre = centres.setdefault(as_name(centre), centre)
         left_out = _left_out(lesion, finding, taught.get(patient))
         everyone.append(Case(lesion, finding, patient, tuple(ids[lesion]), centre, left_out))
     cohort = Cohort(pathology.outcome, tuple(everyone), tuple(unmatched), len(pathology.rows))
@@ -188,7 +196,7 @@ def _conflict(rows: Sequence[tuple[Identity, Finding]]) -> str | None:
     said = {
         "results": [finding.name for _, finding in rows],
         "patients": [folded(row.patient) for row, _ in rows if row.patient],
-        "centres": [folded(row.centre) for row, _ in rows if row.centre],
+        "centres": [as_name(row.centre) for row, _ in rows if row.centre],
     }
     for what, values in said.items():
         if len(set(values)) > 1:

@@ -156,8 +156,8 @@ def _reached(distance: re.Match[str]) -> Levels:
     in_mm, sign = distance["unit"] == "mm", distance["sign"] or "="
     digits = re.sub(r"(?<!^0),(?=\d{3})", "", distance["size"]).replace(",", ".")
     size = round(float(digits) * (1000 if in_mm else 1), 6)
-    if not in_mm and re.fullmatch(r"[1-9]\.\d{3}", digits):
-        return SUBMUCOSA  # "1.200 µm" is over a millimetre in much of Europe
+    if not in_mm and re.fullmatch(r"\d\.\d+", digits):
+        return SUBMUCOSA  # "1.200 µm" is over a millimetre in much of Europe, and 0.35 is in mm
     if in_mm and size > _DEEPEST_UM:
         return frozenset(Level)  # the lesion's size, as in "T1b, 15 mm"
     if size > CUT_UM or (size == CUT_UM and sign == ">"):

@@ -22,7 +22,7 @@ from idps.runs.jobs import absolute
 from idps.studies.cohort import Cohort, assemble
 from idps.studies.destination import Destination
 from idps.studies.matching import Lesion
-from idps.studies.pathology import EITHER, Question, folded, read_pathology
+from idps.studies.pathology import EITHER, Question, as_value, folded, read_pathology
 from idps.studies.publishing import CASE_FILES, METRICS, Study, case_files, metrics_file
 from idps.studies.readers import read_readers
 from idps.studies.sources import of_this_run, read_table, run_lesions, table_lesions
@@ -171,8 +171,8 @@ def _question(
     if model.outcome and not positive:
         positive, negative = model.positive.split(EITHER), negative or model.negative.split(EITHER)
     question = Question.of(column or model.outcome, positive, negative)
-    theirs = set(map(folded, model.negative.split(EITHER)))
-    if model.outcome and not theirs.isdisjoint(map(folded, question.positive)):
+    theirs = set(map(as_value, model.negative.split(EITHER)))
+    if model.outcome and not theirs.isdisjoint(map(as_value, question.positive)):
         raise UsageError(
             f"The model's probabilities are of {model.positive!r}, so {model.negative!r} cannot be "
             "--positive."

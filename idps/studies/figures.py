@@ -1,7 +1,8 @@
 """A study's figures in words, for its report, its card and the terminal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, is_dataclass
+from statistics import fmean
 from typing import Any
 
 HEADLINE = {
@@ -40,6 +41,17 @@ def with_interval(performance: Any, key: str) -> str:
     estimate = _fields(performance)[key]
     ends = interval(estimate, key)
     return figure(estimate["value"], key) + f" ({ends})" * bool(ends)
+
+
+def over_deals(areas: Sequence[float]) -> str:
+    """How much of an out-of-fold AUC is the luck of the folds; "" if that is not known."""
+    if not areas:
+        return ""
+    mean, low, high = (figure(pick(areas), "auc") for pick in (fmean, min, max))
+    return (
+        f"Over {len(areas)} random deals of the patients into folds, of which this is the first, "
+        f"the mean AUC is {mean}, from {low} to {high}."
+    )
 
 
 def p_value(p: float | None) -> str:

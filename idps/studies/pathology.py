@@ -75,6 +75,12 @@ class Identity:
     patient: str
     centre: str
 
+    @property
+    def id(self) -> str:
+        """For the user to find it by. A lesion's number says little without its patient."""
+        counted = self.patient and re.fullmatch(r"\d", self.lesion)
+        return f"{self.patient}/{self.lesion}" if counted else self.lesion or self.patient
+
 
 def identities(sheet: Sheet) -> list[Identity]:
     """Whom each row is about.
@@ -127,7 +133,7 @@ class Question:
         yes, no = ((v,) if isinstance(v, str) else tuple(v) for v in (positive, negative))
         if bool(column) != bool(yes) or (no and not yes):
             raise UsageError("Give --outcome COLUMN and --positive VALUE together.")
-        if both := set(map(folded, yes)) & set(map(folded, no)):
+        if both := set(map(as_value, yes)) & set(map(as_value, no)):
             raise UsageError(f"{min(both)!r} cannot be both --positive and --negative.")
         # The depth by another name must not escape the rules for a depth model.
         if simplified(column or "") in map(simplified, DEPTH_COLUMNS["depth"]) and [
@@ -140,6 +146,16 @@ class Question:
 def folded(text: str) -> str:
     """Equal for values that differ only in case, spacing or the width of their characters."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def as_value(text: str) -> str:
+    """Folded, and 1 for the 1.0 that pandas writes in a column with gaps."""
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", folded(text))
+
+
+def as_name(text: str) -> str:
+    """Equal for "Dr. Li" and "dr Li"."""
+    return folded(text.replace(".", " "))
 
 
 def is_unknown(text: str) -> bool:
@@ -201,7 +217,7 @@ def _depth(row: Row) -> Finding:
     text = " ".join(reversed(said.values()))
     try:
         levels = depths.possible_levels(text)
-        if levels & depths.SUBMUCOSA and folded(distance := row["distance"]) not in _NO_DISTANCE:
+        if levels & depths.SUBMUCOSA and as_value(distance := row["distance"]) not in _NO_DISTANCE:
             text += f" ({distance}{'um' * distance[-1].isdigit()})"
             levels = depths.possible_levels(text)
         if diagnosis and levels:
@@ -246,9 +262,9 @@ def _finding(levels: Levels) -> Finding:
 def _two_way(sheet: Sheet, question: Question) -> tuple[Outcome, Callable[[Row], Finding]]:
     """A third value may be a slip of the keys, so it is never taken for negative unasked."""
     column = sheet.columns["outcome"]
-    spelt = {folded(row["outcome"]): row["outcome"] for row in reversed(sheet.rows)}
-    counts = Counter(folded(row["outcome"]) for row in sheet.rows)
-    yes, no = ([*map(folded, values)] for values in (question.positive, question.negative))
+    spelt = {as_value(row["outcome"]): row["outcome"] for row in reversed(sheet.rows)}
+    counts = Counter(as_value(row["outcome"]) for row in sheet.rows)
+    yes, no = ([*map(as_value, values)] for values in (question.positive, question.negative))
     others = [value for value, _ in counts.most_common() if value not in {*yes, *_UNKNOWN}]
     if counts.keys().isdisjoint(yes):
         found = ", ".join(repr(spelt[value]) for value in others[:12]) or "nothing"
@@ -264,7 +280,7 @@ def _two_way(sheet: Sheet, question: Question) -> tuple[Outcome, Callable[[Row],
     negative, positive = (EITHER.join(spelt.get(v, v) for v in values) for values in (no, yes))
 
     def finding(row: Row) -> Finding:
-        value = folded(row["outcome"])
+        value = as_value(row["outcome"])
         if value in yes or value in no:
             return Finding(spelt[value], value in yes)
         if value in _UNKNOWN:

@@ -56,7 +56,7 @@ class Study:
             model=validation.model,
             metrics=json.loads(metrics_file(validation)),
             unlabelled=tuple(case.lesion.id for case in cohort.unlabelled),
-            unmatched=tuple((row.line, row.lesion or row.patient) for row, _ in cohort.unmatched),
+            unmatched=tuple((row.line, row.id) for row, _ in cohort.unmatched),
         )
 
 

@@ -22,7 +22,8 @@ from idps.studies.pathology import (
     EITHER,
     IDS,
     Identity,
-    folded,
+    as_name,
+    as_value,
     identities,
     is_unknown,
     row_problems,
@@ -89,7 +90,7 @@ def read_readers(
         lesion, line = lesions[answer.row], answer.row.line
         if isinstance(lesion, str) or lesion not in places or is_unknown(answer.text):
             continue
-        reader = names.setdefault(folded(answer.reader), answer.reader)
+        reader = names.setdefault(as_name(answer.reader), answer.reader)
         try:
             called = _called(answer.text, outcome)
         except Unclear as error:
@@ -167,7 +168,7 @@ def _with(arm: re.Match[str]) -> bool:
 
 
 def _helped(row: Row) -> bool:
-    value = folded(row["assisted"])
+    value = as_value(row["assisted"])
     if value in _YES or value in _NO or not value:
         return value in _YES
     if arm := _ARM.fullmatch(value):
@@ -176,9 +177,9 @@ def _helped(row: Row) -> bool:
 
 
 def _called(text: str, outcome: Outcome) -> bool:
-    value = folded(text)
+    value = as_value(text)
     for called, name in ((True, outcome.positive), (False, outcome.negative)):
-        if value in map(folded, (name, *name.split(EITHER))):
+        if value in map(as_value, (name, *name.split(EITHER))):
             return called
     if value in _YES or value in _NO:
         return value in _YES

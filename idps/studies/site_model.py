@@ -8,9 +8,9 @@ from pathlib import Path
 
 from fitting import Input, OutcomeModel
 from fitting.cases import FittingError, assign_folds
-from fitting.crossvalidation import cross_validate
+from fitting.crossvalidation import cross_validate, redealt
 from fitting.rivals import jes_rule
-from fitting.site import SiteFit, fit_site
+from fitting.site import ONLY_RECALIBRATED, SiteFit, fit_site
 from idps.blackbox import METHOD
 from idps.bundle import NETWORK, SEEN, SHIPPED, Bundle, Rules
 from idps.errors import OutputError
@@ -129,6 +129,7 @@ def fit(
         folds=folds,
         rivals=tested.rivals,
         pooled_auc=tested.pooled_auc,
+        redealt=redealt(cases, prior=prior, seed=seed),
     )
 
     bundle = fitted_bundle(run.bundle, site.model, rules, cohort)
@@ -203,7 +204,7 @@ def _cautions(run: Run, site: SiteFit) -> list[str]:
         "It could not be checked whether the network has seen any of these patients: it keeps no "
         "record of its frames."
     )
-    return [unchecked] * (SEEN not in run.bundle.files) + [site.method] * (not site.trees)
+    return [unchecked] * (SEEN not in run.bundle.files) + [ONLY_RECALIBRATED] * (not site.trees)
 
 
 def _methods(

@@ -35,6 +35,7 @@ class Predictions:
         folds: In cross-validation.
         rivals: Other ways to call the same lesions.
         pooled_auc: In cross-validation, the AUC of the probabilities as they stand.
+        redealt: The AUCs with the patients dealt into other folds.
     """
 
     calls: Calls
@@ -43,6 +44,7 @@ class Predictions:
     folds: Indices | None = None
     rivals: Sequence[Rival] = ()
     pooled_auc: float | None = None
+    redealt: Sequence[float] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -68,6 +70,12 @@ class Validation:
     cautions: tuple[str, ...]
     methods: tuple[str, ...]
 
+    @property
+    def auc_by_deal(self) -> list[float]:
+        """The out-of-fold AUC, and then the same for other deals of the folds."""
+        others = self.predictions.redealt
+        return [self.performance.auc.value or 0.0, *others] if others else []
+
     def metrics(self) -> dict[str, Any]:
         """Plain values that JSON can hold, with nothing about any one lesion."""
         said, cohort = self.predictions, self.cohort
@@ -79,6 +87,7 @@ class Validation:
             "threshold": self.model.threshold,
             **asdict(self.performance),
             "pooled_auc": said.pooled_auc,
+            "auc_by_deal": self.auc_by_deal,
             "cautions": self.cautions,
             "model": self.model.to_dict(),
             "flow": {

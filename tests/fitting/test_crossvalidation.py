@@ -6,7 +6,7 @@ import pytest
 from benchmarks.fitting_sites import NAMES, plain_cohort
 from fitting import Outcome
 from fitting.cases import FittingError, deal
-from fitting.crossvalidation import PRIOR, cross_validate
+from fitting.crossvalidation import PRIOR, cross_validate, redealt
 from fitting.performance import Calls
 from fitting.rivals import FITTERS, jes_rule
 from fitting.site import fit_site
@@ -65,6 +65,14 @@ def test_the_smallest_cohort_gets_through_every_fitter():
     cases.table[:, 1:] = 0
     run = cross_validate(cases)
     assert all(np.isfinite(one.calls.probability).all() for one in (run, *run.rivals))
+
+
+def test_other_deals_are_those_of_the_next_seeds(monkeypatch):
+    monkeypatch.setattr("fitting.crossvalidation.DEALS", 2)
+    cases = plain_cohort(20, 1, 0)
+    assert redealt(cases, seed=2**31 - 1) == [
+        cross_validate(cases, fitters=()).performance.auc.value
+    ]
 
 
 def test_folds_that_part_a_patient_are_refused():

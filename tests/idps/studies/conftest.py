@@ -13,10 +13,11 @@ from idps.simulator import Scene, simulate
 
 @pytest.fixture(autouse=True)
 def one_rival(request, monkeypatch):
-    """The seven fitters take most of a fit's time, so only tests that name them get them all."""
+    """The seven fitters and the further deals take most of a fit's time; few tests need them."""
     from idps.studies import site_model
 
     if "seven" not in request.node.name:
+        monkeypatch.setattr("fitting.crossvalidation.DEALS", 1)
         whole = site_model.cross_validate
         few = [name for name in FITTERS if "Bayes" in name]
         monkeypatch.setattr(

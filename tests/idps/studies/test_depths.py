@@ -30,7 +30,7 @@ def test_spellings(side):
     [
         (
             "T1b|SM|pT1b-SM|T1|SM1/SM2|SM1-2|SM ≥200um|SM <500um|SM >100um|黏膜下层|SM 1.200 um"
-            "|SM1,150um|SM 1 150 um|T1b 12mm|SM, 15 mm",
+            "|SM1,150um|SM 1 150 um|T1b 12mm|SM, 15 mm|SM 0.35um",
             "which side",
         ),
         ("T1a-SM2|SM1 350um|SM2 150um|T1b-MM|MM 350um|T2-SM3|Tis-MM", "contradicts"),

@@ -87,3 +87,9 @@ def test_no_column_overrules_another(sheet):
 def test_patients_under_other_headers(sheet, header, ids, patients):
     path = sheet(f"{header},lesion,depth", zip(ids, "abc", ["EP"] * 3, strict=True))
     assert [row.patient for row, _ in read_pathology(path, Question()).rows] == list(patients)
+
+
+def test_whole_numbers_may_have_a_point(sheet):
+    path = sheet("lesion,recurred", enumerate(["1.0", "0.0", "", "0"]))
+    found = findings(path, Question.of("recurred", "1", ()))
+    assert [positive for _, positive, _ in found] == [True, False, None, False]

@@ -36,8 +36,8 @@ def test_the_long_form(read):
     rows = [
         ("a", "Li", "no", "cT1b-SM2"),
         ("a", "li", "With AI", "shallow"),
-        ("b", "Li", "unassisted", "0"),
-        ("b", "Mai", "", "T2"),
+        ("b", "Li.", "0.0", "0.0"),
+        ("b", "Mai", "unassisted", "T2"),
         ("c", "Mai", "", "deep"),
         ("z", "Mai", "", "deep"),
     ]

@@ -33,7 +33,8 @@ def test_a_depth_model_beside_the_seven_fitters(made_up, labels, tmp_path):
     assert (metrics["format"], metrics["lesions"], metrics["patients"]) == (1, 40, 20)
     for key in ("auc", "accuracy", "sensitivity", "specificity", "ppv", "npv"):
         assert 0 <= metrics[key]["low"] <= metrics[key]["value"] <= metrics[key]["high"] <= 1
-    assert metrics["auc"]["value"] > 0.9
+    assert metrics["auc"]["value"] == metrics["auc_by_deal"][0] > 0.9
+    assert "Over 5 random deals" in study.report.read_text("utf-8")
     assert len(metrics["comparisons"].keys() - {"Prior", "JES rule"}) == 7
     assert len(metrics["comparisons"]) == 9
     assert metrics["features"][0]["name"] == metrics["shap"][0]["name"] == "tortuosity"
