@@ -1,6 +1,7 @@
 """Writing a file so that a reader finds the old one or the new one, never a part."""
 
 import errno
+import os
 import secrets
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,11 +10,13 @@ from pathlib import Path
 from idps.errors import OutputError
 
 
-def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
+def write_atomically(
+    path: Path, content: bytes | Iterable[bytes], *, durable: bool = False
+) -> None:
     """Write `content` to `path`, creating its folder. On any failure `path` is as it was.
 
-    The file is not flushed to the disk, which would cost more than scoring a frame: this guards
-    against an interrupted program, not against a power cut.
+    That holds for a power cut only if it is `durable`: flushing to the disk costs more than
+    scoring a frame.
 
     Raises:
         OutputError: The file cannot be written.
@@ -24,6 +27,9 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("xb") as file:
             file.writelines([content] if isinstance(content, bytes) else content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     except BaseException as error:
         with suppress(OSError):

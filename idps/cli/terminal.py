@@ -90,10 +90,10 @@ def summarise(run: "Run") -> None:
     warn(*run.notes)
     if unmatched := run.corrections.unmatched(frame.key for frame in run.frames if frame.key):
         warn(f"Kept the corrections of {counted(len(unmatched), 'frame')} not in this run.")
-    if run.dropped:
+    if run.earlier:
         warn(
-            f"Removed the results of {counted(run.dropped, 'earlier picture')} that the inputs no "
-            "longer hold. If you reuse a drive or folder, give each batch a folder of its own."
+            f"Gone or changed since it was scored: {counted(run.dropped, 'file')}. "
+            f"The earlier results are kept in {run.earlier}"
         )
     finish(run.failures)
 

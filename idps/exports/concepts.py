@@ -39,6 +39,7 @@ _UNITS = {
     "field widths²": Concept("{field_area}", "square field widths"),
     "degrees": Concept("deg", "degree"),
     "radians": Concept("rad", "radian"),
+    "bits": Concept("bit", "bit"),
 }
 
 

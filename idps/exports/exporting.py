@@ -1,6 +1,8 @@
 """A run → files for other systems. Nothing is sent anywhere."""
 
+import logging
 import os
+import traceback
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,10 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from idps.bundle import GASTRIC
 from idps.errors import IdpsError, InputError, UsageError
 from idps.exports.history import History, Issue, open_history
 from idps.exports.identity import Identity, identify
-from idps.exports.shelf import WITHOUT_PICTURES, Case, Format, open_shelf, sweep
+from idps.exports.shelf import WITHOUT_PICTURES, Case, Format, open_shelf, rescue, sweep
 from idps.inputs import absolute_path
 from idps.output_layout import EXPORTS
 from idps.parallel import count_workers
@@ -88,6 +91,8 @@ def export(
     kinds, workers = _formats(to), count_workers(workers)
     # Even a Run is read again: an old one must not be issued as the latest result.
     run = load_run(out.out if isinstance(out, Run) else out)
+    if Format.GRAPHML in kinds and run.model.kind == GASTRIC:
+        raise UsageError("A gastric model traces no vessels, so there is no GraphML to export.")
     cases = [Case.of(run, lesion) for lesion in run.lesions]
     jobs = [_Job(case) for case in _chosen(run, cases, lesions)]
     filed = [kind for kind in kinds if kind.filed]
@@ -95,6 +100,7 @@ def export(
         if filed:
             list(run_stage("Patients", partial(_identify, run, filed), jobs, workers, progress))
         history = _issue(run, jobs, filed)
+        rescue(shelf, run)
         # Before writing, so that a kill cannot leave an old report beside new evidence.
         removed = sweep(shelf, cases, history)
         for job in jobs:
@@ -184,13 +190,23 @@ def _write(shelf: Folder, history: History, job: _Job) -> list[str]:
             due = [part for part, name in names.items() if not shelf.holds(name, stamp)]
             for part, content in renderer.files(kind, due, job.issues.get(kind)):
                 lacking = kind == Format.PDF and not renderer.summary.pictured
-                made_from = stamp + WITHOUT_PICTURES * lacking
-                shelf.write(names[part], content, subject=case.subject(kind, part), stamp=made_from)
+                subject, made_from = case.subject(kind, part), stamp + WITHOUT_PICTURES * lacking
+                if not (lacking and shelf.kept(subject, case.result)):
+                    shelf.write(names[part], content, subject=subject, stamp=made_from)
         except Exception as error:  # One lesion must not cost the others their exports.
-            job.refused[kind] = str(error) if isinstance(error, IdpsError) else repr(error)
+            job.refused[kind] = _why(error)
         else:
             done += names.values()
     return done
+
+
+def _why(error: Exception) -> str:
+    """The DICOM libraries quote the values that they reject, which may be the patient's."""
+    if isinstance(error, IdpsError):
+        return str(error)
+    where = "".join(traceback.format_tb(error.__traceback__))
+    logging.getLogger("idps").info("An export raised %s:\n%s", type(error).__name__, where)
+    return f"a fault in idps ({type(error).__name__}) stopped this export"
 
 
 def _nothing(refused: tuple[Refusal, ...]) -> InputError:

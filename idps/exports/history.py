@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -27,7 +28,7 @@ class Version:
     """One issue of a report. It holds no detail of the patient.
 
     Attributes:
-        stamp: Stands for the result.
+        stamp: Stands for the result, and after a space for the release.
         subject: Stands for the patient and study.
         seed: Random, so that a result that is changed back is a new version too.
         issued: When, in ISO 8601 with the local offset.
@@ -74,6 +75,15 @@ class History:
     def current(self, report: str, stamp: str) -> Version | None:
         """The latest version, if it is of this result."""
         return next((v for v in self.reports.get(report, [])[-1:] if v.stamp == stamp), None)
+
+    def seeds_of(self, report: str, result: str) -> list[str]:
+        """Those of the latest versions, if they are of this result and differ only in release."""
+        versions = self.reports.get(report, [])[::-1]
+        alike = takewhile(
+            lambda v: v.stamp.partition(" ")[0] == result and v.subject == versions[0].subject,
+            versions,
+        )
+        return [version.seed for version in alike]
 
     def issue(self, report: str, stamp: str, subject: str) -> Issue:
         """The latest version if nothing has changed, or else a new one."""

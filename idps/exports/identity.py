@@ -9,6 +9,7 @@ from pathlib import Path
 from idps.errors import InputError
 from idps.exports.identifiers import uid_of
 from idps.exports.subjects import Subject
+from idps.lesions import LEFT_OUT
 from idps.results import LesionResult, Status
 from idps.runs import Run
 
@@ -57,6 +58,8 @@ def identify(run: Run, lesion: LesionResult) -> Identity:
                 images[image.instance] = replace(image, frames=tuple(sorted(used[entry.sha256])))
     subject = tagged.joined(listed, "the manifest and the DICOM files")
     _check_enough(subject)
+    if listed.patient and not tagged.patient:
+        _check_all_listed(run, lesion)
     patient = subject.patient or f"{subject.patient_name} {subject.birth_date}"
     if not subject.study_uid:
         # Without the run's secret, so that one examination is one study whichever run scored it.
@@ -80,6 +83,17 @@ def _check_enough(subject: Subject) -> None:
             f"no {' or '.join(missing)} is known. Score its DICOM files, or score it again with "
             f"a --manifest that has {' and '.join(missing.values())}"
         )
+
+
+def _check_all_listed(run: Run, lesion: LesionResult) -> None:
+    """A sheet that lists part of a folder does not say that the rest is the same patient's."""
+    unlisted = {entry.file for entry in run.sources(lesion) if not (entry.sheet or entry.subject)}
+    for frame in lesion.frames:
+        if frame.path in unlisted and not frame.grouped and frame.reason != LEFT_OUT:
+            raise InputError(
+                f"the manifest does not list {frame.path}, which may be another patient's. List "
+                "it or its folder, or move it away, and score again"
+            )
 
 
 def _read_tags(path: Path, sha256: str) -> tuple[Subject, SourceImage | None]:

@@ -8,12 +8,13 @@ from enum import StrEnum
 from pathlib import Path
 
 from idps.errors import OutputError
-from idps.exports.history import History
-from idps.output_layout import EXPORTS, STORE
+from idps.exports.history import History, open_history
+from idps.output_layout import EXPORTS, ROSTER, STORE
 from idps.results import LesionResult
-from idps.runs import Run
+from idps.runs import Run, load_run
 from idps.runs.folder import Folder, open_folder
 from idps.runs.recipe import fingerprint
+from idps.runs.retiring import EARLIER
 from idps.version import __version__
 
 WITHOUT_PICTURES = " without pictures"
@@ -45,13 +46,13 @@ class Case:
         lesion: Its result.
         name: The id that may be handed on.
         key: Stands for the lesion, whatever its result.
-        stamp: Stands for all that its exports depend on.
+        result: Stands for all that its exports say.
     """
 
     lesion: LesionResult
     name: str
     key: str
-    stamp: str
+    result: str
 
     @classmethod
     def of(cls, run: Run, lesion: LesionResult) -> "Case":
@@ -61,8 +62,13 @@ class Case:
             lesion=lesion,
             name=name,
             key=fingerprint(run.secret, run.real_id(lesion)),
-            stamp=fingerprint(run.secret, __version__, name, run.stamp(lesion), rows),
+            result=fingerprint(run.secret, name, run.stamp(lesion), rows),
         )
+
+    @property
+    def stamp(self) -> str:
+        """Stands for all that their bytes depend on."""
+        return f"{self.result} {__version__}"
 
     def report(self, kind: Format) -> str:
         """Its key in the history."""
@@ -85,6 +91,10 @@ class Case:
         version = history.current(self.report(kind), self.stamp)
         return version.seed if version else None
 
+    def still_right(self, kind: Format, history: History) -> list[str]:
+        """Files from an earlier release stay until replaced, since their frames may be gone."""
+        return history.seeds_of(self.report(kind), self.result) if kind.filed else [self.result]
+
     def file_name(self, folder: Folder, kind: Format, part: str) -> str:
         title = f"{self.name}-{'frame-' * (kind == Format.GRAPHML)}{part}" if part else self.name
         return folder.name_for(self.subject(kind, part), kind, title, _SUFFIXES[kind])
@@ -103,19 +113,48 @@ def open_shelf(run: Run, path: Path) -> Iterator[Folder]:
 
 def sweep(folder: Folder, cases: list[Case], history: History) -> list[Path]:
     """Delete the exports, in any format, that are not of a present result, and say which."""
-    keep: set[str | None] = set()
-    for case in cases:
-        for kind in Format:
-            stamp = case.file_stamp(kind, history)
-            for part in case.parts(kind) if stamp else ():
-                subject = case.subject(kind, part)
-                keep.add(
-                    folder.kept(subject, f"{stamp}")
-                    or folder.kept(subject, f"{stamp}{WITHOUT_PICTURES}")
-                )
     before = [path for kind in Format for path in sorted((folder.path / kind).glob("*"))]
-    folder.sweep(tuple(Format), set(filter(None, keep)))
+    folder.sweep(tuple(Format), set(_right_files(folder, cases, history).values()))
     return [path for path in before if not os.path.lexists(path)]
+
+
+def copy_exports(run: Run, part: Run) -> None:
+    """Give `part`, a copy of some of a run's lesions, their exports and the history of those."""
+    reports = {Case.of(part, lesion).report(kind) for lesion in part.lesions for kind in Format}
+    if issued := {key: held for key, held in History(run.out).reports.items() if key in reports}:
+        with open_history(part.out) as history:
+            history.reports, history.changed = issued, True
+    if (run.out / EXPORTS / STORE).is_dir():
+        with open_shelf(run, run.out / EXPORTS) as folder:
+            _hand_over(folder, part)
+
+
+def rescue(folder: Folder, run: Run) -> None:
+    """Before a sweep, do the same for the lesions that were set aside since the last one.
+
+    Their files may not have been sent yet, and cannot be made again.
+    """
+    for roster in sorted((run.out / EARLIER).glob(f"[0-9]*/{ROSTER}")):
+        if roster.stat().st_mtime >= folder.last_written():
+            _hand_over(folder, load_run(roster.parents[1]))
+
+
+def _hand_over(folder: Folder, part: Run) -> None:
+    if files := _right_files(folder, [Case.of(part, a) for a in part.lesions], History(part.out)):
+        with open_shelf(part, part.out / EXPORTS) as own:
+            folder.copy_to(own, files)
+
+
+def _right_files(folder: Folder, cases: list[Case], history: History) -> dict[str, str]:
+    """The names, by subject, of the files that are of these results."""
+    return {
+        subject: name
+        for case in cases
+        for kind in Format
+        for stamps in [case.still_right(kind, history)]
+        for subject in (case.subject(kind, part) for part in case.parts(kind))
+        if (name := folder.kept(subject, *stamps))
+    }
 
 
 def withdraw_stale(run: Run) -> list[Path]:

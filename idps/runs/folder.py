@@ -6,6 +6,7 @@ it holds after a kill at any moment, and a file that the user has edited becomes
 
 import hashlib
 import json
+import math
 import os
 import re
 import secrets
@@ -26,7 +27,7 @@ from idps.runs.names import folded, safe_stem
 
 FORMAT = 2
 
-_HEADER, _LEDGER, _LOCK = f"{STORE}/store.json", f"{STORE}/written.jsonl", f"{STORE}/lock"
+HEADER, _LEDGER, _LOCK = f"{STORE}/store.json", f"{STORE}/written.jsonl", f"{STORE}/lock"
 _DRAFT = re.compile(r"\.[0-9a-f]{12}\.tmp")  # what a killed `write_atomically` leaves
 _BELOW = re.compile(r"([^./\\:][^/\\:]*/)*[^./\\:][^/\\:]*")
 
@@ -50,7 +51,7 @@ def open_folder(
     """
     with ExitStack() as stack:
         try:
-            if not (path / _HEADER).exists():
+            if not (path / HEADER).exists():
                 _check_unused(path, tables)
             (path / STORE).mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(path / _LOCK, blocking=False))
@@ -78,14 +79,14 @@ def read_stored(path: Path, *keys: str, optional: Collection[str] = ()) -> dict[
 
 
 def write_stored(path: Path, **values: Any) -> None:
-    """A dataclass among the values is written as its fields."""
+    """A dataclass among the values is written as its fields. Nothing can make these files again."""
     chunks = json.JSONEncoder(default=_given).iterencode({"format": FORMAT, **values})
-    write_atomically(path, map(str.encode, chunks))
+    write_atomically(path, map(str.encode, chunks), durable=True)
 
 
 def read_salt(path: Path) -> str:
     """An output folder's secret, without taking the folder."""
-    return str(read_stored(path / _HEADER, "salt")["salt"])
+    return str(read_stored(path / HEADER, "salt")["salt"])
 
 
 def names_by_subject(path: Path) -> dict[str, str]:
@@ -106,9 +107,9 @@ class Folder:
     """
 
     def __init__(self, path: Path, job: str, below_it: Collection[str]) -> None:
-        if not (path / _HEADER).exists():
-            write_stored(path / _HEADER, job=job, salt=secrets.token_hex(32))
-        header = read_stored(path / _HEADER, "job", "salt")
+        if not (path / HEADER).exists():
+            write_stored(path / HEADER, job=job, salt=secrets.token_hex(32))
+        header = read_stored(path / HEADER, "job", "salt")
         if header["job"] != job:
             raise OutputError(
                 f"{path} holds the results of idps {header['job']}. Choose another folder."
@@ -128,8 +129,11 @@ class Folder:
 
     def check(self, name: str) -> None:
         """Raise `OutputError` if writing `name` would destroy something that is not idps's."""
-        if os.path.lexists(self.path / name) and not self._own(name):
-            raise _in_the_way(self.path / name, edited=name in self._ledger)
+        path = self.path / name
+        # A power cut can leave a file that was just written empty.
+        emptied = name in self._ledger and path.is_file() and not path.stat().st_size
+        if os.path.lexists(path) and not (emptied or self._own(name)):
+            raise _in_the_way(path, edited=name in self._ledger)
 
     def name_for(self, subject: str, below: str, text: str, suffix: str) -> str:
         """The file for `subject`: the one that it had before, or a free one named after `text`."""
@@ -145,10 +149,25 @@ class Folder:
                 self._taken.add(folded(name))
                 return name
 
-    def kept(self, subject: str, stamp: str) -> str | None:
-        """The file that `subject` had before, if it still `holds`."""
+    def kept(self, subject: str, *results: str) -> str | None:
+        """The file that `subject` had before, if it is unedited and is of one of `results`."""
         name = self._names.get(subject)
-        return name if name and self.holds(name, stamp) else None
+        own = self._own(name) if name else ()
+        return name if any(entry.stamp.partition(" ")[0] in results for entry in own) else None
+
+    def copy_to(self, other: "Folder", subjects: Iterable[str]) -> None:
+        """Give another folder the unedited files of these subjects as its own."""
+        for name in filter(None, map(self._names.get, subjects)):
+            for entry in self._own(name)[-1:]:
+                file = Path(name)
+                copy = other.name_for(entry.subject, file.parent.name, file.stem, file.suffix)
+                content = (self.path / name).read_bytes()
+                other.write(copy, content, subject=entry.subject, stamp=entry.stamp)
+
+    def last_written(self) -> float:
+        """When idps last wrote or swept here, as a timestamp; infinity if it never has."""
+        ledger = self.path / _LEDGER
+        return ledger.stat().st_mtime if ledger.exists() else math.inf
 
     def has_any(self, below: str) -> bool:
         """Whether idps has written a file into the folder `below`."""
@@ -161,7 +180,11 @@ class Folder:
     def write(
         self, name: str, content: bytes | Iterable[bytes], *, subject: str = "", stamp: str = ""
     ) -> None:
-        """Write a file atomically. `stamp` identifies all that its content depends on."""
+        """Write a file atomically.
+
+        `stamp` identifies all that its content depends on. Its first word stands for the result
+        that it shows, and any others for the way it shows it.
+        """
 
         def recorded() -> Iterator[bytes]:
             checksum = hashlib.sha256()
@@ -173,6 +196,7 @@ class Folder:
             with self._lock, (self.path / _LEDGER).open("ab") as ledger:
                 ledger.write(_line(entry))
                 self._ledger.setdefault(name, []).append(entry)
+                self._names[subject] = name
 
         write_atomically(self.path / name, recorded())
 

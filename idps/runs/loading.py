@@ -60,12 +60,18 @@ def _open(out: Path, *, writable: bool) -> tuple[Run, Store]:
     roster = Roster.load(out)
     if not roster.recipe:
         raise UsageError(f"{out} does not say how it was scored. Run idps score on it again.")
-    store = Store(out, roster.recipe, _model_of(out, roster.recipe))
+    return read_run(out, roster, model_of(out, roster.recipe), writable=writable)
+
+
+def read_run(out: Path, roster: Roster, bundle: Bundle, *, writable: bool) -> tuple[Run, Store]:
+    """The results of a roster that has its recipe, from the store in `out` alone."""
+    assert roster.recipe
+    store = Store(out, roster.recipe, bundle)
     gathered, corrections = stored_entries(roster.entries, store), Corrections.load(out)
     return assemble(gathered, roster, store, corrections, read_salt(out), writable=writable), store
 
 
-def _model_of(out: Path, recipe: Recipe) -> Bundle:
+def model_of(out: Path, recipe: Recipe) -> Bundle:
     """The run's own copy. Format 1 kept none, but mostly used the shipped model."""
     copy = out / MODELS / recipe.model
     bundle = Bundle.load(copy if copy.exists() else None)

@@ -2,14 +2,11 @@
 
 import os
 import re
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from idps.errors import InputError, UsageError
-from idps.runs.codes import patient_code
-from idps.runs.roster import NOT_FOUND, Entry
+from idps.runs.recipe import fingerprint
 from idps.settings import Settings
 from idps.sheets import CENTRE, FILE, LESION, PATIENT, Row, read_sheet
 
@@ -30,28 +27,35 @@ _COLUMNS = {
     "field_width_mm": ("field width mm",),
     **_SUBJECT,
 }
-_SEPARATORS = re.compile(r"[\\/]+")
-
-_Parts = tuple[str, ...]
+_IDS = ("lesion", "patient", "accession", "study_uid")
+_NO_ID = re.compile(r"[-–—?？/.]*|n/?a|nan|none|null|unknown|不明|不详|无|なし", re.IGNORECASE)
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+")
 
 
 @dataclass(frozen=True)
-class _Line:
-    """One row: where it stands, what it names, and what it says of that."""
+class Line:
+    """One row: where it stands, what it names, and what it says of that.
+
+    `path` is where `file` leads from the sheet's folder.
+    """
 
     place: str
     file: str
+    path: Path
     lesion: str | None
     scale: tuple[float | None, float | None]
     subject: dict[str, str]
 
+    @property
+    def says(self) -> tuple[object, ...]:
+        return self.lesion, self.scale, self.subject
+
 
 @dataclass(frozen=True)
 class Manifest:
-    """The rows of a manifest, whose relative paths start from `folder` or from any input."""
+    """The rows of a manifest."""
 
-    folder: Path
-    lines: tuple[_Line, ...]
+    lines: tuple[Line, ...]
 
     @classmethod
     def read(cls, path: Path, encoding: str | None = None) -> "Manifest":
@@ -62,10 +66,10 @@ class Manifest:
         """
         required = ("file", "lesion|patient|um_per_px|field_width_mm")
         sheet = read_sheet(path, _COLUMNS, required=required, encoding=encoding)
-        lines = tuple(_line(row) for row in sheet.rows)
+        lines = tuple(_line(row, path.parent) for row in sheet.rows)
         if not lines:
             raise InputError(f"{path} lists no files.")
-        owners: dict[str, _Line] = {}
+        owners: dict[str, Line] = {}
         for line in lines:
             if line.lesion and "patient" in line.subject:
                 first = owners.setdefault(line.lesion, line)
@@ -74,117 +78,38 @@ class Manifest:
                         f"{first.place} and {line.place} give the lesion {line.lesion} to "
                         "different patients. Give each lesion an id of its own."
                     )
-        return cls(path.parent, lines)
+        return cls(lines)
+
+    @property
+    def mark(self) -> str:
+        """Tells this sheet from others, and from its own earlier forms."""
+        return fingerprint([(str(line.path), line.says) for line in self.lines])[:12]
 
     def inputs(self) -> list[Path]:
         """The files and folders that it names and that exist."""
-        return [path for line in self.lines if os.path.lexists(path := self._path(line))]
-
-    def apply(
-        self, entries: Sequence[Entry], salt: str
-    ) -> tuple[tuple[Entry, ...], tuple[str, ...]]:
-        """The entries with what the manifest says of them, and notes on what did not match.
-
-        A row for a file overrides one for its folder. A listed file that is missing from a lesion
-        of the run becomes an entry that fails, since it may show the deepest part.
-
-        Raises:
-            InputError: A row could mean several files, two rows disagree, or none matches.
-        """
-        lesions = {line.lesion for line in self.lines}
-        entries = [e for e in entries if not (e.error == NOT_FOUND and e.listed_as in lesions)]
-        named, unmatched = self._match([Path(e.file) for e in entries if e.error != NOT_FOUND])
-        if not named:
-            line = self.lines[0]
-            raise InputError(
-                f"No row of the manifest names one of the inputs ({line.place} has {line.file}). "
-                "Give each file's name with its ending, or its path."
-            )
-        listed, unlisted = [], []
-        for entry in entries:
-            path = Path(entry.file)
-            lines = [named[at] for at in (*reversed(path.parents), path) if at in named]
-            for line in lines:
-                entry = _described(entry, line, salt)
-            listed.append(entry)
-            if not lines and not entry.listed_as:
-                unlisted.append(entry.file)
-        present = {entry.listed_as for entry in listed} - {None}
-        listed += [self._missing(line, salt) for line in unmatched if line.lesion in present]
-        notes = [
-            f"{what}: {len(items):,}, such as {items[0]}"
-            for what, items in (
-                ("Manifest rows that match no input", [line.place for line in unmatched]),
-                ("Files that the manifest does not list, grouped as usual", unlisted),
-            )
-            if items
-        ]
-        return tuple(listed), tuple(notes)
-
-    def _path(self, line: _Line) -> Path:
-        return Path(os.path.normpath(self.folder / line.file.replace("\\", "/")))
-
-    def _match(self, files: Sequence[Path]) -> tuple[dict[Path, _Line], list[_Line]]:
-        """A row names the path that it leads to from the sheet, or else the one that ends so."""
-        places = {*files, *(folder for file in files for folder in file.parents)}
-        depths = {len(_parts(line.file)) for line in self.lines}
-        by_end: dict[_Parts, list[Path]] = {}
-        for place in sorted(places):
-            parts = _parts(str(place))
-            for end in {parts[-depth:] for depth in depths}:
-                by_end.setdefault(end, []).append(place)
-        named: dict[Path, _Line] = {}
-        unmatched = []
-        for line in self.lines:
-            exact = self._path(line)
-            # A file that is there but is no input must not be taken for its namesake elsewhere.
-            found = [exact] if os.path.lexists(exact) else by_end.get(_parts(line.file), [])
-            if len(found) > 1:
-                raise InputError(
-                    f"{line.place}: {line.file} could be {found[0]} or {found[1]}. Give more of "
-                    "its path."
-                )
-            if not found or found[0] not in places:
-                unmatched.append(line)
-                continue
-            first = named.setdefault(found[0], line)
-            if replace(first, place=line.place, file=line.file) != line:
-                raise InputError(f"{first.place} and {line.place} disagree about {line.file}.")
-        return named, unmatched
-
-    def _missing(self, line: _Line, salt: str) -> Entry:
-        file, lesion = str(self._path(line)), line.lesion or ""
-        entry = Entry(
-            file=file, place=file, lesion=lesion, origin=file, by_file=False, error=NOT_FOUND
-        )
-        return _described(entry, line, salt)
+        return [line.path for line in self.lines if os.path.lexists(line.path)]
 
 
-def _line(row: Row) -> _Line:
+def _line(row: Row, folder: Path) -> Line:
     if not row["file"]:
         raise InputError(f"{row.place} names no file.")
-    um_per_px, field_width_mm = row.number("um_per_px"), row.number("field_width_mm")
+    scale = um_per_px, field_width_mm = row.number("um_per_px"), row.number("field_width_mm")
     try:
         Settings(um_per_px=um_per_px, field_width_mm=field_width_mm)
     except UsageError as error:
         raise InputError(f"{row.place}: {error}") from error
-    subject = {key: row[key] for key in _SUBJECT if row[key]}
+    cells = {key: _id(row, key) if key in _IDS else row[key] for key in ("lesion", *_SUBJECT)}
+    subject = {key: cells[key] for key in _SUBJECT if cells[key]}
     file = row["file"].strip('"')  # as Windows's "Copy as path" leaves them
-    return _Line(row.place, file, row["lesion"] or None, (um_per_px, field_width_mm), subject)
+    path = Path(os.path.normpath(folder / file.replace("\\", "/")))
+    return Line(row.place, file, path, cells["lesion"] or None, scale, subject)
 
 
-def _described(entry: Entry, line: _Line, salt: str) -> Entry:
-    if any(line.scale):
-        entry = replace(entry, um_per_px=line.scale[0], field_width_mm=line.scale[1])
-    if "patient" in line.subject:
-        entry = replace(entry, patient=patient_code(line.subject["patient"], salt))
-    # What was said of another patient must not pass to this one.
-    same = entry.subject.get("patient") == line.subject.get("patient", entry.subject.get("patient"))
-    subject = {**entry.subject, **line.subject} if same else line.subject
-    return replace(entry, listed_as=line.lesion or entry.listed_as, subject=subject)
-
-
-def _parts(path: str) -> _Parts:
-    """Equal for paths that Windows or macOS take to be the same."""
-    parts = _SEPARATORS.split(unicodedata.normalize("NFC", path).casefold())
-    return tuple(part for part in parts if part not in ("", "."))
+def _id(row: Row, key: str) -> str:
+    """Many rows would share "N/A", or a long number that Excel has rounded, as if one patient's."""
+    if _ROUNDED_ID.fullmatch(row[key]):
+        raise InputError(
+            f"{row.place}: Excel has rounded the {key} to a number with E+, and lost its last "
+            "digits. Format the column as text, and enter the ids again."
+        )
+    return "" if _NO_ID.fullmatch(row[key]) else row[key]

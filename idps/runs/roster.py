@@ -8,8 +8,9 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-from idps.errors import OutputError, UsageError
+from idps.errors import InputError, OutputError, UsageError
 from idps.inputs import Source
+from idps.originals import file_hash
 from idps.output_layout import ROSTER, RUN_JSON
 from idps.runs.codes import code_for, patient_code
 from idps.runs.folder import damaged, read_salt, read_stored, write_stored
@@ -42,6 +43,7 @@ class Entry:
         listed_as: The lesion's id in the manifest, which overrides `lesion`.
         um_per_px, field_width_mm: Its scale in the manifest.
         subject: What the manifest says of the patient and the study.
+        sheet: The `Manifest.mark` of the last one that listed it.
     """
 
     file: str
@@ -61,6 +63,7 @@ class Entry:
     um_per_px: float | None = None
     field_width_mm: float | None = None
     subject: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    sheet: str | None = None
 
     @property
     def several(self) -> bool:
@@ -76,6 +79,13 @@ class Entry:
     def why(self) -> str | None:
         """Why it has no result, if that is known."""
         return self.error or self.failure
+
+    def is_intact(self) -> bool:
+        """Whether its path still holds what was scored."""
+        try:
+            return self.sha256 is not None and file_hash(Path(self.file)) == self.sha256
+        except InputError:
+            return False
 
     @property
     def scale(self) -> Settings | None:
@@ -121,8 +131,9 @@ class Roster:
     def save(self, out: Path) -> None:
         write_stored(out / ROSTER, **vars(self))
 
-    def hashes(self) -> set[str]:
-        return {entry.sha256 for entry in self.entries if entry.sha256}
+    def hashes(self, *, read: bool = False) -> set[str]:
+        """Of all the files, or of those that were `read` and so have a result."""
+        return {e.sha256 for e in self.entries if e.sha256 and not (read and e.why)}
 
     def updated(
         self,
@@ -163,8 +174,19 @@ class Roster:
             if not (given(entry.file) or given(entry.place))
             and os.path.normcase(entry.place) not in places
         ]
-        listed = {entry.listed_as for entry in kept if entry.error != NOT_FOUND}
-        kept = [entry for entry in kept if entry.error != NOT_FOUND or entry.listed_as in listed]
+        # `card/*.jpg` must not add this card's pictures to the lesion that the last one had there.
+        joined = {entry.origin for entry in found}
+        kept = [
+            entry
+            for entry in kept
+            if entry.origin not in joined
+            or entry.listed_as
+            or entry.is_intact()
+            or (entry.why and os.path.lexists(entry.file))
+            or entry.error == NOT_FOUND
+        ]
+        held = {entry.listed_as or entry.origin for entry in kept if entry.error != NOT_FOUND}
+        kept = [e for e in kept if e.error != NOT_FOUND or (e.listed_as or e.origin) in held]
         regrouped = {
             Path(entry.place).parent
             for entry in kept
@@ -185,7 +207,12 @@ class Roster:
                 ids[entry.origin] = next(name for name in _longer_ids(entry) if name not in taken)
                 taken.add(ids[entry.origin])
         rank = {origin: index for index, origin in enumerate(ids)}
-        entries.sort(key=lambda entry: rank[entry.origin])
+        # A file given again by itself keeps its place: the order of frames is part of a result.
+        partly = {entry.origin for entry in kept}
+        was = {e.place: index for index, e in enumerate(self.entries) if e.origin in partly}
+        entries.sort(
+            key=lambda entry: (rank[entry.origin], was.get(entry.place, len(self.entries)))
+        )
         return replace(self, entries=tuple(replace(e, lesion=ids[e.origin]) for e in entries))
 
 

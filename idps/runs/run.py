@@ -27,7 +27,8 @@ class Run:
         out: The folder.
         bundle: The files of the model that scored it.
         fresh: How many frames this call had to analyse.
-        dropped: How many earlier pictures left the run, as the inputs no longer hold them.
+        dropped: How many files lost their results in this call, being gone or changed.
+        earlier: If any did, the run below `out` that holds their lesions as they were.
         notes: What the user should know about how this call's manifest matched its inputs.
     """
 
@@ -40,6 +41,7 @@ class Run:
     secret: str = field(repr=False)
     fresh: int = 0
     dropped: int = 0
+    earlier: Path | None = None
     notes: tuple[str, ...] = ()
 
     @cached_property
@@ -90,9 +92,11 @@ class Run:
             said = self.corrections.frames.get(frame.key or "") if frame.uncorrected else None
             how = frame.timeline and frame.timeline.chosen_by
             scale = (entry.um_per_px, entry.field_width_mm)
-            frames.append((frame.key, frame.reason, how, scale, said and said.fingerprint))
+            changes = (said and said.fingerprint, *frame.corrections)
+            frames.append((frame.key, frame.reason, how, scale, *changes))
         grouped = [frame.grouped for _, frame in group.rows if frame.timeline]
-        return fingerprint(self.recipe.mark, self.model.to_dict(), frames, grouped, group.unread)
+        model = (self.model.name, self.model.version, self.model.fitted_on)
+        return fingerprint(self.recipe.mark, model, frames, grouped, group.unread)
 
     def shown_id(self, lesion: LesionResult | str) -> str:
         """The id that may be handed on: a code, if the lesion is named after a file."""

@@ -14,9 +14,11 @@ from idps.runs.assembling import assemble
 from idps.runs.crew import Crew, open_crew, processes_pay
 from idps.runs.gathering import score_entries
 from idps.runs.jobs import GroupBy, Inputs, Progress, absolute, find_pictures
+from idps.runs.listing import Listing
 from idps.runs.manifest import Manifest
 from idps.runs.recipe import Recipe
-from idps.runs.roster import Roster
+from idps.runs.retiring import retire
+from idps.runs.roster import Roster, within
 from idps.runs.run import Run
 from idps.runs.store import Store
 from idps.runs.views import open_run, publish
@@ -71,8 +73,9 @@ def score(
         OutputError: `out` is in use, or a file in it cannot be written. No scoring is lost.
     """
     paths, (out,), workers = absolute(inputs), absolute(out), count_workers(workers)
-    listing = Manifest.read(absolute(manifest)[0], encoding) if manifest else None
-    if listing and not paths and not (paths := listing.inputs()):
+    sheet = Manifest.read(absolute(manifest)[0], encoding) if manifest else None
+    whole = not paths
+    if sheet and whole and not (paths := sheet.inputs()):
         raise InputError(
             f"None of the files in {manifest} is there. Name their folder as an input."
         )
@@ -83,19 +86,21 @@ def score(
     long = sum(source.header.kind == "video" for source in sources) * every_frame
     frames = len(sources) + long * _FRAMES_IN_A_LONG_FILE
     with _crew(analyzer, scheduler, processes, workers, frames) as crew, open_run(out) as folder:
-        roster, corrections = Roster.load(out), Corrections.load(out)
-        earlier, by_file = roster.hashes(), group_by == "file"
-        roster = replace(roster, anonymized=anonymize or roster.anonymized)
+        before, corrections = Roster.load(out), Corrections.load(out)
+        roster = replace(before, anonymized=anonymize or before.anonymized)
         entries = roster.updated(
-            paths, sources, folder.salt, by_file=by_file, every_frame=every_frame
+            paths, sources, folder.salt, by_file=group_by == "file", every_frame=every_frame
         ).entries
         del sources  # A kilobyte for each file.
-        entries, notes = listing.apply(entries, folder.salt) if listing else (entries, ())
+        notes: tuple[str, ...] = ()
+        if sheet:
+            listing = Listing(sheet, within(paths), folder.salt, whole=whole)
+            entries, notes = listing.apply(entries, before.entries)
         store = Store(out, Recipe.of(analyzer), analyzer.bundle)
         gathered = score_entries(entries, store, crew, crew.at_once or workers, progress)
         run = assemble(gathered, roster, store, corrections, folder.salt, writable=True)
         del gathered, entries
-        run = replace(run, dropped=len(earlier - run.roster.hashes()), notes=notes)
+        run = retire(before, replace(run, notes=notes), folder, workers)
         # Only now does the roster change, so an input given by mistake and stopped does not join.
         publish(
             run,

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from numpy.typing import NDArray
 
+from idps.errors import OutputError
 from idps.runs.names import printable
 
 Cell = str | int | float | None
@@ -47,7 +48,20 @@ def csv_block(start: Sequence[Cell], columns: Sequence[tuple[str, NDArray]]) -> 
 
 
 def xlsx_table(name: str, columns: Sequence[str], rows: Iterable[Mapping[str, Cell]]) -> bytes:
-    """One sheet with a fixed, filterable header. The same rows give the same bytes."""
+    """One sheet with a fixed, filterable header. The same rows give the same bytes.
+
+    Raises:
+        OutputError: The folder for temporary files is full or cannot be used.
+    """
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        return _workbook(name, columns, rows)
+    except (OSError, FileCreateError) as error:
+        raise OutputError(f"cannot make {name}.xlsx in the temporary folder: {error}") from error
+
+
+def _workbook(name: str, columns: Sequence[str], rows: Iterable[Mapping[str, Cell]]) -> bytes:
     import xlsxwriter
 
     buffer = io.BytesIO()

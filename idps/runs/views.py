@@ -32,6 +32,7 @@ open_run = partial(open_folder, job="score", tables=(*TABLES, RUN_JSON), below=(
 
 _RUN_JSON_FORMAT = 1
 _PROBLEMS_SHOWN = 5
+_MODEL_IN_FORMAT_1 = ("name", "version", "digest", "fitted_on", "threshold", "weighted")
 
 
 def publish(
@@ -65,12 +66,16 @@ def publish(
 
 @dataclass(frozen=True)
 class _Page:
-    """A mask or a report: what it is of and depends on. `make` also says whether it is whole."""
+    """A mask or a report: what it is of and depends on. `make` also says whether it is whole.
+
+    `results` has the stamp of what it shows, and then what earlier releases had for the same.
+    """
 
     subject: str
     title: str
-    stamp: str
+    results: tuple[str, ...]
     make: Callable[[], tuple[bytes, bool]]
+    release: str = ""
 
 
 class _Views:
@@ -118,7 +123,7 @@ class _Views:
         return _Page(
             fingerprint(MASKS, entry.place, title),
             title,
-            fingerprint(self._run.recipe.mark, entry.sha256, *_variant(frame)),
+            (fingerprint(self._run.recipe.mark, entry.sha256, *_variant(frame)),),
             partial(_mask_png, frame),
         )
 
@@ -127,8 +132,9 @@ class _Views:
         return _Page(
             report_subject(group),
             group.shown_id,
-            fingerprint(__version__, self._run.stamp(lesion)),
+            (self._run.stamp(lesion), *_stamp_of_format_1(self._run, group)),
             partial(_report_html, replace(lesion, lesion=group.shown_id)),
+            release=__version__,
         )
 
     def _write_pages(
@@ -144,17 +150,21 @@ class _Views:
         """The name of each page, or None where there is none."""
         folder = self._folder
         if not wanted:
-            return [folder.kept(page.subject, page.stamp) for page in pages]
+            return [folder.kept(page.subject, *page.results) for page in pages]
         named = [(page, folder.name_for(page.subject, below, page.title, suffix)) for page in pages]
 
         def write(page: _Page, name: str) -> None:
-            if folder.holds(name, page.stamp):
+            stamp = f"{page.results[0]} {page.release}".strip()
+            if folder.holds(name, stamp):
                 return
             try:
                 content, whole = page.make()
             except Exception as error:  # One page must not cost the run its tables.
                 raise OutputError(f"Cannot make {folder.path / name}: {error!r}") from error
-            folder.write(name, content, subject=page.subject, stamp=page.stamp if whole else "")
+            if whole:
+                folder.write(name, content, subject=page.subject, stamp=stamp)
+            elif not folder.kept(page.subject, *page.results):  # It may hold the only pictures.
+                folder.write(name, content, subject=page.subject, stamp=f"{stamp} in part")
 
         written = run_stage(
             below.title(), lambda item: self._attempt(write, *item), named, workers, progress
@@ -244,6 +254,15 @@ def _ava_lines(_: Analyzer | None, file: str, frame: int, record: Record, scaled
 def _variant(frame: FrameResult) -> list[str]:
     record = frame.load_evidence
     return [record.name] if frame.uncorrected and isinstance(record, Record) else []
+
+
+def _stamp_of_format_1(run: Run, group: Group) -> list[str]:
+    """It knew nothing of corrections, of a file's own scale or of other outcomes."""
+    if group.unread or any(e.scale or f.uncorrected or f.corrections for e, f in group.rows):
+        return []
+    told = run.model.to_dict()
+    model = {key: told[key] for key in _MODEL_IN_FORMAT_1}
+    return [fingerprint(run.recipe.mark, model, [(e.sha256, f.reason) for e, f in group.rows])]
 
 
 def _mask_png(frame: FrameResult) -> tuple[bytes, bool]:

@@ -169,3 +169,38 @@ def test_scoring_can_withdraw_exports_without_loading_their_libraries():
     heavy = {"reportlab", "highdicom", "pydicom", "networkx"}
     code = f"import sys, idps.exports; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_new_release_keeps_exports_that_it_cannot_make_again(hospital, monkeypatch):
+    frame = hospital.jpeg("a/1.jpg")
+    hospital.score({"file": "a", "patient": "1", "accession": "X"})
+    hospital.export("pdf", "fhir")
+    before = hospital.files()
+    frame.unlink()
+    monkeypatch.setattr(shelf, "__version__", "99")
+    assert len(hospital.export("pdf", "fhir").refused) == 1
+    assert hospital.files() == before
+
+
+def test_a_library_s_error_does_not_repeat_the_patient(hospital, monkeypatch, caplog):
+    def reject(summary, subject, *_):
+        raise ValueError(subject.patient_name)
+
+    hospital.dicom("a/1.dcm")
+    hospital.score()
+    monkeypatch.setattr("idps.exports.fhir.render_fhir", reject)
+    with caplog.at_level("INFO", "idps"), pytest.raises(idps.InputError) as raised:
+        hospital.export("fhir")
+    assert "ValueError" in caplog.text and "Yamada" not in f"{raised.value}{caplog.text}"
+
+
+def test_the_last_card_s_files_leave_the_outbox_for_its_earlier_results(hospital):
+    outbox = hospital.root / "outbox"
+    hospital.dicom("DCIM/1.dcm")
+    hospital.score()
+    (sent,) = hospital.export("fhir", folder=outbox).files
+    first = sent.read_bytes()
+    hospital.dicom("DCIM/1.dcm", 0, PatientID="another")
+    earlier = hospital.score().earlier
+    hospital.export("fhir", folder=outbox)
+    assert sent.read_bytes() != first == (earlier / "exports/fhir/DCIM.json").read_bytes()

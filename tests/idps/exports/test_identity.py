@@ -1,6 +1,6 @@
 import pytest
 
-from idps import InputError
+from idps import InputError, load_run
 from idps.exports.identity import identify
 
 
@@ -78,3 +78,13 @@ def test_an_anonymized_run_gives_away_nothing_in_any_format(hospital, pdf_text):
         text += pdf_text(content) if name.endswith(".pdf") else ""
         assert not [secret for secret in secrets if secret in text], name
     assert {item.PatientID for item in hospital.instances(lesion.lesion)} == {lesion.patient}
+
+
+def test_a_picture_that_the_manifest_leaves_out_is_not_filed_under_its_neighbour(hospital):
+    hospital.jpeg("a/1.jpg", 0)
+    hospital.jpeg("a/2.jpg", 2)
+    run = hospital.score({"file": "a/1.jpg", "patient": "1", "accession": "X"})
+    with pytest.raises(InputError, match=r"does not list .*2\.jpg"):
+        who(run)
+    hospital.correct(run.frames[1], switches={"left_out": True})
+    assert who(load_run(hospital.out)).subject.patient == "1"

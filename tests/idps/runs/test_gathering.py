@@ -47,11 +47,11 @@ def test_a_video_is_scored_at_its_freezes_once(
 
 
 def test_every_frame_is_scored_when_asked(score, pictures, tmp_path, table, out):
-    write_clip(tmp_path / "clip.mp4", [pictures[0]] * 3 + [pictures[1]] * 2)
+    write_clip(tmp_path / "clip.mp4", [pictures[0]] * 13)
     score("clip.mp4", every_frame=True)
-    assert table("frames.csv", "frame") == list("01234")
+    assert table("frames.csv", "frame") == list(map(str, range(13)))
     kept = len(score("clip.mp4").frames)
-    assert len(list(out.glob("idps-store/frames/*.zip"))) == kept < 5
+    assert len(list(out.glob("idps-store/frames/*.zip"))) == kept == 1
 
 
 def test_a_video_that_is_cut_off_is_never_shallow(score, pictures, tmp_path):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import idps
@@ -82,11 +84,76 @@ def test_an_unlisted_folder_does_not_join_a_lesion_of_its_name(score, put_frame,
         ("file,um_per_px\na/1.jpg,4000\n", "row 2: The pixel size"),
         ("file,lesion\nnone.jpg,x\n", "No row"),
         ("file,lesion\n,x\n", "names no file"),
+        ("file,patient\na/1.jpg,2.02403E+11\n", "rounded the patient"),
+        ("file,lesion\na/1.jpg,x\na/2.jpg,\n", "row 3 names no lesion"),
     ],
 )
 def test_what_is_ambiguous_is_refused_before_any_work(score, put_frame, sheet, out, text, cause):
     put_frame("in/a/1.jpg")
+    put_frame("in/a/2.jpg")
     put_frame("in/b/1.jpg")
     with pytest.raises(InputError, match=cause):
         score("in", manifest=sheet(text))
     assert not list(out.glob("idps-store/frames/*"))
+
+
+def files_by_lesion(run):
+    return {a.lesion: [Path(frame.path).name for frame in a.frames] for a in run.lesions}
+
+
+def test_a_row_does_not_take_an_earlier_batch_s_namesake(score, put_frame, sheet):
+    for name in ("monday/1.jpg", "monday/2.jpg", "tuesday/1.jpg"):
+        put_frame(name)
+    score("monday", manifest=sheet("file,lesion,patient\n1.jpg,x,A\n2.jpg,x,A\n"))
+    for _ in range(2):
+        run = score("tuesday", manifest=sheet("file,lesion,patient\n1.jpg,y,B\n2.jpg,y,B\n"))
+        x, y = run.lesions
+        assert (x.patient, x.count(idps.Status.SCORED)) == (run.patient_code("A"), 2)
+        assert (y.depth, y.count(idps.Status.FAILED)) == (None, 1)
+
+
+def test_a_growing_sheet_corrects_earlier_files_only_while_they_are_the_same(
+    score, put_frame, sheet
+):
+    for name in "abc":
+        put_frame(f"{name}/1.jpg")
+    score("a", "b", manifest=sheet("file,patient\na,A\nb,B\n"))
+    put_frame("b/1.jpg", 1)
+    run = score("c", manifest=sheet("file,patient\na,X\nb,Y\nc,C\n"))
+    assert [lesion.patient for lesion in run.lesions] == list(map(run.patient_code, "XBC"))
+    assert run.notes == ("Manifest rows that match no input: manifest.csv, row 3",)
+
+
+def test_a_deleted_row_leaves_its_lesion_and_a_later_sheet_adds_to_it(score, put_frame, sheet):
+    for number in range(3):
+        put_frame(f"{number}.jpg", number)
+    score(manifest=sheet("file,lesion\n0.jpg,x\n2.jpg,x\n"))
+    run = score(manifest=sheet("file,lesion\n0.jpg,x\n"))
+    assert files_by_lesion(run) == {"x": ["0.jpg"]} and "no longer lists" in run.notes[0]
+    for _ in range(2):
+        run = score(manifest=sheet("file,lesion\n1.jpg,x\n"))
+        assert files_by_lesion(run) == {"x": ["0.jpg", "1.jpg"]} and "earlier" in run.notes[0]
+
+
+def test_a_sheet_that_is_the_input_fails_each_row_that_is_missing(score, put_frame, sheet):
+    put_frame("1.jpg")
+    for _ in range(2):
+        run = score(manifest=sheet("file,lesion\n1.jpg,x\n2.jpg,y\n"))
+        assert [(a.lesion, a.status) for a in run.lesions] == [("x", "scored"), ("y", "failed")]
+
+
+def test_a_missing_file_counts_against_its_folder_without_a_lesion_column(score, put_frame, sheet):
+    put_frame("in/a/1.jpg", 0)
+    put_frame("in/b/1.jpg", 0)
+    for _ in range(2):
+        run = score("in", manifest=sheet("file,patient\na/1.jpg,A\na/2.jpg,A\nb/1.jpg,B\n"))
+        assert [lesion.depth for lesion in run.lesions] == [None, "EP-SM1"]
+        assert len(run.frames) == 3
+
+
+def test_a_word_for_nothing_is_no_id(score, put_frame, sheet):
+    put_frame("a/1.jpg")
+    put_frame("b/1.jpg")
+    run = score(manifest=sheet("file,lesion,patient,accession\na,-,N/A,?\nb,-,N/A,?\n"))
+    assert [(a.lesion, a.patient) for a in run.lesions] == [("a", None), ("b", None)]
+    assert not run.sources("a")[0].subject

@@ -225,3 +225,32 @@ def test_the_index_leads_to_a_report_named_in_any_script(score, put_frame, out):
     score("in", reports=True)
     (link,) = re.findall(r'href="(reports/[^"]*)"', (out / "index.html").read_text("utf-8"))
     assert (out / unquote(link)).is_file()
+
+
+def test_a_file_given_again_changes_nothing(score, put_frame, out):
+    first = put_frame("a/1.jpg", 0)
+    put_frame("a/2.jpg", 1)
+    score("a")
+    before = contents(out)
+    score(first)
+    assert contents(out) == before
+
+
+def test_a_table_that_a_power_cut_left_empty_is_written_again(score, put_frame, out):
+    put_frame("a/1.jpg")
+    score("a")
+    before = contents(out)
+    (out / "lesions.csv").write_bytes(b"")
+    score("a")
+    assert contents(out) == before
+
+
+def test_a_full_temporary_folder_costs_only_the_workbook(score, put_frame, out, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    put_frame("a/1.jpg")
+    monkeypatch.setattr("xlsxwriter.packager.Packager._create_package", full)
+    with pytest.raises(OutputError, match="temporary folder"):
+        score("a")
+    assert [name for name in TABLES if not (out / name).exists()] == ["lesions.xlsx"]
