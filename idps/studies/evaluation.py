@@ -94,7 +94,13 @@ def evaluate(
     if run and folded(question.column or "") != folded(info.outcome or ""):
         cautions.append("The model was not fitted for this column of the sheet.")
 
-    whose = "the shipped model's" if source.bundle.digest == Bundle.load().digest else "the model's"
+    shipped = source.bundle.digest == Bundle.load().digest
+    if shipped and threshold is None and info.fitted_on == _UNKNOWN_MODEL:
+        cautions.append(
+            f"The threshold, {percent(info.threshold, 1)}, is the shipped model's. If another model "
+            "gave these probabilities, give its own with --threshold."
+        )
+    whose = "the shipped model's" if shipped else "the model's"
     whose = f"is {whose} own" if threshold is None else "was given by the user"
     info = replace(
         info,

@@ -189,6 +189,8 @@ def read_pathology(
         advice = "Write EP, LPM, MM, SM1, SM2, SM3 or, say, SM 350um"
         if question.column:
             advice = "Mend them, or name every value with --positive or --negative"
+        elif "depth" not in sheet.columns:
+            advice += ", in a column headed 'depth'; or give --outcome and --positive"
         raise row_problems(sheet.name, unclear, f"{advice}. An empty cell leaves its lesion out.")
     return Pathology(sheet.name, outcome, tuple(rows))
 

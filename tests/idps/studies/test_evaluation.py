@@ -30,6 +30,7 @@ def test_the_threshold_is_frozen(evaluate):
     rows, depths = [("a", "40%"), ("b", 0.3), ("c", "")], [("a", "SM2"), ("b", "EP"), ("c", "SM2")]
     metrics = evaluate(rows, depths).metrics
     assert metrics["threshold"] == Bundle.load().depth.specification.threshold
+    assert "is the shipped model's" in metrics["cautions"][-1]
     assert (metrics["fp"], metrics["flow"]["left_out"][0]["step"]) == (1, "unassessable")
     assert evaluate(rows, depths, threshold=0.35).metrics["fp"] == 0
     with pytest.raises(UsageError, match="between 0 and 1"):
