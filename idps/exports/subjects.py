@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _UID = re.compile(r"[012](\.(0|[1-9][0-9]*))+")
 _YEAR_FIRST = re.compile(r"(\d{4})(?:(\d\d)(\d\d)|[-/.年](\d\d?)[-/.月](\d\d?)日?)([ T]\d.*)?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})( \d.*)?")
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH_NAMED = re.compile(rf"(\d\d?)[- ]({'|'.join(_MONTHS)})[a-z]*[- ](\d{{4}})")
 _SEXES = {
     **dict.fromkeys(("m", "male", "man", "男", "男性"), "M"),
     **dict.fromkeys(("f", "female", "woman", "女", "女性"), "F"),
@@ -128,6 +130,8 @@ def _date(row: Mapping[str, str], column: str) -> str:
     if match := _YEAR_LAST.fullmatch(text):
         first, second, year = match.groups()[:3]
         readings = {_day(year, first, second), _day(year, second, first)}
+    elif match := _MONTH_NAMED.fullmatch(text.lower()):
+        readings = {_day(match[3], str(_MONTHS.index(match[2]) + 1), match[1])}
     days = [day for day in readings if day]
     if text and len(days) != 1:
         fault = "could have the day or the month first" if days else "is not a date"

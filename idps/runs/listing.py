@@ -154,6 +154,8 @@ class Listing:
             if (entry := files.get(line.place)) and not (line.lesion or entry.alone):
                 fellows[_parts(line.file)[:-1]][entry.listed_as, entry.origin] = entry
         for line in unmatched:
+            if not (line.lesion or line.subject or line.path.suffix):
+                continue  # A total, or a remark below the table.
             file = str(line.path)
             entry = Entry(
                 file=file,

@@ -35,6 +35,8 @@ def retire(before: Roster, run: Run, folder: Folder, workers: int) -> Run:
     Raises:
         OutputError: They cannot be saved. The output folder is then as it was.
     """
+    draft = run.out / EARLIER / _DRAFT
+    shutil.rmtree(draft, ignore_errors=True)
     if not (lost := before.hashes(read=True) - run.roster.hashes(read=True)):
         return run
     recipe = before.recipe or run.recipe
@@ -51,8 +53,6 @@ def retire(before: Roster, run: Run, folder: Folder, workers: int) -> Run:
         if not (place := next((run.out / EARLIER).glob(f"*-{mark}"), None)):
             scored = datetime.fromtimestamp((run.out / ROSTER).stat().st_mtime).astimezone()
             place = run.out / EARLIER / f"{scored:%Y-%m-%d-%H%M}-{mark}"
-            draft = place.with_name(_DRAFT)
-            shutil.rmtree(draft, ignore_errors=True)
             _save(old, groups, folder, draft, workers)
             draft.rename(place)
     except OSError as error:

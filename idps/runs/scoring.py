@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from idps.analyzer import Analyzer
 from idps.corrections import Corrections
-from idps.errors import InputError
+from idps.errors import InputError, UsageError
 from idps.extras import needs_extra
 from idps.output_layout import SIMULATED, is_output
 from idps.parallel import count_workers
@@ -31,6 +31,7 @@ def score(
     out: str | os.PathLike[str],
     *,
     analyzer: Analyzer | None = None,
+    model: str | os.PathLike[str] | None = None,
     group_by: GroupBy = "folder",
     manifest: str | os.PathLike[str] | None = None,
     encoding: str | None = None,
@@ -51,7 +52,8 @@ def score(
     Args:
         inputs: Files, and folders to search.
         out: The output folder. Files in it that idps did not write are never touched.
-        analyzer: The model and the settings; by default `Analyzer()`.
+        analyzer: The model and the settings; by default `Analyzer(model)`.
+        model: A model folder to use with its usual settings, instead of an `analyzer`.
         group_by: Whether a lesion is the frames directly in one folder, or each file.
         manifest: A CSV or xlsx sheet of each file's lesion, patient and scale. Without `inputs`,
             its files are scored.
@@ -72,6 +74,8 @@ def score(
         DeviceError: The cluster cannot be used.
         OutputError: `out` is in use, or a file in it cannot be written. No scoring is lost.
     """
+    if analyzer and model is not None:
+        raise UsageError("Give a model or an analyzer, not both.")
     paths, (out,), workers = absolute(inputs), absolute(out), count_workers(workers)
     sheet = Manifest.read(absolute(manifest)[0], encoding) if manifest else None
     whole = not paths
@@ -82,7 +86,7 @@ def score(
     # A wildcard can name the masks of an earlier run. The demo's frames may be asked for.
     paths = [path for path in paths if path.name == SIMULATED or not is_output(path)]
     sources = find_pictures(paths, group_by)
-    analyzer = analyzer or Analyzer()
+    analyzer = analyzer or Analyzer(model)
     long = sum(source.header.kind == "video" for source in sources) * every_frame
     frames = len(sources) + long * _FRAMES_IN_A_LONG_FILE
     with _crew(analyzer, scheduler, processes, workers, frames) as crew, open_run(out) as folder:

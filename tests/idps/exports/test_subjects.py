@@ -72,3 +72,8 @@ def test_a_header_s_old_fashioned_values_are_mended_or_dropped():
     )
     header.update({"PatientSex": "U", "PatientName": "^^^"})
     assert Subject.from_header(header) == Subject(birth_date="19500203", study_time="101500")
+
+
+@pytest.mark.parametrize("text", ["4 March 2026", "04-MAR-2026"])
+def test_a_month_may_be_named(text):
+    assert Subject.from_manifest({"study_date": text}).study_date == "20260304"

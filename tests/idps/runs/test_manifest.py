@@ -138,7 +138,7 @@ def test_a_deleted_row_leaves_its_lesion_and_a_later_sheet_adds_to_it(score, put
 def test_a_sheet_that_is_the_input_fails_each_row_that_is_missing(score, put_frame, sheet):
     put_frame("1.jpg")
     for _ in range(2):
-        run = score(manifest=sheet("file,lesion\n1.jpg,x\n2.jpg,y\n"))
+        run = score(manifest=sheet("file,lesion\n1.jpg,x\n2.jpg,y\nTotal,\n"))
         assert [(a.lesion, a.status) for a in run.lesions] == [("x", "scored"), ("y", "failed")]
 
 

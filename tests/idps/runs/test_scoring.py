@@ -218,6 +218,9 @@ def test_another_model_scores_again(score, put_frame, out, tmp_path, measuring_a
     assert run.fresh == 1 and run.model.digest != before
     assert names(out / "masks") == []
     assert len(names(out / "idps-store/frames")) == 1
+    assert score("in", analyzer=None, model=tmp_path / "model").model == run.model
+    with pytest.raises(UsageError, match="not both"):
+        score("in", model=tmp_path / "model")
 
 
 def test_the_index_leads_to_a_report_named_in_any_script(score, put_frame, out):
