@@ -83,6 +83,7 @@ def test_from_a_sheet_of_findings_to_a_validated_call(tmp_path):
     )
     for refused in (
         lambda: idps.Analyzer(tmp_path / "model", zoom=2),
+        lambda: idps.export(run.out, "graphml"),
         lambda: idps.explain(frame.path, model=tmp_path / "model"),
         lambda: serve(run.out).__enter__(),
     ):
