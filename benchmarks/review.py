@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -34,19 +34,16 @@ class Page:
         self._connection, self._root = HTTPConnection(address.netloc), address.path
         self.view: dict[str, Any] = {}
 
-    def ask(self, path: str, body: str | None = None) -> float:
-        """The milliseconds until the answer was read."""
-        start = time.perf_counter()
+    def ask(self, path: str, body: str | None = None) -> None:
         self._connection.request("POST" if body else "GET", f"{self._root}api/{path}", body)
         self.view = json.load(self._connection.getresponse())
         assert "error" not in self.view, self.view
-        return 1000 * (time.perf_counter() - start)
 
-    def change(self, order: dict[str, Any]) -> float:
+    def change(self, order: dict[str, Any]) -> None:
         frame, revision = self.view["frame"]["id"], self.view["status"]["revision"]
         showing = {"frame": frame, "screen": "editor"}
         usual = {"revision": revision, "showing": showing, "frame": frame, "frames": [frame]}
-        return self.ask("change", json.dumps(usual | order))
+        self.ask("change", json.dumps(usual | order))
 
 
 def drawn(page: Page, action: str, size: float, turn: float = 0, **more: object) -> dict[str, Any]:
@@ -71,32 +68,39 @@ def orders(page: Page) -> Iterator[tuple[str, dict[str, Any]]]:
     yield "Undo", {"do": "undo"}
 
 
+def timed(job: Callable[..., object], *arguments: object) -> tuple[float, float]:
+    """Milliseconds on the clock, and of CPU time in the server and its client together."""
+    clock, cpu = time.perf_counter(), time.process_time()
+    job(*arguments)
+    return 1000 * (time.perf_counter() - clock), 1000 * (time.process_time() - cpu)
+
+
 def main() -> None:
     frames = sys.argv[1] if sys.argv[1:] else Path(os.environ["IDPS_DATA"], "ipcl/frames")
     times = defaultdict(list)
     with tempfile.TemporaryDirectory() as out:
         run = idps.score(frames, out, reports=False)
-        measured = [frame for frame in run.frames if frame.load_evidence]
-        busiest = sorted(measured, key=lambda frame: -len(frame.evidence.vessels["x"]))[:EDITED]
+        vessels = {f: len(seen.vessels["x"]) for f in run.frames if (seen := f.evidence)}
+        busiest = sorted(vessels, key=lambda frame: -vessels[frame])[:EDITED]
         with serve(out) as review:
             page, analyzer = Page(review.url), run.analyzer()
             for frame in busiest:
-                start = time.perf_counter()
-                analyzer.analyze_frame(frame.path)
                 times["Scoring a frame, for comparison"].append(
-                    1000 * (time.perf_counter() - start)
+                    timed(analyzer.analyze_frame, frame.path)
                 )
-                times["Open a frame"].append(page.ask(f"view?frame={frame.key}"))
+                times["Open a frame"].append(timed(page.ask, f"view?frame={frame.key}"))
                 for name, order in orders(page):
-                    times[name].append(page.change(order))
+                    times[name].append(timed(page.change, order))
             for number in range(MANY):
-                taken = page.change(drawn(page, "paint", 0.02, number, type="B2", radius=3))
+                last = timed(page.change, drawn(page, "paint", 0.02, number, type="B2", radius=3))
                 if number >= MANY - EDITED:
-                    times[f"Paint, after about {MANY} edits of the frame"].append(taken)
+                    times[f"Paint, after about {MANY} edits of the frame"].append(last)
     print(f"One lesion of {len(run.frames)} frames; {len(busiest)} edited. The target is 300 ms.\n")
-    print("| Step | Median, ms | Slowest, ms |\n|---|--:|--:|")
+    print("| Step | Median, ms | Slowest, ms | CPU median, ms | CPU slowest, ms |")
+    print("|---|--:|--:|--:|--:|")
     for name, taken in times.items():
-        print(f"| {name} | {np.median(taken):.0f} | {max(taken):.0f} |")
+        cells = (f"{np.median(each):.0f} | {max(each):.0f}" for each in zip(*taken, strict=True))
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

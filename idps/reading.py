@@ -81,7 +81,7 @@ def read_view(
     if correction and correction.edits:
         markup = mark_up(correction, view, found.types)
         found = _overrule(found, markup)
-        seen = np.count_nonzero(found.assessable) / max(np.count_nonzero(markup.lesion), 1)
+        seen = np.count_nonzero(found.assessable) / (np.count_nonzero(markup.lesion) or 1)
         signs = replace(signs, assessable=float(seen))
 
     vessel_types = classifiers.type_vessels(

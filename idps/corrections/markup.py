@@ -84,15 +84,15 @@ def mark_up(correction: Correction, view: View, types: NDArray[np.uint8]) -> Mar
         if edit.action == Action.RETYPE:
             covered &= types[window] > 0
         number = JES_TYPES.index(edit.jes_type) + 1 if edit.jes_type else 0
-        effects: list[tuple[NDArray, int]] = {
+        effects: dict[Action, list[tuple[NDArray, int]]] = {
             Action.RETYPE: [(types, number), (said, True)],
             Action.PAINT: [(types, number), (said, True), (painted, True), (artefact, False)],
             Action.ERASE: [(types, 0), (painted, False)],
             Action.ARTEFACT: [(types, 0), (painted, False), (artefact, True), (ava, False)],
             Action.ADD_AVA: [(ava, True), (artefact, False)],
             Action.REMOVE_AVA: [(ava, False), (no_ava, True)],
-        }[edit.action]
-        for plane, value in effects:
+        }
+        for plane, value in effects[edit.action]:
             plane[window][covered] = value
     planes &= lesion
     return Markup(lesion, types * lesion, said, painted, artefact, ava, no_ava)

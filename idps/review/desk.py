@@ -9,8 +9,8 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
+from idps.bundle import GASTRIC
 from idps.corrections import Correction, Corrections, History, Step, sight
-from idps.corrections.history import home_of
 from idps.errors import InputError, UsageError
 from idps.evidence import Evidence
 from idps.examining import affects, rescaled
@@ -75,11 +75,6 @@ class Snapshot:
         return slot.frame.key in self.run.corrections.lesions
 
     @cached_property
-    def thinned(self) -> set[str]:
-        """The folders and videos of which the user moved a frame."""
-        return {home_of(slot.entry) for slot in self.results if self.moved(slot)}
-
-    @cached_property
     def _groups(self) -> dict[Slot, Group]:
         groups = self.run.groups
         return {slot: groups[id_] for id_, slots in self.members.items() for slot in slots}
@@ -87,6 +82,9 @@ class Snapshot:
 
 class Desk:
     """Holds the latest `Snapshot`, as `now`. Only one thread at a time may change it."""
+
+    now: Snapshot
+    _written: int | None
 
     def __init__(self, run: Run) -> None:
         self.picture = lru_cache(_PICTURES_KEPT)(_picture)
@@ -124,6 +122,11 @@ class Desk:
         self._settle(history, self._results(history.corrections, strict=False))
 
     def _open(self, run: Run, loaded: int) -> None:
+        if run.model.kind == GASTRIC:
+            raise UsageError(
+                f"{run.out} was scored with a gastric model, and review corrects only vessels. "
+                "Open its index.html instead."
+            )
         self._written, self._analyzer = _written(run), run.analyzer()
         self._judged: dict[str, tuple[str, LesionResult]] = {}
         order = {entry.place: number for number, entry in enumerate(run.roster.entries)}

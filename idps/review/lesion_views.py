@@ -5,7 +5,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from idps.corrections.history import home_of
 from idps.evidence import PALETTE
 from idps.lesions import too_many
 from idps.reports.calls import RESEARCH_ONLY, call_of, decimals_of, gloss, headline, named
@@ -105,7 +104,11 @@ def _row(desk: Desk, group: Group) -> dict[str, Any]:
     now, lesion = desk.now, desk.lesion(group)
     slots, call = now.members[group.id], call_of(lesion)
     used = [slot for slot in slots if now.results[slot].status == Status.SCORED]
-    regrouped = any(now.moved(slot) or home_of(slot.entry) in now.thinned for slot in slots)
+    # Grouping adds its own words to a frame's.
+    regrouped = any(
+        frame.corrections != now.results[slot].corrections
+        for slot, (_, frame) in zip(slots, group.rows, strict=True)
+    )
     return {
         "id": group.id,
         "title": printable(group.id),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from classifiers import mucosa_colours
 from idps.review.desk import Desk
 from idps.review.past import Past
 from idps.review.refreshing import Refresher
@@ -46,12 +47,15 @@ def serve(
         past: The run that the model was fitted on, to show its most similar lesions.
 
     Raises:
-        UsageError: The folder holds no run, the port is taken, or `past` is not the model's.
+        UsageError: The folder holds no run or a gastric one, the port is taken, or `past` is not
+            the model's.
         OutputError: The corrections are damaged or from a newer release; or, at the end, the
             tables cannot be written.
     """
     desk = Desk(load_run(out))
-    trace(np.eye(9, dtype=bool))  # Loads the compiled code, which the first edit would wait for.
+    # These load compiled code and build colour tables, which the first edit would wait for.
+    trace(line := np.eye(9, dtype=bool))
+    mucosa_colours(np.full((9, 9, 3), 99, np.uint8), ~line)
     earlier = Past(desk.now.run, past)
     with Refresher(desk.now.run.out, behind=desk.now.history.revision > 0) as refresher:
         routes = Routes(desk, refresher, earlier)

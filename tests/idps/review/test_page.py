@@ -8,7 +8,7 @@ from PIL import Image
 
 import idps
 from idps import Label
-from idps.corrections import Action, Corrections
+from idps.corrections import Action, Corrections, History
 from idps.review import serve
 from tests.browser import open_page
 
@@ -153,6 +153,28 @@ def test_one_vessel_is_measured_retyped_and_erased_while_zoomed_and_panned(user,
     mask = user.frame.evidence.mask()
     found = [mask[round(y), round(x)] for x, y in (first, second, third, fourth)]
     assert found == [Label.B2, Label.B3, Label.A, Label.MUCOSA]
+
+
+def test_a_click_that_slips_still_takes_the_whole_vessel(user, page):
+    user.open("mild")
+    user.press("t", "4")
+    x, y = user.on_screen(*user.longest_vessels()[0])
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 5, y + 2)
+    page.mouse.up()
+    user.settle()
+    assert [(edit.jes_type, edit.whole) for edit in user.correction.edits] == [("B3", True)]
+
+
+def test_enter_twice_in_a_rush_skips_no_frame(user, page):
+    user.open("exam")
+    page.evaluate(
+        """() => [1, 2].forEach(() => document.body.dispatchEvent(
+            new KeyboardEvent("keydown", {key: "Enter", bubbles: true})))"""
+    )
+    expect(page.locator("#frame h3")).to_contain_text("Frame 2 of 4")
+    assert History.load(user.out).done == 1
 
 
 def test_regions_are_retyped_erased_marked_and_outlined(user):

@@ -222,6 +222,13 @@ def test_another_outcome_never_speaks_of_depth(one_frame, reviewing):
     )
 
 
+def test_a_gastric_run_is_refused(out, monkeypatch):
+    run = idps.load_run(out)
+    monkeypatch.setattr(type(run), "model", replace(run.model, kind="gastric"))
+    with pytest.raises(idps.UsageError, match="gastric"), serve(out):
+        pass
+
+
 def test_an_anonymized_run_shows_codes_and_no_file_names(one_frame, reviewing):
     run = idps.score(one_frame.parent / "in", one_frame, anonymize=True, workers=1)
     with reviewing(one_frame) as client:
