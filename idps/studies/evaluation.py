@@ -97,8 +97,8 @@ def evaluate(
     shipped = source.bundle.digest == Bundle.load().digest
     if shipped and threshold is None and info.fitted_on == _UNKNOWN_MODEL:
         cautions.append(
-            f"The threshold, {percent(info.threshold, 1)}, is the shipped model's. If another model "
-            "gave these probabilities, give its own with --threshold."
+            f"The threshold, {percent(info.threshold, 1)}, is the shipped model's. If another "
+            "model gave these probabilities, give its own with --threshold."
         )
     whose = "the shipped model's" if shipped else "the model's"
     whose = f"is {whose} own" if threshold is None else "was given by the user"
