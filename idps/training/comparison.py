@@ -42,6 +42,11 @@ class Tally:
         if accepted is not None:
             self._frames[accepted] += 1
 
+    @property
+    def vessel_share(self) -> float:
+        """How much of the pictures was called vessel, labelled or not."""
+        return float(self._pixels[:, TYPED].sum() / max(self._pixels.sum(), 1))
+
     def figures(self) -> dict[str, float]:
         """Those of `MEANINGS` that the labels allow."""
         pixels, boxes, frames = self._pixels, self._boxes, self._frames
@@ -62,6 +67,18 @@ class Tally:
 def compare(before: Tally, after: Tally) -> tuple[Measure, ...]:
     old, new = before.figures(), after.figures()
     return tuple(Measure(n, text, old[n], new[n]) for n, text in MEANINGS.items() if n in old)
+
+
+def blind_spots(before: Tally, after: Tally) -> list[str]:
+    """Where only vessels are labelled, a network that saw them everywhere would look perfect."""
+    names = before.figures().keys()
+    if "vessel_dice" in names or not names & {"vessel_recall", "boxes_found"}:
+        return []
+    return [
+        "No background was labelled, so false vessels count against neither model. Vessels cover "
+        f"{before.vessel_share:.1%} of the held-out pictures before, and "
+        f"{after.vessel_share:.1%} after."
+    ]
 
 
 def _overlap(

@@ -56,16 +56,22 @@ def infer_patients(origins: Sequence[Origin], others: Sequence[Origin] = ()) -> 
     known = [origin.patient for origin in origins if origin.patient]
     if len(known) == len(origins):
         return Patients(known, "the run")
-    ids, basis = _from_paths([*origins, *others])
+    everything = [*origins, *others]
+    ids, basis = _from_places(everything)
+    numbers = [match[-1] for o in everything if (match := _NUMBERED_PATIENT.findall(o.name))]
+    if len(numbers) == len(ids) and len(set(numbers)) > 1 and not _alike(ids, numbers):
+        ids, basis = numbers, "their numbers in the paths"
     if known:
         basis = f"the run, and {basis or 'file names'} where it does not know"
     return Patients([o.patient or guess for o, guess in zip(origins, ids, strict=False)], basis)
 
 
-def _from_paths(origins: Sequence[Origin]) -> tuple[list[str], str | None]:
-    numbered = [_NUMBERED_PATIENT.findall(origin.name) for origin in origins]
-    if all(numbered) and len({found[-1] for found in numbered}) > 1:
-        return [found[-1] for found in numbered], "their numbers in the paths"
+def _alike(ids: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether both group the frames in the same way."""
+    return len(set(ids)) == len(set(others)) == len(set(zip(ids, others, strict=True)))
+
+
+def _from_places(origins: Sequence[Origin]) -> tuple[list[str], str | None]:
     ids = _by_folder([origin.folder.split("/") for origin in origins])
     if ids and all(ids):
         return ids, "folders"

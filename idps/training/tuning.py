@@ -5,40 +5,34 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import median
-from typing import TypeVar
 
 from classifiers import Refusal
-from idps.bundle import NETWORK, SHIPPED, WEIGHTS, Bundle, Rules
+from idps.bundle import NETWORK, WEIGHTS, Bundle, Rules
 from idps.errors import InputError, UsageError
 from idps.network import VIEW_SIZE, Runtime
 from idps.network.openvino_runtime import OpenVinoRuntime
 from idps.originals import picture_digest
-from idps.training.comparison import Tally, compare
+from idps.training.comparison import Tally, blind_spots, compare
 from idps.training.derived import depth_note, derive, is_for_another_organ, tuned_rules
 from idps.training.examples import Example
 from idps.training.export import export
 from idps.training.labels import LabelledSet, Mark, read_labels
 from idps.training.lessons import lesson
-from idps.training.options import OESOPHAGUS, OTHER, Options, Reporter
+from idps.training.options import OESOPHAGUS, OTHER, Options, told
 from idps.training.origins import infer_patients
 from idps.training.patients import Split, copies, split_patients
 from idps.training.regimes import FAMILIAR, FOREIGN, tune
 from idps.training.sheets import listed_patients
-from idps.training.summary import Measure, Summary, Trained
+from idps.training.summary import Summary, Trained
 from idps.training.survey import FOREIGN_REFUSALS, Surveyed, look, survey, view_at
 from idps.training.workshop import Workshop
-
-Item = TypeVar("Item")
 
 _LEAST_ZOOM = 0.5
 
 
 def fine_tune(options: Options) -> Trained:
     """See `idps.train`."""
-    if options.out.resolve() in (SHIPPED.resolve(), (options.model or SHIPPED).resolve()):
-        raise UsageError(
-            "That would replace the starting model. Name a new folder for the new one."
-        )
+    options.spare_the_starting_model()
     start, report = Bundle.load(options.model), options.progress
     labelled = read_labels(
         options.data,
@@ -49,7 +43,7 @@ def fine_tune(options: Options) -> Trained:
     )
     old = OpenVinoRuntime(start.files[NETWORK])
     zoom = options.zoom or labelled.zoom or start.rules.zoom
-    read = (survey(frame, old, zoom) for frame in _told(report, "Reading", labelled.frames))
+    read = (survey(frame, old, zoom) for frame in told(report, "Reading", labelled.frames))
     frames = [frame for frame in read if frame]
     if not frames:
         raise InputError(f"The labels in {options.data} mark nothing that can be learnt.")
@@ -81,6 +75,11 @@ def fine_tune(options: Options) -> Trained:
         notes.append(
             f"Ids that share a picture or a lesion with another were joined: {split.joined}."
         )
+    if labelled.outdated:
+        notes.append(
+            f"Frames confirmed under another network or zoom, of which only the corrections were "
+            f"used: {labelled.outdated}. Confirm them again to use all of them."
+        )
     if labelled.network not in (None, start.checksums[WEIGHTS]):
         notes.append(
             "The run was scored with another network than the starting one, so what that had "
@@ -88,6 +87,7 @@ def fine_tune(options: Options) -> Trained:
         )
     if labelled.caution and held_out:
         notes.append(labelled.caution)
+    tallies = _check(told(report, "Checking", held_out), models, zoom, not other_organ)
     summary = Summary(
         labels=labelled.kind,
         started_from=f"{start.name} {start.version}",
@@ -95,8 +95,8 @@ def fine_tune(options: Options) -> Trained:
         patients=split.patients,
         patients_from=basis,
         already_seen=len(known & set(split.held_out)) if start.seen.trained else None,
-        measures=_compare(_told(report, "Checking", held_out), models, zoom, not other_organ),
-        notes=(*notes, depth_note(start, other_organ=other_organ)),
+        measures=compare(*tallies),
+        notes=(*blind_spots(*tallies), *notes, depth_note(start, other_organ=other_organ)),
     )
     marks = [mark for frame in training for mark in _marks(frame, zoom)]
     bundle = derive(
@@ -112,13 +112,6 @@ def fine_tune(options: Options) -> Trained:
     trained = Trained(options.out, bundle, summary, split.held_out_ids).save()
     workshop.tidy()
     return trained
-
-
-def _told(report: Reporter, stage: str, items: Sequence[Item]) -> Iterator[Item]:
-    for done, item in enumerate(items):
-        report(stage, done, len(items))
-        yield item
-        report(stage, done + 1, len(items))
 
 
 def _lesson(frame: Surveyed, zoom: float, teacher: Runtime, organ: str | None) -> Example:
@@ -183,12 +176,12 @@ def _split(
     return split, patients.basis
 
 
-def _compare(
+def _check(
     frames: Iterator[Surveyed],
     models: Sequence[tuple[Runtime, Rules]],
     zoom: float,
     with_refusals: bool,
-) -> tuple[Measure, ...]:
+) -> tuple[Tally, Tally]:
     tallies = Tally(), Tally()
     for frame in frames:
         view, truth = frame.open(zoom)
@@ -196,4 +189,4 @@ def _compare(
             reading = look(view, runtime, rules)
             accepted = reading.refusal in (None, Refusal.ONLY_TYPE_A)
             tally.add(truth, reading.evidence.mask(), accepted=accepted if with_refusals else None)
-    return compare(*tallies)
+    return tallies

@@ -36,6 +36,7 @@ class LabelledSet:
         frames: The frames.
         unlabelled: How many other pictures there are.
         others: Where the other frames of a run came from.
+        outdated: How many of a run's frames were confirmed under another network or zoom.
         network: The checksum of the weights that a run was scored with.
         zoom: The zoom at which they were labelled, if that is known.
         code: Turns a patient's id into what `Origin.patient` holds.
@@ -47,6 +48,7 @@ class LabelledSet:
     frames: Sequence[Labelled]
     unlabelled: int = 0
     others: Sequence[Origin] = ()
+    outdated: int = 0
     network: str | None = None
     zoom: float | None = None
     code: Callable[[str], str] = str
@@ -103,12 +105,13 @@ def _reviewed(out: Path) -> LabelledSet:
     from idps.training.labels.reviewed import reviewed_frames
 
     run = load_run(out)
-    frames, others = reviewed_frames(run, out)
+    frames, others, outdated = reviewed_frames(run, out)
     return LabelledSet(
         "a review",
         out,
         frames,
         others=others,
+        outdated=outdated,
         network=run.bundle.checksums[WEIGHTS],
         zoom=run.settings.zoom,
         code=run.patient_code,

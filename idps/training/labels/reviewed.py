@@ -1,5 +1,6 @@
 """The labels that a review leaves behind."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
 
@@ -7,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.corrections import Action, Correction, Corrections
+from idps.corrections import Action, Correction, Corrections, sight
 from idps.errors import InputError
 from idps.evidence import Label
 from idps.inputs import take_view
@@ -17,9 +18,13 @@ from idps.training.labels.truth import TYPED, Labelled, Mark, Truth, among
 from idps.training.origins import Origin
 
 
-def reviewed_frames(run: Run, out: Path) -> tuple[list[Labelled], list[Origin]]:
-    """The frames of which the user said something that a network can learn, and the others."""
+def reviewed_frames(run: Run, out: Path) -> tuple[list[Labelled], list[Origin], int]:
+    """The frames of which the user said something that a network can learn, and the others.
+
+    Last comes how many were confirmed when they showed other vessels, which nobody has seen since.
+    """
     corrections, frames, others = Corrections.load(out).frames, [], []
+    shown, outdated = sight(run.bundle, run.settings), 0
     for lesion in run.lesions:
         origins = {
             entry.file: Origin(
@@ -34,6 +39,8 @@ def reviewed_frames(run: Run, out: Path) -> tuple[list[Labelled], list[Origin]]:
         }
         for frame in lesion.frames:
             correction, origin = corrections.get(frame.key or ""), origins[frame.path or ""]
+            if correction and correction.checked and not correction.confirms(shown):
+                correction, outdated = replace(correction, checked=False), outdated + 1
             if correction and _teaches(correction) and frame.load_evidence:
                 truth = partial(reviewed_truth, frame, correction)
                 frames.append(Labelled(origin, partial(_picture, frame), truth))
@@ -41,10 +48,10 @@ def reviewed_frames(run: Run, out: Path) -> tuple[list[Labelled], list[Origin]]:
                 others.append(origin)
     if not frames:
         raise InputError(
-            f"No frame in {out} has been corrected or confirmed, so there is nothing to learn. "
-            "Open it with: idps review"
+            f"No frame in {out} has been corrected, or confirmed as it now is, so there is nothing "
+            "to learn. Open it with: idps review"
         )
-    return frames, others
+    return frames, others, outdated
 
 
 def reviewed_truth(frame: FrameResult, correction: Correction, rgb: NDArray[np.uint8]) -> Truth:

@@ -93,7 +93,7 @@ def drawn_truth(
         shape.points.max() <= 1 or (shape.points.min(0) >= (width, height)).any()
         for _, shape in shapes
     )
-    if 2 * lost > len(shapes) or 2 * usable.sum() < len(rows):
+    if 2 * max(lost, np.count_nonzero(~usable)) > len(shapes):
         raise InputError(
             f"{drawing.source}: most shapes on {drawing.picture.name} are empty or outside it; "
             "give pixels"

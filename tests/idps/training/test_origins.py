@@ -25,6 +25,7 @@ def origins(names):
         ("A/1 A/2 B/1", "A A B", "folders"),
         ("2024-01-05/1 2024-02-06/1 2025-01-05/1", "2024-01-05 2024-02-06 2025-01-05", "folders"),
         ("may/patient7/1 june/Patient_7/1 may/patient8/1", "7 7 8", "their numbers in the paths"),
+        ("patient7/1 patient7/2 patient8/1", "patient7 patient7 patient8", "folders"),
         ("0001 0002 0003", "0001 0002 0003", None),
         ("B1/1 B2/1 B2/2", "1 1 2", None),
         ("IMG_1 IMG_1(2) IMG_2 IMG_3 IMG_4", "1 1 2 3 4", None),

@@ -130,6 +130,7 @@ def test_boxes_are_split_by_the_groups_of_their_sheet(boxed, tmp_path, unexporte
     trained = train(boxed, tmp_path / "model", steps=1, hold_out_patients=["g1", "g2"])
     assert (trained.summary.frames, trained.summary.patients_from) == ((7, 2), "a sheet")
     assert trained.summary["boxes_found"].before > 0.8
+    assert trained.summary.notes[0].startswith("No background was labelled")
     assert trained.summary.started_from.startswith("idps-oesophagus")
 
 

@@ -166,3 +166,8 @@ def test_boxes_find_their_picture_however_it_is_named(put, truth_of, tmp_path):
     rows = ("file,label,xmin,ymin,xmax,ymax", "a.png,B1,1,2,9,9", "images\\a.png,B2,20,2,30,9")
     (tmp_path / "boxes.csv").write_text("\n".join(rows))
     assert sorted(truth_of().boxes[:, 0]) == [Mark.B1, Mark.B2]
+
+
+def test_a_speck_in_a_traced_mask_does_not_condemn_the_file(coco):
+    outlines = np.ravel(L_SHAPE).tolist(), [40, 5, 41, 5, 41, 6, 40, 6]
+    assert np.array_equal(coco({"segmentation": outlines}).marks == Mark.B2, L_PIXELS)

@@ -66,3 +66,9 @@ def test_a_confirmed_frame_is_labelled_within_its_outline(review):
 def test_an_outline_a_scale_or_a_frame_left_out_teaches_nothing(review, edit, switches):
     with pytest.raises(idps.InputError, match="nothing to learn"):
         review(square(edit, 100, 100), **switches)
+
+
+def test_what_was_confirmed_under_another_network_is_no_label(review, tmp_path):
+    truth, _ = review(square(Action.ERASE, 100, 100), checked=True, checked_with="0" * 24)
+    assert set(truth.marks.flat) == {Mark.BACKGROUND, Mark.UNLABELLED}
+    assert read_labels(tmp_path / "out").outdated == 1
