@@ -123,10 +123,11 @@ def write_clip(
         if comment:
             container.metadata["comment"] = comment
         stream = container.add_stream(codec, rate=rate, options=defaults | (options or {}))
-        stream.width, stream.height, stream.pix_fmt = width, height, pix_fmt
-        stream.codec_context.time_base, stream.thread_count = tick, 1
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = width, height, pix_fmt
+        encoder.time_base, encoder.thread_count = tick, 1
         if tagged:
-            stream.colorspace, stream.color_range = _MATRICES[matrix], 1 + full_range
+            encoder.colorspace, encoder.color_range = _MATRICES[matrix], 1 + full_range
         if prepare:
             prepare(stream)
         for number, rgb in enumerate(chain([first], frames)):

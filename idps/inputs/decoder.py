@@ -11,6 +11,7 @@ from av.container import InputContainer
 from idps.errors import InputError
 from idps.inputs.decoding import MAX_PIXELS
 from idps.inputs.frames import Frame
+from idps.inputs.interrupts import ctrl_c_waits
 from idps.inputs.packets import from_key_frame, on_one_clock
 
 DAMAGED = "the video is cut off or damaged; copy or export it again"
@@ -31,7 +32,8 @@ class Decoder:
     """A `Video` that FFmpeg decodes.
 
     Frames that depend on damaged data are left out, up to the next key frame. A file then raises
-    `InputError` after its last frame; a device or stream just carries on.
+    `InputError` after its last frame; a device or stream just carries on. `step_s` and `frames`
+    are what a DICOM file declares of the stream in it.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class Decoder:
         is_file: bool,
         cut_off: bool = False,
         step_s: float | None = None,
+        frames: int = 0,
     ) -> None:
         streams = [
             stream
@@ -53,12 +56,13 @@ class Decoder:
         if not streams:
             raise InputError("the video's codec is not supported; export it as H.264")
         self._container, self._is_file, self._damaged = container, is_file, cut_off
-        self._lost, self._reached_s = False, 0.0
-        self._stream = stream = max(streams, key=lambda stream: stream.width * stream.height)
+        self._lost, self._reached_s, self._frames = False, 0.0, frames
+        self._stream = stream = max(streams, key=_pixels)
         self._format = container.format.name.partition(",")[0]
         # Otherwise the decoder paints over damage with what it has, and says nothing.
         stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
-        stream.thread_type = "AUTO" if is_file else "SLICE"  # whole frames in threads add delay
+        # Whole frames in threads add delay.
+        stream.codec_context.thread_type = "AUTO" if is_file else "SLICE"
         self._tick_s = float(stream.time_base or 1)
         self._pixel_shape = float(stream.sample_aspect_ratio or 1)
         rate = stream.codec_context.framerate if self._format in _BARE else stream.average_rate
@@ -98,7 +102,7 @@ class Decoder:
                     waiting.clear()
 
         if self._format in _INDEXED and marks[0][1] > _RUN_UP_S:
-            with suppress(av.FFmpegError):
+            with suppress(av.FFmpegError), ctrl_c_waits():
                 self._container.seek(int((target - _RUN_UP_S) / self._tick_s), stream=self._stream)
         frames = ((self._stamp(frame), frame) for frame in self._decode(needed()))
         for index, time_s in marks:
@@ -122,8 +126,13 @@ class Decoder:
         return from_key_frame(packets) if self._format in (*_RESTARTING, *_BARE) else packets
 
     def _demux(self) -> Iterator[av.Packet]:
+        packets = self._container.demux()
         try:
-            for packet in self._container.demux():
+            while True:
+                with ctrl_c_waits():
+                    packet = next(packets, None)
+                if packet is None:
+                    return
                 if packet.pts is not None:  # sound may well outlast the picture
                     end_s = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
                     self._reached_s = max(self._reached_s, end_s)
@@ -154,6 +163,12 @@ class Decoder:
                     yield frame
 
     def _ends_early(self, last_s: float) -> bool:
+        if self._format in (*_BARE, *_RESTARTING):  # These state no length of their own.
+            return (self._frames - 1) * self.step_s > last_s + _SLACK_S
         if self._format == "avi":
             return self._stream.frames * self._tick_s > last_s + self.step_s + _SLACK_S
         return self._format in _TIMED and (self.duration_s or 0) > self._reached_s + _SLACK_S
+
+
+def _pixels(stream: av.VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height

@@ -56,6 +56,15 @@ class Dicom:
         """Whether the pixel data is one MPEG-2, H.264 or HEVC stream."""
         return self.syntax in uid.MPEGTransferSyntaxes
 
+    @property
+    def lacks_its_pixels(self) -> bool:
+        """Whether it ends before its picture, so that any of its tags may be missing or cut."""
+        if self.start is not None:
+            return False
+        with reading_dicom():
+            kind = uid.UID(self.tags.get("SOPClassUID") or "").name
+            return "Rows" in self.tags or "Storage" not in kind or "Image Storage" in kind
+
     def frame_step(self) -> float | None:
         """Seconds from frame to frame, if the file says."""
         with reading_dicom():

@@ -42,10 +42,9 @@ def check_picture(dicom: Dicom) -> None:
     """Refuse a file that holds no colour picture."""
     with reading_dicom():
         tags = dicom.tags
+        if dicom.lacks_its_pixels:
+            raise InputError(DAMAGED)
         if dicom.start is None:
-            kind = uid.UID(tags.get("SOPClassUID") or "")
-            if "Rows" in tags or "Storage" not in kind.name or "Image Storage" in kind.name:
-                raise InputError(DAMAGED)
             raise InputError("the DICOM file holds no picture: it is a report or other document")
         if tags.PhotometricInterpretation.startswith("MONOCHROME"):
             raise InputError("the DICOM picture is grey; idps needs colour endoscopy")

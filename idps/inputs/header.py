@@ -96,6 +96,8 @@ def _of_dicom(source: "BinaryIO | Dataset") -> Header:
         kind: Kind = "still"
         if maker == "idps":
             kind = "own"
+        elif dicom.lacks_its_pixels:  # Half an identity would part it from its own lesion.
+            return Header(is_dicom=True)
         elif dicom.holds_video or dicom.frames > 1:
             kind = "video" if dicom.holds_video or dicom.times() else "stills"
     except InputError:

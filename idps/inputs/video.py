@@ -14,6 +14,7 @@ from idps.inputs.decoder import DAMAGED, FILE_FORMATS, Decoder
 from idps.inputs.decoding import open_file
 from idps.inputs.fragments import Joined, find_fragments
 from idps.inputs.frames import Frame
+from idps.inputs.interrupts import ctrl_c_waits
 from idps.inputs.signatures import HEAD_BYTES, sniff
 
 if TYPE_CHECKING:
@@ -102,21 +103,23 @@ def open_dicom_video(dicom: "Dicom") -> Iterator[Video]:
         return
     assert dicom.start is not None
     joined = Joined(dicom.stream, find_fragments(dicom.stream, dicom.start))
-    with _open_stream(io.BufferedReader(joined), not joined.whole, dicom.frame_step()) as video:
+    stream = io.BufferedReader(joined)
+    with _open_stream(stream, not joined.whole, dicom.frame_step(), dicom.frames) as video:
         yield video
 
 
 @contextmanager
 def _open_stream(
-    stream: BinaryIO, cut_off: bool = False, step_s: float | None = None
+    stream: BinaryIO, cut_off: bool = False, step_s: float | None = None, frames: int = 0
 ) -> Iterator[Video]:
     try:
         cut_off |= is_cut_off(stream)
-        container = av.open(stream, "r", container_options=_FILES_ONLY)
+        with ctrl_c_waits():
+            container = av.open(stream, "r", container_options=_FILES_ONLY)
     except (av.FFmpegError, OSError):
         stream.seek(0)
         if cut_off or sniff(stream.read(HEAD_BYTES)) == "video":
             raise InputError(DAMAGED) from None
         raise InputError("the file is not a video that idps reads, or is damaged") from None
     with container:
-        yield Decoder(container, is_file=True, cut_off=cut_off, step_s=step_s)
+        yield Decoder(container, is_file=True, cut_off=cut_off, step_s=step_s, frames=frames)

@@ -89,8 +89,9 @@ class Recorder:
         with av.open(f"file:{self.path.absolute()}", "w", "mp4", container_options=_MP4) as file:
             file.metadata["comment"] = OWN_VIDEO
             stream = file.add_stream("libx264", rate=25, options=_H264)
-            stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
-            stream.time_base = stream.codec_context.time_base = _TICK
+            encoder = stream.codec_context
+            encoder.width, encoder.height, encoder.pix_fmt = WIDTH, HEIGHT, "yuv420p"
+            stream.time_base = encoder.time_base = _TICK
             last, shift = -1, 0
             for rgb, time_s in self._frames():
                 tick = round(time_s / _TICK) + shift

@@ -42,7 +42,8 @@ def test_public_files_have_the_right_colours(data, difference):
             if expected.ndim == 2:
                 expected = apply_color_lut(expected, dataset) / 257
         else:
-            assert rgb[160, 295].tolist() == [90, 38, 1]  # HTJ2K, which pydicom needs a plugin for
+            # HTJ2K, which pydicom needs a plugin for. Lossy decoders round differently.
+            assert rgb[160, 295].tolist() == pytest.approx([90, 38, 1], abs=1)
             continue
         assert difference(rgb, expected) < tolerance, path.name
         checked += 1

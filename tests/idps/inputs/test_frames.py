@@ -43,7 +43,7 @@ def test_colours(tmp_path, size, options):
 
 def test_a_wide_gamut_is_brought_to_that_of_stills(tmp_path):
     def prepare(stream):
-        stream.color_primaries, stream.color_trc = 9, 1
+        stream.codec_context.color_primaries, stream.codec_context.color_trc = 9, 1
 
     path = write_clip(tmp_path / "a.mp4", [patches((64, 64))], prepare=prepare)
     red, green, _ = first(path)[8, 8].tolist()

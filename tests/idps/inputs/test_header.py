@@ -49,6 +49,11 @@ def test_only_a_plausible_scale_is_taken(views, spacing, um):
     assert probe(dicom_of(views[:1], PixelSpacing=spacing)).um_per_px == um
 
 
+def test_a_file_cut_within_its_tags_is_not_taken_for_another_patient_s(tmp_path, views):
+    content = write_dicom(tmp_path / "a", views[:1]).read_bytes()
+    assert {probe(content[:n]).subject for n in range(132, 900)} == {None, probe(content).subject}
+
+
 def test_the_unreadable_is_a_still(tmp_path):
     (tmp_path / "empty.mp4").touch()
     assert {probe(tmp_path / name) for name in ("empty.mp4", "absent", "")} == {Header()}

@@ -51,6 +51,12 @@ def test_variable_rate(tmp_path, views):
     assert [frame.time_s + 2 for frame in read(path, [])] == pytest.approx(times)
 
 
+def test_a_title_need_not_be_utf_8(tmp_path, views):
+    path = write_clip(tmp_path / "a.mp4", views, comment="XXXX")
+    path.write_bytes(path.read_bytes().replace(b"XXXX", "食管".encode("gbk"), 1))
+    assert len(read(path, [])) == 3
+
+
 def test_joined_transport_streams_keep_counting(tmp_path, clips):
     path = tmp_path / "a.ts"
     path.write_bytes(clips["a.ts"].read_bytes() * 2)
