@@ -14,7 +14,7 @@ _HOLD_S, _HOLD_AFTER_SLOWING_S = 0.18, 0.9
 _SETTLING_S = 0.5  # for so long after a jump, an encoder may still be mending the picture
 _LEAST_FRAMES = 3
 _LONGEST_GLITCH_S = 1.0
-_HELD_FRAME_S, _HELD_FRAME_STEPS = 0.9, 6
+_HELD_FRAME_S = 0.9
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class FreezeFinder:
         self._anchor: Frame | None = None
         self._recent: deque[Frame] = deque(maxlen=_LEAST_FRAMES)
         self._stray: Frame | None = None
-        self._start_s = self._step_s = 0.0
+        self._start_s = 0.0
         self._stopped_dead = True
 
     @property
@@ -86,20 +86,18 @@ class FreezeFinder:
     def finish(self, end_s: float) -> Freeze | None:
         """The freeze that the end of the video cuts short, if any."""
         if not self.frozen:
-            return None
+            return self._held(end_s)
         self.frozen = False
         return Freeze(self._start_s, self._stray.time_s if self._stray else end_s, self._recent[0])
 
     def _while_live(self, anchor: Frame, frame: Frame) -> Freeze | None:
-        last, step_s = self._recent[-1], self._step_s
-        self._step_s = frame.time_s - last.time_s
+        last = self._recent[-1]
         distance = _distance(anchor, frame)
         if distance > _STILL:
+            held = None if frame.follows_damage else self._held(frame.time_s)
             step = distance if last is anchor else _distance(last, frame)
             self._restart(frame, jumped=step > _JUMP)
-            held = step_s > 0 and self._step_s >= max(_HELD_FRAME_S, _HELD_FRAME_STEPS * step_s)
-            held = held and not frame.follows_damage and last.sketch.is_picture
-            return Freeze(last.time_s, frame.time_s, last) if held else None
+            return held
         self._recent.append(frame)
         hold_s = _HOLD_S if self._stopped_dead else _HOLD_AFTER_SLOWING_S
         long_enough = frame.time_s - anchor.time_s >= hold_s and len(self._recent) == _LEAST_FRAMES
@@ -107,6 +105,15 @@ class FreezeFinder:
             return None
         self.frozen, self._anchor = True, frame
         return Freeze(self._start_s, None, frame)
+
+    def _held(self, end_s: float) -> Freeze | None:
+        """The freeze of a picture that stood until `end_s` in too few frames to be announced."""
+        if not self._recent:
+            return None
+        last = self._recent[-1]
+        first = self._recent[0] if len(self._recent) < _LEAST_FRAMES else last
+        held = end_s - first.time_s >= _HELD_FRAME_S and last.sketch.is_picture
+        return Freeze(first.time_s, end_s, last) if held else None
 
     def _while_frozen(self, anchor: Frame, frame: Frame) -> Freeze | None:
         if _distance(anchor, frame, _MOST_ONCE_FROZEN) <= _STILL_ONCE_FROZEN:
@@ -120,7 +127,7 @@ class FreezeFinder:
         jumped = _distance(anchor, frame) > _JUMP
         # Encoders go on refining a still picture, but its very last frames may blend with the next.
         freeze = Freeze(self._start_s, stray.time_s, self._recent[0], faded=not jumped)
-        self._stopped_dead, self._step_s = False, 0.0
+        self._stopped_dead = False
         self._restart(stray, jumped=jumped)
         self._while_live(stray, frame)
         return freeze

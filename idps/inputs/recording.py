@@ -69,9 +69,10 @@ class Recording:
         from idps.inputs.freezes import FreezeFinder
         from idps.inputs.sharpest import SharpestFrames
 
-        finder, sharpest, kept = FreezeFinder(), SharpestFrames(), _Freezes()
+        finder, kept = FreezeFinder(), _Freezes()
         count, end_s, due_s, damage = 0, 0.0, 0, None
         with self._open() as video:
+            sharpest = SharpestFrames(video.duration_s)
             try:
                 for frame in video:
                     if progress is not None and frame.time_s >= due_s:

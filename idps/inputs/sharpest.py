@@ -25,15 +25,22 @@ class _Candidate:
 
 
 class SharpestFrames:
-    """Notes the sharpest frame of every moment, without its pixels, in bounded memory."""
+    """Notes the sharpest frame of every moment, without its pixels, in bounded memory.
 
-    def __init__(self) -> None:
+    Args:
+        duration_s: The video's length, if known. A short one is cut into shorter moments.
+    """
+
+    def __init__(self, duration_s: float | None = None) -> None:
         self._candidates: list[_Candidate] = []
-        self._window_s, self._closes_s = _WINDOW_S, _WINDOW_S
+        self._first: list[tuple[int, float]] = []
+        self._window_s = self._closes_s = min(_WINDOW_S, (duration_s or np.inf) / (2 * _FEWEST))
         self._best: Frame | None = None
         self._sharpness = -1.0
 
     def feed(self, frame: Frame) -> None:
+        if len(self._first) <= _FEWEST:
+            self._first.append((frame.index, frame.time_s))
         if frame.time_s >= self._closes_s:
             self._close_window()
             self._closes_s = frame.time_s + self._window_s
@@ -48,6 +55,8 @@ class SharpestFrames:
         white-light view is sharper than a magnified one. Red frames keep a quarter of the places,
         because a bleeding lesion is red under narrow bands too.
         """
+        if len(self._first) <= _FEWEST:  # Archives pack a lesion's stills into such "videos".
+            return self._first
         self._close_window()
         places = int(np.clip(duration_s / _SECONDS_EACH, _FEWEST, _MOST))
         pictures = [one for one in self._candidates if one.sharpness > 0]

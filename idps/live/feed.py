@@ -80,6 +80,8 @@ class Feed:
                 for frame in self._timed(iter(video)):
                     self._take(frame, previous)
                     previous = frame
+                if previous and self._recorded and not self._closed.is_set():
+                    self._see_out(previous, previous.time_s + video.step_s)
             if not self._closed.is_set():
                 self._end(Signal.ENDED if self._recorded else Signal.CLOSED)
         except Exception as error:
@@ -142,6 +144,13 @@ class Feed:
             if self._page:
                 self._page.put(frame)
             self._record(frame, frame.time_s)
+
+    def _see_out(self, last: Frame, end_s: float) -> None:
+        """The last frame of a file may be a long one too."""
+        self._asked_at = math.inf
+        if not self._finder.frozen and (freeze := self._finder.finish(end_s)):
+            self._analyse(freeze.frame, freeze.start_s)
+            self._fill(last, end_s)
 
     def _follow(self, frame: Frame, freeze: Freeze | None) -> None:
         if freeze and freeze.end_s is not None:

@@ -93,6 +93,20 @@ def test_a_freeze_stored_as_one_long_frame(tmp_path, views):
     assert freezes(path).tolist() == [[0.12, 2.12]]
 
 
+def test_a_long_frame_that_a_ticking_clock_cuts_in_two(tmp_path, views):
+    frames = [*live(views[0], 3), views[0], views[0], *live(views[1], 2)]
+    path = write_clip(tmp_path / "a.mkv", frames, times=[0, 0.04, 0.08, 0.12, 0.72, 1.52, 1.56])
+    assert freezes(path).tolist() == [[0.12, 1.52]]
+
+
+def test_each_picture_of_a_slide_show_is_a_freeze(tmp_path, views):
+    assert freezes(write_clip(tmp_path / "a.mp4", views, rate=1)).tolist() == [
+        [0, 1],
+        [1, 2],
+        [2, 3],
+    ]
+
+
 def test_a_freeze_is_announced_within_a_fifth_of_a_second(views):
     finder, events = FreezeFinder(), []
     for index, rgb in enumerate(examination(views[:1])):

@@ -1,5 +1,9 @@
+import io
+import signal
 import tracemalloc
+from itertools import count
 
+import cv2
 import numpy as np
 import pydicom
 import pytest
@@ -8,9 +12,19 @@ from pydicom import uid
 from idps.errors import InputError
 from idps.inputs import Recording, probe, read_image, read_shot
 from idps.inputs.decoder import Decoder
+from idps.inputs.fragments import Joined
 from idps.timeline import Timeline
-from tests.clips import examination, freeze_times, live, with_noise, write_clip, write_dicom
+from tests.clips import (
+    dicom_of,
+    examination,
+    freeze_times,
+    live,
+    with_noise,
+    write_clip,
+    write_dicom,
+)
 
+HEAVY = {"crf": "1", "preset": "ultrafast"}
 TWO_FREEZES = Timeline(
     duration_s=3.8, frames=95, chosen_by="freeze", freezes=tuple(freeze_times(2))
 )
@@ -85,13 +99,42 @@ def test_dicom_video(tmp_path, views, difference, syntax, codec, format, pieces)
         list(Recording(path).shots())
 
 
+def test_a_stream_that_was_cut_before_it_became_dicom_is_damaged(tmp_path, views):
+    clip = write_clip(tmp_path / "a.h264", live(views[0], 20))
+    tags = {"syntax": uid.MPEG4HP41, "encoded": [clip.read_bytes()], "FrameTime": 40}
+    assert list(Recording(dicom_of(views[:1], NumberOfFrames=21, **tags)).shots())
+    with pytest.raises(InputError, match="cut off"):
+        list(Recording(dicom_of(views[:1], NumberOfFrames=95, **tags)).shots())
+
+
+@pytest.mark.parametrize("read", [3, 30])
+def test_ctrl_c_while_ffmpeg_reads_is_neither_lost_nor_damage(tmp_path, views, monkeypatch, read):
+    clip = write_clip(tmp_path / "a.mp4", with_noise([views[0]] * 16, 20), options=HEAVY)
+    dataset = dicom_of(views[:1], syntax=uid.MPEG4HP41, encoded=[clip.read_bytes()], pieces=50)
+    readinto, reads = Joined.readinto, count()
+
+    def interrupted(joined, buffer):
+        if len(buffer) > io.DEFAULT_BUFFER_SIZE and next(reads) == read:
+            signal.raise_signal(signal.SIGINT)
+        return readinto(joined, buffer)
+
+    monkeypatch.setattr(Joined, "readinto", interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            list(Recording(dataset).shots())
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
 def test_dicom_video_is_not_loaded_whole(tmp_path, views):
     frames = with_noise([views[0]] * 40, 20)
-    clip = write_clip(tmp_path / "a.mp4", frames, options={"crf": "1", "preset": "ultrafast"})
+    clip = write_clip(tmp_path / "a.mp4", frames, options=HEAVY)
     path = write_dicom(tmp_path / "a", views[:1], syntax=uid.MPEG4HP41, encoded=[clip.read_bytes()])
     list(Recording(path).shots())
     tracemalloc.start()
-    list(Recording(path).shots())
+    assert sum(1 for _ in Recording(path).shots())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < path.stat().st_size / 2
@@ -105,6 +148,13 @@ def test_timed_frames_are_a_video(tmp_path, views):
     assert told == [(second, pytest.approx(3.8)) for second in range(4)]
     assert np.array_equal(shots[1].picture, views[1])
     assert np.array_equal(read_shot(path, shots[1].index, shots[1].time_s), views[1])
+
+
+@pytest.mark.parametrize("frame_ms", [33, 500, 1000])
+def test_stills_that_were_given_a_frame_time_are_all_taken(views, frame_ms):
+    stills = [views[0], cv2.GaussianBlur(views[1], (0, 0), 1), views[2]]
+    shots = Recording(dicom_of(stills, FrameTime=frame_ms)).shots()
+    assert [shot.index for shot in shots] == [0, 1, 2]
 
 
 def test_uneven_frame_times(tmp_path, views):

@@ -24,6 +24,13 @@ def test_sharp_frames_win_over_blurred_ones_with_text_and_glare(views):
     assert chosen(frames) == [7, 33, 50]
 
 
+def test_a_short_clip_of_many_views_gives_many(mucosa):
+    picker = sharpest.SharpestFrames(duration_s=0.8)
+    for index, (y, x) in enumerate(np.random.default_rng(0).integers(0, 400, (20, 2))):
+        picker.feed(Frame.from_rgb(index, index / 25, mucosa[y : y + 96, x : x + 96].copy()))
+    assert len(picker.chosen(0.8)) >= 10
+
+
 def test_one_view_is_taken_once(views):
     assert len(chosen(live(views[0], 75, speed=0.02))) == 1
 

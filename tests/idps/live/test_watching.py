@@ -63,6 +63,12 @@ def test_a_freeze_stored_as_one_long_frame_is_found(screens, analyzer, tmp_path)
     assert (freeze.time_s, freeze.result.depth) == (pytest.approx(0.4), "SM2-3")
 
 
+def test_every_picture_of_a_slide_show_gets_its_call(screens, analyzer, tmp_path):
+    path = write_clip(tmp_path / "a.mp4", screens[:2], rate=1, options=FAST)
+    freezes = idps.watch(path, analyzer=analyzer).freezes
+    assert [(one.time_s, one.result.depth) for one in freezes] == [(0, "EP-SM1"), (1, "SM2-3")]
+
+
 def test_a_glitch_does_not_make_two_freezes_of_one(screens, analyzer, tmp_path):
     frames = list(examination(screens[:1], live_frames=5, frozen_frames=24))
     frames[15:17] = [np.roll(screens[0], 40, 0)] * 2
