@@ -84,7 +84,8 @@ def summarise(run: "Run") -> None:
         + (f" ({reused:,} already in the store)." if reused else "."),
         f"Model {model.name} {model.version}: {model.fitted_on}",
         f"It calls {model.positive} from a {chance} of {model.threshold:.2f}. "
-        "For research only; not for decisions about patients.",
+        * bool(model.weighted)
+        + "For research only; not for decisions about patients.",
         f"Open {run.out / 'index.html'}",
     )
     warn(*run.notes)

@@ -110,9 +110,13 @@ COMPUTED = (
         0,
         "The share of the gradients in each part of the box that point one way.",
     ),
-    Feature("color_mean", "Colour mean", "share", 0, "The first colour moment: brightness."),
-    Feature("color_deviation", "Colour deviation", "share", 0, "The second: the colours’ spread."),
-    Feature("color_skewness", "Colour skewness", "", 0, "The third: how lopsided that spread is."),
+    Feature("color_mean", "Colour mean", "share", 0, "The lesion’s mean brightness."),
+    Feature(
+        "color_deviation", "Colour deviation", "share", 0, "How widely its colours are spread."
+    ),
+    Feature(
+        "color_skewness", "Colour skewness", "", 0, "How far its colours trail towards the bright."
+    ),
 )
 
 FEATURES = (*(feature for finding in FINDINGS for feature in finding.features), *COMPUTED)

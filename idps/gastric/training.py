@@ -41,8 +41,8 @@ _ROUNDS = ((0.4, 2e-3), (0.3, 1.5e-3), (0.3, 1e-3))  # each one's share of the s
 _LEAST_BOXES, _LEAST_OF_A_CLASS = 5, 2
 _LOCATED_FROM = 0.5  # intersection over union
 _NOT_FITTED = (
-    "Nothing yet. This model only measures gastric lesions, and makes no call until idps fit has "
-    "fitted it on pathology."
+    "Not fitted yet. It only measures gastric lesions, and makes no call until idps fit has fitted "
+    "it on pathology."
 )
 
 
@@ -247,6 +247,6 @@ def _bundle(
     card = (
         f"# {NAME} {version}\n\nFor research. Not a medical device.\n\n## Network\n\n"
         "It locates one focal gastric lesion under white light, and reads its findings.\n\n"
-        f"{figures}\n\n## Outcome model\n\nFitted on: {_NOT_FITTED}\n"
+        f"{figures}\n\n## Outcome model\n\n{_NOT_FITTED}\n"
     )
     return Bundle(NAME, version, files | {CARD: card.encode(), SEEN: seen.to_json().encode()})

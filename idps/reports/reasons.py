@@ -86,7 +86,8 @@ def _finding(row: FeatureRow, direction: int, *, seen: bool) -> str:
         return f"{amount(1 - value, feature.unit)} of the surface looks nodular"
     size = amount(value, feature.unit)
     # Else "B3 vessels make up 2%, which lowers the probability" reads as if B3 were reassuring.
-    if push * direction < 0 and (feature.unit != "share" or value < 0.5):
+    unlikely = feature.unit == "probability" and value < 0.5
+    if unlikely or (push * direction < 0 and (feature.unit != "share" or value < 0.5)):
         size = f"only {size}"
     return sentence(FINDINGS.get(feature.name, f"{feature.label} is {{}}").format(size))
 
