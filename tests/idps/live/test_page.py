@@ -44,15 +44,15 @@ def test_a_clip_plays_and_its_freezes_come_and_go_unprompted(clip, watching, pag
     announce, visit = on_page
     with watching(clip, on_page=announce) as watch:
         visit()
-        page.wait_for_selector("#verdict.no-call")
-        assert "White light" in page.inner_text("#verdict")
-        assert "%" not in page.inner_text("#verdict")
+        verdict = page.text_content("#verdict.no-call")
+        assert "White light" in verdict
+        assert "%" not in verdict
         assert watch.result(60).frames == 85
     page.wait_for_selector("#notice")
     assert page.inner_text("#notice h1") == "End of the recording"
     earlier = page.locator("#earlier b").all_inner_texts()
     assert [headline.split()[0] for headline in earlier] == ["No", "Deep", "Shallow"]
-    assert page.get_attribute("canvas", "data-frame") == "84"
+    page.wait_for_selector("canvas[data-frame='84']", state="attached")
     assert page.evaluate(BRIGHTNESS, "canvas") > 30
     text = page.inner_text("body")
     assert "RESEARCH ONLY" in text
@@ -74,7 +74,10 @@ def test_a_stalled_stream_takes_the_result_and_the_picture_down(camera, watching
     assert "s3cret" not in page.content()
 
 
-def test_a_result_is_shown_whole_as_text_and_goes_when_idps_does(screens, analyzer, page):
+def test_a_result_is_shown_whole_as_text_and_goes_when_idps_does(
+    screens, analyzer, page, monkeypatch
+):
+    monkeypatch.setattr("idps.live.board.SHOWN_S", 600.0)
     result = analyzer.analyze_lesion(screens[1])
     model = replace(result.model, outcome="nodes", positive="<i>N+</i>")
     result = replace(result, model=model, call=model.positive, probability=0.9)
