@@ -15,8 +15,10 @@ from pathlib import Path
 
 import av
 import cv2
+import numpy as np
 import psutil
 
+import idps
 from idps.inputs import Recording, read_image
 from idps.inputs.freezes import FreezeFinder
 from idps.inputs.video import open_video
@@ -26,7 +28,7 @@ from tests import clips
 
 def decode(path: Path) -> None:
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"  # as idps does
+        container.streams.video[0].codec_context.thread_type = "AUTO"  # as idps does
         for _ in container.decode(video=0):
             pass
 
@@ -77,19 +79,25 @@ def report_cost(name: str, path: Path) -> None:
 
 
 def report_memory(path: Path) -> None:
+    """The whole job, as `idps score` does it, in this one process."""
     process, used = psutil.Process(), []
-    shots = Recording(path).shots(progress=lambda *_: used.append(process.memory_info().rss / 1e6))
-    count = sum(1 for _ in shots)
-    half = len(used) // 2
+
+    def note(stage: str, *_: int) -> None:
+        if stage == "Video":
+            used.append(process.memory_info().rss / 1e6)
+
+    start = time.process_time()
+    [lesion] = idps.score(path, path.with_name("out"), progress=note).lesions
+    quarters = ", ".join(f"{part.max():.0f}" for part in np.array_split(used, 4))
     print(
-        f"{len(used)} s, {count} shots: at most {max(used[:half]):.0f} MB in the first half "
-        f"and {max(used[half:]):.0f} MB in the second"
+        f"{len(used) / 60:.0f} minutes and {len(lesion.frames)} freezes scored in "
+        f"{time.process_time() - start:.0f} s of CPU time; most MB in each quarter: {quarters}"
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=0.6, help="length of the memory trial")
+    parser.add_argument("--minutes", type=float, default=1, help="length of the memory trial")
     minutes = parser.parse_args().minutes
     cv2.setNumThreads(0)
     if data := os.environ.get("IDPS_DATA"):
