@@ -98,7 +98,8 @@ def _decompress(dicom: Dicom, fragments: list[Fragment]) -> NDArray[np.uint8]:
 
 
 def _by_pydicom(dicom: Dicom, data: BinaryIO | bytes, **overrides: Any) -> NDArray[np.uint8]:
-    options = as_pixel_options(dicom.tags) | {"pixel_keyword": "PixelData"} | overrides
+    options: dict[str, Any] = as_pixel_options(dicom.tags)
+    options |= {"pixel_keyword": "PixelData"} | overrides
     options.pop("extended_offsets", None)
     declared = options["photometric_interpretation"]
     if declared == "YBR_PARTIAL_422":  # packed like the one that pydicom knows

@@ -75,7 +75,7 @@ class Frame:
         frame, layout = self.decoded, self.decoded.format
         if layout.name.startswith(("yuv", "nv")) and not layout.is_big_endian:
             plane, bits = frame.planes[0], layout.components[0].bits
-            rows = np.frombuffer(plane, np.uint8 if bits == 8 else np.uint16)
+            rows = np.frombuffer(memoryview(plane), np.uint8 if bits == 8 else np.uint16)
             return rows.reshape(frame.height, -1)[:, : frame.width], bits
         return cv2.extractChannel(self._convert(), 1), 8
 
@@ -122,7 +122,7 @@ class Frame:
         if matrix is None:
             return rgb
         # The matrix sends (x, y) to (a x + c y, b x + d y), and may mirror as well as turn.
-        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
         if abs(b) > abs(a):
             rgb, a, d = rgb.swapaxes(0, 1), c, b
         return rgb[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
