@@ -109,7 +109,7 @@ def cross_validate(
         folds=folds,
         calls=calls,
         thresholds=thresholds,
-        contributions=tuple(dict(zip(cases.names, row, strict=True)) for row in shap.tolist()),
+        contributions=tuple(dict(zip(cases.names, row.tolist(), strict=True)) for row in shap),
         performance=measure(truth, calls, cases.patients),
         pooled_auc=placements(truth, risks[0].round(12))[0],
         rivals=tuple(

@@ -95,7 +95,8 @@ def similar_lesions(
     Raises:
         OutputError: A run's cases are damaged or from a newer release.
     """
-    ids, found = [id_ for id_ in patient_ids if id_], {}
+    ids = [id_ for id_ in patient_ids if id_]
+    found: dict[tuple[str, float], Similar] = {}
     for place in dict.fromkeys(Path(place).resolve() for place in places):
         if lesion.call and _file(place, model).is_file():
             found |= {(near.lesion, near.distance): near for near in _at(place, lesion, model, ids)}

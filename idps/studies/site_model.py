@@ -104,7 +104,8 @@ def fit(
     readings, cautions = read_readers(readers, cohort, code, encoding) if readers else (None, [])
 
     cases = cases_of(cohort, [feature.name for feature in run.model.features])
-    folds, others, network_files = assign_folds(cases, seed=seed), {}, {}
+    folds, others = assign_folds(cases, seed=seed), {}
+    network_files: dict[str, bytes] = {}
     if prior:
         others[JES_RULE] = jes_rule([case.lesion.jes_type for case in cohort.cases])
     methods = _methods(run, site, prior, int(folds.max()) + 1, seed)
