@@ -17,9 +17,10 @@ from idps.vessel_table import vessel_columns
 from vessel import trace
 
 # Narrow-band mucosa is grey-green, or brown with less blue than white light leaves. Each is the
-# logarithm of a channel over green.
-_LEAST_RED, _BROWN_BELOW_RED, _BROWN_BELOW_BLUE = 0.2, 0.45, -0.17
-_LEAST_SHARPNESS = 0.33  # the contrast of fine detail over that of coarser
+# logarithm of a channel over green. Blood reddens most of it, so brown is of the least red tenth.
+_LEAST_RED, _BROWN_BELOW_RED, _BROWN_BELOW_BLUE = 0.2, 0.33, -0.17
+# The contrast of detail over that of coarser, at two sizes. A sensor's grain passes for the finest.
+_LEAST_SHARPNESS = (0.33, 0.55)
 _ROUNDING = 0.08  # of a grey level: the fine detail that whole numbers alone give
 _LEAST_SEEN = 0.5  # of the lesion's box
 
@@ -80,14 +81,15 @@ def unfit(
     if not clear.any():
         return Refusal.GLARE
     pixels = view.picture[::4, ::4][clear] + np.float32(1)
-    red, _, blue = np.median(np.log(pixels / pixels[:, 1:2]), axis=0)
-    if red < _LEAST_RED or (red < _BROWN_BELOW_RED and blue < _BROWN_BELOW_BLUE):
+    red, _, blue = np.log(pixels / pixels[:, 1:2]).T
+    brown = np.quantile(red, 0.1) < _BROWN_BELOW_RED and np.median(blue) < _BROWN_BELOW_BLUE
+    if brown or np.median(red) < _LEAST_RED:
         return Refusal.NOT_WHITE_LIGHT
     green = view.picture[..., 1].astype(np.float32)
-    fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), s)[::4, ::4][clear] for s in (1, 2, 5))
-    sharp = abs(fine - middle).mean() > max(
-        _LEAST_SHARPNESS * abs(middle - coarse).mean(), _ROUNDING
-    )
+    blurs = [cv2.GaussianBlur(green, (0, 0), sigma)[::4, ::4] for sigma in (1, 2, 5)]
+    blurs.append(cv2.GaussianBlur(blurs[-1], (0, 0), np.sqrt(10**2 - 5**2) / 4))
+    contrasts = abs(np.diff([blur[clear] for blur in blurs], axis=0)).mean(1)
+    sharp = contrasts[0] > _ROUNDING and all(contrasts[:-1] > contrasts[1:] * _LEAST_SHARPNESS)
     return None if sharp else Refusal.BLURRED
 
 

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from functools import cache
+
 import cv2
 import numpy as np
 import pytest
@@ -15,6 +18,16 @@ RULES = Rules(kind=GASTRIC, taught=("surface", "tone", "bleeding"))
 
 def read(picture, runtime):
     return read_gastric(take_view(picture, find_field(picture)), runtime, RULES, None)
+
+
+@cache
+def views(folder):
+    pictures = map(read_image, sorted(folder.rglob("*.jpg")))
+    return [take_view(rgb, find_field(rgb)) for rgb in pictures]
+
+
+def refusal(view):
+    return unfit(view, *unlit(view.picture), Acceptance())
 
 
 def test_the_box_is_in_source_pixels_and_untaught_findings_are_unknown(screen, painter):
@@ -38,21 +51,30 @@ def test_a_turned_picture_has_its_box_turned(screen, painter):
 def test_frames_that_cannot_be_read_say_why(screen, painter):
     glaring = screen(BOX)
     cv2.ellipse(glaring, ((620, 230), (222, 142), 0), (200, 250, 255), -1)
-    for picture, refusal in (
+    for picture, why in (
         (screen(), Refusal.NO_LESION),
         (screen(BOX, (600, 450, 820, 600)), Refusal.SEVERAL_LESIONS),
         (glaring, Refusal.HIDDEN_LESION),
         (screen(BOX, colour=(130, 120, 95)), Refusal.NOT_WHITE_LIGHT),
         (cv2.GaussianBlur(screen(BOX), (0, 0), 7), Refusal.BLURRED),
     ):
-        assert read(picture, painter).refusal == refusal
+        assert read(picture, painter).refusal == why
     assert set(read(screen(), painter).features.values()) == {None}
 
 
 def test_real_white_light_passes_and_narrow_band_light_does_not(data):
-    def refusals(folder):
-        views = (take_view(rgb, find_field(rgb)) for rgb in map(read_image, folder.rglob("*.jpg")))
-        return [unfit(view, *unlit(view.picture), Acceptance()) for view in views]
+    assert [refusal(view) for view in views(data / "white-light")] == [None] * 32
+    narrow_band = [refusal(view) for view in views(data / "ipcl" / "frames")]
+    assert narrow_band == [Refusal.NOT_WHITE_LIGHT] * 32
 
-    assert refusals(data / "white-light") == [None] * 32
-    assert refusals(data / "ipcl" / "frames").count(Refusal.NOT_WHITE_LIGHT) >= 31
+
+@pytest.mark.parametrize(("blur", "grain"), [(3, 0), (6, 2)])
+def test_a_sensor_s_grain_does_not_pass_for_focus(data, blur, grain):
+    rng, refusals = np.random.default_rng(0), []
+    for view in views(data / "white-light"):
+        inside = view.inside[..., None].repeat(3, 2).astype(np.float32)
+        sums, weights = (cv2.GaussianBlur(x, (0, 0), blur) for x in (view.picture * inside, inside))
+        soft = sums / (weights + 1e-6) + rng.normal(0, grain, (*view.inside.shape, 1))
+        refusals.append(refusal(replace(view, picture=(soft * inside).clip(0, 255).astype("u1"))))
+    assert refusals.count(None) == 0
+    assert refusals.count(Refusal.BLURRED) >= 30
