@@ -71,6 +71,9 @@ def _clause(feature: Feature, old: float, new: float) -> str:
     label = feature.label
     if label[1:].islower() and label[1:2].isalpha():
         label = label[0].lower() + label[1:]
-    before, after = amount(old, feature.unit), amount(new, feature.unit)
+    # A probability's usual rounding would hide the figure that was tested.
+    likely = feature.unit == "probability"
+    before, after = (amount(value, "share" if likely else feature.unit) for value in (old, new))
     nearly = f"just {'over' if old > new else 'under'} that"
-    return f"{label} at {after} (now {nearly if before == after else before.split()[0]})"
+    now = nearly if before == after else before.split()[0]
+    return f"{label} at {after}{' likely' * likely} (now {now})"

@@ -5,6 +5,7 @@ import math
 from fitting.counterfactual import Constraint
 from idps.bundle import VESSELS
 from idps.reports.calls import Call, call_of
+from idps.reports.numbers import percent
 from idps.results import LesionResult, ModelInfo
 
 _NARROWEST_AVA = 0.02  # field widths
@@ -59,9 +60,20 @@ CONSTRAINTS = (
 
 
 def caution(lesion: LesionResult) -> str | None:
-    """A warning in plain text, if a shallow call comes with vessels that suggest invasion."""
-    shallow = not lesion.model.outcome and call_of(lesion) == Call.SHALLOW
-    return _CAUTIONS.get(lesion.jes_type or "") if shallow else None
+    """A warning in plain text, if a negative call comes with vessels or frames against it."""
+    if call_of(lesion) != Call.SHALLOW:
+        return None
+    if measures_vessels(lesion.model):
+        return None if lesion.model.outcome else _CAUTIONS.get(lesion.jes_type or "")
+    # Gastric frames are pooled by their mean, in which one telling frame can be lost.
+    chances = {number: frame.probability or 0 for number, frame in enumerate(lesion.frames, 1)}
+    number = max(chances, key=chances.__getitem__)
+    if chances[number] < lesion.model.threshold:
+        return None
+    return (
+        f"Frame {number} on its own would get the other call, at {percent(chances[number])}. "
+        "Look at it, and check that the frames show one lesion, before relying on this call."
+    )
 
 
 def measures_vessels(model: ModelInfo) -> bool:

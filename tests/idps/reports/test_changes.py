@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from idps.bundle import Bundle
+from idps.gastric.findings import FINDINGS
 from idps.lesions import describe
 from idps.reports import change_sentence, render_report, smallest_change
-from idps.reports.changes import CHANGE_NOTE
+from idps.reports.changes import CHANGE_NOTE, _clause
 
 PLAIN = {"flatness": 1.0, "diameter": 0.005} | dict.fromkeys(
     ("b2_share", "b3_share", "nonloop_extent", "ava_area", "ava_major_axis"), 0.0
@@ -58,6 +59,11 @@ def test_the_change_is_possible_and_turns_the_model(judged, flatness, b2, b3, ex
         assert new["ava_area"] <= math.pi / 4 * new["ava_major_axis"] ** 2 + 1e-9
     else:
         assert lesion.probability > 0.5
+
+
+def test_a_finding_s_probability_is_given_as_it_was_tested():
+    bleeding = FINDINGS[0].features[0]
+    assert _clause(bleeding, 0.002, 0.0084) == "spontaneous bleeding at 0.84% likely (now 0.2%)"
 
 
 def test_the_sentence_is_in_the_report(judged, parse):

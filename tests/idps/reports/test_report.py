@@ -129,3 +129,14 @@ def test_switches_and_enlarging_in_a_browser(make_lesion, make_frame, in_browser
     """
     html = render_report(make_lesion(frames=[make_frame(), make_frame()]))
     assert in_browser(html, script) == ["true,true", "false,true", "fixed", "frame-2", "null"]
+
+
+def test_a_gastric_frame_against_a_negative_call_is_pointed_out(make_lesion, make_frame, model):
+    gastric = replace(model, kind="gastric", outcome="pathology", negative="no", positive="yes")
+
+    def page(chance):
+        frames = [make_frame(probability=0.01), make_frame(probability=chance)]
+        return render_report(make_lesion(0.05, frames, model=gastric, call="no", jes_type=None))
+
+    assert "Frame 2 on its own would get the other call, at 97%" in page(0.97)
+    assert "the other call" not in page(0.1)
