@@ -1,16 +1,18 @@
 """A sheet of findings → pictures with whatever is known of each."""
 
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 from idps.errors import InputError
-from idps.gastric.findings import FINDINGS, Finding
+from idps.gastric.findings import FINDINGS
 from idps.inputs import find_sources
 from idps.output_layout import is_output
-from idps.sheets import FILE, PATIENT, Row, read_sheet, simplified
+from idps.sheets import FILE, PATIENT, Row, Sheet, read_sheet, simplified
 
 SHEETS = ("findings.csv", "findings.xlsx")
 
@@ -38,16 +40,20 @@ _SYNONYMS = {
     "boundary": {"distinct": 1, "indistinct": 0, "清晰": 1, "不清": 0, "不清晰": 0},
     "surface": {"粗糙": 1, "光滑": 0},
     "tone": {
-        "same": 0, "unchanged": 0, "isochromatic": 0, "reddish": 1, "whitish": 2,
+        "same": 0, "unchanged": 0, "isochromatic": 0, "reddish": 1, "whitish": 2, "white": 2,
         "同色": 0, "发红": 1, "发白": 2,
     },
     "location": {
         "undistinguishable": 0, "middle": 1, "uppermiddle": 1, "u": 1, "m": 1, "l": 2,
         "cardia": 1, "fundus": 1, "body": 1, "corpus": 1, "antrum": 2, "pylorus": 2,
+        "upperthird": 1, "middlethird": 1, "lowerthird": 2,
+        "贲门": 1, "胃底": 1, "胃体": 1, "胃窦": 2, "幽门": 2,
     },
 }
-_UNKNOWN = {"", "na", "n/a", "nan", "?", "unknown"}
+_BARE = ("surface", "表面")
+_UNKNOWN = {"", "na", "n/a", "nan", "?", "unknown", "不明", "未知"}
 # fmt: on
+_OF_FIELD = {finding.name for finding in FINDINGS if finding.of_field}
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,10 @@ class Entry:
     box: tuple[float, ...] | None = None
     classes: Mapping[str, int] = field(default_factory=dict)
 
+    @property
+    def labelled(self) -> bool:
+        return self.visible is not None or bool(self.classes)
+
 
 def find_sheet(data: Path) -> Path | None:
     """The sheet of findings that `data` is or holds, if it has the usual name."""
@@ -92,6 +102,7 @@ def read_entries(path: Path, encoding: str | None = None) -> tuple[list[Entry], 
         InputError: A row cannot be read, names nothing, or contradicts another.
     """
     sheet = read_sheet(path, _COLUMNS, required=("file", *_CORNERS), encoding=encoding)
+    answers = _answers(sheet)
     home, rows = path.parent, dict[Path, Entry]()
     stills = [
         s for s in find_sources([home], skip=is_output) if s.header.kind == "still" or s.error
@@ -108,47 +119,65 @@ def read_entries(path: Path, encoding: str | None = None) -> tuple[list[Entry], 
             raise InputError(
                 f"{row.place}: {row['file']!r} is not one picture, or a folder of them, in {home}"
             )
-        entry = _entry(row, named)
+        entry = _entry(row, named, answers)
         if entry.box and named in folders:
             raise InputError(f"{row.place}: a box is of one picture, and this is a folder")
         if replace(rows.setdefault(named, entry), place=entry.place) != entry:
             raise InputError(
                 f"{row.place} differs from {rows[named].place}. A picture may show one lesion only"
             )
-    entries = []
+    entries, names_patients = [], any(row.patient for row in rows.values())
     for file in (source.path for source in stills):
         own = [rows[place] for place in (*reversed(file.parents), file) if place in rows]
         entry = _merged(Entry(file, file.relative_to(home).as_posix()), own)
-        if own and not entry.patient and any(row.patient for row in rows.values()):
+        if own and not entry.patient and names_patients:
             raise InputError(f"{entry.place}: the patient is missing")
         entries.append(entry)
     known = [entry for entry in entries if entry.patient] or entries
     return known, len(entries) - len(known)
 
 
-def _entry(row: Row, path: Path) -> Entry:
-    corners = [row.number(key) for key in _CORNERS]
+def _entry(row: Row, path: Path, answers: Mapping[str, Mapping[str, int]]) -> Entry:
+    corners = [row.number(key) for key in _CORNERS if _said(row, key)]
     box = tuple(value for value in corners if value is not None)
     if box and not (len(box) == 4 and box[0] < box[2] and box[1] < box[3]):
         raise InputError(f"{row.place}: a box needs x1 < x2 and y1 < y2, or four empty cells")
-    said = ((finding.name, _choice(row, finding.name, _answers(finding))) for finding in FINDINGS)
+    said = ((name, _choice(row, name, words)) for name, words in answers.items())
     classes = {name: value for name, value in said if value is not None}
     visible = _choice(row, "visible", _YES_NO)
     if visible == 0 and box:
         raise InputError(f"{row.place}: it has a box, and says that no lesion is visible")
-    shown = (bool(box) or None) if visible is None else bool(visible)
-    return Entry(path, "", row.place, row["patient"], shown, box or None, classes)
+    shown = (bool(box or classes.keys() - _OF_FIELD) or None) if visible is None else bool(visible)
+    return Entry(path, "", row.place, _said(row, "patient"), shown, box or None, classes)
 
 
-def _answers(finding: Finding) -> dict[str, int]:
-    """Which of three classes a 1 means, or whether a surface's "yes" is rough, is not guessed."""
-    own = {name: place for place, name in enumerate(finding.classes)}
-    plain = len(own) == 2 and finding.name != "surface"
-    return own | _SYNONYMS.get(finding.name, {}) | (_YES_NO if plain else {})
+def _answers(sheet: Sheet) -> dict[str, dict[str, int]]:
+    """For each finding, the words that its column may hold, with their classes.
+
+    Which of three classes a 1 means, or whether a bare surface's "yes" is rough, is not guessed.
+    Nor is a header such as "Bleeding (Y/N)", which unread would lose a whole column of labels.
+    """
+    for key, header in product(("visible", *(f.name for f in FINDINGS)), sheet.others):
+        if key not in sheet.columns and key in simplified(header):
+            raise InputError(
+                f"{sheet.name}: is the column {header!r} the one for {key}? If so call it just "
+                f"{key!r}, and if not leave that word out"
+            )
+    answers = {}
+    for finding in FINDINGS:
+        own = {name: place for place, name in enumerate(finding.classes)}
+        plain = len(own) == 2 and simplified(sheet.columns.get(finding.name, "")) not in _BARE
+        answers[finding.name] = own | _SYNONYMS.get(finding.name, {}) | (_YES_NO if plain else {})
+    return answers
+
+
+def _said(row: Row, key: str) -> str:
+    """The cell's text, or "" if it only says that nothing is known."""
+    return "" if row[key].casefold() in _UNKNOWN else unicodedata.normalize("NFKC", row[key])
 
 
 def _choice(row: Row, key: str, answers: Mapping[str, int]) -> int | None:
-    if row[key].casefold() in _UNKNOWN:
+    if not _said(row, key):
         return None
     # A spreadsheet may write 1 as 1.0.
     text = simplified(row[key].removesuffix(".0")) if row[key][0] != "-" else ""
@@ -173,7 +202,6 @@ def _merged(entry: Entry, rows: list[Entry]) -> Entry:
             box=row.box,
             classes={**entry.classes, **row.classes},
         )
-    of_field = {finding.name for finding in FINDINGS if finding.of_field}
     if entry.visible is False:
-        return replace(entry, classes={k: v for k, v in entry.classes.items() if k in of_field})
-    return replace(entry, visible=True) if entry.classes.keys() - of_field else entry
+        return replace(entry, classes={k: v for k, v in entry.classes.items() if k in _OF_FIELD})
+    return entry

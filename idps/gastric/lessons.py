@@ -8,15 +8,18 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from classifiers import Acceptance, Refusal
 from idps.errors import InputError
 from idps.gastric.findings import FINDINGS
 from idps.gastric.labels import Entry
 from idps.gastric.locating import SIZE, Box, cell_weights, shrunk, sight
+from idps.gastric.reading import unfit
 from idps.inputs import find_field, take_view
 from idps.network import VIEW_SIZE, Runtime
 from idps.network.layout import level
 from idps.network.orientation import Pose
 from idps.originals import picture_digest
+from idps.reading import unlit
 from idps.training.labels.truth import read_keyed
 from idps.training.patients import likeness
 
@@ -47,11 +50,19 @@ class Lesson:
     classes: Mapping[str, int]
 
     @classmethod
-    def of(cls, entry: Entry) -> "Lesson":
-        """Read the picture. Raises `InputError` if it is blank, or its box does not lie on it."""
+    def of(cls, entry: Entry) -> "Lesson | None":
+        """Read the picture. None if it is blank or not of white light, and nobody boxed it.
+
+        A patient's folder holds such pictures too, and its row is not about them.
+
+        Raises:
+            InputError: It cannot be read, or its box does not lie on it.
+        """
         rgb, key = read_keyed(entry.path)
         if (field := find_field(rgb)) is None:
-            raise InputError(f"{entry.path}: the picture is blank")
+            if entry.box:
+                raise InputError(f"{entry.place}: the picture is blank")
+            return None
         view, box = take_view(rgb, field, size=VIEW_SIZE), None
         picture, inside = shrunk(view)
         if entry.box:
@@ -65,6 +76,8 @@ class Lesson:
                         *field.source_size
                     )
                 )
+        elif unfit(view, *unlit(view.picture), Acceptance()) == Refusal.NOT_WHITE_LIGHT:
+            return None
         return cls(
             packed=(cv2.imencode(".png", picture)[1], cv2.imencode(".png", inside.view("u1"))[1]),
             marks=(key, picture_digest(view)),

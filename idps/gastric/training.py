@@ -72,14 +72,15 @@ def train_gastric(options: Options, sheet: Path) -> Trained:
     options.spare_the_starting_model()
     start = Bundle.load(options.model) if options.model else None
     entries, unlisted = read_entries(sheet, options.encoding)
-    if not options.semi_supervised:
-        labelled = [entry for entry in entries if entry.visible is not None or entry.classes]
-        entries, unused = labelled, len(entries) - len(labelled)
-    _need_boxes(sum(entry.box is not None for entry in entries), sheet.name)
-    lessons = list(map_in_threads(Lesson.of, told(options.progress, "Reading", entries), None))
+    entries, basis = _with_patients(entries)
+    wanted = [entry for entry in entries if entry.labelled or options.semi_supervised]
+    _need_boxes(sum(entry.box is not None for entry in wanted), sheet.name)
+    read = list(map_in_threads(Lesson.of, told(options.progress, "Reading", wanted), None))
+    lessons = [lesson for lesson in read if lesson]
+    ids = [entry.patient for entry, lesson in zip(wanted, read, strict=True) if lesson]
     seen = replace(start.seen, fitted=frozenset()) if start else Seen()
     known = {place for place, lesson in enumerate(lessons) if seen.knows(lesson.marks, "trained")}
-    split, basis = _split(options, entries, lessons, known)
+    split = _split(options, ids, lessons, known)
     training, held_out = ([lessons[i] for i in side] for side in (split.training, split.held_out))
     _need_boxes(sum(lesson.box is not None for lesson in training), "the training patients' rows")
     taught = _teachable(training)
@@ -90,19 +91,21 @@ def train_gastric(options: Options, sheet: Path) -> Trained:
     options.progress("Saving", 0, 1)
     network = export(weights)
     after = _figures(OpenVinoRuntime(network[NETWORK]), held_out, taught, options)
-    before = {"located": 0.0, "clear": 1.0} | {f.name: 1 / len(f.classes) for f in FINDINGS}
+    before = {"located": 0.0, "clear": 0.0} | {f.name: 1 / len(f.classes) for f in FINDINGS}
     if start:
         before |= _figures(
             OpenVinoRuntime(start.files[NETWORK]), held_out, start.rules.taught, options
         )
 
-    notes = [] if start else ["Before is a network that finds nothing and guesses."]
+    notes = [] if start else ["Before is a network that boxes at random and guesses."]
     if untaught := [finding.name for finding in FINDINGS if finding.name not in taught]:
         notes.append(f"Too few labels to teach, and so always unknown: {', '.join(untaught)}.")
     if options.semi_supervised:
         notes.append(f"Pictures that had a finding model-labelled in the last round: {guesses}.")
-    elif unused:
+    elif unused := len(entries) - len(wanted):
         notes.append(f"Pictures without labels, which --semi-supervised would use: {unused}.")
+    if unfit := len(wanted) - len(lessons):
+        notes.append(f"Pictures passed over as blank, or not of white light: {unfit}.")
     if unlisted:
         notes.append(f"Pictures passed over, since no row gives their patient: {unlisted}.")
     summary = Summary(
@@ -127,13 +130,21 @@ def _need_boxes(count: int, where: str) -> None:
         raise InputError(f"The locator needs {_LEAST_BOXES} boxes, and finds {count} in {where}.")
 
 
+def _with_patients(entries: list[Entry]) -> tuple[list[Entry], str | None]:
+    """Each with its patient, and what told. Unlabelled pictures help to show the layout."""
+    if all(entry.patient for entry in entries):
+        return entries, "the sheet"
+    guessed = infer_patients(
+        [Origin(name=e.name, folder=e.name.rpartition("/")[0]) for e in entries]
+    )
+    named = zip(entries, guessed.ids, strict=True)
+    return [replace(entry, patient=patient) for entry, patient in named], guessed.basis
+
+
 def _split(
-    options: Options, entries: Sequence[Entry], lessons: Sequence[Lesson], known: set[int]
-) -> tuple[Split, str | None]:
+    options: Options, ids: Sequence[str], lessons: Sequence[Lesson], known: set[int]
+) -> Split:
     """Only patients with labels are worth holding out, so the share is of those."""
-    origins = [Origin(name=entry.name, folder=entry.name.rpartition("/")[0]) for entry in entries]
-    guessed = infer_patients(origins)
-    ids = [entry.patient for entry in entries] if entries[0].patient else guessed.ids
     pairs = list(copies([lesson.likeness for lesson in lessons]))
     split = partial(split_patients, seed=options.seed)
     named = options.hold_out_patients
@@ -144,8 +155,7 @@ def _split(
             [lessons[place].marks for place in labelled],
             seen={at for at, place in enumerate(labelled) if place in known},
         ).held_out_ids
-    whole = split(ids, [lesson.marks for lesson in lessons], pairs=pairs, named=named)
-    return whole, "the sheet" if entries[0].patient else guessed.basis
+    return split(ids, [lesson.marks for lesson in lessons], pairs=pairs, named=named)
 
 
 def _teachable(lessons: Sequence[Lesson]) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ def read(tmp_path):
 
 def test_a_file_s_row_fills_in_over_its_folder_s(read):
     entries, unlisted = read(
-        "a,007,,,,,,Yes,rough,red,antrum\na\\2.png,,1,2,3.5,4,,0,,,\nonly.png,8,,,,,no,,,,Body\n"
+        "a,007,,,,,,Yes,rough,red,antrum\na\\2.png,,1,2,3.5,4,,0,,,\nonly.png,8,NA,NA,NaN,n/a,no,,,,Body\n"
     )
     first, second, plain = entries["a/1.png"], entries["a/2.png"], entries["b/only.png"]
     assert first.classes == {"bleeding": 1, "surface": 1, "tone": 1, "location": 2}
@@ -42,6 +42,19 @@ def test_without_patients_a_picture_needs_no_row(read):
     assert (entries["b/1.png"].visible, entries["b/1.png"].classes) == (None, {})
 
 
+def test_findings_of_one_picture_overrule_a_folder_without_a_lesion(read):
+    entries, _ = read("a,1,,,,,no,,,,\na/2.png,,,,,,,,,red,\n")
+    assert entries["a/1.png"].visible is False
+    assert (entries["a/2.png"].visible, entries["a/2.png"].classes) == (True, {"tone": 1})
+
+
+def test_a_header_says_what_its_yes_means_or_is_asked_about(read):
+    entries, _ = read("a,,,,,Y,胃窦\n", header="file,x1,y1,x2,y2,Rough surface,部位\n")
+    assert entries["a/1.png"].classes == {"surface": 1, "location": 2}
+    with pytest.raises(InputError, match=r"'Bleeding \(Y/N\)' the one for bleeding"):
+        read("a,,,,,Y\n", header="file,x1,y1,x2,y2,Bleeding (Y/N)\n")
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
@@ -55,6 +68,7 @@ def test_without_patients_a_picture_needs_no_row(read):
         ("1.png,1,,,,,,,,,", "is not one picture"),
         ("a/1.png,1,1,1,4,4,,,,,\na/1.png,1,2,2,6,6,,,,,", "one lesion only"),
         ("a,1,,,,,,,,,\na/1.png,2,,,,,,,,,", "another patient"),
+        ("a,1,,,,,,,,,\nb,N/A,,,,,,,,,", "row 3: the patient is missing"),
         ("a,1,,,,,,,,,\nb/1.png,,1,1,4,4,,,,,", "row 3: the patient is missing"),
     ],
 )

@@ -11,8 +11,8 @@ BOX = (500, 150, 740, 310)
 
 @pytest.fixture
 def lesson(tmp_path, screen):
-    def lesson(*drawn, **labels):
-        Image.fromarray(screen(*drawn)).save(tmp_path / "1.png")
+    def lesson(*drawn, colour=(200, 110, 100), **labels):
+        Image.fromarray(screen(*drawn, colour=colour)).save(tmp_path / "1.png")
         return Lesson.of(Entry(tmp_path / "1.png", "1.png", "row 2", **labels))
 
     return lesson
@@ -45,6 +45,12 @@ def test_the_model_fills_in_and_overrules_nobody(lesson, painter):
     assert filled.box == pytest.approx(lesson(BOX, box=BOX).box, abs=1.5)
     assert not lesson().model_labelled(painter, ("tone",)).located
     assert lesson(BOX, visible=False).model_labelled(painter, ("tone",)).box is None
+
+
+def test_a_folder_s_blank_and_narrow_band_pictures_teach_nothing(lesson):
+    assert lesson(colour=(0, 0, 0), visible=True) is None
+    assert lesson(BOX, colour=(130, 120, 95), classes={"tone": 1}) is None
+    assert lesson(BOX, colour=(130, 120, 95), box=BOX).located
 
 
 @pytest.mark.parametrize("box", [(0.4, 0.2, 0.7, 0.5), (900, 600, 1400, 900), (10, 10, 200, 200)])
