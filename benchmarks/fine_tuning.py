@@ -29,7 +29,7 @@ from idps.training.comparison import Tally, compare
 from idps.training.labels import Mark, Truth
 
 SIZE = (864, 752)
-CORRECTED, OTHERS = range(100, 105), range(200, 218)
+CORRECTED, OTHERS = range(100, 105), range(400, 418)
 WINDOW = np.s_[100:400, 140:440]  # of the view: about a third of the field
 HELD_OUT_CHILDREN = ("11", "12", "13", "14")
 
@@ -40,8 +40,11 @@ def usual(seed: int) -> SimulatedFrame:
 
 
 def unfamiliar(seed: int) -> SimulatedFrame:
-    """As through a fibre bundle: soft and veiled, under the dark mesh between the fibres."""
-    frame = usual(seed)
+    return through_fibres(usual(seed), seed)
+
+
+def through_fibres(frame: SimulatedFrame, seed: int) -> SimulatedFrame:
+    """Soft and veiled, under the dark mesh between a bundle's fibres."""
     y, x = np.indices(frame.inside.shape)
     angles = np.random.default_rng(seed).uniform(0, np.pi) + np.arange(3) * 2 * np.pi / 3
     waves = sum(np.cos(0.42 * (x * np.cos(a) + y * np.sin(a))) for a in angles)
@@ -121,7 +124,11 @@ def scope(work: Path, data: Path | None, steps: int | None) -> None:
     models = [idps.Analyzer(folder, any_frame=True) for folder in (None, work / "scope")]
     show(f"{len(OTHERS)} other simulated frames of that scope", map(unfamiliar, OTHERS), models)
     show("The same scenes through the usual scope", map(usual, OTHERS), models)
-    refusable = {"Simulated impostors": [simulate_impostor(1, kind).picture for kind in IMPOSTORS]}
+    impostors = [simulate_impostor(seed, kind) for seed in range(4) for kind in IMPOSTORS]
+    refusable = {
+        "Simulated impostors": [frame.picture for frame in impostors],
+        "Those through that scope": [through_fibres(f, n).picture for n, f in enumerate(impostors)],
+    }
     if data:
         refusable["White-light frames"] = sorted((data / "white-light").rglob("*.jpg"))
     print()

@@ -55,15 +55,14 @@ def lesson(view: View, truth: Truth, teacher: Runtime) -> Example:
         "ava": (ava, share(Mark.AVA, *NOT_AVAS) * in_sight),
         "unassessable": (artefact, share(Mark.ARTEFACT, Mark.MUCOSA, Mark.AVA, *VESSELS)),
     }
-    if truth.flatness is not None or truth.taken_in:
-        seen = predict_maps(teacher, view.picture, inside)
-        if truth.flatness is not None:
-            gain = RELIEF_GAIN[True] * (1 - truth.flatness)
-            maps["relief"] = (np.minimum(seen.fine("relief") * gain, 1), inside * np.float32(1))
-        if truth.taken_in:
-            shown = _grown(np.maximum(vessel, seen.vessel / 255) > 0.5, 2 * _RIM_PX) & inside
-            maps["squamous"] = (nothing + 1, shown * (1 - artefact))
+    if truth.flatness is not None:
+        relief = predict_maps(teacher, view.picture, inside).fine("relief")
+        gain = RELIEF_GAIN[True] * (1 - truth.flatness)
+        maps["relief"] = (np.minimum(relief * gain, 1), inside * np.float32(1))
     taught = np.argwhere(np.max([plane for _, plane in maps.values()], 0) > _RIM_TRUST)[:, ::-1]
+    if truth.taken_in:
+        # All of the field, since a frame is accepted by this map's mean.
+        maps["squamous"] = (nothing + 1, inside * (1 - artefact))
     return Example(
         picture=picture,
         targets={name: as_bytes(target) for name, (target, _) in maps.items()},

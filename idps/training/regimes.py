@@ -54,6 +54,7 @@ class Regime:
 
 FAMILIAR = Regime(steps=300, rate=3e-4, crop_px=192, own_crops=5, rehearsed_crops=3, kept=(0.05, 1))
 FOREIGN = Regime(steps=2000, rate=8e-3, crop_px=160, own_crops=8, rehearsed_crops=0, kept=(0, 0.1))
+_REHEARSAL_KEPT = (1, 3)
 
 
 def tune(
@@ -73,7 +74,7 @@ def tune(
             crop(own.take(rng), size, rng, real=True, spoil=regime.familiar) | kept
             for _ in range(regime.own_crops)
         ] + [
-            _unlabelled(crop(simulations.take(rng), size, rng, real=False))
+            _unlabelled(crop(simulations.take(rng), size, rng, real=True))
             for _ in range(regime.rehearsed_crops)
         ]
 
@@ -89,4 +90,4 @@ def tune(
 def _unlabelled(arrays: dict[str, NDArray]) -> dict[str, NDArray]:
     """The simulator's truth would pull the network back from what real frames have taught it."""
     blank = {name: np.zeros_like(plane) for name, plane in arrays.items()}
-    return blank | {"picture": arrays["picture"], "kept": np.ones(2, np.float32)}
+    return blank | {"picture": arrays["picture"], "kept": np.array(_REHEARSAL_KEPT, np.float32)}

@@ -67,3 +67,12 @@ def test_a_large_set_is_gone_through_in_bounded_memory():
     lessons, rng = Lessons([lambda n=n: n for n in range(300)]), np.random.default_rng(0)
     assert len({lessons.take(rng) for _ in range(4000)}) > 280
     assert len(lessons._pool) == 100
+
+
+def test_a_frame_that_was_taken_in_teaches_acceptance_wherever_it_can_be_seen(analyzer):
+    truth = Truth(Truth.blank((512, 576)).marks, taken_in=True)
+    truth.marks[:100] = Mark.ARTEFACT
+    example = lesson(VIEW, truth, analyzer.runtime)
+    assert (example.targets["squamous"] == 255).all()
+    assert np.array_equal(example.trust["squamous"][100:] == 255, FRAME.inside[100:])
+    assert not example.trust["squamous"][:100].any()
