@@ -3,8 +3,8 @@
 Importing this package loads no torch.
 """
 
-from idps.blackbox.saved import FOLDER, remove
+from idps.blackbox.saved import FOLDER
 from idps.blackbox.study import METHOD, out_of_fold
 from idps.blackbox.weights import find_weights
 
-__all__ = ["FOLDER", "METHOD", "find_weights", "out_of_fold", "remove"]
+__all__ = ["FOLDER", "METHOD", "find_weights", "out_of_fold"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from idps.errors import ModelError
-from idps.studies.destination import LEDGER, Destination
+from idps.studies.destination import Destination
 
 if TYPE_CHECKING:
     from idps.blackbox.resnet import ResNet
@@ -67,9 +67,3 @@ class Comparison:
 def claim(folder: Path) -> Destination:
     """Raises `OutputError` if saving there would fail, or destroy what idps did not write."""
     return Destination(folder, "fit", (_WEIGHTS, _ABOUT))
-
-
-def remove(folder: Path) -> None:
-    """Delete a network that idps saved there, once its model has been fitted anew."""
-    if (folder / LEDGER).exists():
-        Destination(folder, "fit", ()).write({})

@@ -33,7 +33,7 @@ METHODS = {
         "Deconvolution", "The gradient, with only positive signals passed back through each ReLU."
     ),
     "guided-backprop": Method(
-        "Guided backpropagation", "The same, through only the units that this picture switches on."
+        "Guided backpropagation", "Deconvolution, through only the units that are switched on."
     ),
     "cam": Method(
         "CAM",
@@ -56,8 +56,8 @@ METHODS = {
 
 
 def default_method(target: str) -> str:
-    """The best by the measurements in docs/explain.md."""
-    return "grad-cam" if target == NETWORK else "guided-grad-cam"
+    """The most faithful of those that pass the randomisation check; see docs/explain.md."""
+    return "lime" if target == NETWORK else "grad-cam"
 
 
 def choose_methods(asked: str | Iterable[str] | None, target: str) -> tuple[list[str], list[str]]:

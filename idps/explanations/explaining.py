@@ -10,8 +10,8 @@ import numpy as np
 from classifiers import Refusal
 from idps.analyzer import Analyzer
 from idps.blackbox.saved import FOLDER, Comparison
-from idps.bundle import SHIPPED, WEIGHTS, Bundle
-from idps.errors import InputError
+from idps.bundle import GASTRIC, SHIPPED, WEIGHTS, Bundle
+from idps.errors import InputError, UsageError
 from idps.explanations.catalogue import (
     FLATNESS,
     METHODS,
@@ -76,7 +76,13 @@ def explain(
     methods, unsuitable = choose_methods(method, target)
     if out is not None:
         claim(out, methods)
-    rgb, analyzer = read_image(image), Analyzer(model, device="cpu", zoom=zoom)
+    bundle = Bundle.load(model)
+    if bundle.rules.kind == GASTRIC and target != NETWORK:
+        raise UsageError(
+            "A gastric model finds neither JES types nor flatness. Only its comparison network "
+            "can be explained (--target network)."
+        )
+    rgb, analyzer = read_image(image), Analyzer(bundle, device="cpu", zoom=zoom)
     with needs_torch(_JOB):
         comparison = Comparison.load(Path(model or SHIPPED) / FOLDER) if target == NETWORK else None
     frame = analyzer.analyze_picture(rgb)
@@ -89,7 +95,7 @@ def explain(
         from idps.explanations.methods import attribute
     size = VIEW_SIZE if comparison else round(VIEW_SIZE / analyzer.settings.zoom)
     view = take_view(rgb, evidence.field, size=size)
-    asked = _call(comparison, view) if comparison else _region(analyzer.bundle, view, frame, target)
+    asked = _call(comparison, view) if comparison else _region(bundle, view, frame, target)
 
     subject, shown = asked.subject, shareable_view(rgb, evidence.field, size=max(size, VIEW_SIZE))
     checker, maps = Checker(subject) if check else None, {}

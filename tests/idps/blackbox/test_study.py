@@ -6,7 +6,7 @@ import pytest
 
 from fitting import Outcome
 from idps import FrameResult, InputError, ModelError, OutputError, Status, UsageError
-from idps.blackbox import out_of_fold, remove
+from idps.blackbox import out_of_fold
 from idps.blackbox.resnet import prepare
 from idps.blackbox.saved import Comparison
 from idps.inputs import find_field, take_view
@@ -53,8 +53,6 @@ def test_it_learns_and_the_saved_network_knows_new_pictures(weights, tmp_path):
     (folder / "comparison.json").write_text(json.dumps(about | {"sha256": ""}))
     with pytest.raises(ModelError, match="damaged"):
         Comparison.load(folder)
-    remove(folder)
-    assert [file.name for file in folder.glob("comparison.*")] == ["comparison.json"]  # edited
 
 
 def test_a_folds_own_labels_do_not_reach_its_calls(weights):
@@ -90,5 +88,4 @@ def test_someone_elses_file_is_kept(weights, tmp_path):
         out_of_fold(
             lesions(), TRUTH, PATIENTS, FOLDS, weights=weights, outcome=OUTCOME, save_to=tmp_path
         )
-    remove(tmp_path)
     assert (tmp_path / "comparison.json").read_text() == "mine"

@@ -9,7 +9,7 @@ from idps import Analyzer, InputError, ModelError, OutputError, UsageError
 from idps.blackbox import FOLDER
 from idps.blackbox.resnet import from_imagenet
 from idps.blackbox.saved import Comparison, claim
-from idps.bundle import Bundle
+from idps.bundle import GASTRIC, Bundle, Rules
 from idps.cli import main
 from idps.explanations import METHODS, UnsuitableMethodError, explain
 from idps.explanations.catalogue import choose_methods
@@ -82,6 +82,12 @@ def test_a_model_without_a_comparison_network_says_how_to_get_one(frame):
 def test_a_mistyped_model_is_not_told_to_train_one(frame, tmp_path):
     with pytest.raises(ModelError, match="no-such"):
         explain(frame, target="network", model=tmp_path / "no-such")
+
+
+def test_a_gastric_model_has_no_type_to_explain(frame, monkeypatch):
+    monkeypatch.setattr(Bundle, "rules", Rules(kind=GASTRIC))
+    with pytest.raises(UsageError, match="gastric"):
+        explain(frame)
 
 
 def test_a_refused_frame_is_not_explained(frame, tmp_path, capsys):
