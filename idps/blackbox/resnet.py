@@ -91,7 +91,7 @@ def prepare(view: View) -> Tensor:
 
 def quickly(device: str = "cpu") -> torch.autocast:
     """Compute in bfloat16 on a processor that has it, where that is 2.5 times as fast."""
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # Older releases lack it.
+    capabilities: dict = getattr(torch.cpu, "get_capabilities", dict)()  # Older releases lack it.
     native = device == "cpu" and capabilities.get("avx512_bf16", False)
     return torch.autocast("cpu", torch.bfloat16, enabled=native)
 
