@@ -1,7 +1,6 @@
 """A sheet that gives each file's lesion, patient and scale."""
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,8 +27,6 @@ _COLUMNS = {
     **_SUBJECT,
 }
 _IDS = ("lesion", "patient", "accession", "study_uid")
-_NO_ID = re.compile(r"[-–—?？/.]*|n/?a|nan|none|null|unknown|不明|不详|无|なし", re.IGNORECASE)
-_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+")
 
 
 @dataclass(frozen=True)
@@ -98,7 +95,7 @@ def _line(row: Row, folder: Path) -> Line:
         Settings(um_per_px=um_per_px, field_width_mm=field_width_mm)
     except UsageError as error:
         raise InputError(f"{row.place}: {error}") from error
-    cells = {key: _id(row, key) if key in _IDS else row[key] for key in ("lesion", *_SUBJECT)}
+    cells = {key: row.id(key) if key in _IDS else row[key] for key in ("lesion", *_SUBJECT)}
     subject = {key: cells[key] for key in _SUBJECT if cells[key]}
     file = row["file"].strip('"')  # as Windows's "Copy as path" leaves them
     path = Path(os.path.normpath(folder / file.replace("\\", "/")))

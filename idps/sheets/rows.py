@@ -12,6 +12,11 @@ from idps.errors import InputError
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 _PERHAPS_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
+_NO_ID = re.compile(
+    r"[-–—?？/.]*|n/?a|nan|none|null|unknown|missing|pending|不明|不详|无|なし", re.IGNORECASE
+)
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+")
+
 
 class Cell(NamedTuple):
     """What a cell shows, and the exact number behind it if a workbook holds one."""
@@ -49,6 +54,19 @@ class Row:
     def __getitem__(self, key: str) -> str:
         """The text, or "" if the cell is empty or the sheet has no such column."""
         return self.cells.get(key, Cell()).text
+
+    def id(self, key: str) -> str:
+        """The text as an id. Many rows would share "N/A" as if one patient's, so that is "".
+
+        Raises:
+            InputError: It is a long number that Excel has rounded, which many rows may share too.
+        """
+        if _ROUNDED_ID.fullmatch(self[key]):
+            raise InputError(
+                f"{self.place}: Excel has rounded the {key} to a number with E+, and lost its last "
+                "digits. Format the column as text, and enter the ids again"
+            )
+        return "" if _NO_ID.fullmatch(self[key]) else self[key]
 
     def number(self, key: str) -> float | None:
         """The number, with a decimal point or comma, or None if the cell is empty.

@@ -48,7 +48,6 @@ _UNKNOWN = {"", "na", "n/a", "nan", "null", "?", "unknown", "missing", "pending"
 # fmt: on
 _NO_DEPTH = _UNKNOWN | {"-", "–", "—", "/", "tx", "ptx"}
 _NO_DISTANCE = _NO_DEPTH | {"0"}
-_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
 
 
 @dataclass(frozen=True)
@@ -97,16 +96,7 @@ def identities(sheet: Sheet) -> list[Identity]:
     patient = next(
         (k for k in ("patient", *filter(shared, spare), "name") if k in sheet.columns), ""
     )
-    return [Identity(row.line, row[lesion], _id(row, patient), row["centre"]) for row in sheet.rows]
-
-
-def _id(row: Row, key: str) -> str:
-    if _ROUNDED_ID.fullmatch(row[key]):
-        raise InputError(
-            f"{row.place}: Excel has rounded the patient's id to {row[key]}. Format the column "
-            "as text, and paste the ids again"
-        )
-    return "" if folded(row[key]) in _NO_DEPTH else row[key]
+    return [Identity(row.line, row[lesion], row.id(patient), row["centre"]) for row in sheet.rows]
 
 
 @dataclass(frozen=True)

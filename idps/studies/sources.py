@@ -102,7 +102,7 @@ def table_lesions(sheet: Sheet, features: Sequence[Feature]) -> list[Lesion]:
                 id=row["lesion"],
                 real_id=row["lesion"],
                 shown_id=row["lesion"],
-                patient=None if is_unknown(row["patient"]) else row["patient"],
+                patient=row.id("patient") or None,
                 centre=row["centre"],
                 no_call=None if called or (_corrected(row) and probability) else _why(row),
                 edited=_corrected(row),
