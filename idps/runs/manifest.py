@@ -100,13 +100,3 @@ def _line(row: Row, folder: Path) -> Line:
     file = row["file"].strip('"')  # as Windows's "Copy as path" leaves them
     path = Path(os.path.normpath(folder / file.replace("\\", "/")))
     return Line(row.place, file, path, cells["lesion"] or None, scale, subject)
-
-
-def _id(row: Row, key: str) -> str:
-    """Many rows would share "N/A", or a long number that Excel has rounded, as if one patient's."""
-    if _ROUNDED_ID.fullmatch(row[key]):
-        raise InputError(
-            f"{row.place}: Excel has rounded the {key} to a number with E+, and lost its last "
-            "digits. Format the column as text, and enter the ids again."
-        )
-    return "" if _NO_ID.fullmatch(row[key]) else row[key]
