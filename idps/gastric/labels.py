@@ -148,7 +148,8 @@ def _entry(row: Row, path: Path, answers: Mapping[str, Mapping[str, int]]) -> En
     if visible == 0 and box:
         raise InputError(f"{row.place}: it has a box, and says that no lesion is visible")
     shown = (bool(box or classes.keys() - _OF_FIELD) or None) if visible is None else bool(visible)
-    return Entry(path, "", row.place, _said(row, "patient"), shown, box or None, classes)
+    patient = unicodedata.normalize("NFKC", row.id("patient"))
+    return Entry(path, "", row.place, patient, shown, box or None, classes)
 
 
 def _answers(sheet: Sheet) -> dict[str, dict[str, int]]:
@@ -171,9 +172,8 @@ def _answers(sheet: Sheet) -> dict[str, dict[str, int]]:
     return answers
 
 
-def _said(row: Row, key: str) -> str:
-    """The cell's text, or "" if it only says that nothing is known."""
-    return "" if row[key].casefold() in _UNKNOWN else unicodedata.normalize("NFKC", row[key])
+def _said(row: Row, key: str) -> bool:
+    return row[key].casefold() not in _UNKNOWN
 
 
 def _choice(row: Row, key: str, answers: Mapping[str, int]) -> int | None:
@@ -182,7 +182,7 @@ def _choice(row: Row, key: str, answers: Mapping[str, int]) -> int | None:
     # A spreadsheet may write 1 as 1.0.
     text = simplified(row[key].removesuffix(".0")) if row[key][0] != "-" else ""
     if text not in answers:
-        words = {value: word for word, value in reversed(answers.items())}
+        words = {value: word for word, value in reversed([*answers.items()])}
         raise InputError(
             f"{row.place}: {key} is {row[key]!r}. Write {' or '.join(sorted(words.values()))}, or "
             "leave the cell empty"

@@ -88,7 +88,7 @@ def sight(
     left, top, width, height = sizes[largest, :4]
     return Sighting(
         box=np.array([left, top, left + width, top + height], float),
-        several=np.count_nonzero(areas >= max(_SECOND_FROM * areas.max(), _SMALLEST_PX)) > 1,
+        several=len(areas[areas >= max(_SECOND_FROM * areas.max(), _SMALLEST_PX)]) > 1,
         confidence=float(chance[parts == largest].mean()),
         planes=planes,
         inside=inside,

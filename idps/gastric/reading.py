@@ -71,7 +71,7 @@ def unfit(
     view: View, dark: NDArray[np.bool_], glare: NDArray[np.bool_], acceptance: Acceptance
 ) -> Refusal | None:
     """What speaks against the picture, whatever it shows."""
-    field = max(np.count_nonzero(view.inside), 1)
+    field = max(int(np.count_nonzero(view.inside)), 1)
     if np.count_nonzero(dark & view.inside) > acceptance.max_dark * field:
         return Refusal.DARK
     if np.count_nonzero(glare & view.inside) > acceptance.max_glare * field:

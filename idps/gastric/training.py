@@ -182,10 +182,8 @@ def _train(
     for number, (share, rate) in enumerate(_ROUNDS):
         stage = f"round {number + 1} of {len(_ROUNDS)}"
         if number:
-            teacher, guessed = (
-                TorchRuntime(weights, options.device),
-                taught * options.semi_supervised,
-            )
+            teacher = TorchRuntime(weights, options.device)
+            guessed = taught if options.semi_supervised else ()
             each = told(options.progress, f"Labelling for {stage}", lessons)
             pairs = [(lesson, lesson.model_labelled(teacher, guessed)) for lesson in each]
             usable = [(own, new) for own, new in pairs if new.located or new.classes]
