@@ -7,7 +7,7 @@ _BLOODY = 0.5  # log(red / green) from which narrow-band mucosa is covered in bl
 
 
 class Refusal(StrEnum):
-    """Why a frame is not scored, in the words that users read. The last five are gastric."""
+    """Why a frame is not scored, in the words that users read. The last six are gastric."""
 
     BLANK = "blank: no field of view"
     TOO_SMALL = "too small: the field of view has too few pixels to show IPCLs"
@@ -20,6 +20,7 @@ class Refusal(StrEnum):
     ONLY_TYPE_A = "only type A vessels: no sign of cancer to stage"
     NOT_WHITE_LIGHT = "narrow-band light or dye, not white light"
     BLURRED = "blurred: the mucosa is out of focus"
+    LOW_RESOLUTION = "too small: the field of view has too few pixels to show the lesion"
     NO_LESION = "no lesion was found"
     SEVERAL_LESIONS = "more than one lesion in view"
     HIDDEN_LESION = "most of the lesion is hidden by glare or darkness"

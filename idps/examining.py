@@ -72,7 +72,8 @@ def examine(
         maps = predict_maps(runtime, larger.picture, larger.inside)
         features = _mean(features, read_view(larger, maps, rules, correction=correction).features)
     small = view.scale * VIEW_SIZE < rules.acceptance.min_field_px
-    refusal = Refusal.TOO_SMALL if small else reading.refusal
+    too_small = Refusal.LOW_RESOLUTION if rules.kind == GASTRIC else Refusal.TOO_SMALL
+    refusal = too_small if small else reading.refusal
     measured = FrameResult(
         status=Status.UNASSESSABLE,
         reason=refusal and refusal.value,

@@ -114,6 +114,7 @@ def train_gastric(options: Options, sheet: Path) -> Trained:
         frames=(len(training), len(held_out)),
         patients=split.patients,
         patients_from=basis,
+        patients_option="a patient column in the sheet",
         already_seen=len(known & set(split.held_out)),
         measures=tuple(Measure(n, _meaning(n), before[n], value) for n, value in after.items()),
         notes=(*notes, "It makes no call yet: score other patients with it, and run idps fit."),

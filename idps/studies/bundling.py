@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from classifiers import Refusal
 from fitting import OutcomeModel
-from idps.bundle import CARD, DEPTH, MANIFEST, RULES, SEEN, Bundle, Rules
+from idps.bundle import CARD, DEPTH, MANIFEST, RULES, SEEN, VESSELS, Bundle, Rules
 from idps.reports.numbers import percent, plural
 from idps.studies.cohort import Cohort
 from idps.studies.figures import HEADLINE, over_deals, with_interval
@@ -58,8 +58,10 @@ def with_card(bundle: Bundle, validation: Validation) -> Bundle:
     model, rules, figures = validation.model, bundle.rules, validation.performance
     network = _NETWORK_SECTION.search(bundle.files[CARD].decode().replace("\r\n", "\n"))
     frames = f"It expects pictures at a zoom of {rules.zoom:g}."
-    if rules.waived:
-        kinds = "; ".join(Refusal[name].value.partition(":")[0] for name in rules.waived)
+    # A gastric model has no vessels to be of type A.
+    waived = [n for n in rules.waived if rules.kind == VESSELS or n != Refusal.ONLY_TYPE_A.name]
+    if waived:
+        kinds = "; ".join(Refusal[name].value.partition(":")[0] for name in waived)
         frames += f" Like those it was fitted on, it scores frames otherwise refused as: {kinds}."
     rows = [f"| {label} | {with_interval(figures, key)} |" for key, label in HEADLINE.items()]
     parts = [

@@ -46,6 +46,7 @@ def rules_for(run: Run, cohort: Cohort) -> Rules:
         return rules
     frames = (frame for case in cohort.cases for frame in case.lesion.frames)
     met = {frame.refusal.name for frame in frames if frame.refusal and frame.load_evidence}
+    met.discard(Refusal.NO_LESION.name)  # Such a frame has no features to be scored on.
     return replace(rules, waived=tuple(sorted({*met, *rules.waived, Refusal.ONLY_TYPE_A.name})))
 
 

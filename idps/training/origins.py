@@ -15,6 +15,8 @@ _SPLIT_FOLDER = re.compile(rf"{SPLITS}(set)?\d*|fold\d+")
 _SORTING = re.compile(
     rf"{SPLITS}|(type|jes|ipcl)?(a|b[123])|ava|(p?t1[ab])?(ep|lpm|mm|sm[123]*|m[123])*"
     r"|deep|shallow|superficial|normal|benign|cancer|(me)?(nbi|bli)|wli?"
+    r"|(un)?labell?ed|(non)?neoplas(tic|ms?|ia)|egc|adenoma|gastritis|polyps?|plain|(no)?lesions?"
+    r"|cardia|fundus|body|corpus|angulus|antrum|pylorus"
 )
 """What frames are sorted by other than the patient, who may then be in several folders."""
 

@@ -75,7 +75,7 @@ def _patients(sheet: Sheet, whose: str, origins: Sequence[Origin]) -> Patients:
     lesions: _Listed = defaultdict(set)
     for row in sheet.rows:
         # In frames.csv, a frame without a group is by itself.
-        if patient := row[whose] or (row["file"] if whose == "group" else ""):
+        if patient := row.id(whose) or (row["file"] if whose == "group" else ""):
             (files if row["file"] else lesions)[_parts(row["file"] or row["lesion"])].add(patient)
     return Patients([_listed(origin, files, lesions, sheet.name) for origin in origins], "a sheet")
 

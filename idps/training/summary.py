@@ -7,6 +7,7 @@ from pathlib import Path
 from idps.bundle import Bundle
 from idps.errors import OutputError
 from idps.files import write_atomically
+from idps.reports.numbers import sentence
 
 SUMMARY = "training.json"
 FORMAT = 1
@@ -38,6 +39,7 @@ class Summary:
             keeps no record.
         measures: The starting model's and the new one's, on the held-out frames.
         notes: Whatever else a reader must know.
+        patients_option: How a user can say whose each frame is.
     """
 
     labels: str
@@ -48,6 +50,7 @@ class Summary:
     already_seen: int | None
     measures: tuple[Measure, ...]
     notes: tuple[str, ...] = ()
+    patients_option: str = "--manifest"
 
     def __getitem__(self, name: str) -> Measure:
         return {measure.name: measure for measure in self.measures}[name]
@@ -66,14 +69,15 @@ class Summary:
             f"{_counted(frames, 'frame')} of {_counted(patients, 'patient')}"
             for frames, patients in zip(self.frames, self.patients, strict=True)
         )
+        remedy = f"{self.patients_option} gives patients."
         if sum(self.patients) == 1:
-            whose = "All frames count as one patient's. If they are not, --manifest gives patients."
+            whose = f"All frames count as one patient's. If they are not, {remedy}"
         elif self.patients_from:
             whose = f"Patients were told apart by {self.patients_from}."
         else:
             whose = (
                 "Nothing told whose each file is, so each counts as a patient, and the figures "
-                "flatter if some share one. --manifest gives patients."
+                f"flatter if some share one. {sentence(remedy)}"
             )
         return [
             f"Fine-tuned {self.started_from} with {self.labels}, on {trained}.",

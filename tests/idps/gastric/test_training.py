@@ -114,6 +114,7 @@ def test_from_findings_to_a_validated_call(trained, tmp_path):
     for html in (page, (tmp_path / "model" / "report.html").read_text(encoding="utf-8")):
         words = re.sub(r'(?s)<style.*?</style>|<script.*?</script>|data:[^"]*', "", html)
         assert not re.search("(?i)SM2|oesophag|JES|vessel|vascular|IPCL|depth", words)
+    assert "vessel" not in (tmp_path / "model" / "card.md").read_text(encoding="utf-8")
     changed = called.features | smallest_change(called).values
     assert changed["red_tone"] + changed["pale_tone"] <= 1 + 1e-9
 
@@ -121,6 +122,8 @@ def test_from_findings_to_a_validated_call(trained, tmp_path):
     assert analyzer.correct_frame(frame, Correction(flatness=0.0)) is frame
     blank = analyzer.analyze_frame(np.zeros((300, 300, 3), np.uint8))
     assert blank.features.keys() == changed.keys()
+    tiny = analyzer.analyze_frame(cv2.resize(frame.load_picture(), (120, 108)))
+    assert tiny.reason.endswith("too few pixels to show the lesion")
     for refused in (
         lambda: idps.Analyzer(tmp_path / "model", zoom=2),
         lambda: idps.export(run.out, "graphml"),

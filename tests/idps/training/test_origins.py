@@ -20,6 +20,8 @@ def origins(names):
         ("all/p1/l1/1 all/p1/l2/1 all/p2/l1/1", "p1 p1 p2", "folders"),
         ("train/p1/1 val/p1/2 train/p2/1", "p1 p1 p2", "folders"),
         ("EP-SM1/p1/1 SM2-3/p1/1 SM2-3/p2/1", "p1 p1 p2", "folders"),
+        ("neoplastic/p1/1 non-neoplastic/p1/1 neoplastic/p2/1", "p1 p1 p2", "folders"),
+        ("labelled/antrum/p1/1 unlabelled/body/p1/1 labelled/body/p2/1", "p1 p1 p2", "folders"),
         ("P07_1/1 P07_2/1 P08_1/1", "P07 P07 P08", "folders"),
         ("case-1/1 case-1/2 case-2/1", "case-1 case-1 case-2", "folders"),
         ("A/1 A/2 B/1", "A A B", "folders"),
