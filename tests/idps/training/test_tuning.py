@@ -14,7 +14,7 @@ from idps.corrections import Change, History, Step
 from idps.inputs import read_image
 from idps.runs.masks import read_vessel_mask
 from idps.simulator import Scene, simulate
-from idps.training import loop, train, tuning
+from idps.training import loop, regimes, train, tuning
 
 
 @pytest.fixture(scope="module")
@@ -42,13 +42,17 @@ def unexported(monkeypatch):
     monkeypatch.setattr(tuning, "export", lambda weights: {NETWORK: onnx, WEIGHTS: weights})
 
 
-def test_another_organ_is_learnt_gives_no_depth_and_scores_as_it_was_checked(masked, tmp_path):
+def test_another_organ_is_learnt_gives_no_depth_and_scores_as_it_was_checked(
+    masked, tmp_path, monkeypatch
+):
+    # What is learnt from the tests' small crops does not carry over to whole pictures.
+    monkeypatch.setattr(tuning, "FOREIGN", regimes.FOREIGN)
     data = shutil.copytree(masked, tmp_path / "data")
     for path in (data / "images").iterdir():
         rgb = read_image(path)
         pale = (255 - rgb) * np.array([1, 0.6, 0.3]) * rgb.any(2, keepdims=True)
         Image.fromarray(pale.astype(np.uint8)).save(path)
-    trained = train(data, tmp_path / "model", hold_out_patients="2", steps=60)
+    trained = train(data, tmp_path / "model", hold_out_patients="2", steps=40)
     dice = trained.summary["vessel_dice"]
     assert dice.after > dice.before + 0.2
     assert trained.bundle.rules.zoom == 0.9
