@@ -115,17 +115,18 @@ def train(
     require_device(device)
 
     rebuilding = from_simulation or hold_out is not None or folds or surface or pretrain_steps
+    given = [name for name in _TUNING_ONLY if getattr(options, name) is not None]
+    if rebuilding and given:
+        raise UsageError(
+            f"{given[0]} is for fine-tuning, and cannot go with --from-simulation, --folds, "
+            "--hold-out, --surface or --pretrain-steps. To name patients, use "
+            "--hold-out-patients without those."
+        )
     if sheet := gastric_sheet(options):
         if rebuilding:
             raise UsageError("Only the oesophageal network can be rebuilt from simulation.")
         return train_gastric(options, sheet)
     if rebuilding:
-        if given := [name for name in _TUNING_ONLY if getattr(options, name) is not None]:
-            raise UsageError(
-                f"{given[0]} is for fine-tuning, and cannot go with --from-simulation, --folds, "
-                "--hold-out, --surface or --pretrain-steps. To name patients, use "
-                "--hold-out-patients without those."
-            )
         return rebuild(
             options,
             hold_out=hold_out,
