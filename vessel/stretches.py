@@ -37,7 +37,7 @@ def cut_by_label(
 
     mixed = np.count_nonzero(votes, axis=1) > 1
     rows = [(branch, commonest[branch], 1.0, 1.0) for branch in np.flatnonzero(~mixed)]
-    for branch in np.flatnonzero(mixed):
+    for branch in np.flatnonzero(mixed).tolist():
         own = pixels[owner == branch]
         line = tracing.centreline(branch) @ (1, 1j)
         line = line[:: -(-len(line) // _MOST_POINTS)]

@@ -124,7 +124,8 @@ def _boxed(folder: Path, encoding: str | None) -> list[Drawing]:
     named = defaultdict(list)
     for row, corners in read_boxes(folder, encoding):
         named[row["file"]].append(Drawn(row["label"], "box", np.reshape(corners, (2, 2))))
-    finder, shapes = Finder(folder), defaultdict[Path, list[Drawn]](list)
+    finder = Finder(folder)
+    shapes: dict[Path, list[Drawn]] = defaultdict(list)
     for name, drawn in named.items():
         shapes[finder.find(name, folder / BOXES, within="frames")] += drawn
     return [Drawing(folder / BOXES, picture, None, drawn) for picture, drawn in shapes.items()]

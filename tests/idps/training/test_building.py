@@ -37,8 +37,11 @@ def test_a_rebuild_starts_from_simulation_and_a_held_out_fold_has_no_say(
 def test_the_shipped_model_knows_its_frames(data):
     analyzer = Analyzer()
     for path in (data / "ipcl" / "frames").iterdir():
-        marks = analyzer.analyze_frame(path).marks
-        assert [analyzer.bundle.seen.knows([mark], "trained") for mark in marks] == [True, True]
+        frame, seen = analyzer.analyze_frame(path), analyzer.bundle.seen
+        assert seen.knows([frame.key], "trained")
+        # Enlarging a small field rounds differently on each kind of processor.
+        left, _, right, _ = frame.evidence.field.box
+        assert seen.knows([frame.digest], "trained") or right - left < 576
 
 
 def test_a_rebuild_never_starts_from_another_model(boxed, tmp_path):
