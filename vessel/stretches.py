@@ -36,7 +36,7 @@ def cut_by_label(
     plane.put(pixels, commonest[owner])
 
     mixed = np.count_nonzero(votes, axis=1) > 1
-    rows = [(branch, commonest[branch], 1.0, 1.0) for branch in np.flatnonzero(~mixed)]
+    rows = [(branch, commonest[branch], 1.0, 1.0) for branch in np.flatnonzero(~mixed).tolist()]
     for branch in np.flatnonzero(mixed).tolist():
         own = pixels[owner == branch]
         line = tracing.centreline(branch) @ (1, 1j)
