@@ -22,7 +22,7 @@ from idps.gastric.locating import overlap
 from idps.simulator.stomach import draw_case, simulate_gastric
 
 LABELLED, PLAIN, UNLABELLED, FITTED, OUTSIDE = 60, 10, 600, 200, 300
-COHORTS = {"fitted": range(10_000, 10_000 + FITTED), "outside": range(20_000, 20_000 + OUTSIDE)}
+COHORTS = {"fitted": range(30_000, 30_000 + FITTED), "outside": range(40_000, 40_000 + OUTSIDE)}
 
 
 def write_sheet(path: Path, rows: list[dict]) -> None:

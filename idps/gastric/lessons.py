@@ -12,7 +12,7 @@ from classifiers import Acceptance, Refusal
 from idps.errors import InputError
 from idps.gastric.findings import FINDINGS
 from idps.gastric.labels import Entry
-from idps.gastric.locating import SIZE, Box, cell_weights, shrunk, sight
+from idps.gastric.locating import SIZE, Box, balanced, cell_weights, shrunk, sight
 from idps.gastric.reading import unfit
 from idps.inputs import find_field, take_view
 from idps.network import VIEW_SIZE, Runtime
@@ -119,12 +119,10 @@ class Lesson:
         return replace(self, box=box, classes={**sure, **self.classes})
 
     def crop(self, rng: np.random.Generator) -> dict[str, NDArray]:
-        """The whole field, moved, stretched, flipped and recoloured at random, with its targets."""
+        """The whole field, moved, stretched, turned and recoloured at random, with its targets."""
         picture, inside = self.unpack()
-        linear = np.diag(
-            np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.06, 2)) * rng.choice([-1, 1], 2)
-        )
-        linear = linear[::-1] if rng.random() < 0.5 else linear
+        stretch = np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.1, 2)) * rng.choice([-1, 1], 2)
+        linear = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), 1)[:, :2] * stretch
         # Only so far that the landmarks at the rim, which tell the location, mostly stay in.
         shift = SIZE / 2 + rng.uniform(-10, 10, 2) - linear @ np.array(inside.shape[::-1]) / 2
         move = np.column_stack([linear, shift + (linear.sum(1) - 1) / 2])
@@ -134,7 +132,10 @@ class Lesson:
         inside, lesion = field == 255, np.zeros((SIZE, SIZE), np.uint8)
         box = np.zeros(4)
         if self.box is not None:
-            box = np.sort(self.box.reshape(2, 2) @ linear.T + shift, axis=0).ravel()
+            # The box of the turned ellipse, since that of the turned box would be too large.
+            middle = linear @ (self.box[:2] + self.box[2:]) / 2 + shift
+            reach = np.linalg.norm(linear * (self.box[2:] - self.box[:2]) / 2, axis=1)
+            box = np.r_[middle - reach, middle + reach]
             ellipse = (tuple((box[:2] + box[2:] - 1) / 2), tuple(box[2:] - box[:2] - 1), 0)
             cv2.ellipse(lesion, ellipse, 1, cv2.FILLED)
         weights = cell_weights(box, inside)
@@ -143,7 +144,7 @@ class Lesson:
             for f in FINDINGS
         ]
         return {
-            "picture": level(_recoloured(picture, rng), inside),
+            "picture": level(balanced(_recoloured(picture, rng), inside), inside),
             "lesion": (lesion * inside).astype(np.float32),
             "judged": (inside * self.located).astype(np.float32),
             "weights": weights,

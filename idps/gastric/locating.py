@@ -27,6 +27,7 @@ Box = NDArray[np.float64]
 _WITH_SURROUND = (
     1.2  # the paper's enlargement, which takes in the boundary and the mucosa beside it
 )
+_MUCOSA_LEVEL = 100
 _SMALLEST_PX = 120
 _SECOND_FROM = 0.4  # of the first one's area
 
@@ -70,6 +71,14 @@ def shrunk(view: View) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
     return picture, inside == 255
 
 
+def balanced(picture: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """Turn the usual mucosa grey, so that a lesion's colour is its tone beside it on any scope."""
+    pixels = picture[::2, ::2][inside[::2, ::2]]
+    if not len(pixels):
+        return picture
+    return cv2.transform(picture, np.diag(_MUCOSA_LEVEL / (np.median(pixels, axis=0) + 1)))
+
+
 def sight(
     runtime: Runtime,
     picture: NDArray[np.uint8],
@@ -77,6 +86,7 @@ def sight(
     poses: tuple[Pose, ...] = (),
 ) -> Sighting:
     """Run the network on what `shrunk` gives: in its standard pose, or averaged over `poses`."""
+    picture = balanced(picture, inside)
     passes = [predict_logits(runtime, picture, inside, pose) for pose in poses or [None]]
     fine, planes = (np.mean(logits, axis=0) for logits in zip(*passes, strict=True))
     chance = inside / (1 + np.exp(-fine.clip(-30, 30)))

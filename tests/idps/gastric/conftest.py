@@ -10,7 +10,7 @@ class Painter:
 
     def __call__(self, levelled):
         red, _, blue = cv2.split(levelled.astype(np.float32))
-        fine = np.where(blue > red, 9.0, -9.0)
+        fine = np.where(blue > 2 * red, 9.0, -9.0)
         planes = np.full((PLANE_COUNT, len(fine) // 8, len(fine[0]) // 8), -4.0)
         planes[PLANES["surface"]] = planes[PLANES["tone"]][1] = 4
         return fine, planes

@@ -8,7 +8,7 @@ from idps.gastric.lessons import Lesson
 
 torch = pytest.importorskip("torch")
 
-BOX = (500, 150, 740, 310)
+BOX = (500, 150, 700, 350)  # round, so that turning the picture leaves its ellipse as it is
 
 
 def test_the_loss_is_least_for_the_answers_that_scoring_reads(tmp_path, screen, painter):

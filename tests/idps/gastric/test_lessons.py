@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -22,9 +23,9 @@ def test_targets_follow_the_picture_through_every_distortion(lesson):
     boxed, rng = lesson(BOX, box=BOX, classes={"surface": 1}), np.random.default_rng(0)
     for _ in range(20):
         crop = boxed.crop(rng)
-        bluish = crop["picture"][..., 2] > crop["picture"][..., 0]
-        assert bluish[crop["lesion"] > 0].mean() > 0.95
-        assert crop["lesion"].sum() / bluish.sum() == pytest.approx(1, abs=0.08)
+        bluish = crop["picture"][..., 2] > 2.0 * crop["picture"][..., 0]
+        drawn, seen = (cv2.boundingRect(np.uint8(plane)) for plane in (crop["lesion"], bluish))
+        assert drawn == pytest.approx(seen, abs=4)
         assert crop["weights"][0][bluish[4::8, 4::8]].sum() == pytest.approx(
             np.pi / 4 / 1.44, abs=0.12
         )

@@ -67,8 +67,8 @@ def stand_in(monkeypatch, painter):
 
     def call(runtime, levelled):
         fine, planes = painter(levelled)
-        red, green, _ = levelled[fine > 0].mean(0)
-        planes[PLANES["tone"]] = np.reshape([red - green, green - red], (2, 1, 1)) / 10
+        _, green, blue = levelled[fine > 0].mean(0)
+        planes[PLANES["tone"]] = np.reshape([1, -1], (2, 1, 1)) * 20 * (0.45 - green / blue)
         return fine, planes
 
     monkeypatch.setattr("idps.network.openvino_runtime.OpenVinoRuntime.__call__", call)
