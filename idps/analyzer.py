@@ -17,7 +17,7 @@ from idps.bundle import GASTRIC, NETWORK, WEIGHTS, Bundle
 from idps.corrections import Correction
 from idps.errors import InputError, UsageError
 from idps.examining import affects, examine, rescaled
-from idps.failures import failed_frame, why_failed
+from idps.failures import failed_frame, no_pictures, why_failed
 from idps.inputs import (
     Header,
     ImageSource,
@@ -216,7 +216,7 @@ class Analyzer:
                     yield read_image(item).copy()
                 except InputError as error:
                     yield failed_frame(str(error), self.model)
-            elif header.kind != "own":
+            elif header.kind not in ("own", "document"):
                 yield item
 
     def _or_fail(self, frame: _Frame) -> FrameResult:
@@ -254,7 +254,7 @@ class Analyzer:
     def _files_at(self, path: Path) -> list[Path | FrameResult]:
         sources = find_sources([path], skip=is_output)
         if not sources:
-            raise UsageError(f"There are no pictures in {path}.")
+            raise no_pictures([path])
         places = {source.origin for source in sources}
         if len(places) > 1:
             raise UsageError(

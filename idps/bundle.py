@@ -12,6 +12,7 @@ from classifiers import Acceptance, Typing
 from fitting import OutcomeModel
 from idps.errors import ModelError, OutputError
 from idps.files import write_atomically
+from idps.output_layout import STORE
 from idps.seen import Seen
 
 FORMAT = 2
@@ -86,7 +87,7 @@ class Bundle:
             bundle = cls(manifest["name"], manifest["version"], files)
             changed = [name for name in names if bundle.checksums[name] != manifest["files"][name]]
         except OSError as error:
-            raise ModelError(f"{folder} is not a whole idps model: {error}") from error
+            raise ModelError(_why_unread(folder, error)) from error
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(f"The model in {folder} is damaged: bad {MANIFEST}") from error
         if changed:
@@ -140,6 +141,19 @@ class Bundle:
         return Seen.from_json(self.files[SEEN].decode()) if SEEN in self.files else Seen()
 
 
+def _why_unread(folder: Path, error: OSError) -> str:
+    name = Path(error.filename or MANIFEST).name
+    if name != MANIFEST or not isinstance(error, FileNotFoundError | NotADirectoryError):
+        return f"{folder} is not a whole idps model: cannot read {name} ({error.strerror})."
+    if (folder / STORE).is_dir():
+        fault = "holds results, not a model"
+    elif folder.is_dir():
+        fault = f"is not a model: it has no {MANIFEST}"
+    else:
+        fault = "is a file, not a model's folder" if folder.exists() else "does not exist"
+    return f"{folder} {fault}. Name the model folder that idps fit or idps train wrote with -o."
+
+
 def check_destination(folder: Path) -> None:
     """Refuse to write a model over files that are not a model's."""
     if folder.is_file():
@@ -152,4 +166,13 @@ def check_destination(folder: Path) -> None:
     if taken and not ours:
         raise OutputError(
             f"{folder} holds {taken[0]}, which idps did not write. Name a new folder."
+        )
+
+
+def check_no_model(folder: Path) -> None:
+    """Refuse to put results into a model's folder, which is made to be handed on."""
+    if (folder / MANIFEST).is_file() and (folder / NETWORK).is_file():
+        raise OutputError(
+            f"{folder} is a model, which must hold no patient's data. Name another folder with -o; "
+            "to use the model, give it as --model."
         )

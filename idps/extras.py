@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 
 from idps.errors import MissingExtraError
 
@@ -20,3 +21,11 @@ def needs_extra(extra: str, job: str) -> Iterator[None]:
 
 
 needs_torch = partial(needs_extra, "torch")
+
+
+def check_torch(job: str, *also: str) -> None:
+    """Fail at once without the torch extra, and without the seconds that importing it takes."""
+    with needs_torch(job):
+        for name in ("torch", *also):
+            if not find_spec(name):
+                raise ModuleNotFoundError(name=name)

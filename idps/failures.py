@@ -1,8 +1,12 @@
 """What to say of a file that could not be analysed."""
 
 import logging
+from collections.abc import Sequence
+from pathlib import Path
 
-from idps.errors import IdpsError, InputError
+from idps.errors import IdpsError, InputError, UsageError
+from idps.inputs import find_sources
+from idps.output_layout import ROSTER, is_output
 from idps.results import FrameResult, ModelInfo, Status
 
 
@@ -10,6 +14,18 @@ def failed_frame(reason: str, model: ModelInfo, path: str | None = None) -> Fram
     """A result that keeps its lesion from being called negative."""
     unknown = dict.fromkeys(feature.name for feature in model.features)
     return FrameResult(status=Status.FAILED, reason=reason, path=path, features=unknown)
+
+
+def no_pictures(inputs: Sequence[Path]) -> UsageError:
+    """The error for inputs in which there is nothing to read, with what is there instead."""
+    where = ", ".join(map(str, inputs)) or "the inputs, apart from those idps made"
+    if documents := find_sources(inputs, skip=is_output, documents=True):
+        instead = f"{documents[0].path.name} is a DICOM report or other document, with no picture."
+    elif any((path / ROSTER).is_file() for path in inputs):
+        instead = "These are the results of idps score. Name the folder of pictures or masks."
+    else:
+        instead = "idps reads JPEG, PNG, BMP, TIFF, DICOM and video."
+    return UsageError(f"There are no pictures in {where}. {instead}")
 
 
 def why_failed(error: Exception) -> str:

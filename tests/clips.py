@@ -171,3 +171,11 @@ def write_dicom(path, pictures, **options):
     """Save `dicom_of(pictures, **options)` and return `path`."""
     dicom_of(pictures, **options).save_as(path, enforce_file_format=True)
     return path
+
+
+def write_document(path, kind=uid.ComprehensiveSRStorage):
+    """Save an object with no picture, of the same patient and study as `dicom_of`'s."""
+    dataset = dicom_of([np.zeros((2, 2, 3), np.uint8)], SOPClassUID=kind)
+    del dataset[0x00280000:]
+    dataset.save_as(path, enforce_file_format=True)
+    return path

@@ -48,7 +48,7 @@ def score(
     inputs: Annotated[
         list[Path] | None,
         Argument(
-            metavar="INPUT...",
+            metavar="INPUT",
             readable=False,
             help="Pictures, videos, DICOM files, and folders to search.",
         ),
@@ -171,7 +171,7 @@ def benchmark(
     precision: Precision = "auto",
     workers: Workers = None,
 ) -> None:
-    """Print the frames a second, from file to table row, and the time for a single frame."""
+    """Measure how fast this machine scores frames."""
     with progress_bar() as progress:
         prepare_to_score()
         from idps.analyzer import Analyzer

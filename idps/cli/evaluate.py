@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from idps.cli.studies import Encoding, Labels, Negative, Outcome, Positive, Readers, summarise_study
 from idps.cli.terminal import progress_bar, say
+from idps.startup import one_thread_per_worker
 
 
 def evaluate(
@@ -32,6 +33,7 @@ def evaluate(
 ) -> None:
     """Validate a frozen model against pathology."""
     with progress_bar():
+        one_thread_per_worker()
         from idps import studies
 
         study = studies.evaluate(

@@ -38,7 +38,10 @@ def explain(
         Option(metavar="X", help="The picture is about X times as magnified as usual."),
     ] = None,
 ) -> None:
-    """Map which parts of a picture drove a JES type, flatness or the comparison network."""
+    """Map which parts of a picture drove a network's output.
+
+    Needs the torch extra. The reasons for a depth call are in its lesion's report instead.
+    """
     try:
         with progress_bar() as progress:
             from idps import explanations

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from idps.cli.studies import Encoding, Labels, Negative, Outcome, Positive, Readers, summarise_study
-from idps.cli.terminal import progress_bar, say
+from idps.cli.terminal import how_to_use, progress_bar, say
+from idps.startup import one_thread_per_worker
 
 
 def fit(
@@ -39,6 +40,8 @@ def fit(
 ) -> None:
     """Fit and validate a model on your own pathology."""
     with progress_bar(if_stopped="Stopped. No model was written.") as progress:
+        if not compare_network:  # On such small tables, BLAS's threads only spin.
+            one_thread_per_worker()
         from idps import studies
 
         study = studies.fit(
@@ -59,6 +62,6 @@ def fit(
         )
     summarise_study(study, "Out of fold")
     say(
-        f"The model names no lesion, and may be handed on. Use it with: idps score --model {out}",
+        f"The model names no lesion, and may be handed on. {how_to_use(out)}",
         f"Open {study.report}",
     )

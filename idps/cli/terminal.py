@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -26,6 +27,12 @@ def warn(*lines: str) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def how_to_use(model: Path) -> str:
+    """A command to paste. Double quotes suit every usual shell."""
+    name = str(model) if re.fullmatch(r"[\w./:-]+", str(model)) else f'"{model}"'
+    return f"Use it with: idps score PICTURES -o OUT --model {name}"
 
 
 @contextmanager

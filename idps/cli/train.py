@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from idps.cli.terminal import progress_bar, say, warn
+from idps.cli.terminal import how_to_use, progress_bar, say, warn
 from idps.errors import UsageError
 
 _IDS_LISTED = 20
@@ -107,7 +107,10 @@ def train(
         ),
     ] = 0,
 ) -> None:
-    """Fine-tune the network on your corrections or labels. Needs the torch extra."""
+    """Fine-tune the network on your corrections or labels.
+
+    Needs the torch extra.
+    """
     from idps import training
 
     with progress_bar(if_stopped="Stopped. Run the same command to resume.") as bar:
@@ -149,7 +152,7 @@ def train(
         say(
             f"Held-out patients: {', '.join(ids[:_IDS_LISTED])}{', ...' * (len(ids) > _IDS_LISTED)}"
         )
-    say(f"Wrote the model to {out}. Use it with: idps score --model {out}")
+    say(f"Wrote the model to {out}. {how_to_use(out)}")
 
 
 def _explained(text: str) -> tuple[str, str]:

@@ -56,7 +56,7 @@ def watch(
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
-    """Show the evidence and the call for five seconds whenever the picture is frozen."""
+    """Show the evidence and the call at each freeze of a video."""
     pairs = [option.partition("=") for option in source_option or ()]
     if not all(key and equals for key, equals, _ in pairs):
         raise UsageError("Write each --source-option as KEY=VALUE, such as framerate=25.")

@@ -23,7 +23,7 @@ from idps.explanations.catalogue import (
 )
 from idps.explanations.page import claim
 from idps.explanations.results import Attribution, Explanation
-from idps.extras import needs_torch
+from idps.extras import check_torch, needs_torch
 from idps.inputs import ImageSource, View, read_image, shareable_view, take_view
 from idps.network import VIEW_SIZE
 from idps.results import FrameResult, Status
@@ -74,6 +74,7 @@ def explain(
     """
     target = recognise("target", target, TARGETS)
     methods, unsuitable = choose_methods(method, target)
+    check_torch(_JOB, "captum")
     if out is not None:
         claim(out, methods)
     bundle = Bundle.load(model)

@@ -18,6 +18,8 @@ DAMAGED = "the DICOM file is cut off or damaged; copy or export it again"
 
 _PIXEL_DATA = (b"\xe0\x7f\x10\x00", b"\x7f\xe0\x00\x10")
 _LARGEST_TAG = 2**20  # a palette fits; an embedded document is left on disk
+# Waveforms and sound; presentation states; reports and key-object notes; PDF and other documents.
+_DOCUMENTS = tuple(f"1.2.840.10008.5.1.4.1.1.{family}." for family in (9, 11, 88, 104))
 
 
 @contextmanager
@@ -64,6 +66,15 @@ class Dicom:
         with reading_dicom():
             kind = uid.UID(self.tags.get("SOPClassUID") or "").name
             return "Rows" in self.tags or "Storage" not in kind or "Image Storage" in kind
+
+    @property
+    def is_document(self) -> bool:
+        """Whether every sign says that it never held a picture. Raw data may hide one."""
+        with reading_dicom():
+            kind = self.tags.get("SOPClassUID") or ""
+            stored_as = getattr(self.tags, "file_meta", {}).get("MediaStorageSOPClassUID") or kind
+            pictured = self.start is not None or "Rows" in self.tags
+            return not pictured and all(str(k).startswith(_DOCUMENTS) for k in (kind, stored_as))
 
     def frame_step(self) -> float | None:
         """Seconds from frame to frame, if the file says."""

@@ -14,7 +14,7 @@ from idps.inputs.signatures import HEAD_BYTES, sniff
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-Kind = Literal["still", "stills", "video", "own"]
+Kind = Literal["still", "stills", "video", "own", "document"]
 
 OWN_VIDEO = "Made by idps"
 VIDEO_SUFFIXES = frozenset(
@@ -31,7 +31,8 @@ class Header:
     """What a file is, and whose.
 
     Attributes:
-        kind: "stills" is multi-frame DICOM without timing, and "own" a file that idps made.
+        kind: "stills" is multi-frame DICOM without timing, "own" a file that idps made, and
+            "document" DICOM of a kind that has no picture, such as a report.
         patient: The DICOM patient's id or, without one, the name and birth date.
         subject: A digest that differs whenever the patient or the study does.
         um_per_px: DICOM's pixel spacing, if it is square and plausible for magnified endoscopy.
@@ -96,6 +97,8 @@ def _of_dicom(source: "BinaryIO | Dataset") -> Header:
         kind: Kind = "still"
         if maker == "idps":
             kind = "own"
+        elif dicom.is_document:
+            return Header(kind="document", is_dicom=True)
         elif dicom.lacks_its_pixels:  # Half an identity would part it from its own lesion.
             return Header(is_dicom=True)
         elif dicom.holds_video or dicom.frames > 1:

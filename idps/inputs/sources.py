@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -68,6 +69,7 @@ def find_sources(
     *,
     group_by: Literal["folder", "file"] = "folder",
     skip: Callable[[Path], bool] | None = None,
+    documents: bool = False,
 ) -> list[Source]:
     """List the pictures in files and folders, input by input and in natural order within each.
 
@@ -77,6 +79,7 @@ def find_sources(
         inputs: Folders to search, and files, which are taken whatever their names.
         group_by: Whether a lesion is the frames directly in one folder, or each file.
         skip: Asked about every folder below an input; True leaves it and all below it out.
+        documents: Also list DICOM reports and the like, which have no picture.
 
     Raises:
         UsageError: An input does not exist, or `group_by` is unknown.
@@ -92,7 +95,7 @@ def find_sources(
         except OSError as error:
             # After any other error it may well exist; reading it will say what is wrong.
             if error.errno in _NO_SUCH_NAME:
-                raise UsageError(f"{given} does not exist") from None
+                raise UsageError(f"{given} does not exist{_unquoted(path)}") from None
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises when access is denied)
             found += _walk(path, visited, skip)
         else:
@@ -100,7 +103,8 @@ def find_sources(
 
     found = _once_each(found)
     headers = {item.path: probe(item.path) for item in found}
-    found = [item for item in found if headers[item.path].kind != "own"]
+    passed_over = ("own",) if documents else ("own", "document")
+    found = [item for item in found if headers[item.path].kind not in passed_over]
     origins = [
         item.folder
         if item.is_folder or (group_by == "folder" and headers[item.path].kind != "video")
@@ -127,6 +131,15 @@ def absolute_path(given: str | os.PathLike[str]) -> Path:
     if not os.fspath(given):
         raise UsageError('A path is empty. For the working folder, write ".".')
     return Path(os.path.abspath(given))  # noqa: PTH100 (Path.absolute keeps "..")
+
+
+def _unquoted(path: Path) -> str:
+    """Advice, if the shell may have split a name at a space."""
+    with suppress(OSError):
+        for other in sorted(path.parent.iterdir()):
+            if other.name.startswith(f"{path.name} "):
+                return f'. If you meant "{other.name}", put its path in quotes.'
+    return ""
 
 
 def _real(path: Path) -> Path:

@@ -18,6 +18,7 @@ from idps.inputs.video import Video, open_video
 _DEVICE = "device:"
 _SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "udp", "rtp", "tcp")
 _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]+)(://.*)", re.IGNORECASE | re.DOTALL)
+_STILLS = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff")
 _HOW = "Name a video file, a capture device (device:0 or device:NAME) or a stream (rtsp://...)."
 
 
@@ -57,13 +58,16 @@ def name_source(source: str | os.PathLike[str], options: Mapping[str, str]) -> O
     path = Path(source)
     # Unlike `Path.is_file`, this takes any text, such as a name that is too long.
     if not os.path.isfile(path):  # noqa: PTH113
-        raise UsageError(f"There is no such file. {_HOW}")
+        fault = "That is a folder" if os.path.isdir(path) else "There is no such file"  # noqa: PTH112
+        raise UsageError(f"{fault}. {_HOW}")
     if options:
         raise UsageError("Source options are for a device or a stream, not for a file.")
     header = probe(path)
     if header.kind == "own":
         raise UsageError("idps wrote that file itself. Watch the recording that it was made from.")
-    if header.kind == "stills":
+    if header.kind == "document":
+        raise UsageError("That file is a DICOM report or other document, not a video.")
+    if header.kind == "stills" or (header.kind == "still" and path.suffix.lower() in _STILLS):
         raise UsageError("That file holds stills, not a video. Use idps score for it.")
     return Origin(path, um_per_px=header.um_per_px)
 

@@ -20,6 +20,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from idps.bundle import check_no_model
 from idps.errors import OutputError
 from idps.files import write_atomically
 from idps.output_layout import RECORDS, STORE
@@ -52,6 +53,7 @@ def open_folder(
     with ExitStack() as stack:
         try:
             if not (path / HEADER).exists():
+                check_no_model(path)
                 _check_unused(path, tables)
             (path / STORE).mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(path / _LOCK, blocking=False))

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from idps.errors import UsageError
+from idps.failures import no_pictures
 from idps.inputs import Source, absolute_path, find_sources
 from idps.output_layout import is_output
 from idps.parallel import Item, Result, map_in_threads
@@ -22,16 +22,17 @@ def absolute(inputs: Inputs) -> list[Path]:
     return [absolute_path(path) for path in given]
 
 
-def find_pictures(inputs: Sequence[Path], group_by: GroupBy) -> list[Source]:
-    """The pictures in the inputs, without those that idps made.
+def find_pictures(
+    inputs: Sequence[Path], group_by: GroupBy, *, documents: bool = False
+) -> list[Source]:
+    """The pictures in the inputs, without those that idps made, and any DICOM `documents` too.
 
     Raises:
         UsageError: An input does not exist, or there is no picture at all.
     """
-    sources = find_sources(inputs, group_by=group_by, skip=is_output)
-    if not sources:
-        where = ", ".join(map(str, inputs)) or "the inputs, apart from those idps made"
-        raise UsageError(f"There are no pictures, videos or DICOM files in {where}.")
+    sources = find_sources(inputs, group_by=group_by, skip=is_output, documents=documents)
+    if all(source.header.kind == "document" for source in sources):
+        raise no_pictures(inputs)
     return sources
 
 

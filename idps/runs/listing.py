@@ -79,11 +79,15 @@ class Listing:
         others = [entry for entry in entries if entry.file not in listed]
         struck = {e.file for e in others if e.listed_as in present and e.sheet in forms}
         joined = (e.listed_as for e in others if e.listed_as in present and e.file not in struck)
-        notes = _notes(
+        notes = notes_on(
             ("Manifest rows that match no input", (line.place for line in unmatched)),
             (
                 "Files that the manifest does not list, grouped as usual",
-                (entry.file for entry in others if self._given(entry.file)),
+                (
+                    entry.file
+                    for entry in others
+                    if self._given(entry.file) and entry.kind != "document"
+                ),
             ),
             ("Files that the manifest no longer lists, taken out of their lesions", sorted(struck)),
             ("Lesions that also hold files from an earlier manifest", filter(None, joined)),
@@ -191,7 +195,8 @@ def _path_to(entry: Entry) -> tuple[Path, ...]:
     return (*reversed(path.parents), path)
 
 
-def _notes(*kinds: tuple[str, Iterable[str]]) -> tuple[str, ...]:
+def notes_on(*kinds: tuple[str, Iterable[str]]) -> tuple[str, ...]:
+    """For each title that has any items, a line that names the first few."""
     notes = []
     for what, given in kinds:
         if items := list(dict.fromkeys(given)):

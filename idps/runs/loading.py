@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from idps.bundle import Bundle
+from idps.bundle import MANIFEST, Bundle
 from idps.corrections import Corrections
 from idps.errors import ModelError, UsageError
 from idps.output_layout import MASKS, MODELS, REPORTS, ROSTER
@@ -49,10 +49,18 @@ def refresh(out: str | os.PathLike[str], progress: Progress | None = None) -> Ru
 
 
 def _check_is_run(out: Path) -> None:
-    if not (out / ROSTER).is_file():
-        raise UsageError(
-            f"{out} does not hold a finished run. Name the folder that idps score wrote with -o."
-        )
+    if (out / ROSTER).is_file():
+        return
+    advice = "Name the folder that idps score wrote with -o."
+    if not out.exists():
+        raise UsageError(f"{out} does not exist, so it holds no finished run. {advice}")
+    if (out / MANIFEST).is_file():
+        raise UsageError(f"{out} is a model, not a finished run. {advice}")
+    if run := next((above for above in out.parents[:2] if (above / ROSTER).is_file()), None):
+        advice = f"Name the run's own folder, {run}"
+    else:
+        advice = "Run idps score on the pictures first, and name the folder that it wrote with -o."
+    raise UsageError(f"{out} does not hold a finished run. {advice}")
 
 
 def _open(out: Path, *, writable: bool) -> tuple[Run, Store]:

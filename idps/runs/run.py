@@ -29,7 +29,7 @@ class Run:
         fresh: How many frames this call had to analyse.
         dropped: How many files lost their results in this call, being gone or changed.
         earlier: If any did, the run below `out` that holds their lesions as they were.
-        notes: What the user should know about how this call's manifest matched its inputs.
+        notes: Which of this call's inputs were passed over, and where its manifest did not match.
     """
 
     out: Path

@@ -14,7 +14,7 @@ from idps.runs.assembling import assemble
 from idps.runs.crew import Crew, open_crew, processes_pay
 from idps.runs.gathering import score_entries
 from idps.runs.jobs import GroupBy, Inputs, Progress, absolute, find_pictures
-from idps.runs.listing import Listing
+from idps.runs.listing import Listing, notes_on
 from idps.runs.manifest import Manifest
 from idps.runs.recipe import Recipe
 from idps.runs.retiring import retire
@@ -24,6 +24,7 @@ from idps.runs.store import Store
 from idps.runs.views import open_run, publish
 
 _FRAMES_IN_A_LONG_FILE = 1000
+_DOCUMENTS = "Not scored, being DICOM reports or other documents with no picture"
 
 
 def score(
@@ -85,7 +86,7 @@ def score(
         )
     # A wildcard can name the masks of an earlier run. The demo's frames may be asked for.
     paths = [path for path in paths if path.name == SIMULATED or not is_output(path)]
-    sources = find_pictures(paths, group_by)
+    sources = find_pictures(paths, group_by, documents=True)
     analyzer = analyzer or Analyzer(model)
     long = sum(source.header.kind == "video" for source in sources) * every_frame
     frames = len(sources) + long * _FRAMES_IN_A_LONG_FILE
@@ -100,6 +101,9 @@ def score(
         if sheet:
             listing = Listing(sheet, within(paths), folder.salt, whole=whole)
             entries, notes = listing.apply(entries, before.entries)
+        # Only now, since a manifest may list them, and a row that meets nothing counts as failed.
+        notes += notes_on((_DOCUMENTS, (e.file for e in entries if e.kind == "document")))
+        entries = tuple(entry for entry in entries if entry.kind != "document")
         store = Store(out, Recipe.of(analyzer), analyzer.bundle)
         gathered = score_entries(entries, store, crew, crew.at_once or workers, progress)
         run = assemble(gathered, roster, store, corrections, folder.salt, writable=True)

@@ -10,6 +10,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from idps.bundle import check_no_model
 from idps.errors import OutputError
 from idps.files import write_atomically
 
@@ -32,6 +33,8 @@ class Destination:
         if not os.access(nearest, os.W_OK | os.X_OK):
             raise OutputError(f"Cannot write to {nearest}: permission denied.")
         self._written = self._read_ledger()
+        if job != "fit" and not self._written:
+            check_no_model(path)
         self._check(names)
 
     def write(self, files: Mapping[str, bytes]) -> None:

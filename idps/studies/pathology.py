@@ -168,6 +168,7 @@ def read_pathology(
     sheet = read_sheet(path, {**IDS, **columns}, required=required, encoding=encoding)
     if not sheet.rows:
         raise InputError(f"{sheet.name} has no rows below its header")
+    _check_not_own_calls(sheet)
     outcome, finding = _two_way(sheet, question) if question.column else (DEPTH, _depth)
     rows, unclear = [], defaultdict[str, list[int]](list)
     for row, identity in zip(sheet.rows, identities(sheet), strict=True):
@@ -183,6 +184,18 @@ def read_pathology(
             advice += ", in a column headed 'depth'; or give --outcome and --positive"
         raise row_problems(sheet.name, unclear, f"{advice}. An empty cell leaves its lesion out.")
     return Pathology(sheet.name, outcome, tuple(rows))
+
+
+def _check_not_own_calls(sheet: Sheet) -> None:
+    """lesions.csv has a `depth` too, and a model would agree with it splendidly."""
+    if "depth" not in sheet.columns or not {"call", "frames_used"} <= set(sheet.others):
+        return
+    call = sheet.others.index("call")
+    if all(row["depth"] == row.others[call] for row in sheet.rows):
+        raise InputError(
+            f"The 'depth' in {sheet.name} is idps's own call, not pathology. Give your pathology "
+            "sheet; or, in a copy of this one, delete 'call' and put the pathology under 'depth'."
+        )
 
 
 def row_problems(name: str, problems: Mapping[str, Sequence[int]], advice: str) -> InputError:

@@ -9,7 +9,9 @@ import pytest
 
 import idps
 from idps import demo
+from idps.bundle import Bundle
 from idps.cli import main
+from idps.cli.terminal import how_to_use
 from idps.inputs import read_image
 from idps.network.devices import has_nvidia_driver
 from tests.clips import write_clip, write_dicom
@@ -80,6 +82,7 @@ def test_help_loads_nothing_heavy():
     status, output, loaded = in_new_process("--help")
     assert status == 0
     assert {"demo", "score", "measure", "train", "benchmark"} <= set(output.split())
+    assert "..." not in output.partition("Commands:")[2]
     assert not loaded & {"numpy", "cv2", "numba", "openvino", "torch"}
 
 
@@ -106,6 +109,45 @@ def test_wrong_usage_is_one_message_and_writes_nothing(run, put_frame, tmp_path,
     status, output = run(command)
     assert status == 2 and cause in output
     assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_of_the_wrong_kind_is_called_what_it_is(run, put_frame, tmp_path):
+    put_frame("pictures/1.jpg")
+    put_frame("my lesions/1.jpg")
+    (tmp_path / "truth.csv").write_text("lesion,depth\npictures,EP\n")
+    Bundle.load().save(tmp_path / "model")
+    model = set((tmp_path / "model").iterdir())
+    assert run("score pictures -o results --no-reports")[0] == 0
+    for command, cause in [
+        ("score pictures -o out --model results", "holds results, not a model"),
+        ("score pictures -o out --model model/bundle.json", "is a file"),
+        ("score results -o out", "the results of idps score"),
+        ("score my lesions -o out", '"my lesions", put its path in quotes'),
+        ("score pictures -o model", "no patient's data"),
+        ("evaluate results --labels truth.csv -o model", "no patient's data"),
+        ("export results --to pdf -o model", "no patient's data"),
+        ("export model --to pdf", "is a model"),
+        ("export pictures --to pdf", "Run idps score"),
+        ("export results/index.html --to pdf", "the run's own folder"),
+        ("fit results --labels results/lesions.csv -o out", "own call"),
+        ("evaluate results --labels results/lesions.xlsx -o out", "own call"),
+        ("watch pictures", "is a folder"),
+        ("watch pictures/1.jpg", "idps score"),
+    ]:
+        status, output = run(command)
+        assert status == 2 and cause in output, command
+    assert not (tmp_path / "out").exists() and set((tmp_path / "model").iterdir()) == model
+
+
+def test_explain_names_the_extra_before_it_reads_the_picture(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    status, output = run("explain missing.jpg -o why")
+    assert status == 2 and ".[torch]" in output
+
+
+def test_a_command_to_paste_quotes_a_path_with_spaces():
+    assert how_to_use(Path("my model")).endswith('--model "my model"')
+    assert how_to_use(Path("model")).endswith("--model model")
 
 
 def test_ctrl_c_says_how_to_carry_on(run, monkeypatch):

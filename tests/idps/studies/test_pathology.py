@@ -37,6 +37,13 @@ def test_neighbouring_columns_are_heard(sheet):
         findings(sheet("lesion,depth,pT", [("a", "SM2", "T1a")]))
 
 
+def test_idps_s_own_table_is_pathology_only_once_its_depths_are_replaced(sheet):
+    header = "lesion,frames_used,depth,call,pathology"
+    with pytest.raises(InputError, match="own call"):
+        findings(sheet(header, [("a", 1, "EP-SM1", "EP-SM1", "SCC")]))
+    assert findings(sheet(header, [("a", 1, "SM2", "EP-SM1", "SCC")])) == [("SM2-3", True, True)]
+
+
 def test_every_unclear_depth_is_named_at_once(sheet):
     path = sheet("lesion,depth", enumerate(["T1b", "EP", "SM", "T1b", "SM1 300um"]))
     with pytest.raises(InputError) as error:
