@@ -12,7 +12,7 @@ from idps.cli.terminal import counted, say, warn
 
 
 def review(
-    out: Annotated[Path, typer.Argument(help="The folder that idps score wrote.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The folder that idps score wrote.")],
     past: Annotated[
         Path | None,
         typer.Option(

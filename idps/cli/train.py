@@ -16,12 +16,15 @@ def train(
     data: Annotated[
         Path,
         typer.Argument(
+            metavar="DATA",
             help="The output folder of a reviewed run; a folder of pictures with masks, with "
             "boxes.csv, or with LabelMe or COCO files; or one such file. A folder with "
-            "findings.csv trains a gastric model."
+            "findings.csv trains a gastric model.",
         ),
     ],
-    out: Annotated[Path, typer.Option("--out", "-o", help="The model folder to write.")],
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="MODEL", help="The model folder to write.")
+    ],
     model: Annotated[
         Path | None, typer.Option(help="The model to start from; by default the shipped one.")
     ] = None,

@@ -12,9 +12,9 @@ from classifiers import Refusal
 from fitting import Input, Outcome, OutcomeModel
 from fitting.model import Specification
 from idps.bundle import CARD, DEPTH, GASTRIC, NETWORK, RULES, SEEN, WEIGHTS, Bundle, Rules
-from idps.errors import InputError, UsageError
+from idps.errors import InputError
 from idps.gastric.findings import FEATURES, FINDINGS
-from idps.gastric.labels import SHEETS, Entry, find_sheet, read_entries
+from idps.gastric.labels import Entry, read_entries
 from idps.gastric.learning import first_weights, learn
 from idps.gastric.lessons import Lesson
 from idps.gastric.locating import overlap, sight
@@ -26,7 +26,7 @@ from idps.parallel import map_in_threads
 from idps.seen import Seen
 from idps.training.export import export
 from idps.training.loop import Schedule
-from idps.training.options import STOMACH, Options, told
+from idps.training.options import Options, told
 from idps.training.origins import Origin, infer_patients
 from idps.training.patients import Split, copies, split_patients
 from idps.training.summary import Measure, Summary, Trained
@@ -36,7 +36,6 @@ from idps.version import __version__
 NAME = "idps-gastric"
 STEPS = 1600
 
-_NOT_GASTRIC = ("masks", "labels", "partial", "manifest", "zoom")
 _ROUNDS = ((0.4, 2e-3), (0.3, 1.5e-3), (0.3, 1e-3))  # each one's share of the steps, and its rate
 _LEAST_BOXES, _LEAST_OF_A_CLASS = 5, 2
 _LOCATED_FROM = 0.5  # intersection over union
@@ -44,27 +43,6 @@ _NOT_FITTED = (
     "Not fitted yet. It only measures gastric lesions, and makes no call until idps fit has fitted "
     "it on pathology."
 )
-
-
-def gastric_sheet(options: Options) -> Path | None:
-    """The sheet of findings, if the training is to be gastric.
-
-    Raises:
-        UsageError: The data, the starting model and the options are not all of one kind.
-    """
-    from_gastric = bool(options.model and Bundle.load(options.model).rules.kind == GASTRIC)
-    asked = from_gastric or options.semi_supervised or options.organ == STOMACH
-    if not asked and (options.organ or not find_sheet(options.data)):
-        return None
-    if options.model and not from_gastric:
-        raise UsageError("A gastric model cannot start from one of vessels. Leave out --model.")
-    if options.organ not in (None, STOMACH):
-        raise UsageError(f"A gastric model, or --semi-supervised, is for --organ {STOMACH} only.")
-    if given := [name for name in _NOT_GASTRIC if getattr(options, name) is not None]:
-        raise UsageError(f"{given[0]} is not for a gastric model, whose labels are in its sheet.")
-    if not (sheet := options.data if options.data.is_file() else find_sheet(options.data)):
-        raise UsageError(f"A gastric model needs {' or '.join(SHEETS)} in {options.data}.")
-    return sheet
 
 
 def train_gastric(options: Options, sheet: Path) -> Trained:

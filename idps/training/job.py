@@ -4,15 +4,17 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from idps.bundle import check_destination
+from idps.bundle import GASTRIC, Bundle, check_destination
 from idps.errors import UsageError
-from idps.extras import needs_torch
+from idps.extras import check_torch, needs_torch
 from idps.inputs import absolute_path
-from idps.training.options import Options, Reporter
+from idps.training.options import STOMACH, Options, Reporter
 from idps.training.summary import Trained, check_summary_place
 
 Place = str | os.PathLike[str]
 
+_NOT_GASTRIC = ("masks", "labels", "partial", "manifest", "zoom")
+_JOB = "Training"
 _TUNING_ONLY = (
     "model",
     "masks",
@@ -107,12 +109,8 @@ def train(
     )
     check_destination(options.out)
     check_summary_place(options.out)
-    with needs_torch("Training"):
-        from idps.gastric.training import gastric_sheet, train_gastric
-        from idps.network.torch_runtime import require_device
-        from idps.training.building import rebuild
-        from idps.training.tuning import fine_tune
-    require_device(device)
+    check_torch(_JOB)
+    from idps.training.labels import read_labels
 
     rebuilding = from_simulation or hold_out is not None or folds or surface or pretrain_steps
     given = [name for name in _TUNING_ONLY if getattr(options, name) is not None]
@@ -122,19 +120,59 @@ def train(
             "--hold-out, --surface or --pretrain-steps. To name patients, use "
             "--hold-out-patients without those."
         )
-    if sheet := gastric_sheet(options):
-        if rebuilding:
-            raise UsageError("Only the oesophageal network can be rebuilt from simulation.")
-        return train_gastric(options, sheet)
-    if rebuilding:
-        return rebuild(
-            options,
-            hold_out=hold_out,
-            folds=_path(folds),
-            surface=_path(surface),
-            pretrain_steps=pretrain_steps,
+    if (sheet := _gastric_sheet(options)) and rebuilding:
+        raise UsageError("Only the oesophageal network can be rebuilt from simulation.")
+    labelled = None
+    if not (sheet or rebuilding):
+        options.spare_the_starting_model()
+        labelled = read_labels(
+            options.data,
+            masks=options.masks,
+            labels=options.labels,
+            partial=options.partial,
+            encoding=options.encoding,
         )
-    return fine_tune(options)
+
+    with needs_torch(_JOB):  # This takes many seconds, which the usual mistakes are spared.
+        from idps.gastric.training import train_gastric
+        from idps.network.torch_runtime import require_device
+        from idps.training.building import rebuild
+        from idps.training.tuning import fine_tune
+    require_device(device)
+    if sheet:
+        return train_gastric(options, sheet)
+    if labelled:
+        return fine_tune(options, labelled)
+    return rebuild(
+        options,
+        hold_out=hold_out,
+        folds=_path(folds),
+        surface=_path(surface),
+        pretrain_steps=pretrain_steps,
+    )
+
+
+def _gastric_sheet(options: Options) -> Path | None:
+    """The sheet of findings, if the training is to be gastric.
+
+    Raises:
+        UsageError: The data, the starting model and the options are not all of one kind.
+    """
+    from idps.gastric.labels import SHEETS, find_sheet
+
+    from_gastric = bool(options.model and Bundle.load(options.model).rules.kind == GASTRIC)
+    asked = from_gastric or options.semi_supervised or options.organ == STOMACH
+    if not asked and (options.organ or not find_sheet(options.data)):
+        return None
+    if options.model and not from_gastric:
+        raise UsageError("A gastric model cannot start from one of vessels. Leave out --model.")
+    if options.organ not in (None, STOMACH):
+        raise UsageError(f"A gastric model, or --semi-supervised, is for --organ {STOMACH} only.")
+    if given := [name for name in _NOT_GASTRIC if getattr(options, name) is not None]:
+        raise UsageError(f"{given[0]} is not for a gastric model, whose labels are in its sheet.")
+    if not (sheet := options.data if options.data.is_file() else find_sheet(options.data)):
+        raise UsageError(f"A gastric model needs {' or '.join(SHEETS)} in {options.data}.")
+    return sheet
 
 
 def _path(given: Place | None) -> Path | None:

@@ -16,7 +16,7 @@ from idps.training.comparison import Tally, blind_spots, compare
 from idps.training.derived import depth_note, derive, is_for_another_organ, tuned_rules
 from idps.training.examples import Example
 from idps.training.export import export
-from idps.training.labels import LabelledSet, Mark, read_labels
+from idps.training.labels import LabelledSet, Mark
 from idps.training.lessons import lesson
 from idps.training.options import OESOPHAGUS, OTHER, Options, told
 from idps.training.origins import infer_patients
@@ -30,17 +30,9 @@ from idps.training.workshop import Workshop
 _LEAST_ZOOM = 0.5
 
 
-def fine_tune(options: Options) -> Trained:
+def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
     """See `idps.train`."""
-    options.spare_the_starting_model()
     start, report = Bundle.load(options.model), options.progress
-    labelled = read_labels(
-        options.data,
-        masks=options.masks,
-        labels=options.labels,
-        partial=options.partial,
-        encoding=options.encoding,
-    )
     old = OpenVinoRuntime(start.files[NETWORK])
     zoom = options.zoom or labelled.zoom or start.rules.zoom
     read = (survey(frame, old, zoom) for frame in told(report, "Reading", labelled.frames))

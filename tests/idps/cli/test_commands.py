@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -143,6 +144,15 @@ def test_explain_names_the_extra_before_it_reads_the_picture(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     status, output = run("explain missing.jpg -o why")
     assert status == 2 and ".[torch]" in output
+
+
+def test_train_finds_that_there_are_no_labels_before_it_loads_torch(put_frame, tmp_path):
+    if not find_spec("torch"):
+        pytest.skip("needs the torch extra")
+    status, output, loaded = in_new_process(
+        "train", put_frame("a/1.jpg").parent, "-o", tmp_path / "m"
+    )
+    assert status == 2 and "no labels" in output and "torch" not in loaded
 
 
 def test_a_command_to_paste_quotes_a_path_with_spaces():
