@@ -101,6 +101,11 @@ def score(
         if sheet:
             listing = Listing(sheet, within(paths), folder.salt, whole=whole)
             entries, notes = listing.apply(entries, before.entries)
+        # As a lesion of its own, a document is owed a row, and its failure blocks no other.
+        entries = tuple(
+            replace(e, kind="still") if e.kind == "document" and e.alone and not e.listed_as else e
+            for e in entries
+        )
         # Only now, since a manifest may list them, and a row that meets nothing counts as failed.
         notes += notes_on((_DOCUMENTS, (e.file for e in entries if e.kind == "document")))
         entries = tuple(entry for entry in entries if entry.kind != "document")

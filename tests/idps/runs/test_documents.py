@@ -30,6 +30,12 @@ def test_a_document_is_named_and_leaves_the_call_alone(study, tmp_path, given):
     assert str(study / "SR1") in note and "no picture" in note and not run.failures
 
 
+def test_file_by_file_a_document_fails_alone(study, tmp_path):
+    run = idps.score(study, tmp_path / "out", group_by="file", reports=False)
+    assert [lesion.depth for lesion in run.lesions].count("EP-SM1") == 1
+    assert ["no picture" in reason for reason in run.failures.values()] == [True, True]
+
+
 def test_the_library_agrees(study, measuring_analyzer):
     for source in (study, [study / "IM1", study / "SR1"]):
         assert measuring_analyzer.analyze_lesion(source).depth == "EP-SM1"
