@@ -1,7 +1,7 @@
 """Train, fit, score and evaluate a gastric model on simulated lesions with known findings.
 
 Two networks train for the same steps on the same few labels, and one also sees unlabelled pictures.
-Each is then fitted on a second cohort and evaluated on a third. It takes about twenty minutes on
+Each is then fitted on a second cohort and evaluated on a third. It takes about half an hour on
 one core, and resumes in the same folder.
 """
 
