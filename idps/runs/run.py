@@ -11,7 +11,7 @@ from idps.corrections import Corrections
 from idps.lesions import describe, judge_lesion
 from idps.output_layout import REPORTS
 from idps.results import FrameResult, LesionResult, ModelInfo, Status
-from idps.runs.codes import code_for, patient_code
+from idps.runs.codes import patient_code
 from idps.runs.folder import names_by_subject
 from idps.runs.grouping import Group
 from idps.runs.recipe import Recipe, fingerprint
@@ -110,19 +110,10 @@ class Run:
         """The files that the lesion's frames came from."""
         return list({entry.place: entry for entry, _ in self._group(lesion).rows}.values())
 
-    def folder_of(self, frame: FrameResult) -> str:
-        """The id of the folder or video that a frame came from, before any regrouping."""
-        lesion = self._entries[frame.path or ""].lesion
-        return code_for(lesion, self.secret) if self.roster.anonymized else lesion
-
     def patient_code(self, patient: str) -> str:
         """What `LesionResult.patient` is for a patient's id in a sheet or a DICOM file."""
         code = patient_code(patient, self.secret)
         return self.roster.aliases.get(code, code)
-
-    @cached_property
-    def _entries(self) -> dict[str, Entry]:
-        return {entry.file: entry for entry in self.roster.entries}
 
     def _group(self, lesion: LesionResult | str) -> Group:
         return self.groups[lesion if isinstance(lesion, str) else lesion.lesion]
