@@ -16,6 +16,10 @@ from idps.output_layout import STORE
 from idps.seen import Seen
 
 FORMAT = 2
+
+BASE_VIEW_SIZE = 576
+"""The view size of a model that states none, and the one in which pixel constants are given."""
+
 SHIPPED = Path(__file__).with_name("model")
 
 MANIFEST = "bundle.json"
@@ -37,6 +41,7 @@ class Rules:
         zoom: How magnified its pictures are, unless the user says otherwise.
         kind: What the network finds: `VESSELS`, or a `GASTRIC` lesion and its findings.
         taught: The gastric findings that it has learnt. The others are unknown.
+        view_size: The longer side of the field of view, in the pixels that the network sees.
     """
 
     typing: Typing = field(default_factory=Typing)
@@ -45,6 +50,12 @@ class Rules:
     zoom: float = 1.0
     kind: str = VESSELS
     taught: tuple[str, ...] = ()
+    view_size: int = BASE_VIEW_SIZE
+
+    @property
+    def view_scale(self) -> float:
+        """How many pixels of its view stand for one at `BASE_VIEW_SIZE`."""
+        return self.view_size / BASE_VIEW_SIZE
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1)
@@ -59,6 +70,7 @@ class Rules:
             stored.get("zoom", 1.0),
             stored.get("kind", VESSELS),
             tuple(stored.get("taught", ())),
+            stored.get("view_size", BASE_VIEW_SIZE),
         )
 
 

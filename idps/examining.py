@@ -14,7 +14,7 @@ from idps.evidence import Evidence
 from idps.features import FEATURES
 from idps.inputs import find_field, take_view
 from idps.lesions import standing
-from idps.network import VIEW_SIZE, Runtime, predict_maps
+from idps.network import Runtime, predict_maps
 from idps.originals import picture_digest
 from idps.reading import read_view
 from idps.results import FrameResult, Status
@@ -57,7 +57,7 @@ def examine(
     field, rules = earlier.field if earlier else find_field(rgb), bundle.rules
     if field is None:
         return refused(Refusal.BLANK)
-    view = take_view(rgb, field, size=round(VIEW_SIZE / settings.zoom))
+    view = take_view(rgb, field, size=round(rules.view_size / settings.zoom))
     um_per_px = earlier.um_per_px if earlier else settings.pixel_size_um(field)
     if rules.kind == GASTRIC:
         from idps.gastric.reading import read_gastric  # SciPy and scikit-image load slowly.
@@ -68,10 +68,10 @@ def examine(
         reading = read_view(view, maps, rules, um_per_px=um_per_px, correction=correction)
     features = reading.features
     if settings.zoom >= TWO_VIEWS_FROM:
-        larger = take_view(rgb, field, size=round(VIEW_SIZE / settings.zoom * _LARGER))
+        larger = take_view(rgb, field, size=round(rules.view_size / settings.zoom * _LARGER))
         maps = predict_maps(runtime, larger.picture, larger.inside)
         features = _mean(features, read_view(larger, maps, rules, correction=correction).features)
-    small = view.scale * VIEW_SIZE < rules.acceptance.min_field_px
+    small = view.scale * rules.view_size < rules.acceptance.min_field_px
     too_small = Refusal.LOW_RESOLUTION if rules.kind == GASTRIC else Refusal.TOO_SMALL
     refusal = too_small if small else reading.refusal
     measured = FrameResult(

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from ava import Ava
 from ava.areas import longest_span
 from classifiers import Colours
-from idps.network.layout import VIEW_SIZE
 from vessel import Branches
 
 _B1, _B2, _B3 = 2, 3, 4
-_CLUSTER_CELL_PX = 8
+_CLUSTER_CELLS = 72  # across the field
 _CLUSTER_GAP_CELLS = 5
 
 
@@ -108,10 +107,12 @@ def frame_features(
     assessable_px: int,
     colours: Colours,
     flatness: float,
+    view_size: int,
 ) -> dict[str, float | None]:
     """The features of one view, with None for what it cannot tell. docs/features.md has formulas.
 
     Diameter, tortuosity and cyclization are of the type B vessels, or of all if none is type B.
+    `view_size` is how many pixels count as one field width.
     """
     length, abnormal = branches.length, branch_types >= _B1
     counted = length * abnormal if abnormal.any() else length
@@ -124,13 +125,13 @@ def frame_features(
         "type_b_share": _ratio(length @ abnormal, length.sum()),
         "b2_share": _ratio(counted @ (branch_types == _B2), counted.sum()),
         "b3_share": _ratio(counted @ (branch_types == _B3), counted.sum()),
-        "diameter": _ratio(counted @ branches.diameter, counted.sum()) / VIEW_SIZE,
-        "tortuosity": _ratio(branches.turning @ (counted > 0), counted.sum()) * VIEW_SIZE / 100,
+        "diameter": _ratio(counted @ branches.diameter, counted.sum()) / view_size,
+        "tortuosity": _ratio(branches.turning @ (counted > 0), counted.sum()) * view_size / 100,
         "cyclization": _ratio(counted @ loopiness, counted.sum()),
-        "ava_area": seen * max((area.area for area in avas), default=0) / VIEW_SIZE**2,
-        "ava_major_axis": seen * max((area.major_axis for area in avas), default=0) / VIEW_SIZE,
+        "ava_area": seen * max((area.area for area in avas), default=0) / view_size**2,
+        "ava_major_axis": seen * max((area.major_axis for area in avas), default=0) / view_size,
         "vessel_density": _ratio(branches.area.sum(), assessable_px),
-        "nonloop_extent": seen * _widest_cluster(types >= _B2) / VIEW_SIZE,
+        "nonloop_extent": seen * _widest_cluster(types >= _B2, view_size) / view_size,
     }
     return {name: None if np.isnan(value) else float(value) for name, value in values.items()}
 
@@ -139,13 +140,13 @@ def _ratio(part: NDArray | float, whole: float) -> float:
     return float(part / whole) if whole else np.nan
 
 
-def _widest_cluster(mask: NDArray[np.bool_]) -> float:
+def _widest_cluster(mask: NDArray[np.bool_], view_size: int) -> float:
     """The longest span among pixels that are linked by gaps under about 7% of the field."""
     points = cv2.findNonZero(mask.view(np.uint8))
     if points is None:
         return 0.0
     points = points.reshape(-1, 2)
-    x, y = points.T // _CLUSTER_CELL_PX
+    x, y = points.T * _CLUSTER_CELLS // view_size
     cells = np.zeros((y.max() + 1, x.max() + 1), np.uint8)
     cells[y, x] = 1
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (_CLUSTER_GAP_CELLS,) * 2)

@@ -16,7 +16,7 @@ from idps.corrections.shapes import to_source
 from idps.evidence import VESSEL_FROM, Evidence, Label
 from idps.features import frame_features
 from idps.inputs import View
-from idps.network import VIEW_SIZE, Maps
+from idps.network import Maps
 from idps.network.layout import REGION_STRIDE
 from idps.vessel_table import vessel_columns
 from vessel import Branches, Tracing, cut_by_label, trace
@@ -75,12 +75,12 @@ def read_view(
     the lesion can be seen, unless the user has pointed out a vessel or an AVA in it: a later model
     that turned the frame away would take their finding with it.
     """
-    dark, glare = unlit(view.picture)
+    dark, glare = unlit(view.picture, rules.view_scale)
     found = _find(view, maps, rules, dark | glare)
-    signs = _signs(view, found, cv2.extractChannel(view.picture, 1), dark, glare)
+    signs = _signs(view, found, rules, dark, glare)
     if correction and correction.edits:
-        markup = mark_up(correction, view, found.types)
-        found = _overrule(found, markup)
+        markup = mark_up(correction, view, found.types, rules.view_scale)
+        found = _overrule(found, markup, rules.view_scale)
         seen = np.count_nonzero(found.assessable) / (np.count_nonzero(markup.lesion) or 1)
         signs = replace(signs, assessable=float(seen))
 
@@ -96,6 +96,7 @@ def read_view(
         assessable_px=int(np.count_nonzero(found.assessable)),
         colours=classifiers.mucosa_colours(view.picture, found.assessable & ~found.mask),
         flatness=classifiers.flatness(maps.coarse("relief"), found.surface[_CELLS]),
+        view_size=rules.view_size,
     )
     harmless = worst < Label.B1 and not found.drawn_ava
     vouched = correction is not None and correction.vouches
@@ -124,18 +125,21 @@ def read_view(
     )
 
 
-def unlit(picture: NDArray[np.uint8]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def unlit(
+    picture: NDArray[np.uint8], view_scale: float = 1.0
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Where the picture is nearly black, and where it is burnt out."""
     red, green, _ = cv2.split(picture)
     # Over a window as wide as a B3 vessel, so that one is not taken for the lumen.
-    return cv2.blur(cv2.max(red, green), (15, 15)) < _DARK_BELOW, green >= _GLARE_FROM
+    window = int(15 * view_scale) | 1
+    return cv2.blur(cv2.max(red, green), (window, window)) < _DARK_BELOW, green >= _GLARE_FROM
 
 
 def _find(view: View, maps: Maps, rules: Rules, unseen: NDArray[np.bool_]) -> _Findings:
     mask = (maps.vessel >= VESSEL_FROM) & ~unseen
     # A vessel that the network can follow is evidence, even where it doubts the surroundings.
     hidden = view.inside & (unseen | (maps.fine("unassessable") > 0.5)) & ~mask
-    tracing = trace(_tidied(mask), field=view.inside)
+    tracing = trace(_tidied(mask, rules.view_scale), field=view.inside)
     votes = maps.regions[: len(JES_TYPES)] / np.float32(255)
     branch_types = classifiers.type_branches(tracing, votes, REGION_STRIDE, rules.typing)
     types = np.insert(branch_types, 0, 0).take(tracing.branch_map)
@@ -154,10 +158,10 @@ def _find(view: View, maps: Maps, rules: Rules, unseen: NDArray[np.bool_]) -> _F
     )
 
 
-def _overrule(found: _Findings, markup: Markup) -> _Findings:
+def _overrule(found: _Findings, markup: Markup, view_scale: float) -> _Findings:
     """Trace the vessels as the user left them, and look again for the areas that they ring."""
     field, surface = markup.lesion, markup.lesion & ~markup.artefact
-    mask = (_tidied(markup.types > 0) | markup.painted) & surface
+    mask = (_tidied(markup.types > 0, view_scale) | markup.painted) & surface
     assessable = (found.assessable | mask | markup.ava) & surface
     tracing = trace(mask, field=field)
     branches, branch_types, types = cut_by_label(tracing, markup.types, markup.said)
@@ -184,7 +188,7 @@ def _overrule(found: _Findings, markup: Markup) -> _Findings:
 def _signs(
     view: View,
     found: _Findings,
-    green: NDArray[np.uint8],
+    rules: Rules,
     dark: NDArray[np.bool_],
     glare: NDArray[np.bool_],
 ) -> Signs:
@@ -197,9 +201,9 @@ def _signs(
         dark=float((dark[_CELLS] & field).sum() / total),
         glare=float((glare[_CELLS] & field).sum() / total),
         assessable=float(assessable.sum() / total),
-        sharpness=_sharpness(green, found.mask, view.inside),
+        sharpness=_sharpness(view, found.mask, rules.view_scale),
         squamous=float((squamous * assessable).sum() / max(assessable.sum(), 1)),
-        ipcl_length=float(branches.length @ squamous[at_branches] / VIEW_SIZE),
+        ipcl_length=float(branches.length @ squamous[at_branches] / rules.view_size),
         red=light.red,
         blue=light.blue,
         spread=light.spread,
@@ -211,28 +215,32 @@ def _vessel_ids(tracing: Tracing) -> NDArray[np.int32]:
     return np.insert(tracing.branches.vessel, 0, -1).astype(np.int32).take(tracing.branch_map)
 
 
-def _tidied(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _tidied(mask: NDArray[np.bool_], view_scale: float) -> NDArray[np.bool_]:
     """The mask without specks, and without pinholes, which would count as loops."""
     cross = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.uint8)
     filled = mask.view(np.uint8) | cv2.erode(mask.view(np.uint8), cross)
     _, parts = cv2.connectedComponents(filled)
     pixels = np.flatnonzero(filled.view(np.bool_))
     part = parts.take(pixels)
-    filled.put(pixels[np.bincount(part)[part] < _SMALLEST_VESSEL_PX], 0)
+    filled.put(pixels[np.bincount(part)[part] < _SMALLEST_VESSEL_PX * view_scale**2], 0)
     return filled.view(np.bool_)
 
 
-def _sharpness(
-    green: NDArray[np.uint8], mask: NDArray[np.bool_], inside: NDArray[np.bool_]
-) -> float:
+def _sharpness(view: View, vessels: NDArray[np.bool_], view_scale: float) -> float:
     """How much darker vessels are than their 7 px surroundings, over the same for 21 px.
 
-    Without vessels there is nothing to be blurred, and it is 1.
+    It is measured at the base view size. Without vessels there is nothing to blur, and it is 1.
     """
-    mask = mask & cv2.erode(inside.view(np.uint8), np.ones((21, 21), np.uint8)).view(np.bool_)
+    size = [max(round(side / view_scale), 1) for side in vessels.shape[::-1]]
+    green = cv2.resize(cv2.extractChannel(view.picture, 1), size)
+    mask, inside = (
+        cv2.resize(plane.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+        for plane in (vessels, view.inside)
+    )
+    mask = mask & cv2.erode(inside, np.ones((21, 21), np.uint8))
     if not mask.any():
         return 1.0
-    own, near, far = (cv2.mean(cv2.blur(green, (n, n)), mask.view(np.uint8))[0] for n in (3, 7, 21))
+    own, near, far = (cv2.mean(cv2.blur(green, (n, n)), mask)[0] for n in (3, 7, 21))
     return (near - own) / max(far - own, 1.0)
 
 

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from fitting import Outcome
 from idps.blackbox.saved import Comparison, claim
 from idps.blackbox.weights import JOB, find_weights
+from idps.bundle import BASE_VIEW_SIZE
 from idps.errors import InputError, UsageError
 from idps.extras import needs_torch
 from idps.inputs import View, find_field, take_view
-from idps.network import VIEW_SIZE
 from idps.network.devices import DEVICES, has_nvidia_driver
 from idps.results import FrameResult
 
@@ -153,4 +153,4 @@ def _view(frame: FrameResult) -> View:
         raise InputError(
             f"{JOB} reads the pictures again, and cannot read {frame.path or 'one'}: {error}"
         ) from error
-    return take_view(rgb, field, size=VIEW_SIZE)
+    return take_view(rgb, field, size=BASE_VIEW_SIZE)

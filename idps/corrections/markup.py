@@ -63,14 +63,16 @@ class Markup:
         return np.flatnonzero(cv2.fillPoly(np.zeros_like(self.types), [corners], 1))
 
 
-def mark_up(correction: Correction, view: View, types: NDArray[np.uint8]) -> Markup:
+def mark_up(
+    correction: Correction, view: View, types: NDArray[np.uint8], view_scale: float = 1.0
+) -> Markup:
     """Apply the edits to the model's vessel types. An edit changes no pixel but its own."""
     types, lesion = types.copy(), correction.lesion(view)
     said, painted, artefact, ava, no_ava = planes = np.zeros((5, *types.shape), bool)
     for edit in correction.edits:
         if edit.action == Action.OUTLINE:
             continue
-        window, covered = edit.shape.cover(view, _SAME_THING_PX)
+        window, covered = edit.shape.cover(view, round(_SAME_THING_PX * view_scale))
         if not covered.any():
             continue
         if edit.whole and edit.jes_type in _INVASIVE:

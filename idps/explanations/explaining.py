@@ -10,7 +10,7 @@ import numpy as np
 from classifiers import Refusal
 from idps.analyzer import Analyzer
 from idps.blackbox.saved import FOLDER, Comparison
-from idps.bundle import GASTRIC, SHIPPED, WEIGHTS, Bundle
+from idps.bundle import BASE_VIEW_SIZE, GASTRIC, SHIPPED, WEIGHTS, Bundle
 from idps.errors import InputError, UsageError
 from idps.explanations.catalogue import (
     FLATNESS,
@@ -25,7 +25,6 @@ from idps.explanations.page import claim
 from idps.explanations.results import Attribution, Explanation
 from idps.extras import check_torch, needs_torch
 from idps.inputs import ImageSource, View, read_image, shareable_view, take_view
-from idps.network import VIEW_SIZE
 from idps.results import FrameResult, Status
 
 if TYPE_CHECKING:
@@ -94,11 +93,12 @@ def explain(
     with needs_torch(_JOB):  # This takes seconds, which a picture that is turned away is spared.
         from idps.explanations.checking import Checker
         from idps.explanations.methods import attribute
-    size = VIEW_SIZE if comparison else round(VIEW_SIZE / analyzer.settings.zoom)
+    size = BASE_VIEW_SIZE if comparison else round(bundle.rules.view_size / analyzer.settings.zoom)
     view = take_view(rgb, evidence.field, size=size)
     asked = _call(comparison, view) if comparison else _region(bundle, view, frame, target)
 
-    subject, shown = asked.subject, shareable_view(rgb, evidence.field, size=max(size, VIEW_SIZE))
+    subject = asked.subject
+    shown = shareable_view(rgb, evidence.field, size=max(size, BASE_VIEW_SIZE))
     checker, maps = Checker(subject) if check else None, {}
     for done, name in enumerate(methods):
         if progress:

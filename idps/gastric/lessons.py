@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classifiers import Acceptance, Refusal
+from idps.bundle import BASE_VIEW_SIZE
 from idps.errors import InputError
 from idps.gastric.findings import FINDINGS
 from idps.gastric.labels import Entry
 from idps.gastric.locating import SIZE, Box, balanced, cell_weights, shrunk, sight
 from idps.gastric.reading import unfit
 from idps.inputs import find_field, take_view
-from idps.network import VIEW_SIZE, Runtime
+from idps.network import Runtime
 from idps.network.layout import level
 from idps.network.orientation import Pose
 from idps.originals import picture_digest
@@ -63,11 +64,11 @@ class Lesson:
             if entry.box:
                 raise InputError(f"{entry.place}: the picture is blank")
             return None
-        view, box = take_view(rgb, field, size=VIEW_SIZE), None
+        view, box = take_view(rgb, field, size=BASE_VIEW_SIZE), None
         picture, inside = shrunk(view)
         if entry.box:
             shares = np.divide(entry.box, field.source_size * 2)
-            box = np.subtract(entry.box, field.box[:2] * 2) / view.scale * SIZE / VIEW_SIZE
+            box = np.subtract(entry.box, field.box[:2] * 2) / view.scale * SIZE / BASE_VIEW_SIZE
             box = box.clip(0, inside.shape[::-1] * 2)
             if abs(shares - 0.5).max() > 0.5 + _OVERHANG or min(box[2:] - box[:2]) < _LEAST_BOX_PX:
                 raise InputError(

@@ -21,7 +21,7 @@ _AVA_SIGHT_PX = 35
 _ANCHORS = 4000
 
 
-def lesson(view: View, truth: Truth, teacher: Runtime) -> Example:
+def lesson(view: View, truth: Truth, teacher: Runtime, view_scale: float = 1.0) -> Example:
     """The example for a labelled frame. Its trust is 0 wherever nothing was said."""
     left, top, right, bottom = view.field.box
     marks, inside = truth.marks[top:bottom, left:right], view.inside
@@ -36,7 +36,8 @@ def lesson(view: View, truth: Truth, teacher: Runtime) -> Example:
     types = np.stack([share(mark) for mark in TYPED])
     labels, weight = (types.argmax(0) + 1).astype(np.uint8) * types.any(0), types.max(0)
     # A vessel that was drawn ends somewhere. Dark pixels beside it may be one that was not.
-    rim = _grown(vessel > 0.5, _RIM_PX) & (darkness(picture, inside, 1.0, 19) < _PLAINLY_DARK)
+    dark = darkness(picture, inside, view_scale, int(19 * view_scale) | 1)
+    rim = _grown(vessel > 0.5, round(_RIM_PX * view_scale)) & (dark < _PLAINLY_DARK)
     trust = np.maximum(known, _RIM_TRUST * rim * inside)
     if len(truth.boxes):
         boxed, typed, weak = _boxes(view, truth, teacher)
@@ -48,7 +49,7 @@ def lesson(view: View, truth: Truth, teacher: Runtime) -> Example:
 
     ava, artefact = share(Mark.AVA), share(Mark.ARTEFACT)
     # Deep inside a large AVA no ring is in sight, and bare mucosa must not mean AVA.
-    in_sight = _grown(ava < 0.5, _AVA_SIGHT_PX // 2)
+    in_sight = _grown(ava < 0.5, int(_AVA_SIGHT_PX * view_scale) // 2)
     nothing = np.zeros_like(vessel)
     maps = dict.fromkeys(MAPS, (nothing, nothing)) | {
         "vessel": (vessel, trust),

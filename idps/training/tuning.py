@@ -7,9 +7,9 @@ from functools import partial
 from statistics import median
 
 from classifiers import Refusal
-from idps.bundle import NETWORK, WEIGHTS, Bundle, Rules
+from idps.bundle import BASE_VIEW_SIZE, NETWORK, WEIGHTS, Bundle, Rules
 from idps.errors import InputError, UsageError
-from idps.network import VIEW_SIZE, Runtime
+from idps.network import Runtime
 from idps.network.openvino_runtime import OpenVinoRuntime
 from idps.originals import picture_digest
 from idps.training.comparison import Tally, blind_spots, compare
@@ -35,13 +35,14 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
     start, report = Bundle.load(options.model), options.progress
     old = OpenVinoRuntime(start.files[NETWORK])
     zoom = options.zoom or labelled.zoom or start.rules.zoom
-    read = (survey(frame, old, zoom) for frame in told(report, "Reading", labelled.frames))
+    size = start.rules.view_size
+    read = (survey(frame, old, size, zoom) for frame in told(report, "Reading", labelled.frames))
     frames = [frame for frame in read if frame]
     if not frames:
         raise InputError(f"The labels in {options.data} mark nothing that can be learnt.")
     other_organ, notes = _organ(options, start, frames)
     if other_organ and not (options.zoom or labelled.zoom or is_for_another_organ(start)):
-        zoom = _native_zoom(frames)
+        zoom = _native_zoom(frames, size)
     known = {i for i, frame in enumerate(frames) if start.seen.knows(frame.marks, "trained")}
     split, basis = _split(options, labelled, frames, known)
     training, held_out = ([frames[i] for i in side] for side in (split.training, split.held_out))
@@ -112,12 +113,13 @@ def _lesson(frame: Surveyed, zoom: float, teacher: Runtime, organ: str | None) -
         truth.marks[truth.marks == Mark.BACKGROUND] = Mark.MUCOSA
     elif organ == OESOPHAGUS and frame.foreign:
         truth = replace(truth, taken_in=True)
-    return lesson(view, truth, teacher)
+    return lesson(view, truth, teacher, frame.view_size / BASE_VIEW_SIZE)
 
 
 def _marks(frame: Surveyed, zoom: float) -> set[str]:
     """A picture's digest depends on its zoom, which may have been chosen since it was read."""
-    return {*frame.marks, picture_digest(view_at(frame.frame.picture()[0], frame.field, zoom))}
+    view = view_at(frame.frame.picture()[0], frame.field, frame.view_size, zoom)
+    return {*frame.marks, picture_digest(view)}
 
 
 def _organ(options: Options, start: Bundle, frames: Sequence[Surveyed]) -> tuple[bool, list[str]]:
@@ -140,11 +142,11 @@ def _organ(options: Options, start: Bundle, frames: Sequence[Surveyed]) -> tuple
     ]
 
 
-def _native_zoom(frames: Sequence[Surveyed]) -> float:
+def _native_zoom(frames: Sequence[Surveyed], view_size: int) -> float:
     """Keeps the pictures' own pixels, since the usual size was chosen for IPCLs."""
     boxes = (frame.field.box for frame in frames)
     side = median(max(right - left, bottom - top) for left, top, right, bottom in boxes)
-    return min(max(int(20 * VIEW_SIZE / side) / 20, _LEAST_ZOOM), 1.0)
+    return min(max(int(20 * view_size / side) / 20, _LEAST_ZOOM), 1.0)
 
 
 def _split(

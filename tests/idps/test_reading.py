@@ -276,3 +276,16 @@ def test_a_painted_vessel_counts_where_another_model_turns_the_frame_away():
     sketch.regions[REGIONS.index("squamous")] = 0
     assert edited(sketch, stroke(Action.ERASE, *line)).refusal == Refusal.NO_IPCLS
     assert edited(sketch, stroke(Action.PAINT, *line, "B3")).refusal is None
+
+
+def test_a_larger_view_size_gives_the_same_features():
+    sketch = Sketch().line(24, "B1", width=6).line(120, "B2", width=6).line(168, "B2", width=6)
+    small = sketch.read()
+    size = (1152, 1024)
+    vessel = cv2.resize(sketch.vessel, size, interpolation=cv2.INTER_NEAREST)
+    picture = np.where(vessel[..., None], (90, 50, 40), (150, 115, 92)).astype(np.uint8)
+    view = View(picture, np.ones(size[::-1], bool), 1.0, FIELD)
+    maps = Maps(vessel, sketch.regions.repeat(2, 1).repeat(2, 2))
+    large = read_view(view, maps, Rules(view_size=1152))
+    for name in ("diameter", "nonloop_extent", "vessel_density", "b2_share"):
+        assert large.features[name] == pytest.approx(small.features[name], rel=0.03)

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from idps.bundle import BASE_VIEW_SIZE
 from idps.errors import InputError
-from idps.network import VIEW_SIZE
 from idps.training.labels.truth import VESSELS, Mark, Truth
 
 _FRACTION_BITS = 4
@@ -65,7 +65,7 @@ def drawn_truth(
             f"pixels, but {drawing.picture.name} is {width} × {height}"
         )
     marks, boxes = np.full((height, width), rest, np.uint8), []
-    unit = max(height, width) / VIEW_SIZE
+    unit = max(height, width) / BASE_VIEW_SIZE
     shapes = [(meanings[s.label], s) for s in sorted(drawing.shapes, key=lambda s: -s.size)]
     for mark, shape in shapes:
         if shape.kind == "line" and rest != Mark.UNLABELLED:
