@@ -1,15 +1,16 @@
-"""The one network that gives every map. Needs the torch extra."""
+"""The network that gives every map, and the frame classifier. Needs the torch extra."""
 
 import segmentation_models_pytorch as smp
+import timm
 import torch
 from segmentation_models_pytorch.base import SegmentationHead, SegmentationModel
 from segmentation_models_pytorch.base.modules import Conv2dReLU
 from torch import Tensor, nn
 from torch.nn import functional
 
-from idps.network.layout import MID_GREY, REGIONS
+from idps.network.layout import FRAME_KINDS, MID_GREY, REGIONS
 
-ENCODER = "tu-mobilenetv4_conv_small.e2400_r224_in1k"
+ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 
 def _double(features: Tensor) -> Tensor:
@@ -51,7 +52,7 @@ class Network(SegmentationModel):
 
     def __init__(self, *, pretrained: bool = False, regions: int = len(REGIONS)) -> None:
         super().__init__()
-        self.encoder = smp.encoders.get_encoder(ENCODER, weights=pretrained or None)
+        self.encoder = smp.encoders.get_encoder(f"tu-{ENCODER}", weights=pretrained or None)
         # The encoder's last block only widens 128 channels to 960 for its classifier.
         self.encoder.model.blocks[-1] = nn.Identity()
         channels = [*self.encoder.out_channels[1:-1], 128]
@@ -65,3 +66,16 @@ class Network(SegmentationModel):
         detail, context = self.decoder(self.encoder(levelled))
         vessel = functional.pixel_shuffle(self.segmentation_head(detail), 2)
         return vessel, self.region_head(context)
+
+
+class FrameClassifier(nn.Module):
+    """Thumbnails in, uint8 (batch, height, width, 3), and the logits of `FRAME_KINDS` out."""
+
+    def __init__(self, *, pretrained: bool = False) -> None:
+        super().__init__()
+        self.encoder = timm.create_model(ENCODER, pretrained=pretrained, features_only=True)
+        self.kind_head = nn.Linear(self.encoder.feature_info.channels()[-1], len(FRAME_KINDS))
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor]:
+        scaled = (pictures.permute(0, 3, 1, 2).to(torch.float32) - 114) / 58  # as ImageNet
+        return (self.kind_head(self.encoder(scaled)[-1].mean((2, 3))),)

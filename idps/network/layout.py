@@ -16,6 +16,14 @@ REGIONS = ("A", "B1", "B2", "B3", "ava", "unassessable", "relief", "squamous")
 
 MID_GREY = 128
 
+CLASSIFIER_SIZE = 288
+FRAME_KINDS = ("usable", "spoilt", "white_light", "other", "swapped")
+"""What the frame classifier tells apart.
+
+The first two are ME-NBI of squamous mucosa, and so is the last, with red and blue exchanged.
+"white_light" includes dye. "other" is unmagnified NBI, columnar mucosa and all the rest.
+"""
+
 
 def level(picture: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.uint8]:
     """Divide out the lighting, so that exposure and vignetting do not reach the network.

@@ -28,8 +28,17 @@ class Runtime(Protocol):
     description: str
     batches: bool
 
-    def __call__(self, levelled: NDArray[np.uint8]) -> tuple[NDArray, NDArray]:
-        """The vessel logits (height, width) and region logits (regions, height/8, width/8)."""
+    def __call__(self, picture: NDArray[np.uint8], /) -> tuple[NDArray, ...]:
+        """The network's outputs for one picture.
+
+        The segmentation network gives vessel logits (height, width) and region logits
+        (regions, height/8, width/8). The frame classifier gives the logits of `FRAME_KINDS`.
+        """
+
+
+def unbatched(output: NDArray) -> NDArray:
+    """One picture's output, without the channel axis if there is only one channel."""
+    return output[0] if len(output) == 1 else output
 
 
 @dataclass(frozen=True, eq=False)

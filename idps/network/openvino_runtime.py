@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from idps.network.maps import unbatched
 from idps.startup import hidden
 
 # OpenVINO reports its import to Google Analytics unless `openvino_telemetry` is missing.
@@ -38,16 +39,16 @@ class OpenVinoRuntime:
         self.description = f"OpenVINO on the CPU, {self.precision}"
         self._idle: list[Any] = []
 
-    def __call__(self, levelled: NDArray[np.uint8]) -> tuple[NDArray, NDArray]:
+    def __call__(self, picture: NDArray[np.uint8]) -> tuple[NDArray, ...]:
         try:
             request = self._idle.pop()
         except IndexError:
             request = self._compile()
         with nullcontext() if _PASSED.is_set() else _FIRST_PASS:
-            vessel, regions = request.infer([levelled[None]]).to_tuple()
+            outputs = request.infer([picture[None]]).to_tuple()
             _PASSED.set()
         self._idle.append(request)
-        return vessel[0, 0], regions[0]
+        return tuple(unbatched(output[0]) for output in outputs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, as for a worker process, compiles for itself at the same precision."""

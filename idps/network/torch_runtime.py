@@ -8,16 +8,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import load
-from torch import Tensor
+from torch import Tensor, nn
 
 from idps.errors import DeviceError
 from idps.network.batching import Batcher, padded_size
 from idps.network.layout import MID_GREY
+from idps.network.maps import unbatched
 
 if TYPE_CHECKING:
     from idps.network.architecture import Network
 
-_Forward = Callable[[Tensor], tuple[Tensor, Tensor]]
+_Forward = Callable[[Tensor], tuple[Tensor, ...]]
 
 _LARGEST_BATCH = 8
 _PASSES_KEPT = 24  # Further shapes run without a graph: evicting could mean a capture every frame.
@@ -33,6 +34,18 @@ def load_network(weights: bytes) -> "Network":
     network = Network(regions=len(state["region_head.0.bias"]))
     network.load_state_dict(state)
     return network.eval()
+
+
+def load_module(weights: bytes) -> nn.Module:
+    """Build the segmentation network or the frame classifier, whichever the weights are of."""
+    from idps.network.architecture import FrameClassifier
+
+    state = load(weights)
+    if "kind_head.bias" not in state:
+        return load_network(weights)
+    classifier = FrameClassifier()
+    classifier.load_state_dict(state)
+    return classifier.eval()
 
 
 def require_device(device: str) -> None:
@@ -62,7 +75,7 @@ class TorchRuntime:
         self.device, on_gpu = device, device == "cuda"
         self.precision = "f16" if (on_gpu if half is None else half) else "f32"
         self._weights = weights
-        self._network = load_network(weights).to(memory_format=torch.channels_last)
+        self._network = load_module(weights).to(memory_format=torch.channels_last)
         self._passes: dict[tuple[int, ...], _Pass] = {}
         self._batcher = Batcher(self._run, _LARGEST_BATCH)
         try:
@@ -73,8 +86,8 @@ class TorchRuntime:
             raise _failed(error) from error
         self.description = f"torch on {name}, {self.precision}"
 
-    def __call__(self, levelled: NDArray[np.uint8]) -> tuple[NDArray, NDArray]:
-        return self._batcher(levelled)
+    def __call__(self, picture: NDArray[np.uint8]) -> tuple[NDArray, ...]:
+        return self._batcher(picture)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, as for another process, builds its own network from the weights."""
@@ -87,13 +100,13 @@ class TorchRuntime:
         with torch.inference_mode():
             expected = self._network(torch.from_numpy(pictures))
         self._network.to(self.device)
-        for picture, vessel, regions in zip(pictures, *expected, strict=True):
-            for got, wanted in zip(self(picture), (vessel[0], regions), strict=True):
+        for picture, *outputs in zip(pictures, *expected, strict=True):
+            for got, wanted in zip(self(picture), outputs, strict=True):
                 gap = (torch.from_numpy(got).float().sigmoid() - wanted.sigmoid()).abs().max()
                 if not gap < _TRIAL_TOLERANCE:
                     raise _failed("its maps of a trial picture differ from the CPU's")
 
-    def _run(self, pictures: Sequence[NDArray]) -> list[tuple[NDArray, NDArray]]:
+    def _run(self, pictures: Sequence[NDArray]) -> list[tuple[NDArray, ...]]:
         # The graphs that are kept may be what fills the memory, so try once more without them.
         for _ in range(2 if self._passes else 1):
             try:
@@ -117,12 +130,11 @@ class TorchRuntime:
             self._passes[shape] = new
         return new
 
-    def _forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+    def _forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
         # Autocast's cache would free, at the end of the block, weights that a graph still reads.
         half = self.precision == "f16"
         with torch.autocast(self.device, torch.float16, enabled=half, cache_enabled=False):
-            vessel, regions = self._network(pictures)
-        return vessel.contiguous(), regions.contiguous()
+            return tuple(output.contiguous() for output in self._network(pictures))
 
 
 class _Pass:
@@ -149,7 +161,7 @@ class _Pass:
             self._outputs = self._forward(self._input)
         self._graph = graph
 
-    def __call__(self, pictures: Sequence[NDArray]) -> list[tuple[NDArray, NDArray]]:
+    def __call__(self, pictures: Sequence[NDArray]) -> list[tuple[NDArray, ...]]:
         count = len(pictures)
         np.stack(pictures, out=self._staged.numpy()[:count])
         self._input.copy_(self._staged, non_blocking=True)
@@ -157,10 +169,10 @@ class _Pass:
             self._graph.replay()
         outputs = self._outputs if self._graph else self._forward(self._input)
         # From a GPU, a copy that does not block lands in new pinned memory.
-        vessel, regions = (output[:count].to("cpu", non_blocking=True) for output in outputs)
+        copies = [output[:count].to("cpu", non_blocking=True) for output in outputs]
         if self._on_gpu:
             torch.cuda.current_stream().synchronize()
-        return list(zip(vessel.numpy()[:, 0].copy(), regions.numpy().copy(), strict=True))
+        return list(zip(*(map(unbatched, copy.numpy().copy()) for copy in copies), strict=True))
 
 
 def _failed(cause: object) -> DeviceError:
