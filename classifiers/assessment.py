@@ -1,42 +1,36 @@
-"""Whether a frame shows enough to be given a depth."""
+"""The one rule that decides whether a frame is scored."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from enum import StrEnum
+from math import inf, nan
+
+from classifiers.reasons import RejectionReason
 
 _BLOODY = 0.5  # log(red / green) from which narrow-band mucosa is covered in blood
 
 
-class Refusal(StrEnum):
-    """Why a frame is not scored, in the words that users read. The last six are gastric."""
+@dataclass(frozen=True, kw_only=True)
+class KindProbabilities:
+    """What the frame classifier takes a frame for. They add up to 1.
 
-    BLANK = "blank: no field of view"
-    TOO_SMALL = "too small: the field of view has too few pixels to show IPCLs"
-    DARK = "too dark"
-    GLARE = "filled with glare"
-    NOT_NARROW_BAND = "white light or dye, not narrow-band light"
-    DISCOLOURED = "white light or blood: IPCLs in colours that narrow-band light does not give"
-    OBSCURED = "blurred or obscured: too little mucosa in focus and free of blood"
-    NO_IPCLS = "no IPCLs: not magnified squamous mucosa"
-    ONLY_TYPE_A = "only type A vessels: no sign of cancer to stage"
-    NOT_WHITE_LIGHT = "narrow-band light or dye, not white light"
-    BLURRED = "blurred: the mucosa is out of focus"
-    LOW_RESOLUTION = "too small: the field of view has too few pixels to show the lesion"
-    NO_LESION = "no lesion was found"
-    SEVERAL_LESIONS = "more than one lesion in view"
-    HIDDEN_LESION = "most of the lesion is hidden by glare or darkness"
+    Attributes:
+        usable: ME-NBI of squamous mucosa.
+        spoilt: The same, but blurred, dark, glaring, bloody or grey.
+        white_light: White light or dye.
+        other: Anything else, such as unmagnified NBI, Barrett's or gastric mucosa.
+        swapped: ME-NBI with red and blue exchanged.
+    """
 
-    @property
-    def hides_evidence(self) -> bool:
-        """Whether the frame may be a spoilt view of the lesion, rather than of something else."""
-        return self not in (
-            *(Refusal.NOT_NARROW_BAND, Refusal.NO_IPCLS, Refusal.ONLY_TYPE_A),
-            *(Refusal.NOT_WHITE_LIGHT, Refusal.NO_LESION),
-        )
+    usable: float = 0.0
+    spoilt: float = 0.0
+    white_light: float = 0.0
+    other: float = 0.0
+    swapped: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Signs:
-    """What was seen in a frame. Shares are of the field of view.
+class QualityMetrics:
+    """What was measured in a view. Shares are of the field of view, and NaN fails its check.
 
     Attributes:
         dark: The share that is nearly black.
@@ -53,26 +47,34 @@ class Signs:
 
     dark: float
     glare: float
-    assessable: float
-    sharpness: float
-    squamous: float
-    ipcl_length: float
-    red: float
-    blue: float
-    spread: float
-    blue_spread: float
+    assessable: float = nan
+    sharpness: float = nan
+    squamous: float = nan
+    ipcl_length: float = nan
+    red: float = nan
+    blue: float = nan
+    spread: float = nan
+    blue_spread: float = nan
 
 
 @dataclass(frozen=True, kw_only=True)
-class Acceptance:
-    """Which frames a model accepts. The names are those of `Signs`.
+class QualityThresholds:
+    """Which frames a model accepts. Most names are those of `QualityMetrics`.
 
-    `max_pink` bounds `blue` + `red` / 4 where the picture is red, which parts pink white light from
-    blood under narrow bands. `min_field_px` is the least width of the field in the source, and
-    `min_seen_for_negative` the share of a lesion's magnified views that must be assessable before
-    it can be called shallow.
+    Attributes:
+        min_magnified: Below this sum of usable, spoilt and swapped, a frame is not ME-NBI.
+        min_usable: Below this probability of usable, a magnified view is spoilt.
+        min_field_px: The least width of the field in the source.
+        blue_range, max_pink, min_spread, max_blue_spread: The colours of narrow-band light, for a
+            model without a frame classifier. `max_pink` bounds `blue` + `red` / 4 in a red image,
+            which parts pink white light from blood under narrow bands.
+        min_seen_for_negative: The share of a lesion's magnified mucosa that must be assessable
+            before it can be called shallow.
+        max_spoilt_for_negative: The share of its magnified views that may then be spoilt.
     """
 
+    min_magnified: float = 0.2
+    min_usable: float = 0.5
     min_field_px: int = 250
     max_dark: float = 0.7
     max_glare: float = 0.4
@@ -85,35 +87,113 @@ class Acceptance:
     min_spread: float = 0.015
     max_blue_spread: float = 0.16
     min_seen_for_negative: float = 0.25
+    max_spoilt_for_negative: float = 0.5
 
 
-def refusal(signs: Signs, acceptance: Acceptance) -> Refusal | None:
-    """Why the frame is turned away, or None if it shows IPCLs. A sign that is NaN refuses."""
-    if not signs.dark <= acceptance.max_dark:
-        return Refusal.DARK
-    if not signs.glare <= acceptance.max_glare:
-        return Refusal.GLARE
-    ipcls = (
-        signs.squamous >= acceptance.min_squamous
-        and signs.ipcl_length >= acceptance.min_ipcl_length
-    )
-    if not _could_be_narrow_band(signs, acceptance):
-        return Refusal.DISCOLOURED if ipcls else Refusal.NOT_NARROW_BAND
-    if not (
-        signs.assessable >= acceptance.min_assessable
-        and signs.sharpness >= acceptance.min_sharpness
-    ):
-        return Refusal.OBSCURED
-    if ipcls:
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    """What is known of a frame so far. The defaults pass, so the rule can run after each step.
+
+    Attributes:
+        field_px: The width of its field of view in the source, times the zoom.
+        kinds: From the frame classifier, if the model has one.
+        metrics: From its view.
+        gastric_fault: What a gastric model found wrong with it.
+        only_type_a: It has no type B vessel, and no AVA that a user drew.
+        complete: Every feature that carries weight could be measured.
+    """
+
+    field_px: float = inf
+    kinds: KindProbabilities | None = None
+    metrics: QualityMetrics | None = None
+    gastric_fault: RejectionReason | None = None
+    only_type_a: bool = False
+    complete: bool = True
+
+
+def rejection_reason(
+    frame: Assessment,
+    thresholds: QualityThresholds,
+    *,
+    waived: Collection[str] = (),
+    reviewed: bool = False,
+) -> RejectionReason | None:
+    """Return why the frame is not scored, or None if it is.
+
+    Args:
+        frame: What is known of it.
+        thresholds: The model's.
+        waived: The names of the reasons in spite of which the model scores a frame.
+        reviewed: A person has said that it shows the lesion, which waives any fault of the image.
+
+    Example:
+        >>> frame = Assessment(kinds=KindProbabilities(white_light=0.9, spoilt=0.1))
+        >>> rejection_reason(frame, QualityThresholds()).value
+        'not_narrow_band'
+    """
+    fault = frame.gastric_fault or _image_fault(frame, thresholds)
+    left = after_waivers(None if reviewed else fault, waived, only_type_a=frame.only_type_a)
+    if not left and frame.complete:
         return None
-    return Refusal.OBSCURED if signs.red >= _BLOODY else Refusal.NO_IPCLS
+    # A spoilt view with nothing to score stays missing evidence, whoever accepted it.
+    if fault and (fault.is_missing_evidence or not reviewed):
+        return fault
+    return left or RejectionReason.OBSCURED
 
 
-def _could_be_narrow_band(signs: Signs, acceptance: Acceptance) -> bool:
+def after_waivers(
+    reason: RejectionReason | None, waived: Collection[str], *, only_type_a: bool = False
+) -> RejectionReason | None:
+    """Return the rejection reason that remains after waivers."""
+    reasons = (reason, RejectionReason.ONLY_TYPE_A if only_type_a else None)
+    return next((each for each in reasons if each and each.name not in waived), None)
+
+
+def _image_fault(frame: Assessment, thresholds: QualityThresholds) -> RejectionReason | None:
+    kinds, metrics = frame.kinds, frame.metrics
+    if kinds and kinds.usable + kinds.spoilt + kinds.swapped < thresholds.min_magnified:
+        is_white_light = kinds.white_light >= kinds.other
+        return RejectionReason.NOT_NARROW_BAND if is_white_light else RejectionReason.NO_IPCLS
+    if frame.field_px < thresholds.min_field_px:
+        return RejectionReason.TOO_SMALL
+    if metrics and not metrics.dark <= thresholds.max_dark:
+        return RejectionReason.DARK
+    if metrics and not metrics.glare <= thresholds.max_glare:
+        return RejectionReason.GLARE
+    if kinds and not kinds.usable >= thresholds.min_usable:
+        is_swapped = kinds.swapped > max(kinds.usable, kinds.spoilt)
+        return RejectionReason.SWAPPED if is_swapped else RejectionReason.OBSCURED
+    return _mucosa_fault(metrics, thresholds, classified=bool(kinds)) if metrics else None
+
+
+def _mucosa_fault(
+    metrics: QualityMetrics, thresholds: QualityThresholds, *, classified: bool
+) -> RejectionReason | None:
+    """Without a frame classifier, colours and IPCLs must also tell what kind of frame it is."""
+    has_ipcls = (
+        metrics.squamous >= thresholds.min_squamous
+        and metrics.ipcl_length >= thresholds.min_ipcl_length
+    )
+    if not classified and not _has_narrow_band_colours(metrics, thresholds):
+        return RejectionReason.DISCOLOURED if has_ipcls else RejectionReason.NOT_NARROW_BAND
+    if not (
+        metrics.assessable >= thresholds.min_assessable
+        and metrics.sharpness >= thresholds.min_sharpness
+    ):
+        return RejectionReason.OBSCURED
+    if has_ipcls:
+        return None
+    if classified:
+        return RejectionReason.UNCLEAR_IPCLS
+    return RejectionReason.OBSCURED if metrics.red >= _BLOODY else RejectionReason.NO_IPCLS
+
+
+def _has_narrow_band_colours(metrics: QualityMetrics, thresholds: QualityThresholds) -> bool:
     """Narrow-band processors feed green and blue from one band, so those two stay close."""
+    pink = metrics.blue + min(metrics.red, _BLOODY) / 4
     return (
-        acceptance.blue_range[0] <= signs.blue <= acceptance.blue_range[1]
-        and (signs.red < 0.25 or signs.blue + min(signs.red, _BLOODY) / 4 <= acceptance.max_pink)
-        and signs.spread >= acceptance.min_spread
-        and signs.blue_spread <= acceptance.max_blue_spread
+        thresholds.blue_range[0] <= metrics.blue <= thresholds.blue_range[1]
+        and (metrics.red < 0.25 or pink <= thresholds.max_pink)
+        and metrics.spread >= thresholds.min_spread
+        and metrics.blue_spread <= thresholds.max_blue_spread
     )

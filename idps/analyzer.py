@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from classifiers import Refusal
-from idps.bundle import GASTRIC, NETWORK, WEIGHTS, Bundle
+from classifiers import RejectionReason
+from idps.bundle import CLASSIFIER, CLASSIFIER_WEIGHTS, GASTRIC, NETWORK, WEIGHTS, Bundle
 from idps.corrections import Correction
 from idps.errors import InputError, UsageError
 from idps.examining import affects, examine, rescaled
@@ -30,8 +30,9 @@ from idps.inputs import (
     read_image,
     read_shot,
 )
-from idps.lesions import LEFT_OUT, describe, judge_lesion
-from idps.network import open_runtime
+from idps.lesions import describe, judge_lesion
+from idps.network import Runtime, open_runtime
+from idps.network.classifier import open_classifier
 from idps.originals import Original, content_hash, file_hash, read_original
 from idps.output_layout import is_output
 from idps.parallel import map_in_threads
@@ -87,6 +88,10 @@ class Analyzer:
             raise UsageError("A gastric model reads the whole field, and takes no zoom.")
         files = self.bundle.files
         self.runtime = open_runtime(files[NETWORK], files[WEIGHTS], device, precision)
+        self.classifier: Runtime | None = None
+        if self.bundle.classifier_files:
+            onnx, weights = files[CLASSIFIER], files[CLASSIFIER_WEIGHTS]
+            self.classifier = open_classifier(onnx, weights, device, precision)
 
     def analyze_frame(self, image: ImageSource) -> FrameResult:
         """Score one frame: an RGB array, a PIL image, a pydicom Dataset, a path or a file's bytes.
@@ -114,7 +119,8 @@ class Analyzer:
         settings = self.settings
         if um_per_px and not settings.scaled:
             settings = replace(settings, um_per_px=um_per_px)
-        return replace(examine(rgb, self.runtime, self.bundle, settings), model=self.model)
+        frame = examine(rgb, self.runtime, self.bundle, settings, classifier=self.classifier)
+        return replace(frame, model=self.model)
 
     def analyze_lesion(
         self,
@@ -178,19 +184,24 @@ class Analyzer:
             return before
         if correction.left_out:
             after = FrameResult(
-                status=Status.UNASSESSABLE, reason=LEFT_OUT, features=dict.fromkeys(before.features)
+                status=Status.UNASSESSABLE,
+                reason_code=RejectionReason.LEFT_OUT,
+                features=dict.fromkeys(before.features),
             )
         elif correction.reshapes or correction.taken_in:
             if picture is None and not before.load_picture:
                 raise InputError("the picture is needed to apply its corrections")
+            # A finding that a person drew must outlive a later model that rejects the frame.
+            accepted = before.rejection in (None, RejectionReason.ONLY_TYPE_A)
             after = examine(
                 cast(Any, before.load_picture)() if picture is None else picture,
                 self.runtime,
                 self.bundle,
                 self.settings,
+                classifier=self.classifier,
                 earlier=before.evidence,
                 correction=correction,
-                accepted=correction.taken_in or before.refusal in (None, Refusal.ONLY_TYPE_A),
+                reviewed=accepted or correction.taken_in or correction.vouches,
             )
         if correction.um_per_px:
             after = rescaled(after, Settings(um_per_px=correction.um_per_px))

@@ -1,22 +1,21 @@
-"""One picture → its result: the field of view, the network, the measurements, the probability."""
+"""One picture → its result: the field of view, the networks, the measurements, the probability."""
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from classifiers import Refusal
-from idps.bundle import GASTRIC, Bundle
+from classifiers import Assessment, KindProbabilities, RejectionReason
+from idps.bundle import GASTRIC, Bundle, Rules
 from idps.corrections import Correction
 from idps.evidence import Evidence
 from idps.features import FEATURES
-from idps.inputs import find_field, take_view
-from idps.lesions import standing
+from idps.inputs import Field, View, find_field, take_view
 from idps.network import Runtime, predict_maps
-from idps.originals import picture_digest
-from idps.reading import read_view
+from idps.network.classifier import FRAME_KINDS, classify_frame
+from idps.originals import field_digest, picture_digest
+from idps.reading import Reading, exposure_metrics, read_view
 from idps.results import FrameResult, Status
 from idps.settings import Settings
 
@@ -25,7 +24,6 @@ TWO_VIEWS_FROM = 2.0
 
 _LARGER = 4 / 3
 _POWER_OF_SIZE = {"field widths": 1, "field widths²": 2, "radians": -1}
-_BUT_TYPE_A = tuple(refusal.name for refusal in Refusal if refusal != Refusal.ONLY_TYPE_A)
 
 
 def examine(
@@ -34,66 +32,72 @@ def examine(
     bundle: Bundle,
     settings: Settings,
     *,
+    classifier: Runtime | None = None,
     earlier: Evidence | None = None,
     correction: Correction | None = None,
-    accepted: bool = False,
+    reviewed: bool = False,
 ) -> FrameResult:
-    """Score an upright RGB picture.
+    """Score an upright RGB picture. One that the frame classifier rejects is not segmented.
 
     Args:
         rgb: The picture.
         runtime: Runs the bundle's network.
         bundle: The model.
         settings: How to read the picture.
+        classifier: Runs the bundle's frame classifier, if it has one.
         earlier: What the same model found in it, which spares the network's pass.
         correction: What a person changed.
-        accepted: Whether it is known to show the lesion, so that it is not turned away.
+        reviewed: Whether it is known to show the lesion, so that its quality does not reject it.
     """
-
-    def refused(why: Refusal, **known: Any) -> FrameResult:
-        unknown = dict.fromkeys(item.name for item in bundle.depth.specification.inputs)
-        return FrameResult(status=Status.UNASSESSABLE, reason=why.value, features=unknown, **known)
-
     field, rules = earlier.field if earlier else find_field(rgb), bundle.rules
+    unknown = dict.fromkeys(item.name for item in bundle.depth.specification.inputs)
+    rejected = partial(FrameResult, status=Status.UNASSESSABLE, features=unknown)
     if field is None:
-        return refused(Refusal.BLANK)
-    view = take_view(rgb, field, size=round(rules.view_size / settings.zoom))
-    um_per_px = earlier.um_per_px if earlier else settings.pixel_size_um(field)
-    if rules.kind == GASTRIC:
-        from idps.gastric.reading import read_gastric  # SciPy and scikit-image load slowly.
+        return rejected(reason_code=RejectionReason.BLANK)
+    left, top, right, bottom = field.box
+    field_px = max(right - left, bottom - top) * settings.zoom
+    kinds = classify(classifier, rgb, field)
+    always_measured = settings.any_frame or reviewed
 
-        reading = read_gastric(view, runtime, rules, um_per_px)
-    else:
-        maps = earlier.maps if earlier else predict_maps(runtime, view.picture, view.inside)
-        reading = read_view(view, maps, rules, um_per_px=um_per_px, correction=correction)
-    features = reading.features
-    if settings.zoom >= TWO_VIEWS_FROM:
-        larger = take_view(rgb, field, size=round(rules.view_size / settings.zoom * _LARGER))
-        maps = predict_maps(runtime, larger.picture, larger.inside)
-        features = _mean(features, read_view(larger, maps, rules, correction=correction).features)
-    small = view.scale * rules.view_size < rules.acceptance.min_field_px
-    too_small = Refusal.LOW_RESOLUTION if rules.kind == GASTRIC else Refusal.TOO_SMALL
-    refusal = too_small if small else reading.refusal
-    measured = FrameResult(
-        status=Status.UNASSESSABLE,
-        reason=refusal and refusal.value,
+    so_far = Assessment(field_px=field_px, kinds=kinds)
+    reason = rules.rejection(so_far) if kinds and not always_measured else None
+    if reason and not reason.is_missing_evidence:
+        return rejected(reason_code=reason, digest=field_digest(rgb, field))
+    view = take_view(rgb, field, size=round(rules.view_size / settings.zoom))
+    if reason:  # It may be darkness or glare that spoils it.
+        reason = rules.rejection(replace(so_far, metrics=exposure_metrics(view, rules)))
+    if reason:
+        return rejected(reason_code=reason, digest=picture_digest(view))
+
+    reading = _measure(rgb, view, runtime, rules, settings, earlier, correction)
+    complete = not bundle.depth.unknown(reading.features)
+    assessment = replace(reading.assessment, field_px=field_px, kinds=kinds, complete=complete)
+    reason = rules.rejection(assessment, reviewed=reviewed)
+    if reason not in (None, RejectionReason.ONLY_TYPE_A) and not always_measured:
+        return rejected(
+            reason_code=reason, assessable=reading.assessable, digest=picture_digest(view)
+        )
+    predicts = not reason and bundle.depth.trees
+    return FrameResult(
+        status=Status.UNASSESSABLE if reason else Status.SCORED,
+        reason_code=reason,
         jes_type=reading.jes_type,
-        features=features,
+        features=reading.features,
+        probability=bundle.depth.probability(reading.features) if predicts else None,
         assessable=reading.assessable,
         digest=picture_digest(view),
         load_evidence=partial(_held, reading.evidence),
     )
-    waived = (*rules.waived, *_BUT_TYPE_A * accepted)
-    left = standing(refusal, waived, harmless=reading.harmless)
-    if not left and not bundle.depth.unknown(features):
-        probability = bundle.depth.probability(features) if bundle.depth.trees else None
-        return replace(measured, status=Status.SCORED, reason=None, probability=probability)
-    if accepted and refusal != Refusal.OBSCURED:
-        refusal = left
-    refusal = refusal or Refusal.OBSCURED
-    if refusal == Refusal.ONLY_TYPE_A or settings.any_frame or accepted:
-        return replace(measured, reason=refusal.value)
-    return refused(refusal, assessable=measured.assessable, digest=measured.digest)
+
+
+def classify(
+    classifier: Runtime | None, rgb: NDArray[np.uint8], field: Field
+) -> KindProbabilities | None:
+    """What the frame classifier takes the picture for, if there is one."""
+    if classifier is None:
+        return None
+    probabilities = classify_frame(classifier, rgb, field).tolist()
+    return KindProbabilities(**dict(zip(FRAME_KINDS, probabilities, strict=True)))
 
 
 def affects(correction: Correction, frame: FrameResult) -> bool:
@@ -109,6 +113,30 @@ def rescaled(frame: FrameResult, scale: Settings) -> FrameResult:
         return frame
     evidence = replace(evidence, um_per_px=scale.pixel_size_um(evidence.field))
     return replace(frame, load_evidence=partial(_held, evidence))
+
+
+def _measure(
+    rgb: NDArray[np.uint8],
+    view: View,
+    runtime: Runtime,
+    rules: Rules,
+    settings: Settings,
+    earlier: Evidence | None,
+    correction: Correction | None,
+) -> Reading:
+    um_per_px = earlier.um_per_px if earlier else settings.pixel_size_um(view.field)
+    if rules.kind == GASTRIC:
+        from idps.gastric.reading import read_gastric  # SciPy and scikit-image load slowly.
+
+        return read_gastric(view, runtime, rules, um_per_px)
+    maps = earlier.maps if earlier else predict_maps(runtime, view.picture, view.inside)
+    reading = read_view(view, maps, rules, um_per_px=um_per_px, correction=correction)
+    if settings.zoom < TWO_VIEWS_FROM:
+        return reading
+    larger = take_view(rgb, view.field, size=round(rules.view_size / settings.zoom * _LARGER))
+    maps = predict_maps(runtime, larger.picture, larger.inside)
+    second = read_view(larger, maps, rules, correction=correction)
+    return replace(reading, features=_mean(reading.features, second.features))
 
 
 def _mean(own: dict[str, float | None], larger: dict[str, float | None]) -> dict[str, float | None]:

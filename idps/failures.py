@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+from classifiers import RejectionReason
 from idps.errors import IdpsError, InputError, UsageError
 from idps.inputs import find_sources
 from idps.output_layout import ROSTER, is_output
@@ -11,9 +13,15 @@ from idps.results import FrameResult, ModelInfo, Status
 
 
 def failed_frame(reason: str, model: ModelInfo, path: str | None = None) -> FrameResult:
-    """A result that keeps its lesion from being called negative."""
+    """A result that keeps its lesion from being called negative.
+
+    `reason` is an error's text, or the code `RejectionReason.NOT_FOUND`.
+    """
     unknown = dict.fromkeys(feature.name for feature in model.features)
-    return FrameResult(status=Status.FAILED, reason=reason, path=path, features=unknown)
+    failed = partial(FrameResult, status=Status.FAILED, path=path, features=unknown)
+    if reason == RejectionReason.NOT_FOUND:
+        return failed(reason_code=reason)
+    return failed(reason=reason)
 
 
 def no_pictures(inputs: Sequence[Path]) -> UsageError:

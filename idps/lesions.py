@@ -2,17 +2,38 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from enum import StrEnum
 from itertools import product
+from typing import NamedTuple
 
-from classifiers import JES_TYPES, Refusal
+from classifiers import JES_TYPES, RejectionReason, after_waivers
 from fitting import Input, pool
 from idps.bundle import Bundle, Rules
 from idps.results import FrameResult, LesionResult, ModelInfo, Status
 
 MAX_STILLS = 300
 MAX_VIDEO_S = 300
-LEFT_OUT = "left out in review"
 NOT_FITTED = "the model only measures, until idps fit has fitted it on pathology"
+
+
+class NoCallReason(StrEnum):
+    """Why a lesion gets no call. Tables hold the values, so they may not change."""
+
+    NO_FRAMES = "no_frames"
+    NO_USABLE_FRAME = "no_usable_frame"
+    UNREAD_FILES = "unread_files"
+    MOSTLY_SPOILT = "mostly_spoilt"
+    TOO_LITTLE_SEEN = "too_little_seen"
+    TOO_MANY_STILLS = "too_many_stills"
+    VIDEO_TOO_LONG = "video_too_long"
+    NOT_FITTED = "not_fitted"
+
+
+class NoCall(NamedTuple):
+    """A lesion's reason, as a code and in words."""
+
+    code: NoCallReason | RejectionReason
+    message: str
 
 
 def describe(bundle: Bundle) -> ModelInfo:
@@ -52,26 +73,20 @@ def pooled_row(
     used = [
         frame
         for frame in _distinct(_kept(frames))
-        if frame.status == Status.SCORED
-        or (frame.refusal and frame.load_evidence and not _against(frame, waived))
+        if frame.status == Status.SCORED or (frame.load_evidence and not _against(frame, waived))
         if all(frame.features[item.name] is not None for item in inputs if item.weighted)
     ]
     return _pooled(used, inputs) if used else None
 
 
-def standing(refusal: Refusal | None, waived: Collection[str], *, harmless: bool) -> Refusal | None:
-    """What stands against a frame after these waivers. A `harmless` one has no sign of cancer."""
-    against = (refusal, Refusal.ONLY_TYPE_A if harmless else None)
-    return next((code for code in against if code and code.name not in waived), None)
-
-
-def too_many(frames: Sequence[FrameResult]) -> str | None:
+def too_many(frames: Sequence[FrameResult]) -> NoCall | None:
     """Why these frames are not to be taken for one lesion, if so."""
     kept = _kept(frames)
     if (stills := sum(not frame.timeline for frame in kept)) > MAX_STILLS:
-        return (
+        return NoCall(
+            NoCallReason.TOO_MANY_STILLS,
             f"{stills} stills is a cohort or a whole examination, not one lesion: put each lesion "
-            "in its own folder, group them with idps review, or use --group-by file"
+            "in its own folder, group them with idps review, or use --group-by file",
         )
     ungrouped = [
         frame.time_s or 0.0
@@ -79,29 +94,38 @@ def too_many(frames: Sequence[FrameResult]) -> str | None:
         if frame.timeline and frame.timeline.duration_s > MAX_VIDEO_S and not frame.grouped
     ]
     if ungrouped and (len(kept) == len(frames) or max(ungrouped) - min(ungrouped) > MAX_VIDEO_S):
-        return (
+        return NoCall(
+            NoCallReason.VIDEO_TOO_LONG,
             f"a video of over {MAX_VIDEO_S // 60} minutes is a whole examination, not one lesion: "
-            "group its frames with idps review"
+            "group its frames with idps review",
         )
     return None
 
 
 def missing_evidence(
     frames: Sequence[FrameResult], rules: Rules, model: ModelInfo | None = None, unread: int = 0
-) -> str | None:
+) -> NoCall | None:
     """Why these frames cannot get a negative call, if so. `model` gives the words for it."""
     if failed := unread + sum(frame.status == Status.FAILED for frame in frames):
         return _unread(failed, model)
-    if Refusal.OBSCURED.name in rules.waived:
+    if RejectionReason.OBSCURED.name in rules.waived:
         return None
-    if (
-        _share_seen(_distinct(_kept(frames)), rules.waived)
-        >= rules.acceptance.min_seen_for_negative
+    is_depth = model and not model.outcome
+    magnified = "magnified " if is_depth else ""
+    purpose = "to call it shallow" if is_depth else "for a negative call"
+    kept, thresholds = _kept(frames), rules.acceptance
+    shares = _shares_seen(_distinct(kept), rules.waived)
+    if sum(share or 0.0 for share in shares) < thresholds.min_seen_for_negative * (
+        len(shares) or 1
     ):
-        return None
-    if model and not model.outcome:
-        return "too little of the magnified mucosa is assessable to call it shallow"
-    return "too little of the mucosa is assessable for a negative call"
+        message = f"too little of the {magnified}mucosa is assessable {purpose}"
+        return NoCall(NoCallReason.TOO_LITTLE_SEEN, message)
+    # Copies are counted as well, since heavy damage can make different frames identical.
+    for views in (shares, _shares_seen(kept, rules.waived)):
+        if views.count(None) > thresholds.max_spoilt_for_negative * len(views):
+            message = f"too many of the {magnified}views are spoilt {purpose}"
+            return NoCall(NoCallReason.MOSTLY_SPOILT, message)
+    return None
 
 
 def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: int) -> LesionResult:
@@ -114,7 +138,7 @@ def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: i
         features=dict.fromkeys(feature.name for feature in model.features),
     )
     if reason := too_many(frames):
-        return replace(result, reason=reason)
+        return _without_call(result, reason)
     distinct = _distinct(_kept(frames))
     scored = [frame for frame in distinct if frame.status == Status.SCORED]
     measured = scored or [frame for frame in distinct if frame.load_evidence]
@@ -128,17 +152,18 @@ def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: i
     failed = result.count(Status.FAILED)
     if not scored:
         if failed and failed == len(frames):
-            return replace(result, status=Status.FAILED, reason="no file could be read")
+            reason = NoCall(NoCallReason.UNREAD_FILES, "no file could be read")
+            return _without_call(replace(result, status=Status.FAILED), reason)
         reason = _unread(failed, model) if failed else _why_none_scored(frames)
-        return replace(result, reason=reason)
+        return _without_call(result, reason)
     if not bundle.depth.trees:
-        return replace(result, reason=NOT_FITTED)
+        return _without_call(result, NoCall(NoCallReason.NOT_FITTED, NOT_FITTED))
 
     prediction = bundle.depth.predict(result.features)
     if not prediction.positive and (
         missing := missing_evidence(frames, bundle.rules, model, unread)
     ):
-        return replace(result, reason=missing)
+        return _without_call(result, missing)
     return replace(
         result,
         status=Status.SCORED,
@@ -149,6 +174,10 @@ def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: i
         baseline=prediction.baseline,
         predictor=bundle.depth,
     )
+
+
+def _without_call(result: LesionResult, reason: NoCall) -> LesionResult:
+    return replace(result, reason=reason.message, reason_code=reason.code.value)
 
 
 def _pooled(frames: Sequence[FrameResult], inputs: Sequence[Input]) -> dict[str, float | None]:
@@ -172,12 +201,12 @@ def _pooled(frames: Sequence[FrameResult], inputs: Sequence[Input]) -> dict[str,
     return row
 
 
-def _against(frame: FrameResult, waived: Collection[str]) -> Refusal | None:
-    return standing(frame.refusal, waived, harmless=frame.jes_type in (None, "A"))
+def _against(frame: FrameResult, waived: Collection[str]) -> RejectionReason | None:
+    return after_waivers(frame.rejection, waived, only_type_a=frame.jes_type in (None, "A"))
 
 
 def _kept(frames: Sequence[FrameResult]) -> list[FrameResult]:
-    return [frame for frame in frames if frame.reason != LEFT_OUT]
+    return [frame for frame in frames if not frame.is_left_out]
 
 
 def _distinct(frames: Sequence[FrameResult]) -> list[FrameResult]:
@@ -187,24 +216,27 @@ def _distinct(frames: Sequence[FrameResult]) -> list[FrameResult]:
     return [chosen[key] for key in dict.fromkeys(frame.digest or id(frame) for frame in frames)]
 
 
-def _unread(failed: int, model: ModelInfo | None) -> str:
+def _unread(failed: int, model: ModelInfo | None) -> NoCall:
     missed = "a deeper part" if model and not model.outcome else "more"
-    return f"{failed} file{'s' * (failed > 1)} could not be read and may show {missed}"
+    message = f"{failed} file{'s' * (failed > 1)} could not be read and may show {missed}"
+    return NoCall(NoCallReason.UNREAD_FILES, message)
 
 
-def _why_none_scored(frames: Sequence[FrameResult]) -> str:
-    reasons = sorted({frame.reason or "" for frame in frames})
+def _why_none_scored(frames: Sequence[FrameResult]) -> NoCall:
+    reasons = {frame.rejection: frame.reason or "" for frame in frames if frame.rejection}
     if not reasons:
-        return "no frames"
-    return reasons[0] if len(reasons) == 1 else f"no frame could be assessed ({'; '.join(reasons)})"
+        return NoCall(NoCallReason.NO_FRAMES, "no frames")
+    if len(reasons) == 1:
+        return NoCall(*reasons.popitem())
+    listed = "; ".join(sorted(reasons.values()))
+    return NoCall(NoCallReason.NO_USABLE_FRAME, f"no frame could be assessed ({listed})")
 
 
-def _share_seen(frames: Sequence[FrameResult], waived: Collection[str]) -> float:
-    """The assessable share of all views that are, or may be, of the magnified lesion."""
-    shares = [
-        0.0 if refusal else frame.assessable or 0.0
+def _shares_seen(frames: Sequence[FrameResult], waived: Collection[str]) -> list[float | None]:
+    """The assessable share of each view that may be of the lesion, or None for a spoilt one."""
+    return [
+        None if reason else frame.assessable or 0.0
         for frame in frames
-        for refusal in [_against(frame, (*waived, Refusal.ONLY_TYPE_A.name))]
-        if not refusal or refusal.hides_evidence
+        for reason in [after_waivers(frame.rejection, (*waived, RejectionReason.ONLY_TYPE_A.name))]
+        if not reason or reason.is_missing_evidence
     ]
-    return sum(shares) / len(shares) if shares else 0.0

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.errors import InputError
-from idps.inputs import View, read_image, read_shot
+from idps.inputs import Field, View, read_image, read_shot
 
 _READ_UNSEEN_BYTES = 32 * 2**20
 
@@ -35,6 +35,12 @@ def content_hash(content: bytes) -> str:
 def picture_digest(view: View) -> str:
     """The same for the same pixels, whatever file they came in."""
     return content_hash(view.picture[::4, ::4].tobytes())
+
+
+def field_digest(rgb: NDArray[np.uint8], field: Field) -> str:
+    """The same as `picture_digest` in purpose, for a frame whose view is never cut."""
+    left, top, right, bottom = field.box
+    return content_hash(rgb[top:bottom:16, left:right:16].tobytes())
 
 
 def file_hash(path: Path) -> str:

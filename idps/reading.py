@@ -1,4 +1,4 @@
-"""One view and its maps → vessels, avascular areas, features, and whether to trust them."""
+"""One view and its maps → vessels, avascular areas, features and quality metrics."""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 import classifiers
 from ava import Ava, drawn_avas, find_avas
-from classifiers import JES_TYPES, Refusal, Signs
+from classifiers import JES_TYPES, Assessment, QualityMetrics
 from idps.bundle import Rules
 from idps.corrections import Correction
 from idps.corrections.markup import Markup, mark_up
@@ -30,14 +30,13 @@ _CELLS = np.s_[::REGION_STRIDE, ::REGION_STRIDE]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Reading:
-    """What one view shows. It is `harmless` with no type B vessel and no AVA drawn by a user."""
+    """What one view shows. `Rules.rejection` says whether its `assessment` lets it be scored."""
 
     evidence: Evidence
     features: dict[str, float | None]
     jes_type: str | None
     assessable: float
-    refusal: Refusal | None
-    harmless: bool
+    assessment: Assessment
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -71,18 +70,16 @@ def read_view(
     """Measure a view. Nothing here depends on how the maps were made.
 
     A `correction` is laid over what the model saw, so the vessels that it leaves alone keep their
-    types. Whether the picture is fit to be read stays the model's judgement, but for how much of
-    the lesion can be seen, unless the user has pointed out a vessel or an AVA in it: a later model
-    that turned the frame away would take their finding with it.
+    types. The quality metrics stay the model's, except for how much of the lesion can be seen.
     """
     dark, glare = unlit(view.picture, rules.view_scale)
     found = _find(view, maps, rules, dark | glare)
-    signs = _signs(view, found, rules, dark, glare)
+    metrics = _quality_metrics(view, found, rules, dark, glare)
     if correction and correction.edits:
         markup = mark_up(correction, view, found.types, rules.view_scale)
         found = _overrule(found, markup, rules.view_scale)
         seen = np.count_nonzero(found.assessable) / (np.count_nonzero(markup.lesion) or 1)
-        signs = replace(signs, assessable=float(seen))
+        metrics = replace(metrics, assessable=float(seen))
 
     vessel_types = classifiers.type_vessels(
         replace(found.tracing, branches=found.branches), found.branch_types
@@ -98,9 +95,6 @@ def read_view(
         flatness=classifiers.flatness(maps.coarse("relief"), found.surface[_CELLS]),
         view_size=rules.view_size,
     )
-    harmless = worst < Label.B1 and not found.drawn_ava
-    vouched = correction is not None and correction.vouches
-    unfit = None if vouched else classifiers.refusal(signs, rules.acceptance)
     left, top = view.field.box[:2]
     return Reading(
         evidence=Evidence(
@@ -119,9 +113,10 @@ def read_view(
         ),
         features=features | correction.overruled if correction else features,
         jes_type=JES_TYPES[worst - 1] if worst else None,
-        assessable=signs.assessable,
-        harmless=harmless,
-        refusal=unfit or (Refusal.ONLY_TYPE_A if harmless else None),
+        assessable=metrics.assessable,
+        assessment=Assessment(
+            metrics=metrics, only_type_a=worst < Label.B1 and not found.drawn_ava
+        ),
     )
 
 
@@ -133,6 +128,17 @@ def unlit(
     # Over a window as wide as a B3 vessel, so that one is not taken for the lumen.
     window = int(15 * view_scale) | 1
     return cv2.blur(cv2.max(red, green), (window, window)) < _DARK_BELOW, green >= _GLARE_FROM
+
+
+def exposure_metrics(view: View, rules: Rules) -> QualityMetrics:
+    """The quality metrics that need no network."""
+    dark, glare = unlit(view.picture, rules.view_scale)
+    return QualityMetrics(dark=_share(dark, view), glare=_share(glare, view))
+
+
+def _share(plane: NDArray[np.bool_], view: View) -> float:
+    field = view.inside[_CELLS]
+    return float((plane[_CELLS] & field).sum() / max(field.sum(), 1))
 
 
 def _find(view: View, maps: Maps, rules: Rules, unseen: NDArray[np.bool_]) -> _Findings:
@@ -185,21 +191,21 @@ def _overrule(found: _Findings, markup: Markup, view_scale: float) -> _Findings:
     )
 
 
-def _signs(
+def _quality_metrics(
     view: View,
     found: _Findings,
     rules: Rules,
     dark: NDArray[np.bool_],
     glare: NDArray[np.bool_],
-) -> Signs:
+) -> QualityMetrics:
     light = classifiers.mucosa_colours(view.picture, view.inside & ~dark & ~glare)
     squamous, branches = found.maps.coarse("squamous"), found.branches
     field, assessable = view.inside[_CELLS], found.assessable[_CELLS]
     at_branches = tuple((axis // REGION_STRIDE).astype(int) for axis in (branches.y, branches.x))
     total = max(int(field.sum()), 1)
-    return Signs(
-        dark=float((dark[_CELLS] & field).sum() / total),
-        glare=float((glare[_CELLS] & field).sum() / total),
+    return QualityMetrics(
+        dark=_share(dark, view),
+        glare=_share(glare, view),
         assessable=float(assessable.sum() / total),
         sharpness=_sharpness(view, found.mask, rules.view_scale),
         squamous=float((squamous * assessable).sum() / max(assessable.sum(), 1)),

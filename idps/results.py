@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from classifiers import Refusal
+from classifiers import RejectionReason
 from fitting import OutcomeModel
 from idps.bundle import GASTRIC, VESSELS
 from idps.evidence import Evidence
@@ -18,7 +18,8 @@ from idps.gastric import findings as gastric
 from idps.timeline import Timeline
 
 _FINDINGS = (
-    *("status", "reason", "jes_type", "features", "probability", "assessable", "load_evidence"),
+    *("status", "reason", "reason_code", "jes_type", "features"),
+    *("probability", "assessable", "load_evidence"),
 )
 
 
@@ -77,7 +78,8 @@ class FrameResult:
 
     Attributes:
         status: Whether it was scored.
-        reason: Why not. It never holds a path or a file name.
+        reason: Why not, in words. It never holds a path or a file name.
+        reason_code: The same as a stable code: the value of a `RejectionReason`.
         jes_type: The worst JES type in it.
         features: The features by name, with None for unknown.
         probability: Of the model's positive call, from this frame alone.
@@ -98,6 +100,7 @@ class FrameResult:
 
     status: Status
     reason: str | None = None
+    reason_code: str | None = None
     jes_type: str | None = None
     features: dict[str, float | None] = field(default_factory=_unknown_features)
     probability: float | None = None
@@ -114,6 +117,11 @@ class FrameResult:
     uncorrected: "FrameResult | None" = field(default=None, repr=False)
     load_evidence: Callable[[], Evidence] | None = field(default=None, repr=False)
     load_picture: Callable[[], NDArray[np.uint8]] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if rejection := self.rejection:
+            object.__setattr__(self, "reason_code", str(self.reason_code or rejection))
+            object.__setattr__(self, "reason", self.reason or rejection.message)
 
     @property
     def p_deep(self) -> float | None:
@@ -136,9 +144,32 @@ class FrameResult:
         return self.load_evidence() if self.load_evidence else None
 
     @property
-    def refusal(self) -> Refusal | None:
-        """The reason as a code, for an unassessable frame."""
-        return next((code for code in Refusal if code == self.reason), None)
+    def rejection(self) -> RejectionReason | None:
+        """Why it is not scored. A code that this release does not know gives `UNKNOWN`."""
+        if self.status == Status.SCORED:
+            return None
+        if self.status == Status.FAILED and not self.reason_code:
+            return RejectionReason.FAILED
+        return RejectionReason.of(self.reason_code)
+
+    @property
+    def is_left_out(self) -> bool:
+        """Whether a person left it out in review."""
+        return self.rejection == RejectionReason.LEFT_OUT
+
+    @property
+    def is_missing_evidence(self) -> bool:
+        """Whether it is not scored, and may be a spoilt view of the lesion."""
+        return self.rejection is not None and self.rejection.is_missing_evidence
+
+    @property
+    def is_me_nbi(self) -> bool:
+        """Whether it was taken for magnified narrow-band imaging, usable or not."""
+        if self.is_left_out and self.uncorrected:
+            return self.uncorrected.is_me_nbi
+        if self.model and self.model.kind == GASTRIC:
+            return False
+        return self.rejection is None or self.rejection.is_me_nbi
 
     def corrected_to(self, after: "FrameResult", corrections: tuple[str, ...]) -> "FrameResult":
         """This frame with the findings of `after`, remembering its own."""
@@ -153,6 +184,7 @@ class FrameResult:
             "time_s": self.time_s,
             "status": self.status.value,
             "reason": self.reason,
+            "reason_code": self.reason_code,
             "jes_type": self.jes_type,
             "features": dict(self.features),
             "p_deep": self.p_deep,
@@ -174,7 +206,9 @@ class LesionResult:
         frames: Every frame, used or not.
         model: The model, and what it was fitted on.
         status: Whether it got a call.
-        reason: Why not.
+        reason: Why not, in words.
+        reason_code: The same as a stable code: the value of a `NoCallReason`, or the
+            `reason_code` that all its frames have.
         jes_type: The worst JES type in the frames used.
         features: The one pooled row that the probabilities come from.
         probability: Of the model's positive call.
@@ -192,6 +226,7 @@ class LesionResult:
     model: ModelInfo
     status: Status
     reason: str | None = None
+    reason_code: str | None = None
     jes_type: str | None = None
     features: dict[str, float | None] = field(default_factory=_unknown_features)
     probability: float | None = None
@@ -224,6 +259,7 @@ class LesionResult:
             "patient": self.patient,
             "status": self.status.value,
             "reason": self.reason,
+            "reason_code": self.reason_code,
             "jes_type": self.jes_type,
             "features": dict(self.features),
             "p_deep": self.p_deep,

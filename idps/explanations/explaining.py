@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from classifiers import Refusal
+from classifiers import RejectionReason
 from idps.analyzer import Analyzer
 from idps.blackbox.saved import FOLDER, Comparison
 from idps.bundle import BASE_VIEW_SIZE, GASTRIC, SHIPPED, WEIGHTS, Bundle
@@ -87,7 +87,7 @@ def explain(
         comparison = Comparison.load(Path(model or SHIPPED) / FOLDER) if target == NETWORK else None
     frame = analyzer.analyze_picture(rgb)
     # Normal vessels get no call, but were read like any others.
-    normal = frame.refusal == Refusal.ONLY_TYPE_A and not comparison
+    normal = frame.rejection == RejectionReason.ONLY_TYPE_A and not comparison
     if not (evidence := frame.evidence) or not (frame.status == Status.SCORED or normal):
         raise InputError(f"The picture is unassessable, so it is not explained: {frame.reason}.")
     with needs_torch(_JOB):  # This takes seconds, which a picture that is turned away is spared.

@@ -9,7 +9,6 @@ from pathlib import Path
 from idps.errors import InputError
 from idps.exports.identifiers import uid_of
 from idps.exports.subjects import Subject
-from idps.lesions import LEFT_OUT
 from idps.results import LesionResult, Status
 from idps.runs import Run
 
@@ -89,7 +88,7 @@ def _check_all_listed(run: Run, lesion: LesionResult) -> None:
     """A sheet that lists part of a folder does not say that the rest is the same patient's."""
     unlisted = {entry.file for entry in run.sources(lesion) if not (entry.sheet or entry.subject)}
     for frame in lesion.frames:
-        if frame.path in unlisted and not frame.grouped and frame.reason != LEFT_OUT:
+        if frame.path in unlisted and not frame.grouped and not frame.is_left_out:
             raise InputError(
                 f"the manifest does not list {frame.path}, which may be another patient's. List "
                 "it or its folder, or move it away, and score again"

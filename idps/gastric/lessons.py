@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from classifiers import Acceptance, Refusal
+from classifiers import QualityThresholds, RejectionReason
 from idps.bundle import BASE_VIEW_SIZE
 from idps.errors import InputError
 from idps.gastric.findings import FINDINGS
@@ -77,7 +77,10 @@ class Lesson:
                         *field.source_size
                     )
                 )
-        elif unfit(view, *unlit(view.picture), Acceptance()) == Refusal.NOT_WHITE_LIGHT:
+        elif (
+            unfit(view, *unlit(view.picture), QualityThresholds())
+            == RejectionReason.NOT_WHITE_LIGHT
+        ):
             return None
         return cls(
             packed=(cv2.imencode(".png", picture)[1], cv2.imencode(".png", inside.view("u1"))[1]),

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from classifiers import Acceptance, Refusal
+from classifiers import Assessment, QualityThresholds, RejectionReason
 from idps.bundle import Rules
 from idps.evidence import Evidence, Label
 from idps.gastric.computed import computed_features
@@ -48,6 +48,9 @@ def read_gastric(view: View, runtime: Runtime, rules: Rules, um_per_px: float | 
                 if finding.name in rules.taught
                 for feature, chance in zip(finding.features, chances[finding.name][1:], strict=True)
             }
+    fault = unfit(view, dark, glare, rules.acceptance) or _against(sighting, seen)
+    if view.scale * rules.view_size < rules.acceptance.min_field_px:
+        fault = RejectionReason.LOW_RESOLUTION
     nothing = np.zeros(usable.shape, np.uint8)
     return Reading(
         evidence=Evidence(
@@ -62,40 +65,39 @@ def read_gastric(view: View, runtime: Runtime, rules: Rules, um_per_px: float | 
         features=features,
         jes_type=None,
         assessable=seen,
-        harmless=False,
-        refusal=unfit(view, dark, glare, rules.acceptance) or _against(sighting, seen),
+        assessment=Assessment(gastric_fault=fault),
     )
 
 
 def unfit(
-    view: View, dark: NDArray[np.bool_], glare: NDArray[np.bool_], acceptance: Acceptance
-) -> Refusal | None:
+    view: View, dark: NDArray[np.bool_], glare: NDArray[np.bool_], acceptance: QualityThresholds
+) -> RejectionReason | None:
     """What speaks against the picture, whatever it shows."""
     field = max(int(np.count_nonzero(view.inside)), 1)
     if np.count_nonzero(dark & view.inside) > acceptance.max_dark * field:
-        return Refusal.DARK
+        return RejectionReason.DARK
     if np.count_nonzero(glare & view.inside) > acceptance.max_glare * field:
-        return Refusal.GLARE
+        return RejectionReason.GLARE
     lit = (view.inside & ~dark & ~glare).view(np.uint8)
     clear = cv2.erode(lit, np.ones((25, 25), np.uint8))[::4, ::4].view(np.bool_)
     if not clear.any():
-        return Refusal.GLARE
+        return RejectionReason.GLARE
     pixels = view.picture[::4, ::4][clear] + np.float32(1)
     red, _, blue = np.log(pixels / pixels[:, 1:2]).T
     brown = np.quantile(red, 0.1) < _BROWN_BELOW_RED and np.median(blue) < _BROWN_BELOW_BLUE
     if brown or np.median(red) < _LEAST_RED:
-        return Refusal.NOT_WHITE_LIGHT
+        return RejectionReason.NOT_WHITE_LIGHT
     green = view.picture[..., 1].astype(np.float32)
     blurs = [cv2.GaussianBlur(green, (0, 0), sigma)[::4, ::4] for sigma in (1, 2, 5)]
     blurs.append(cv2.GaussianBlur(blurs[-1], (0, 0), np.sqrt(10**2 - 5**2) / 4))
     contrasts = abs(np.diff([blur[clear] for blur in blurs], axis=0)).mean(1)
     sharp = contrasts[0] > _ROUNDING and all(contrasts[:-1] > contrasts[1:] * _LEAST_SHARPNESS)
-    return None if sharp else Refusal.BLURRED
+    return None if sharp else RejectionReason.BLURRED
 
 
-def _against(sighting: Sighting, seen: float) -> Refusal | None:
+def _against(sighting: Sighting, seen: float) -> RejectionReason | None:
     if sighting.box is None:
-        return Refusal.NO_LESION
+        return RejectionReason.NO_LESION
     if sighting.several:
-        return Refusal.SEVERAL_LESIONS
-    return None if seen >= _LEAST_SEEN else Refusal.HIDDEN_LESION
+        return RejectionReason.SEVERAL_LESIONS
+    return None if seen >= _LEAST_SEEN else RejectionReason.HIDDEN_LESION

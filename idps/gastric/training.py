@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from classifiers import Refusal
+from classifiers import RejectionReason
 from fitting import Input, Outcome, OutcomeModel
 from fitting.model import Specification
 from idps.bundle import CARD, DEPTH, GASTRIC, NETWORK, RULES, SEEN, WEIGHTS, Bundle, Rules
@@ -219,7 +219,7 @@ def _bundle(
 ) -> Bundle:
     """It has no trees: a fit on another network's features is never carried over."""
     # Having no vessels, every frame would otherwise count as one of normal oesophagus.
-    rules = Rules(kind=GASTRIC, taught=taught, waived=(Refusal.ONLY_TYPE_A.name,))
+    rules = Rules(kind=GASTRIC, taught=taught, waived=(RejectionReason.ONLY_TYPE_A.name,))
     specification = Specification(
         inputs=tuple(Input(feature.name, weighted=False) for feature in FEATURES),
         outcome=Outcome("non-neoplastic", "neoplastic", "gastric neoplasia"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from classifiers.assessment import Acceptance
+from classifiers.assessment import QualityThresholds
 from idps.inputs.frames import Frame
 
 _FEWEST, _MOST, _SECONDS_EACH = 12, 120, 2.5
@@ -92,7 +92,7 @@ def _is_red(frame: Frame) -> bool:
     if not len(lit):
         return False
     red, _, blue = np.log(np.median(lit / lit[:, 1:2], axis=0))
-    usual = Acceptance()
+    usual = QualityThresholds()
     return bool(red > 0.25 and not usual.blue_range[0] <= blue <= usual.max_pink - red / 4)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from classifiers import Refusal
+from classifiers import RejectionReason
 from idps.errors import InputError, OutputError
 from idps.features import Feature
 from idps.reports.numbers import clock, figures, quantity, sentence
@@ -55,7 +55,8 @@ def frame_view(desk: Desk, slot: Slot) -> dict[str, Any]:
             )
     except OutputError as error:
         notice = str(error)
-    refused = frame.refusal not in (None, Refusal.BLANK, Refusal.ONLY_TYPE_A)
+    final = (RejectionReason.BLANK, RejectionReason.ONLY_TYPE_A, RejectionReason.LEFT_OUT)
+    refused = frame.status == Status.UNASSESSABLE and frame.rejection not in final
     return frame_tile(now, number, slot) | {
         "box": box or (evidence.field.box if evidence else _NO_BOX),
         "pictured": bool(box),

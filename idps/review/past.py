@@ -11,7 +11,7 @@ from idps.results import FrameResult, LesionResult
 from idps.review.pictures import thumbnail_jpeg
 from idps.runs import Run, load_run
 from idps.runs.names import printable
-from idps.studies.similar import CASES, similar_lesions
+from idps.studies.similar import find_cases, similar_lesions
 
 _THUMBNAILS_KEPT = 200
 
@@ -61,7 +61,7 @@ class Past:
 
 
 def _has_cases(out: Path, run: Run) -> bool:
-    return (out / CASES / f"{run.model.digest}.json").is_file()
+    return find_cases(out, run.model) is not None
 
 
 def _thumbnail(frame: FrameResult) -> str | None:

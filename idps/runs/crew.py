@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from idps.analyzer import Analyzer
-from idps.network import Runtime
 from idps.parallel import Result
 from idps.processes import Ask, Processes
 
+_RUNTIMES = ("runtime", "classifier")
 _USEFUL_THREADS = 3  # A frame holds the GIL for 22% of its time, so more mostly wait.
 _FRAMES_PER_START = 35  # A process starts in the time of this many frames.
 
@@ -46,13 +46,19 @@ def open_crew(analyzer: Analyzer, workers: int, *, processes: bool) -> Iterator[
         yield Crew(analyzer)
         return
     twin = copy(analyzer)
-    if analyzer.runtime.batches:
-        del twin.runtime
-    with Processes(workers, partial(_equip, twin), analyzer.runtime) as pool:
+    kept = [name for name in _RUNTIMES if (each := getattr(analyzer, name)) and each.batches]
+    for name in kept:
+        delattr(twin, name)
+    with Processes(workers, partial(_equip, twin, kept), partial(_answer, analyzer)) as pool:
         yield Crew(analyzer, pool)
 
 
-def _equip(twin: Analyzer, ask: Ask) -> Analyzer:
-    if not hasattr(twin, "runtime"):
-        twin.runtime = cast(Runtime, ask)
+def _equip(twin: Analyzer, kept: list[str], ask: Ask) -> Analyzer:
+    for name in kept:
+        setattr(twin, name, lambda picture, name=name: ask((name, picture)))
     return twin
+
+
+def _answer(analyzer: Analyzer, question: tuple[str, Any]) -> Any:
+    name, picture = question
+    return getattr(analyzer, name)(picture)

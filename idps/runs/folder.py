@@ -26,7 +26,7 @@ from idps.files import write_atomically
 from idps.output_layout import RECORDS, STORE
 from idps.runs.names import folded, safe_stem
 
-FORMAT = 2
+FORMAT = 3
 
 HEADER, _LEDGER, _LOCK = f"{STORE}/store.json", f"{STORE}/written.jsonl", f"{STORE}/lock"
 _DRAFT = re.compile(r"\.[0-9a-f]{12}\.tmp")  # what a killed `write_atomically` leaves

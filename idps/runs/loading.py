@@ -80,12 +80,12 @@ def read_run(out: Path, roster: Roster, bundle: Bundle, *, writable: bool) -> tu
 
 
 def model_of(out: Path, recipe: Recipe) -> Bundle:
-    """The run's own copy. Format 1 kept none, but mostly used the shipped model."""
+    """The run's own copy of its model, or the shipped one if that is the same."""
     copy = out / MODELS / recipe.model
-    bundle = Bundle.load(copy if copy.exists() else None)
+    bundle = Bundle.load(copy if copy.exists() else None, as_stored=True)
     if bundle.digest != recipe.model:
         raise ModelError(
-            f"{out} holds no copy of the model that scored it. Repeat its idps score command once, "
-            "which analyses nothing again."
+            f"{out} has lost its copy of the model that scored it. Restore {copy} from a backup, "
+            "or repeat its idps score command."
         )
     return bundle

@@ -8,8 +8,9 @@ from idps.analyzer import Analyzer
 from idps.bundle import Bundle
 from idps.examining import TWO_VIEWS_FROM
 from idps.originals import content_hash
-from idps.runs import records
 from idps.settings import Settings
+
+_NAMING = 1  # Stored records are found by their names, so this stays when their format changes.
 
 
 def fingerprint(*values: object) -> str:
@@ -58,4 +59,4 @@ class Recipe:
         """Part of each record's name, so that a record made any other way is never found."""
         settings = {name: value and float(value) for name, value in asdict(self.settings).items()}
         made_with = (self.analysis, self.model, self.device, self.precision)
-        return fingerprint(records.FORMAT, *made_with, settings)[:12]
+        return fingerprint(_NAMING, *made_with, settings)[:12]

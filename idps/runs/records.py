@@ -15,11 +15,12 @@ from idps.evidence import Evidence
 from idps.inputs import Field
 from idps.network import Maps
 from idps.results import FrameResult
+from idps.runs.migration import code_for_sentence
 from idps.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 
-_SUMMARY = ("status", "reason", "jes_type", "features", "assessable", "digest")
+_SUMMARY = ("status", "reason_code", "jes_type", "features", "assessable", "digest")
 _FAST_PNG = (
     *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE),
     *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),
@@ -58,7 +59,10 @@ def read_summary(path: Path) -> dict[str, Any] | None:
     try:
         with ZipFile(path) as archive:
             summary = _parsed(archive, "summary.json")
-            return summary if summary.pop("format") == FORMAT and not archive.testzip() else None
+            stored_format = summary.pop("format")
+            if stored_format == 1:
+                summary["reason_code"] = code_for_sentence(summary.pop("reason"))
+            return summary if stored_format <= FORMAT and not archive.testzip() else None
     except Exception:  # A damaged ZIP raises half a dozen types, and each means "score it again".
         return None
 

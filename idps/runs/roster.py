@@ -8,19 +8,19 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
+from classifiers import RejectionReason
 from idps.errors import InputError, OutputError, UsageError
 from idps.inputs import Source
 from idps.originals import file_hash
-from idps.output_layout import ROSTER, RUN_JSON
+from idps.output_layout import ROSTER
 from idps.runs.codes import code_for, patient_code
-from idps.runs.folder import damaged, read_salt, read_stored, write_stored
+from idps.runs.folder import damaged, read_stored, write_stored
+from idps.runs.migration import code_for_sentence
 from idps.runs.names import printable
 from idps.runs.recipe import Recipe
 from idps.settings import Settings
 
-NOT_FOUND = "the manifest lists it, but it is not among the inputs"
-
-_MACHINE = ("device", "precision", "runtime")
+NOT_FOUND = RejectionReason.NOT_FOUND.value
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -34,7 +34,7 @@ class Entry:
         origin: The folder or file that the lesion stands for.
         by_file: Whether the lesion is this file alone, so that its id is a file name.
         sha256: The hash of the content that was scored; None if it is yet to be read.
-        error: Why it could not be listed, if so.
+        error: Why it could not be listed, if so: the code `NOT_FOUND`, or an error's text.
         failure: Why it could not be analysed last time.
         kind: Whether it is a still, several "stills" in one file, or a "video".
         every_frame: Whether all of a video's frames are wanted.
@@ -119,12 +119,20 @@ class Roster:
         stored = read_stored(
             path, "format", "entries", "anonymized", optional=("aliases", "recipe")
         )
+        if stored["format"] == 1:
+            raise OutputError(
+                f"{out} is a run of format 1, which idps no longer reads. Score its pictures into "
+                "a new folder, or first repeat its idps score command with idps 0.2.0."
+            )
         try:
-            roster = cls(tuple(Entry(**entry) for entry in stored["entries"]), stored["anonymized"])
-            if stored["format"] == 1:
-                return _from_format_1(roster, out)
+            entries = tuple(Entry(**entry) for entry in stored["entries"])
+            if stored["format"] == 2:
+                entries = tuple(
+                    replace(entry, error=code_for_sentence(entry.error) or entry.error)
+                    for entry in entries
+                )
             recipe = stored["recipe"] and Recipe.from_dict(stored["recipe"])
-            return replace(roster, aliases=dict(stored["aliases"]), recipe=recipe)
+            return cls(entries, stored["anonymized"], dict(stored["aliases"]), recipe)
         except (TypeError, KeyError, ValueError) as error:
             raise damaged(path) from error
 
@@ -220,25 +228,6 @@ def within(inputs: Sequence[Path]) -> Callable[[str], bool]:
     """A test of whether a path is one of the inputs or lies below one."""
     roots = {*inputs, *(Path(os.path.realpath(path)) for path in inputs if path.is_dir())}
     return lambda path: Path(path) in roots or not roots.isdisjoint(Path(path).parents)
-
-
-def _from_format_1(roster: Roster, out: Path) -> Roster:
-    """Its reports showed salted codes, which they keep, and its recipe was only in run.json."""
-    salt = read_salt(out)
-    codes = [code_for(entry.lesion, salt) for entry in roster.entries if entry.by_file]
-    roster = replace(roster, aliases={code: code for code in codes})
-    try:
-        told = read_stored(out / RUN_JSON, "software", "model", "settings", *_MACHINE)
-    except OutputError:
-        return roster
-    del told["settings"]["anonymize"]
-    recipe = Recipe(
-        model=told["model"]["digest"],
-        settings=Settings(**told["settings"]),
-        analysis=told["software"]["version"],
-        **{key: told[key] for key in _MACHINE},
-    )
-    return replace(roster, recipe=recipe)
 
 
 def _longer_ids(entry: Entry) -> Iterator[str]:

@@ -133,7 +133,7 @@ class Store:
         """Keep a copy of the model, so that the run opens whatever becomes of the original."""
         folder = self.out / MODELS / self.recipe.model
         with suppress(ModelError):
-            if Bundle.load(folder).checksums == self.bundle.checksums:
+            if Bundle.load(folder, as_stored=True).checksums == self.bundle.checksums:
                 return
         shutil.rmtree(folder, ignore_errors=True)
         self.bundle.save(folder)

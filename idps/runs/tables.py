@@ -29,7 +29,7 @@ def frame_columns(features: Iterable[str]) -> tuple[str, ...]:
     return (
         *("file", "frame", "lesion", "status", "reason", "time_s", "jes_type"),
         *features,
-        *("p_deep", "mask", "assessable", "model", *_ADDED),
+        *("p_deep", "mask", "assessable", "model", *_ADDED, "reason_code"),
     )
 
 
@@ -39,7 +39,7 @@ def lesion_columns(features: Iterable[str]) -> tuple[str, ...]:
         *("frames_used", "frames_refused", "frames_failed", "jes_type"),
         *features,
         *("p_deep", "p_mm_or_deeper", "depth", "report", "model", *_ADDED),
-        *("call", "call_uncorrected"),
+        *("call", "call_uncorrected", "reason_code"),
     )
 
 
@@ -127,6 +127,7 @@ def _findings(result: FrameResult | LesionResult) -> dict[str, Cell]:
     return {
         "status": result.status.value,
         "reason": result.reason,
+        "reason_code": result.reason_code,
         "jes_type": result.jes_type,
         **result.features,
         "p_deep": result.p_deep,

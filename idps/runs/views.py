@@ -32,7 +32,6 @@ open_run = partial(open_folder, job="score", tables=(*TABLES, RUN_JSON), below=(
 
 _RUN_JSON_FORMAT = 1
 _PROBLEMS_SHOWN = 5
-_MODEL_IN_FORMAT_1 = ("name", "version", "digest", "fitted_on", "threshold", "weighted")
 
 
 def publish(
@@ -68,12 +67,12 @@ def publish(
 class _Page:
     """A mask or a report: what it is of and depends on. `make` also says whether it is whole.
 
-    `results` has the stamp of what it shows, and then what earlier releases had for the same.
+    `result` is the stamp of what it shows.
     """
 
     subject: str
     title: str
-    results: tuple[str, ...]
+    result: str
     make: Callable[[], tuple[bytes, bool]]
     release: str = ""
 
@@ -123,7 +122,7 @@ class _Views:
         return _Page(
             fingerprint(MASKS, entry.place, title),
             title,
-            (fingerprint(self._run.recipe.mark, entry.sha256, *_variant(frame)),),
+            fingerprint(self._run.recipe.mark, entry.sha256, *_variant(frame)),
             partial(_mask_png, frame),
         )
 
@@ -132,7 +131,7 @@ class _Views:
         return _Page(
             report_subject(group),
             group.shown_id,
-            (self._run.stamp(lesion), *_stamp_of_format_1(self._run, group)),
+            self._run.stamp(lesion),
             partial(_report_html, replace(lesion, lesion=group.shown_id)),
             release=__version__,
         )
@@ -150,11 +149,11 @@ class _Views:
         """The name of each page, or None where there is none."""
         folder = self._folder
         if not wanted:
-            return [folder.kept(page.subject, *page.results) for page in pages]
+            return [folder.kept(page.subject, page.result) for page in pages]
         named = [(page, folder.name_for(page.subject, below, page.title, suffix)) for page in pages]
 
         def write(page: _Page, name: str) -> None:
-            stamp = f"{page.results[0]} {page.release}".strip()
+            stamp = f"{page.result} {page.release}".strip()
             if folder.holds(name, stamp):
                 return
             try:
@@ -163,7 +162,7 @@ class _Views:
                 raise OutputError(f"Cannot make {folder.path / name}: {error!r}") from error
             if whole:
                 folder.write(name, content, subject=page.subject, stamp=stamp)
-            elif not folder.kept(page.subject, *page.results):  # It may hold the only pictures.
+            elif not folder.kept(page.subject, page.result):  # It may hold the only pictures.
                 folder.write(name, content, subject=page.subject, stamp=f"{stamp} in part")
 
         written = run_stage(
@@ -254,15 +253,6 @@ def _ava_lines(_: Analyzer | None, file: str, frame: int, record: Record, scaled
 def _variant(frame: FrameResult) -> list[str]:
     record = frame.load_evidence
     return [record.name] if frame.uncorrected and isinstance(record, Record) else []
-
-
-def _stamp_of_format_1(run: Run, group: Group) -> list[str]:
-    """It knew nothing of corrections, of a file's own scale or of other outcomes."""
-    if group.unread or any(e.scale or f.uncorrected or f.corrections for e, f in group.rows):
-        return []
-    told = run.model.to_dict()
-    model = {key: told[key] for key in _MODEL_IN_FORMAT_1}
-    return [fingerprint(run.recipe.mark, model, [(e.sha256, f.reason) for e, f in group.rows])]
 
 
 def _mask_png(frame: FrameResult) -> tuple[bytes, bool]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from classifiers import Refusal
+from classifiers import RejectionReason
 from fitting import OutcomeModel
 from idps.bundle import CARD, DEPTH, MANIFEST, RULES, SEEN, VESSELS, Bundle, Rules
 from idps.reports.numbers import percent, plural
@@ -51,6 +51,8 @@ def fitted_bundle(start: Bundle, model: OutcomeModel, rules: Rules, cohort: Coho
         SEEN: start.seen.fitted_on(marks).to_json(),
     }
     bundle = Bundle(NAME, "", {**start.files, **{n: text.encode() for n, text in changed.items()}})
+    if start.predates_classifier:
+        bundle = bundle.with_shipped_classifier()
     return replace(bundle, version=f"{__version__}+{bundle.digest[:8]}")
 
 
@@ -59,9 +61,11 @@ def with_card(bundle: Bundle, validation: Validation) -> Bundle:
     network = _NETWORK_SECTION.search(bundle.files[CARD].decode().replace("\r\n", "\n"))
     frames = f"It expects pictures at a zoom of {rules.zoom:g}."
     # A gastric model has no vessels to be of type A.
-    waived = [n for n in rules.waived if rules.kind == VESSELS or n != Refusal.ONLY_TYPE_A.name]
+    waived = [
+        n for n in rules.waived if rules.kind == VESSELS or n != RejectionReason.ONLY_TYPE_A.name
+    ]
     if waived:
-        kinds = "; ".join(Refusal[name].value.partition(":")[0] for name in waived)
+        kinds = "; ".join(RejectionReason[name].message.partition(":")[0] for name in waived)
         frames += f" Like those it was fitted on, it scores frames otherwise refused as: {kinds}."
     rows = [f"| {label} | {with_interval(figures, key)} |" for key, label in HEADLINE.items()]
     parts = [

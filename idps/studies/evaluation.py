@@ -159,7 +159,7 @@ def _open(
 
 
 def _of_run(lesions: list[Lesion], run: Run, bundle: Bundle) -> _Source:
-    if bundle.digest != run.bundle.digest:
+    if bundle.digest not in (run.bundle.digest, run.bundle.with_shipped_classifier().digest):
         raise UsageError(
             f"{run.out} was scored by another model than --model. Run idps score --model on it "
             "first, or leave --model out."

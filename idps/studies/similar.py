@@ -98,16 +98,16 @@ def similar_lesions(
     ids = [id_ for id_ in patient_ids if id_]
     found: dict[tuple[str, float], Similar] = {}
     for place in dict.fromkeys(Path(place).resolve() for place in places):
-        if lesion.call and _file(place, model).is_file():
-            found |= {(near.lesion, near.distance): near for near in _at(place, lesion, model, ids)}
+        if lesion.call and (file := find_cases(place, model)):
+            found |= {(near.lesion, near.distance): near for near in _at(place, file, lesion, ids)}
     return sorted(found.values(), key=lambda near: near.distance)[:count]
 
 
-def _at(place: Path, lesion: LesionResult, model: ModelInfo, ids: list[str]) -> list[Similar]:
+def _at(place: Path, file: Path, lesion: LesionResult, ids: list[str]) -> list[Similar]:
     from idps.runs.roster import Roster
 
     stored, salt = (
-        read_stored(_file(place, model), "weights", "patients", "cases"),
+        read_stored(file, "weights", "patients", "cases"),
         read_salt(place),
     )
     marks = [mark for frame in lesion.frames for mark in frame.marks]
@@ -144,3 +144,13 @@ def _signs(
 
 def _file(out: Path, model: ModelInfo) -> Path:
     return out / CASES / f"{model.digest}.json"
+
+
+def find_cases(out: Path, model: ModelInfo) -> Path | None:
+    """The file of the cases in a run that this model was fitted on, if any."""
+    if _file(out, model).is_file():
+        return _file(out, model)
+    # A model that has since got the frame classifier has its first digest in its version.
+    start = model.version.partition("+")[2]
+    files = (out / CASES).glob("*.json")
+    return next((file for file in files if start and file.name.startswith(start)), None)

@@ -12,7 +12,7 @@ from fitting.crossvalidation import cross_validate, redealt
 from fitting.rivals import jes_rule
 from fitting.site import ONLY_RECALIBRATED, SiteFit, fit_site
 from idps.blackbox import METHOD
-from idps.bundle import NETWORK, SEEN, SHIPPED, Bundle, Rules
+from idps.bundle import CARD, DEPTH, NETWORK, SEEN, SHIPPED, Bundle, Rules
 from idps.errors import OutputError
 from idps.lesions import describe
 from idps.reports.numbers import percent, plural
@@ -158,9 +158,10 @@ def _destinations(run: Run, out: Path) -> tuple[Destination, Destination]:
     names = [*bundle_files(run.bundle), SEEN, *SUMMARY_FILES]
     # Files that a user has changed, and models from elsewhere, are refused here.
     destination = Destination(out, "fit", names)
+    # Not by all its files, since loading a model may have added the frame classifier.
     in_use = all(
-        (out / name).is_file() and (out / name).read_bytes() == content
-        for name, content in run.bundle.files.items()
+        (out / name).is_file() and (out / name).read_bytes() == run.bundle.files[name]
+        for name in (NETWORK, DEPTH, CARD)
     )
     if in_use or out.resolve() == SHIPPED.resolve():
         raise OutputError(f"{out} is the model that scored this run. Name a new folder.")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from idps.features import Feature
-from idps.lesions import LEFT_OUT, judge_lesion, too_many
+from idps.lesions import judge_lesion, too_many
 from idps.results import FrameResult, LesionResult
 from idps.runs import Run
 from idps.sheets import CENTRE, LESION, PATIENT, Row, Sheet, read_sheet
@@ -48,7 +48,7 @@ def _of_run(run: Run, result: LesionResult) -> Lesion:
         marks=tuple(mark for frame in result.frames for mark in frame.marks),
         no_call=None if before.call else in_short(before.reason),
         edited=not {frame.uncorrected for frame in result.frames}.isdisjoint(frames),
-        trimmed=any(frame.reason == LEFT_OUT for frame in frames),
+        trimmed=any(frame.is_left_out for frame in frames),
         features=before.features,
         probability=before.probability,
         contributions=before.contributions,
@@ -65,7 +65,7 @@ def _uncorrected(frames: Sequence[FrameResult]) -> tuple[FrameResult, ...]:
     if not too_many(whole):
         return whole
     pairs = zip(frames, whole, strict=True)
-    return tuple(frame if frame.reason == LEFT_OUT else before for frame, before in pairs)
+    return tuple(frame if frame.is_left_out else before for frame, before in pairs)
 
 
 def in_short(reason: str | None) -> str:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from classifiers import Refusal
+from classifiers import RejectionReason
 from fitting import Input, OutcomeModel
 from fitting.cases import complete
 from fitting.prior import FITTED_ON
 from idps.bundle import Bundle, Rules
 from idps.errors import UsageError
 from idps.lesions import missing_evidence, pooled_row, too_many
+from idps.results import Status
 from idps.runs import Run
 from idps.studies.cohort import Cohort
 from idps.studies.matching import Lesion
@@ -45,9 +46,11 @@ def rules_for(run: Run, cohort: Cohort) -> Rules:
     if not cohort.outcome.name:
         return rules
     frames = (frame for case in cohort.cases for frame in case.lesion.frames)
-    met = {frame.refusal.name for frame in frames if frame.refusal and frame.load_evidence}
-    met.discard(Refusal.NO_LESION.name)  # Such a frame has no features to be scored on.
-    return replace(rules, waived=tuple(sorted({*met, *rules.waived, Refusal.ONLY_TYPE_A.name})))
+    met = {frame.rejection.name for frame in frames if frame.rejection and frame.load_evidence}
+    met.discard(RejectionReason.NO_LESION.name)  # Such a frame has no features to be scored on.
+    return replace(
+        rules, waived=tuple(sorted({*met, *rules.waived, RejectionReason.ONLY_TYPE_A.name}))
+    )
 
 
 def pooled(
@@ -69,11 +72,13 @@ def _pooled(run: Run, inputs: Sequence[Input], rules: Rules, lesion: Lesion) -> 
     To keep it only when it is called positive would flatter the sensitivity.
     """
     frames = lesion.frames
-    if reason := too_many(frames):
-        return replace(lesion, no_call=in_short(reason))
+    if no_call := too_many(frames):
+        return replace(lesion, no_call=in_short(no_call.message))
     row = pooled_row(frames, inputs, rules.waived)
     if row is None:
-        reasons = {in_short(frame.reason) for frame in frames if frame.refusal}
+        reasons = {
+            in_short(frame.reason) for frame in frames if frame.status == Status.UNASSESSABLE
+        }
         if any(frame.load_evidence for frame in frames) and rules.waived:
             reason = _INCOMPLETE
         elif not reasons:
@@ -83,6 +88,6 @@ def _pooled(run: Run, inputs: Sequence[Input], rules: Rules, lesion: Lesion) -> 
         else:
             reason = reasons.pop() if len(reasons) == 1 else "no frame could be assessed"
         return replace(lesion, no_call=reason)
-    if reason := missing_evidence(frames, rules, unread=run.groups[lesion.id].unread):
-        return replace(lesion, no_call=in_short(reason))
+    if no_call := missing_evidence(frames, rules, unread=run.groups[lesion.id].unread):
+        return replace(lesion, no_call=in_short(no_call.message))
     return replace(lesion, features=row)

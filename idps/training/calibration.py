@@ -58,7 +58,7 @@ def calibrate(sightings: Sequence[Sighting], seed: int) -> Calibration:
     for seen in sightings:
         worst = JES_TYPES[seen.frame.types.max() - 1]
         for reading in (read_view(view, maps, Rules()) for view, maps in seen.looks):
-            if worst in called and reading.jes_type and not reading.refusal:
+            if worst in called and reading.jes_type and not Rules().rejection(reading.assessment):
                 called[worst][reading.jes_type] += 1
                 measured.append(
                     MeasuredFrame(

@@ -4,11 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from fitting import OutcomeModel
-from idps.bundle import CARD, DEPTH, RULES, SEEN, Bundle, Rules
+from idps.bundle import CARD, DEPTH, NEVER_SQUAMOUS, RULES, SEEN, Bundle, Rules
 from idps.training.summary import Summary
 from idps.version import __version__
-
-_NEVER = 2.0  # no share reaches it
 
 _RETUNED = (
     " It was fitted for the shipped network, not for this fine-tuned one, whose features differ."
@@ -19,15 +17,11 @@ _NO_DEPTH = (
 )
 
 
-def is_for_another_organ(bundle: Bundle) -> bool:
-    return bundle.rules.acceptance.min_squamous == _NEVER
-
-
 def tuned_rules(start: Bundle, zoom: float, *, other_organ: bool) -> Rules:
     """Waivers go with the fit that they belong to. Another organ's model accepts no frame."""
     acceptance = start.rules.acceptance
     if other_organ:
-        acceptance = replace(acceptance, min_squamous=_NEVER)
+        acceptance = replace(acceptance, min_squamous=NEVER_SQUAMOUS)
     return replace(start.rules, acceptance=acceptance, waived=(), zoom=zoom)
 
 

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import median
+from typing import NamedTuple
 
-from classifiers import Refusal
-from idps.bundle import BASE_VIEW_SIZE, NETWORK, WEIGHTS, Bundle, Rules
+from classifiers import Assessment, RejectionReason
+from idps.bundle import BASE_VIEW_SIZE, CLASSIFIER, NETWORK, WEIGHTS, Bundle, Rules
 from idps.errors import InputError, UsageError
 from idps.network import Runtime
 from idps.network.openvino_runtime import OpenVinoRuntime
 from idps.originals import picture_digest
 from idps.training.comparison import Tally, blind_spots, compare
-from idps.training.derived import depth_note, derive, is_for_another_organ, tuned_rules
+from idps.training.derived import depth_note, derive, tuned_rules
 from idps.training.examples import Example
 from idps.training.export import export
 from idps.training.labels import LabelledSet, Mark
@@ -24,10 +25,17 @@ from idps.training.patients import Split, copies, split_patients
 from idps.training.regimes import FAMILIAR, FOREIGN, tune
 from idps.training.sheets import listed_patients
 from idps.training.summary import Summary, Trained
-from idps.training.survey import FOREIGN_REFUSALS, Surveyed, look, survey, view_at
+from idps.training.survey import FOREIGN_REASONS, Surveyed, look, survey, view_at
 from idps.training.workshop import Workshop
 
 _LEAST_ZOOM = 0.5
+_MAX_REJECTED = 0.2  # of the frames with vessel labels, for the frame classifier to be kept
+
+
+class _Model(NamedTuple):
+    runtime: Runtime
+    rules: Rules
+    classified: bool
 
 
 def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
@@ -35,14 +43,15 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
     start, report = Bundle.load(options.model), options.progress
     old = OpenVinoRuntime(start.files[NETWORK])
     zoom = options.zoom or labelled.zoom or start.rules.zoom
-    size = start.rules.view_size
-    read = (survey(frame, old, size, zoom) for frame in told(report, "Reading", labelled.frames))
+    classifier = OpenVinoRuntime(start.files[CLASSIFIER]) if start.classifier_files else None
+    to_read = told(report, "Reading", labelled.frames)
+    read = (survey(frame, old, classifier, start.rules, zoom) for frame in to_read)
     frames = [frame for frame in read if frame]
     if not frames:
         raise InputError(f"The labels in {options.data} mark nothing that can be learnt.")
     other_organ, notes = _organ(options, start, frames)
-    if other_organ and not (options.zoom or labelled.zoom or is_for_another_organ(start)):
-        zoom = _native_zoom(frames, size)
+    if other_organ and not (options.zoom or labelled.zoom or start.rules.is_for_another_organ):
+        zoom = _native_zoom(frames, start.rules.view_size)
     known = {i for i, frame in enumerate(frames) if start.seen.knows(frame.marks, "trained")}
     split, basis = _split(options, labelled, frames, known)
     training, held_out = ([frames[i] for i in side] for side in (split.training, split.held_out))
@@ -61,7 +70,14 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
     )
     report("Saving", 0, 1)
     network, rules = export(weights), tuned_rules(start, zoom, other_organ=other_organ)
-    models = ((old, start.rules), (OpenVinoRuntime(network[NETWORK]), rules))
+    keeps_classifier = False
+    if classifier and not other_organ:
+        keeps_classifier, note = _review_classifier(training, start.rules)
+        notes += note
+    models = (
+        _Model(old, start.rules, classified=bool(classifier)),
+        _Model(OpenVinoRuntime(network[NETWORK]), rules, classified=keeps_classifier),
+    )
     if unused := labelled.unlabelled + len(labelled.frames) - len(frames):
         notes.append(f"Pictures without labels were passed over: {unused}.")
     if split.joined:
@@ -94,7 +110,7 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
     marks = [mark for frame in training for mark in _marks(frame, zoom)]
     bundle = derive(
         start,
-        network,
+        network | start.classifier_files if keeps_classifier else network,
         rules,
         marks,
         summary,
@@ -124,7 +140,7 @@ def _marks(frame: Surveyed, zoom: float) -> set[str]:
 
 def _organ(options: Options, start: Bundle, frames: Sequence[Surveyed]) -> tuple[bool, list[str]]:
     """Whether the frames are of another organ, and why if that was not said."""
-    if is_for_another_organ(start):
+    if start.rules.is_for_another_organ:
         if options.organ == OESOPHAGUS:
             raise UsageError("The starting model was tuned on another organ. Start from another.")
         return True, []
@@ -132,7 +148,7 @@ def _organ(options: Options, start: Bundle, frames: Sequence[Surveyed]) -> tuple
         return options.organ == OTHER, []
     if 2 * (foreign := sum(frame.foreign for frame in frames)) > len(frames):
         why = f"sees no IPCLs under narrow-band light in {foreign} of {len(frames)} frames"
-    elif any(refusal.name in start.rules.waived for refusal in FOREIGN_REFUSALS):
+    elif any(reason.name in start.rules.waived for reason in FOREIGN_REASONS):
         why = "was fitted to score frames without IPCLs"
     else:
         return False, []
@@ -140,6 +156,20 @@ def _organ(options: Options, start: Bundle, frames: Sequence[Surveyed]) -> tuple
         f"Taken as another organ or light, since the starting model {why}. "
         "If that is wrong, give --organ oesophagus."
     ]
+
+
+def _review_classifier(training: Sequence[Surveyed], rules: Rules) -> tuple[bool, list[str]]:
+    """Whether to keep the frame classifier, which is not trained, and what to say of it."""
+    shown = [frame for frame in training if frame.shows_vessels]
+    strict = replace(rules, waived=())
+    rejected = sum(bool(strict.rejection(Assessment(kinds=frame.kinds))) for frame in shown)
+    fact = f"The frame classifier rejects {rejected} of {len(shown)} training frames with vessels"
+    if rejected > _MAX_REJECTED * len(shown):
+        return False, [
+            f"{fact}, so the new model does without it. It may therefore give a depth for white "
+            "light or unmagnified views: score only ME-NBI with it."
+        ]
+    return True, [f"{fact}. It was kept; take such frames in with idps review."] if rejected else []
 
 
 def _native_zoom(frames: Sequence[Surveyed], view_size: int) -> float:
@@ -172,15 +202,19 @@ def _split(
 
 def _check(
     frames: Iterator[Surveyed],
-    models: Sequence[tuple[Runtime, Rules]],
+    models: Sequence[_Model],
     zoom: float,
-    with_refusals: bool,
+    with_rejections: bool,
 ) -> tuple[Tally, Tally]:
     tallies = Tally(), Tally()
     for frame in frames:
         view, truth = frame.open(zoom)
-        for tally, (runtime, rules) in zip(tallies, models, strict=True):
-            reading = look(view, runtime, rules)
-            accepted = reading.refusal in (None, Refusal.ONLY_TYPE_A)
-            tally.add(truth, reading.evidence.mask(), accepted=accepted if with_refusals else None)
+        for tally, model in zip(tallies, models, strict=True):
+            reading = look(view, model.runtime, model.rules)
+            found = replace(reading.assessment, kinds=frame.kinds if model.classified else None)
+            reason = replace(model.rules, waived=()).rejection(found)
+            accepted = reason in (None, RejectionReason.ONLY_TYPE_A)
+            tally.add(
+                truth, reading.evidence.mask(), accepted=accepted if with_rejections else None
+            )
     return tallies

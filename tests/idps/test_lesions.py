@@ -4,7 +4,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from classifiers import Refusal
+from classifiers import RejectionReason
 from idps import Analyzer, FrameResult, Status
 from idps.lesions import judge_lesion
 from idps.simulator import Scene, simulate
@@ -20,7 +20,7 @@ def frame(worst, seed=0):
 
 
 def refused(reason, count=1):
-    return [FrameResult(status=Status.UNASSESSABLE, reason=reason.value) for _ in range(count)]
+    return [FrameResult(status=Status.UNASSESSABLE, reason_code=reason) for _ in range(count)]
 
 
 def judge(*frames):
@@ -77,7 +77,7 @@ def test_a_failed_file_rules_out_shallow_but_not_deep():
 
 
 def test_too_little_seen_rules_out_shallow_but_not_deep():
-    spoilt = refused(Refusal.OBSCURED, 3) + refused(Refusal.TOO_SMALL, 3)
+    spoilt = refused(RejectionReason.OBSCURED, 3) + refused(RejectionReason.TOO_SMALL, 3)
     assert has_no_call(judge(frame("B1"), *spoilt[:3]))
     assert has_no_call(judge(frame("B1"), *spoilt[3:]))
     assert has_no_call(judge(replace(frame("B1"), assessable=0.2)))
@@ -86,18 +86,18 @@ def test_too_little_seen_rules_out_shallow_but_not_deep():
 
 def test_frames_too_dark_to_show_a_field_are_missing_evidence():
     black = [ANALYZER.analyze_frame(np.full((512, 576, 3), n, np.uint8)) for n in range(5)]
-    assert {result.refusal for result in black} == {Refusal.BLANK}
+    assert {result.rejection for result in black} == {RejectionReason.BLANK}
     assert has_no_call(judge(frame("B1"), *black))
 
 
 def test_overview_pictures_are_not_missing_evidence():
-    assert judge(frame("B1"), *refused(Refusal.NOT_NARROW_BAND, 20)).depth == "EP-SM1"
+    assert judge(frame("B1"), *refused(RejectionReason.NOT_NARROW_BAND, 20)).depth == "EP-SM1"
 
 
 def test_only_type_a_is_unassessable_and_keeps_its_features():
     lesion = judge(frame("A", 5))
     assert has_no_call(lesion)
-    assert (lesion.status, lesion.reason) == (Status.UNASSESSABLE, Refusal.ONLY_TYPE_A)
+    assert (lesion.status, lesion.reason_code) == (Status.UNASSESSABLE, RejectionReason.ONLY_TYPE_A)
     assert lesion.features["type_b_share"] == pytest.approx(0, abs=0.05)
     assert lesion.features["diameter"] > 0
 

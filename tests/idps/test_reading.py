@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from classifiers import Acceptance, Refusal, Typing
+from classifiers import QualityThresholds, RejectionReason, Typing
 from idps import FEATURES, Label
 from idps.bundle import Rules
 from idps.corrections import Action, Correction, Edit, Shape
@@ -37,15 +37,19 @@ class Sketch:
         picture[glare], picture[dark] = 255, 0
         picture[self.vessel > 0] = 90, 50, 40
         view = View(picture, np.ones(SHAPE, bool), 2.0, FIELD)
-        rules = Rules(Typing(), Acceptance())
+        rules = Rules(Typing(), QualityThresholds())
         return read_view(view, Maps(self.vessel, self.regions), rules, **options)
+
+
+def rejection(reading):
+    return Rules().rejection(reading.assessment)
 
 
 def test_straight_vessels():
     reading = Sketch().line(20, "A").line(120, "B1").line(220, "B1").line(320, "B2").read()
     features = reading.features
     assert list(features) == [feature.name for feature in FEATURES]
-    assert (reading.jes_type, reading.refusal) == ("B2", None)
+    assert (reading.jes_type, rejection(reading)) == ("B2", None)
     expected = {"type_b_share": 3 / 4, "b2_share": 1 / 3, "b3_share": 0, "flatness": 1}
     expected |= {"diameter": 3 / 576, "vessel_density": 2400 / (512 * 576), "background_color": 1}
     expected |= {"nonloop_extent": 199 / 576, "ava_area": 0, "ava_major_axis": 0}
@@ -83,7 +87,7 @@ def test_b3_must_be_thick_and_a_speck_stages_nothing():
 
 def test_no_vessels_leaves_their_features_unknown():
     reading = Sketch().read()
-    assert (reading.refusal, reading.jes_type) == (Refusal.NO_IPCLS, None)
+    assert (rejection(reading), reading.jes_type) == (RejectionReason.NO_IPCLS, None)
     known = {name for name, value in reading.features.items() if value is not None}
     assert known == {"flatness", "background_color", "dominant_color", "vessel_density"}
 
@@ -191,7 +195,7 @@ def test_an_added_ava_needs_no_ring_and_no_type_b_vessel():
     sketch = Sketch().line(20, "A").line(120, "A").line(220, "A")
     reading = edited(sketch, box(Action.ADD_AVA, 200, 300, 320, 390), glare=np.s_[340:350])
     (area,) = reading.evidence.avas
-    assert (area.ring, area.ring_type, reading.refusal) == ((), 0, None)
+    assert (area.ring, area.ring_type, rejection(reading)) == ((), 0, None)
     assert reading.features["ava_major_axis"] == pytest.approx(150 / 576, rel=0.02)
     assert reading.features["ava_area"] == pytest.approx(120 * 90 / 576**2, rel=0.03)
     assert (reading.evidence.labels[300:390, 200:320] == Label.AVA).all()
@@ -226,7 +230,7 @@ def test_an_outline_restricts_every_feature_to_the_lesion():
     expected = {"b3_share": 0, "ava_area": 0, "nonloop_extent": 0, "flatness": 1}
     expected |= {"vessel_density": 300 / (200 * 100), "diameter": 3 / 576, "cyclization": 0}
     assert {name: reading.features[name] for name in expected} == pytest.approx(expected, abs=1e-3)
-    assert (reading.jes_type, reading.refusal, reading.assessable) == ("B1", None, 1)
+    assert (reading.jes_type, rejection(reading), reading.assessable) == ("B1", None, 1)
     assert reading.evidence.vessels["cut"].tolist() == [True]
 
 
@@ -274,8 +278,12 @@ def test_a_vessel_picked_as_b3_stays_where_another_model_misses_it():
 def test_a_painted_vessel_counts_where_another_model_turns_the_frame_away():
     sketch, line = three_lines(), ((100, 400), (300, 400), 9)
     sketch.regions[REGIONS.index("squamous")] = 0
-    assert edited(sketch, stroke(Action.ERASE, *line)).refusal == Refusal.NO_IPCLS
-    assert edited(sketch, stroke(Action.PAINT, *line, "B3")).refusal is None
+    for edit, reason in (
+        (stroke(Action.ERASE, *line), RejectionReason.NO_IPCLS),
+        (stroke(Action.PAINT, *line, "B3"), None),
+    ):
+        vouches = Correction(edits=(edit,)).vouches
+        assert Rules().rejection(edited(sketch, edit).assessment, reviewed=vouches) == reason
 
 
 def test_a_larger_view_size_gives_the_same_features():

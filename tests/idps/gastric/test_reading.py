@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from classifiers import Acceptance, Refusal
+from classifiers import QualityThresholds, RejectionReason
 from idps.bundle import GASTRIC, Rules
 from idps.evidence import Label
 from idps.gastric.reading import read_gastric, unfit
@@ -27,13 +27,13 @@ def views(folder):
 
 
 def refusal(view):
-    return unfit(view, *unlit(view.picture), Acceptance())
+    return unfit(view, *unlit(view.picture), QualityThresholds())
 
 
 def test_the_box_is_in_source_pixels_and_untaught_findings_are_unknown(screen, painter):
     reading = read(screen(BOX), painter)
     features = reading.features
-    assert reading.refusal is None
+    assert reading.assessment.gastric_fault is None
     assert reading.evidence.lesion == pytest.approx(BOX, abs=4)
     assert features["aspect_ratio"] == pytest.approx(1.5, abs=0.05)
     assert features["rough_surface"] == pytest.approx(1 / (1 + np.exp(-4)), abs=1e-3)
@@ -52,20 +52,20 @@ def test_frames_that_cannot_be_read_say_why(screen, painter):
     glaring = screen(BOX)
     cv2.ellipse(glaring, ((620, 230), (222, 142), 0), (200, 250, 255), -1)
     for picture, why in (
-        (screen(), Refusal.NO_LESION),
-        (screen(BOX, (600, 450, 820, 600)), Refusal.SEVERAL_LESIONS),
-        (glaring, Refusal.HIDDEN_LESION),
-        (screen(BOX, colour=(130, 120, 95)), Refusal.NOT_WHITE_LIGHT),
-        (cv2.GaussianBlur(screen(BOX), (0, 0), 7), Refusal.BLURRED),
+        (screen(), RejectionReason.NO_LESION),
+        (screen(BOX, (600, 450, 820, 600)), RejectionReason.SEVERAL_LESIONS),
+        (glaring, RejectionReason.HIDDEN_LESION),
+        (screen(BOX, colour=(130, 120, 95)), RejectionReason.NOT_WHITE_LIGHT),
+        (cv2.GaussianBlur(screen(BOX), (0, 0), 7), RejectionReason.BLURRED),
     ):
-        assert read(picture, painter).refusal == why
+        assert read(picture, painter).assessment.gastric_fault == why
     assert set(read(screen(), painter).features.values()) == {None}
 
 
 def test_real_white_light_passes_and_narrow_band_light_does_not(data):
     assert [refusal(view) for view in views(data / "white-light")] == [None] * 32
     narrow_band = [refusal(view) for view in views(data / "ipcl" / "frames")]
-    assert narrow_band == [Refusal.NOT_WHITE_LIGHT] * 32
+    assert narrow_band == [RejectionReason.NOT_WHITE_LIGHT] * 32
 
 
 @pytest.mark.parametrize(("blur", "grain"), [(3, 0), (6, 2)])
@@ -77,4 +77,4 @@ def test_a_sensor_s_grain_does_not_pass_for_focus(data, blur, grain):
         soft = sums / (weights + 1e-6) + rng.normal(0, grain, (*view.inside.shape, 1))
         refusals.append(refusal(replace(view, picture=(soft * inside).clip(0, 255).astype("u1"))))
     assert refusals.count(None) == 0
-    assert refusals.count(Refusal.BLURRED) >= 30
+    assert refusals.count(RejectionReason.BLURRED) >= 30

@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -46,19 +45,11 @@ def test_a_newer_store_is_refused(score, put_frame, out):
         idps.load_run(out)
 
 
-def test_a_run_of_format_1_opens_whole_and_takes_new_inputs(score, put_frame, table, out):
-    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), out)
-    lesions, vessels = table("lesions.csv"), table("vessels.csv")
-    run = idps.load_run(out)
-    assert [(a.lesion, a.status, str(a.p_deep or "")) for a in run.lesions] == [
-        (row["lesion"], row["status"], row["p_deep"]) for row in lesions
-    ]
-    assert run.frames[0].evidence.um_per_px > 0
-    code = run.shown_id("still")
-
-    put_frame("new/1.jpg", 1)
-    run = score("new", analyzer=idps.Analyzer(precision="f32", field_width_mm=4))
-    assert run.fresh == 1 and run.shown_id("still") == code
-    for old, new in zip(lesions, table("lesions.csv")[:3], strict=True):
-        assert old.items() <= new.items()
-    assert table("vessels.csv")[: len(vessels)] == vessels
+def test_a_run_of_format_1_is_refused_with_advice(score, put_frame, out):
+    put_frame("in/1.jpg")
+    score("in")
+    roster = out / "idps-store/roster.json"
+    roster.write_text(json.dumps(json.loads(roster.read_text()) | {"format": 1}))
+    for attempt in (lambda: idps.load_run(out), lambda: score("in")):
+        with pytest.raises(idps.OutputError, match=r"format 1.*new folder"):
+            attempt()

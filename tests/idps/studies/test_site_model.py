@@ -8,10 +8,10 @@ from unittest.mock import Mock
 import pytest
 
 import idps
-from classifiers import Refusal
+from classifiers import RejectionReason
 from idps import FrameResult, InputError, OutputError, Status, UsageError
 from idps.bundle import NETWORK, SEEN, Bundle
-from idps.lesions import LEFT_OUT, MAX_STILLS
+from idps.lesions import MAX_STILLS
 
 OTHER = {"outcome": "recurred", "positive": "yes"}
 
@@ -21,8 +21,8 @@ def table(path):
         return {row["lesion"]: row for row in csv.DictReader(file)}
 
 
-def refused(frame, refusal=Refusal.NOT_NARROW_BAND):
-    return replace(frame, status=Status.UNASSESSABLE, reason=refusal.value, probability=None)
+def refused(frame, refusal=RejectionReason.NOT_NARROW_BAND):
+    return replace(frame, status=Status.UNASSESSABLE, reason_code=refusal, probability=None)
 
 
 def test_a_depth_model_beside_the_seven_fitters(made_up, labels, tmp_path):
@@ -106,7 +106,9 @@ def test_corrections_are_undone_and_missing_evidence_stays_out(made_up, labels, 
                 replace(first, features=dict.fromkeys(first.features, 9.0), uncorrected=first),
                 second,
             ]
-        gone = replace(second, status=Status.UNASSESSABLE, reason=LEFT_OUT, uncorrected=second)
+        gone = replace(
+            second, status=Status.UNASSESSABLE, reason_code="left_out", uncorrected=second
+        )
         if number in (2, 3):
             return [first, *[gone] * (1 if number == 2 else MAX_STILLS)]
         return [*frames, FrameResult(status=Status.FAILED)] if number == 4 else frames
