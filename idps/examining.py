@@ -19,7 +19,7 @@ from idps.reading import Reading, exposure_metrics, read_view
 from idps.results import FrameResult, Status
 from idps.settings import Settings
 
-TWO_VIEWS_FROM = 2.0
+_TWO_VIEWS_FROM = 2.0
 """The zoom from which a view is so small, and so noisy, that its features are averaged over two."""
 
 _LARGER = 4 / 3
@@ -131,7 +131,7 @@ def _measure(
         return read_gastric(view, runtime, rules, um_per_px)
     maps = earlier.maps if earlier else predict_maps(runtime, view.picture, view.inside)
     reading = read_view(view, maps, rules, um_per_px=um_per_px, correction=correction)
-    if settings.zoom < TWO_VIEWS_FROM:
+    if settings.zoom < _TWO_VIEWS_FROM:
         return reading
     larger = take_view(rgb, view.field, size=round(rules.view_size / settings.zoom * _LARGER))
     maps = predict_maps(runtime, larger.picture, larger.inside)

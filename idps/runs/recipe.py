@@ -6,7 +6,6 @@ from typing import Any
 
 from idps.analyzer import Analyzer
 from idps.bundle import Bundle
-from idps.examining import TWO_VIEWS_FROM
 from idps.originals import content_hash
 from idps.settings import Settings
 
@@ -42,7 +41,7 @@ class Recipe:
             device=runtime.device,
             precision=runtime.precision,
             runtime=runtime.description,
-            analysis="0.2.0" if analyzer.settings.zoom >= TWO_VIEWS_FROM else "0.1.0",
+            analysis="0.3.0",
         )
 
     @classmethod

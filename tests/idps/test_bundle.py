@@ -4,8 +4,20 @@ import shutil
 import pytest
 
 from idps import ModelError, OutputError
-from idps.bundle import CARD, DEPTH, MANIFEST, NETWORK, RULES, SHIPPED, WEIGHTS, Bundle, Rules
+from idps.bundle import (
+    CARD,
+    CLASSIFIER,
+    DEPTH,
+    MANIFEST,
+    NETWORK,
+    RULES,
+    SHIPPED,
+    WEIGHTS,
+    Bundle,
+    Rules,
+)
 from idps.features import FEATURES
+from tests.fake_classifier import classifying_as
 
 
 @pytest.fixture
@@ -46,6 +58,21 @@ def test_a_newer_format_asks_for_an_upgrade(folder):
     (folder / MANIFEST).write_text(json.dumps({"format": 99}))
     with pytest.raises(ModelError, match="Upgrade"):
         Bundle.load(folder)
+
+
+def test_format_1_is_refused_with_advice(folder):
+    (folder / MANIFEST).write_text(json.dumps({"format": 1}))
+    with pytest.raises(ModelError, match=r"format 1.*idps train"):
+        Bundle.load(folder)
+
+
+def test_the_frame_classifier_is_saved_checked_and_part_of_the_digest(tmp_path):
+    usable, other = classifying_as("usable"), classifying_as("other")
+    usable.save(tmp_path)
+    assert Bundle.load(tmp_path).digest == usable.digest != other.digest
+    (tmp_path / CLASSIFIER).write_bytes(other.files[CLASSIFIER])
+    with pytest.raises(ModelError, match=CLASSIFIER):
+        Bundle.load(tmp_path)
 
 
 def test_saving_replaces_a_model_but_not_other_files(folder, tmp_path):

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ from classifiers import RejectionReason
 from idps import Analyzer, FrameResult, Status
 from idps.lesions import judge_lesion
 from idps.simulator import Scene, simulate
+from tests.fake_classifier import classifying_as
 
-ANALYZER = Analyzer()
+ANALYZER = Analyzer(classifying_as("usable"))
 FAILED = FrameResult(status=Status.FAILED, reason="cut off")
 
 
@@ -82,6 +84,46 @@ def test_too_little_seen_rules_out_shallow_but_not_deep():
     assert has_no_call(judge(frame("B1"), *spoilt[3:]))
     assert has_no_call(judge(replace(frame("B1"), assessable=0.2)))
     assert judge(frame("B3"), *spoilt).depth == "SM2-3"
+
+
+def test_more_spoilt_views_than_usable_ones_rule_out_shallow():
+    usable = [replace(frame("B1"), assessable=1.0, digest=str(n)) for n in range(2)]
+    spoilt, others = refused(RejectionReason.SWAPPED, 3), refused(RejectionReason.NO_IPCLS, 40)
+    assert judge(*usable, *spoilt[:2], *others).depth == "EP-SM1"
+    lesion = judge(*usable, *spoilt, *others)
+    assert has_no_call(lesion) and lesion.reason_code == "mostly_spoilt"
+    assert judge(*usable, *usable, *spoilt).reason_code == "mostly_spoilt"
+    identical = [replace(each, digest="white") for each in spoilt]
+    assert judge(*usable, *identical).reason_code == "mostly_spoilt"
+    assert judge(*usable, *refused(RejectionReason.LEFT_OUT, 3)).depth == "EP-SM1"
+
+
+def test_damage_or_another_spoilt_frame_never_turns_no_call_into_shallow():
+    good, spoilt = frame("B1"), refused(RejectionReason.OBSCURED)[0]
+    stages = [replace(good, assessable=share) for share in (1.0, 0.3, 0.16)] + [spoilt]
+
+    @cache
+    def is_shallow(*damage):
+        frames = (replace(stages[stage], digest=str(n)) for n, stage in enumerate(damage))
+        return judge(*frames).depth == "EP-SM1"
+
+    for first, *rest in product(range(4), repeat=3):
+        assert is_shallow(min(first + 1, 3), *rest) <= is_shallow(first, *rest)
+        assert is_shallow(first, *rest, 3) <= is_shallow(first, *rest)
+
+
+def test_each_way_of_getting_no_call_has_its_code():
+    dark, white = refused(RejectionReason.DARK), refused(RejectionReason.NOT_NARROW_BAND)
+    for frames, code in [
+        ([], "no_frames"),
+        (dark * 2, "dark"),
+        (dark + white, "no_usable_frame"),
+        ([frame("B1"), FAILED], "unread_files"),
+        ([replace(frame("B1"), assessable=0.2)], "too_little_seen"),
+        (white * 301, "too_many_stills"),
+        ([frame("B1")], None),
+    ]:
+        assert judge(*frames).to_dict()["reason_code"] == code
 
 
 def test_frames_too_dark_to_show_a_field_are_missing_evidence():

@@ -8,6 +8,7 @@ from idps.bundle import WEIGHTS
 from idps.network.torch_runtime import TorchRuntime
 from idps.runs.crew import Crew, open_crew, processes_pay
 from idps.runs.views import TABLES
+from tests.fake_classifier import BatchingClassifier
 
 
 def test_processes_are_for_many_cores_and_many_frames():
@@ -36,6 +37,15 @@ def test_workers_borrow_a_runtime_that_batches(score, put_frame, measuring_analy
         (frame,) = score("in", analyzer=analyzer, processes=crew).frames
     assert analyzer.runtime._passes
     assert frame.features == pytest.approx(analyzer.analyze_frame(path).features)
+
+
+def test_workers_borrow_a_classifier_that_batches(score, put_frame, measuring_analyzer):
+    put_frame("in/1.jpg", 1)
+    analyzer = copy(measuring_analyzer)
+    analyzer.classifier = BatchingClassifier("swapped")
+    with open_crew(analyzer, 1, processes=True) as crew:
+        (frame,) = score("in", analyzer=analyzer, processes=crew).frames
+    assert (analyzer.classifier.calls, frame.reason_code) == (1, "swapped")
 
 
 def test_a_dead_worker_fails_its_frame_which_is_tried_again(score, put_frame, measuring_analyzer):

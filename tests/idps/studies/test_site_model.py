@@ -44,12 +44,15 @@ def test_a_depth_model_beside_the_seven_fitters(made_up, labels, tmp_path):
     bundle = Bundle.load(tmp_path / "model")
     assert bundle.files[NETWORK] == run.bundle.files[NETWORK]
     assert bundle.rules.waived == ()
+    assert bundle.classifier_files == run.bundle.classifier_files
     assert "40 lesions (10 SM2-3) of 20 patients" in bundle.files["card.md"].decode()
     assert all(bundle.seen.knows(frame.marks, "fitted") for frame in run.frames)
     assert bundle.seen.trained == run.bundle.seen.trained
     private = rf"L0\d\d|Name\d|labels\.csv|{re.escape(tmp_path.name)}|{run.frames[0].sha256[:16]}"
     for file in (tmp_path / "model").iterdir():
-        assert file.name.startswith("network") or not re.search(private, file.read_text("utf-8"))
+        assert file.stem in ("network", "classifier") or not re.search(
+            private, file.read_text("utf-8")
+        )
 
 
 @pytest.mark.parametrize("anonymize", [False, True])

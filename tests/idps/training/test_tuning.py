@@ -8,13 +8,14 @@ import pytest
 from PIL import Image
 
 import idps
-from idps.bundle import DEPTH, NETWORK, RULES, SEEN, WEIGHTS, Bundle, Rules
+from idps.bundle import DEPTH, NETWORK, RULES, SEEN, WEIGHTS, Bundle
 from idps.cli.app import main
 from idps.corrections import Change, History, Step
 from idps.inputs import read_image
 from idps.runs.masks import read_vessel_mask
 from idps.simulator import Scene, simulate
 from idps.training import loop, regimes, train, tuning
+from tests.fake_classifier import classifying_as
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,28 @@ def test_another_organ_is_learnt_gives_no_depth_and_scores_as_it_was_checked(
         train(masked, tmp_path / "back", model=tmp_path / "model", organ="oesophagus")
 
 
+@pytest.mark.parametrize(
+    ("kind", "organ", "kept", "other_organ"),
+    [
+        ("usable", None, True, False),
+        ("other", "oesophagus", False, False),
+        ("other", None, False, True),
+    ],
+)
+def test_the_frame_classifier_is_kept_unless_it_rejects_the_labelled_frames(
+    masked, tmp_path, unexported, kind, organ, kept, other_organ
+):
+    start = classifying_as(kind)
+    start.save(tmp_path / "start")
+    train(masked, tmp_path / "new", model=tmp_path / "start", organ=organ, steps=1)
+    new = Bundle.load(tmp_path / "new")
+    assert new.classifier_files == (start.classifier_files if kept else {})
+    assert new.rules.is_for_another_organ == other_organ
+    assert (b"rejects 4 of 4 training frames" in new.files["card.md"]) == bool(organ)
+    frame = idps.Analyzer(new).analyze_frame(masked / "images/Lovelace0_0.png")
+    assert (frame.status == "scored") != other_organ
+
+
 def test_a_site_fit_is_dropped_seen_is_extended_and_no_name_is_kept(
     masked, tmp_path, unexported, capsys
 ):
@@ -79,7 +102,7 @@ def test_a_site_fit_is_dropped_seen_is_extended_and_no_name_is_kept(
     basis = replace(shipped.depth.specification, fitted_on="Fitted on 90 lesions here.")
     site = {
         DEPTH: replace(shipped.depth, specification=basis, trees=shipped.depth.wider_trees),
-        RULES: Rules(waived=("DARK",)),
+        RULES: replace(shipped.rules, waived=("DARK",)),
         SEEN: shipped.seen.also_trained_on(frames[5].marks).fitted_on(frames[0].marks),
     }
     files = {name: part.to_json().encode() for name, part in site.items()}
