@@ -50,6 +50,12 @@ def test_a_usable_frame_is_scored_by_a_copy_of_the_analyzer_too():
     assert pickle.loads(pickle.dumps(analyzer)).analyze_frame(PICTURE).features == frame.features
 
 
+@pytest.mark.parametrize("size", [576, 768])
+def test_the_view_has_the_size_that_the_model_states(size):
+    analyzer = Analyzer(classifying_as("usable", view_size=size), any_frame=True)
+    assert max(analyzer.analyze_frame(PICTURE).evidence.labels.shape) == size
+
+
 def test_any_frame_measures_a_rejected_frame_but_gives_no_depth():
     frame = Analyzer(classifying_as("other"), any_frame=True).analyze_frame(PICTURE)
     assert (frame.reason_code, frame.p_deep) == ("no_ipcls", None)

@@ -10,8 +10,9 @@ import pytest
 import idps
 from classifiers import RejectionReason
 from idps import FrameResult, InputError, OutputError, Status, UsageError
-from idps.bundle import NETWORK, SEEN, Bundle
+from idps.bundle import NETWORK, RULES, SEEN, Bundle
 from idps.lesions import MAX_STILLS
+from tests.fake_classifier import classifying_as
 
 OTHER = {"outcome": "recurred", "positive": "yes"}
 
@@ -99,6 +100,20 @@ def test_refused_frames_feed_another_outcome_but_never_the_depth(made_up, labels
     for file in (other.report, *(other.out / name for name in ("card.md", "metrics.json"))):
         text = re.sub(r"(?s)<style>.*</style>", "", file.read_text("utf-8"))
         assert not re.search(r"(?i)depth|deep|shallow|SM2|prior|invasion|JES rule", text), file
+
+
+def test_a_fit_on_a_run_of_0_2_0_gets_the_classifier(made_up, labels, tmp_path, monkeypatch):
+    shipped = classifying_as("usable")
+    shipped.save(tmp_path / "shipped")
+    monkeypatch.setattr("idps.bundle.SHIPPED", tmp_path / "shipped")
+    rules = json.loads(shipped.files[RULES])
+    del rules["acceptance"]["min_usable"]
+    files = {name: part for name, part in shipped.files.items() if "classifier" not in name}
+    old = Bundle("old", "1", files | {RULES: json.dumps(rules).encode()})
+    idps.fit(made_up(bundle=old), labels, tmp_path / "model")
+    fitted = Bundle.load(tmp_path / "model", as_stored=True)
+    assert fitted.classifier_files == shipped.classifier_files
+    assert fitted.rules.acceptance.max_spoilt_for_negative == 0.5
 
 
 def test_corrections_are_undone_and_missing_evidence_stays_out(made_up, labels, tmp_path):
