@@ -10,15 +10,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Plane = NDArray[np.uint8]
-Box = tuple[int, int, int, int]
+from idps.inputs.margins import trim_margins
+from idps.inputs.planes import Box, Plane, brightness, largest_patch, sketch_of
 
-_SKETCH_PX = 256  # the shape is found at this size; only the box's sides are read from the source
 _MIN_SIDE_PX = 16
 _BLACK = 3
 _LIGHTEST_SURROUND = 64
 _STEPS_ABOVE_SURROUND = (4, 10, 20, 36)
 _REGULAR, _FLAWLESS = 0.985, 0.995
+_SLOPING_WEIGHT = 4
 
 
 @dataclass(frozen=True)
@@ -39,35 +39,34 @@ class Field:
 def find_field(rgb: NDArray[np.uint8]) -> Field | None:
     """Find the field of view, or return None if the picture is blank.
 
-    The surround must be darker than the field. A picture without one is all field.
+    It may have a dark surround, a plain margin of any colour, or both. A picture with neither is
+    all field.
     """
-    height, width = rgb.shape[:2]
-    if min(height, width) < _MIN_SIDE_PX:
+    source_size = rgb.shape[1], rgb.shape[0]
+    if min(source_size) < _MIN_SIDE_PX:
         return None
-    step = max(1.0, max(height, width) / _SKETCH_PX)
-    size = (max(1, round(width / step)), max(1, round(height / step)))
-    level = _brightness(cv2.resize(rgb, size, interpolation=cv2.INTER_NEAREST_EXACT))
+    (start, over, stop, under), corners_in_margin = trim_margins(rgb)
+    rgb = rgb[over:under, start:stop]
+    level = brightness(sketch_of(rgb))
+    if corners_in_margin is not None:
+        level[corners_in_margin > 0] = 0
     shape = _field_shape(level)
     if shape is None:
         return None
+    shape = _without_dark_corners(shape, level)
 
     x, y, w, h = cv2.boundingRect(shape)
-    across, down = width / size[0], height / size[1]
+    across, down = rgb.shape[1] / level.shape[1], rgb.shape[0] / level.shape[0]
     rows, columns = np.arange(y, y + h), np.arange(x, x + w)
     left, right = _sides(rgb, shape, rows, (x, x + w), across, down)
     top, bottom = _sides(rgb.swapaxes(0, 1), shape.T, columns, (y, y + h), down, across)
     if min(right - left, bottom - top) < _MIN_SIDE_PX:
         return None
+    left, top, right, bottom = left + start, top + over, right + start, bottom + over
     corners = cv2.approxPolyDP(_hull(shape), 0.6, closed=True)[:, 0] - (x, y)
     corners = corners / (max(w - 1, 1), max(h - 1, 1)) * (right - left, bottom - top) + (left, top)
     outline = tuple((x, y) for x, y in corners.round(1).tolist())
-    return Field((left, top, right, bottom), outline, (width, height))
-
-
-def _brightness(rgb: NDArray[np.uint8]) -> Plane:
-    """The brightest of the three channels."""
-    red, green, blue = cv2.split(rgb)
-    return cv2.max(cv2.max(red, green), blue)
+    return Field((left, top, right, bottom), outline, source_size)
 
 
 def _field_shape(level: Plane) -> Plane | None:
@@ -80,7 +79,7 @@ def _field_shape(level: Plane) -> Plane | None:
 
     best, best_score = np.zeros_like(level), -1.0
     for threshold in _thresholds(level, solid, flat, floor):
-        patch = _largest_patch(level, threshold)
+        patch = largest_patch(level, threshold)
         score = _regularity(patch)
         if score >= _FLAWLESS:
             return patch
@@ -91,6 +90,23 @@ def _field_shape(level: Plane) -> Plane | None:
     if cv2.countNonZero(best) < 0.01 * level.size:
         return None
     return _mirrored(best)
+
+
+def _without_dark_corners(shape: Plane, level: Plane) -> Plane:
+    """Cut corners of dark grey surround off a shape that holds them.
+
+    With an inset in the fourth corner, the whole rectangle is more regular than the field is.
+    """
+    x, y, w, h = cv2.boundingRect(shape)
+    inset = min(2, w // 2, h // 2)
+    corners = np.ix_((y + inset, y + h - 1 - inset), (x + inset, x + w - 1 - inset))
+    darkest, _, third, _ = np.sort(level[corners], axis=None).tolist()
+    if third >= _LIGHTEST_SURROUND or third - darkest > _STEPS_ABOVE_SURROUND[0]:
+        return shape
+    if not shape[corners][level[corners] <= third].any():
+        return shape
+    patch = largest_patch(level, third + _STEPS_ABOVE_SURROUND[0])
+    return _mirrored(patch) if cv2.countNonZero(patch) > 0.7 * w * h else shape
 
 
 def _flat_background(level: Plane) -> tuple[int, float]:
@@ -107,22 +123,11 @@ def _thresholds(level: Plane, solid: Plane, flat: int, floor: int) -> list[int]:
     if floor:
         return [floor + step for step in _STEPS_ABOVE_SURROUND]
     # Part of the ring round the well-lit core is lumen, but its darkest fifth is surround.
-    core = _largest_patch(level, 0.6 * float(np.median(solid[solid > solid.max() // 4][::7])))
+    core = largest_patch(level, 0.6 * float(np.median(solid[solid > solid.max() // 4][::7])))
     ring = level[cv2.dilate(core, np.ones((5, 5), np.uint8)) > core]
     surround = int(np.partition(ring, ring.size // 5)[ring.size // 5]) if ring.size else 0
     first = [flat + _STEPS_ABOVE_SURROUND[0]] if flat > surround else []
     return [*first, *(surround + step for step in _STEPS_ABOVE_SURROUND), _BLACK]
-
-
-def _largest_patch(level: Plane, threshold: float) -> Plane:
-    """The largest area above the threshold, without its holes or the text that clings to it."""
-    lit = cv2.threshold(level, threshold, 1, cv2.THRESH_BINARY)[1]
-    lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
-    contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    patch = np.zeros_like(level)
-    if contours:
-        cv2.fillPoly(patch, [max(contours, key=cv2.contourArea)], 1)
-    return patch
 
 
 def _hull(mask: Plane) -> NDArray[np.int32]:
@@ -153,7 +158,7 @@ def _mirrored(patch: Plane) -> Plane:
     votes = patch + _reflect(patch, patch)
     votes = votes + _reflect(votes.T, patch.T).T
     for needed in (2, 3):
-        shape = _largest_patch(votes, needed - 0.5)
+        shape = largest_patch(votes, needed - 0.5)
         area = cv2.countNonZero(shape)
         if area < 0.6 * cv2.countNonZero(patch):
             break
@@ -185,11 +190,24 @@ def _reflect(values: Plane, patch: Plane) -> Plane:
     rows = np.pad(patch[patch[:, middle] > 0], ((0, 0), (1, 1)))
     left = middle + 1 - rows[:, middle + 1 :: -1].argmin(axis=1)
     right = middle - 1 + rows[:, middle + 1 :].argmin(axis=1)
-    agreement = np.convolve(np.bincount(left + right, minlength=2 * width), (1, 2, 1), "same")
-    opposite = agreement.argmax() - np.arange(width)
+    opposite = _twice_the_axis(left, right) - np.arange(width)
     # What would be mirrored from beyond the picture is unknown, so it keeps its own vote.
     known = (opposite >= 0) & (opposite < width)
     return values[:, np.where(known, opposite, np.arange(width))]
+
+
+def _twice_the_axis(left: NDArray[np.intp], right: NDArray[np.intp]) -> int:
+    """The commonest sum of the rows' ends.
+
+    Any two upright edges agree on an axis, those of a large inset too. So edges that slope towards
+    each other count for more in choosing between axes that lie far apart.
+    """
+    sloping = np.diff(left, prepend=left[:1]) * np.diff(right, prepend=right[:1]) < 0
+    plain, weighted = (
+        int(np.convolve(np.bincount(left + right, weights, 3), (1, 2, 1), "same").argmax())
+        for weights in (None, 1 + _SLOPING_WEIGHT * sloping)
+    )
+    return weighted if abs(weighted - plain) > 4 else plain
 
 
 def _sides(
@@ -209,7 +227,7 @@ def _sides(
         guess = round(side * across)
         columns = guess + inwards * np.arange(-reach, reach + 1) - (inwards < 0)
         strip = rgb[lines[:, None], columns.clip(0, width - 1)]
-        profile = np.sort(_brightness(strip), axis=0)[len(lines) // 2].astype(np.float32)
+        profile = np.sort(brightness(strip), axis=0)[len(lines) // 2].astype(np.float32)
         if side in (0, shape.shape[1]) and profile[reach] > profile.max() / 2:
             found.append(guess)  # lit right up to the picture's edge
             continue

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.inputs.field import Box, Plane
+from idps.inputs.planes import Box, Plane
 
 _SKETCH_PX = 288
 _SIDE_PX = 13  # in the sketch, so 4.5% of the field

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.inputs.field import Box, Plane
+from idps.inputs.planes import Box, Plane
 
 _STROKE = np.ones((7, 7), np.uint8)  # anything wider is left to the next, halved, level
 _LETTER_GAP = np.ones((1, 13), np.uint8)

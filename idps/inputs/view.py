@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.errors import UsageError
-from idps.inputs.field import Box, Field, Plane
+from idps.inputs.field import Field
 from idps.inputs.insets import find_insets
+from idps.inputs.planes import Box, Plane
+from idps.inputs.seams import find_borderless_inset
 from idps.inputs.text import find_any_text, find_plain_text
 
 _RIM = 0.007  # of the view's longer side: 4 px at 576
@@ -39,7 +41,7 @@ def take_view(rgb: NDArray[np.uint8], field: Field, *, size: int = 576) -> View:
     _check(rgb, field, size)
     picture = _resample(rgb, field.box, size)
     inside = _interior(field, picture.shape)
-    return _view(picture, inside, field, find_insets(picture, inside) + find_plain_text(picture))
+    return _view(picture, inside, field, find_plain_text(picture))
 
 
 def shareable_view(rgb: NDArray[np.uint8], field: Field, *, size: int) -> View:
@@ -63,7 +65,7 @@ def shareable_view(rgb: NDArray[np.uint8], field: Field, *, size: int) -> View:
     text = find_any_text(_resample(rgb, (start, over, stop, under), longer))
     in_view = (np.reshape(text, (-1, 4)) / zoom + (start - left, over - top) * 2) * size / side
     boxes = np.rint(in_view).astype(int).tolist()
-    return _view(picture, inside, field, find_insets(picture, inside) + boxes)
+    return _view(picture, inside, field, boxes)
 
 
 def _check(rgb: NDArray[np.uint8], field: Field, size: int) -> None:
@@ -97,8 +99,8 @@ def _interior(field: Field, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     return cv2.polylines(inside, [corners], True, 0, max(1, 2 * round(_RIM * max(height, width))))
 
 
-def _view(picture: NDArray[np.uint8], inside: Plane, field: Field, overlays: list[Box]) -> View:
-    for overlay in overlays:
+def _view(picture: NDArray[np.uint8], inside: Plane, field: Field, text: list[Box]) -> View:
+    for overlay in text + find_insets(picture, inside) + find_borderless_inset(picture, inside):
         cv2.rectangle(inside, overlay[:2], overlay[2:], 0, cv2.FILLED)
     left, top, right, bottom = field.box
     scale = max(right - left, bottom - top) / max(inside.shape)

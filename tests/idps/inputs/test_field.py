@@ -52,6 +52,23 @@ def test_a_bar_over_the_field_is_cut_off(screen, quarters):
     assert_box(*turned(rgb, (300, 20, 880, 485), quarters))
 
 
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_large_inset_beside_the_field_does_not_move_its_axis(screen, mucosa, quarters):
+    rgb = screen()
+    rgb[190:440, 30:300] = mucosa[:250, :270]
+    assert_box(*turned(rgb, BOX, quarters), within=8)
+
+
+@pytest.mark.parametrize("surround", [0, 12, 18])
+def test_an_inset_in_one_corner_does_not_pull_in_the_others(screen, mucosa, surround):
+    rgb = screen("cut circle", surround)[20:520, 300:880]
+    rgb[:150, :170] = mucosa[200:350, :170]
+    rgb = np.pad(rgb, ((0, 0), (100, 100), (0, 0)))
+    outline = np.float32(find_field(rgb).outline)
+    for corner in [(670, 10), (670, 490), (110, 490)]:
+        assert cv2.pointPolygonTest(outline, corner, False) < 0
+
+
 def test_a_picture_without_a_border_is_all_field(mucosa):
     assert_box(mucosa, (0, 0, 580, 500), within=0)
 

@@ -69,13 +69,14 @@ def test_any_picture_gives_no_field_or_a_view(height, width, size, grain):
             assert max(take(rgb, field, size=size).inside.shape) == size
 
 
+@pytest.mark.parametrize("size", [576, 768])
 @pytest.mark.parametrize("corner", [(280, 380), (600, 200)])
-def test_insets_and_text_are_not_measured(screen, corner):
+def test_insets_and_text_are_not_measured(screen, corner, size):
     rgb, marked = write(screen(), "10:05:59 NBI", (560, 60), height=16)
     inset = np.s_[corner[1] : corner[1] + 120, corner[0] : corner[0] + 150]
     rgb = rgb.copy()
     rgb[inset], marked[inset] = (0, 170, 140), True
-    view = take_view(rgb, find_field(rgb))
+    view = take_view(rgb, find_field(rgb), size=size)
     assert shown(view, marked) == 0
     assert view.inside.mean() > 0.8
 
