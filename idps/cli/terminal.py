@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
+    from idps.reports.frame_counts import FrameCounts
     from idps.runs import Progress, Run
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -69,6 +70,8 @@ def progress_bar(*, if_stopped: str = "Stopped.") -> Iterator["Progress"]:
 
 def summarise(run: "Run") -> None:
     """Say what a run holds and what its calls rest on, then `finish`."""
+    from idps.reports.frame_counts import count_frames
+
     model = run.model
     chance = "probability" if model.outcome else "p_deep"
     longest = max(len(model.negative), len(model.positive))
@@ -80,15 +83,20 @@ def summarise(run: "Run") -> None:
                 call = f"{lesion.call:{longest}}  {chance} {lesion.probability:.2f}"
                 call += f"  worst type {lesion.jes_type}" if lesion.jes_type else ""
             call += "  (corrected in review)" if lesion.uncorrected else ""
+            counts = count_frames(lesion.frames, model)
+            if counts.me_nbi is not None and (counts.me_nbi < counts.total or counts.spoilt):
+                call += f"  ({_me_nbi(counts)})"
             say(f"{lesion.lesion:{width}}  {call}")
         say("")
     calls = Counter(lesion.call or "with no call" for lesion in run.lesions)
     statuses = Counter(frame.status.value for frame in run.frames)
+    counts = count_frames(run.frames, model)
     reused = statuses.total() - statuses["failed"] - run.fresh
     say(
         f"{counted(calls.total(), 'lesion')}: {_tally(calls)}.",
         f"{counted(statuses.total(), 'frame')}: {_tally(statuses)}"
         + (f" ({reused:,} already in the store)." if reused else "."),
+        *([] if counts.me_nbi is None else [f"{_me_nbi(counts)}."]),
         f"Model {model.name} {model.version}: {model.fitted_on}",
         f"It calls {model.positive} from a {chance} of {model.threshold:.2f}. "
         * bool(model.weighted)
@@ -111,6 +119,11 @@ def finish(failures: Mapping[str, str]) -> None:
     warn(*(f"Failed: {path}: {reason}" for path, reason in failures.items()))
     if failures:
         raise typer.Exit(1)
+
+
+def _me_nbi(counts: "FrameCounts") -> str:
+    spoilt = f"; {counted(counts.spoilt, 'spoilt view')}" if counts.spoilt else ""
+    return f"ME-NBI: {counts.me_nbi:,} of {counted(counts.total, 'frame')}{spoilt}"
 
 
 def _tally(counts: Counter[str]) -> str:

@@ -103,18 +103,12 @@ def _gutter() -> tuple:
 
 
 def _call(summary: Summary, width: float) -> list[Flowable]:
-    content, lesion = summary.content, summary.lesion
+    content = summary.content
     parts = [_verdict(summary, width)]
     if summary.corrections:
         parts.append(_aside([text(Bold(summary.corrections[0]), size=8)], width, "no-call"))
-    called, facts = content["called"], []
-    if lesion.jes_type:
-        facts += [f"Worst JES type{' seen' * (not called)} ", Bold(lesion.jes_type), " · "]
-    facts.append(f"Frames {'used' if called else 'assessable'} ")
-    facts.append(Bold(f"{content['usable']:,} of {len(lesion.frames):,}"))
-    if content["failed"]:
-        facts += [" · Could not be read ", Bold(content["failed"])]
-    parts.append(text(*facts, before=7))
+    called = content["called"]
+    parts.append(_facts(summary))
     rows = [
         [ts.triangle(reason.raises), text(finding, size=8.2)]
         for reason, finding in zip(content["reasons"], summary.findings, strict=True)
@@ -126,6 +120,22 @@ def _call(summary: Summary, width: float) -> list[Flowable]:
         still = "No feature moves the probability far from the model’s starting point."
         parts.append(text(still, before=5))
     return parts + [_aside([text(c, size=8)], width, "not-excluded") for c in summary.cautions]
+
+
+def _facts(summary: Summary) -> Flowable:
+    content = summary.content
+    called, counts, used = content["called"], content["counts"], content["usable"]
+    facts = {
+        f"Worst JES type{' seen' * (not called)}": summary.lesion.jes_type,
+        "ME-NBI frames": counts.me_nbi is not None and f"{counts.me_nbi:,} of {counts.total:,}",
+        f"Frames {'used' if called else 'assessable'}": f"{used:,} of {counts.total:,}",
+        "Spoilt views": counts.spoilt,
+        "Could not be read": counts.failed,
+    }
+    words = [
+        part for name, fact in facts.items() if fact for part in (" · ", f"{name} ", Bold(fact))
+    ]
+    return text(*words[1:], before=7)
 
 
 def _verdict(summary: Summary, width: float) -> Flowable:
@@ -185,15 +195,14 @@ def _basis(summary: Summary) -> Flowable:
 
 
 def _lists(summary: Summary) -> Iterator[Flowable]:
-    left_out = [
-        f"Frame{'s' * (count > 1)} {numbers}{f' (at {when})' if when else ''}: {reason}."
-        for reason, count, numbers, when in summary.content["left_out"]
-    ]
-    unpictured = "These are not pictured, since they may show something other than the lesion."
-    for title, remark, lines in (
-        ("Corrections", "What a person changed.", summary.corrections[1:]),
-        ("Frames left out", unpictured, left_out),
-    ):
+    lists = [("Corrections", "What a person changed.", list(summary.corrections[1:]))]
+    for section in summary.content["left_out"]:
+        rows = [
+            f"{row.frames}{f' (at {row.when})' if row.when else ''}: {row.reason}."
+            for row in section.rows
+        ]
+        lists.append((section.title, section.note, rows))
+    for title, remark, lines in lists:
         if lines:
             yield from figures.heading(title, remark)
             yield from (text(line, size=8, before=2) for line in lines[:_LISTED])

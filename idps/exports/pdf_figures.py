@@ -36,7 +36,8 @@ def frame_figure(content: Content, plate: Plate, width: float) -> list[Flowable]
     windows = [(c.letter, c.window) for c in content["close_ups"] if c.number == plate.number]
     facts = [f" at {content['times'][plate.number]}" if plate.number in content["times"] else ""]
     if several and plate is content["plates"][0]:
-        facts.append("most telling")
+        deciding = content["deciding"] and content["deciding"].number == plate.number
+        facts.append("decides the call" if deciding else "most telling")
     if frame.jes_type:
         facts.append(f"worst type {frame.jes_type}")
     if several and content["called"] and frame.probability is not None:

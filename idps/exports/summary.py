@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from idps.reports import calls, corrections
+from idps.reports.deciding_frame import deciding_frame
 from idps.reports.numbers import percent, sentence
 from idps.reports.reasons import reasons
 from idps.reports.report import report_content
@@ -86,6 +87,7 @@ def summarise(lesion: LesionResult, name: str) -> Summary:
     if model.outcome:
         title = f"Prediction of “{model.outcome}”"
         result = f"{title}. {result}"
+    deciding = deciding_frame(lesion)
     return Summary(
         lesion=replace(lesion, lesion=name),
         name=plain(name),
@@ -93,7 +95,9 @@ def summarise(lesion: LesionResult, name: str) -> Summary:
         headline=plain(headline),
         result=plain(result),
         corrections=tuple(map(plain, _corrections(lesion))),
-        cautions=tuple(filter(None, [caution(lesion)])),
+        cautions=tuple(
+            plain(said) for said in (deciding and deciding.warning, caution(lesion)) if said
+        ),
         findings=tuple(
             plain(f"{reason.finding}, which {reason.effect} the probability of {positive}.")
             for reason in reasons(lesion)

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from idps.reports.calls import Call, call_of, decimals_of, headline, named, subject
 from idps.reports.corrections import before, call_changed, corrections_made
+from idps.reports.frame_counts import FrameCounts, count_frames, reads_me_nbi
 from idps.reports.pages import render_page
 from idps.reports.vessels import measures_vessels
 from idps.results import LesionResult, ModelInfo, Status
@@ -29,8 +30,8 @@ class _Row:
     decimals: int
     jes_type: str | None
     used: int
-    refused: int
-    failed: int
+    rejected: int
+    frames: FrameCounts
     corrections: list[str]
     before: str | None
     call_changed: bool
@@ -58,6 +59,7 @@ def render_index(
         positive=named(model.positive, model),
         assumption=f"That each row’s frames show {subject(model)}.",
         has_wider=any(row.p_mm_or_deeper is not None for row in rows),
+        has_me_nbi=reads_me_nbi(model),
         has_vessels=measures_vessels(model),
     )
 
@@ -76,8 +78,8 @@ def _row(lesion: LesionResult, link: str | None) -> _Row:
         decimals=decimals_of(lesion),
         jes_type=lesion.jes_type,
         used=lesion.count(Status.SCORED),
-        refused=lesion.count(Status.UNASSESSABLE),
-        failed=lesion.count(Status.FAILED),
+        rejected=lesion.count(Status.UNASSESSABLE),
+        frames=count_frames(lesion.frames, lesion.model),
         corrections=corrections_made(lesion),
         before=before(lesion),
         call_changed=call_changed(lesion),

@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +12,17 @@ from idps.reports.calls import call_of, decimals_of, gloss, headline, named, sub
 from idps.reports.changes import CHANGE_NOTE, change_sentence
 from idps.reports.closeups import close_ups
 from idps.reports.corrections import before, call_changed, corrections_made
-from idps.reports.numbers import runs
+from idps.reports.deciding_frame import deciding_frame
+from idps.reports.frame_counts import count_frames, distinct_scored
+from idps.reports.left_out import left_out_sections
 from idps.reports.pages import render_page
 from idps.reports.pictures import Plate, make_plate
 from idps.reports.reasons import feature_rows, reasons
 from idps.reports.timelines import charts, moments
 from idps.reports.vessels import caution, measures_vessels
-from idps.results import FrameResult, LesionResult, Status
+from idps.results import FrameResult, LesionResult
 
 MAX_FRAMES = 20
-
-_MAX_RUNS = 12
-_COPY = "a copy of another frame, counted once"
 
 
 def render_report(lesion: LesionResult) -> str:
@@ -38,10 +36,10 @@ def render_report(lesion: LesionResult) -> str:
 
 def report_content(lesion: LesionResult) -> dict[str, Any]:
     """What the report shows, by name, so that other formats can say the same. Text is plain."""
-    usable, left_out = _sort_out(lesion)
+    usable, deciding = distinct_scored(lesion.frames), deciding_frame(lesion)
     # Frames that were not pooled are not taken to be one lesion, and may be of other patients.
     pooled = any(value is not None for value in lesion.features.values())
-    shown = _choose(usable) if pooled else []
+    shown = _choose(usable, deciding.number if deciding else None) if pooled else []
     plates = [plate for pair in shown if (plate := make_plate(*pair))]
     call, rows, times = call_of(lesion), feature_rows(lesion), moments(lesion)
     return {
@@ -68,8 +66,9 @@ def report_content(lesion: LesionResult) -> dict[str, Any]:
         "charts": charts(lesion, [plate.number for plate in plates]),
         "times": times,
         "usable": len(usable),
-        "failed": lesion.count(Status.FAILED),
-        "left_out": [(reason, *_list(numbers, times)) for reason, numbers in left_out.items()],
+        "deciding": deciding,
+        "counts": count_frames(lesion.frames, lesion.model),
+        "left_out": left_out_sections(lesion, dict(usable), times),
         **_of_vessels(lesion, plates),
     }
 
@@ -83,36 +82,16 @@ def save_report(lesion: LesionResult, path: str | os.PathLike[str]) -> None:
     write_atomically(Path(path), render_report(lesion).encode())
 
 
-def _sort_out(lesion: LesionResult) -> tuple[list[tuple[int, FrameResult]], dict[str, list[int]]]:
-    """The distinct scored frames with their numbers, and the other frames' numbers by reason."""
-    scored = [pair for pair in enumerate(lesion.frames, 1) if pair[1].status == Status.SCORED]
-    # As in the call, the last corrected copy speaks for the rest.
-    usable = {frame.digest or id(frame): number for number, frame in reversed(scored)}
-    usable |= {frame.digest or id(frame): number for number, frame in scored if frame.uncorrected}
-    used, left_out = set(usable.values()), defaultdict(list)
-    for number, frame in enumerate(lesion.frames, 1):
-        if number not in used:
-            copy = frame.status == Status.SCORED
-            left_out[_COPY if copy else frame.reason or frame.status.value].append(number)
-    return [pair for pair in scored if pair[0] in used], left_out
-
-
-def _list(numbers: list[int], times: dict[int, str]) -> tuple[int, str, str | None]:
-    """How many frames these are, their numbers, and their times if they are of a video."""
-    timed = [number for number in numbers if number in times]
-    if not timed:
-        return len(numbers), runs(numbers), None
-    when = runs(timed, times.__getitem__, most=_MAX_RUNS)
-    return len(numbers), runs(numbers, most=_MAX_RUNS), when
-
-
-def _choose(usable: list[tuple[int, FrameResult]]) -> list[tuple[int, FrameResult]]:
-    """The most telling frames. Those of a video keep apart, since neighbours look the same."""
+def _choose(
+    usable: list[tuple[int, FrameResult]], first: int | None
+) -> list[tuple[int, FrameResult]]:
+    """Frame `first`, then the most telling. Those of a video keep apart, since they look alike."""
     # Each choice rules out at most a twentieth of the frames, so there are always enough left.
     reach = max(0, len(usable) // MAX_FRAMES - 1) // 2
     chosen: list[tuple[int, FrameResult]] = []
     too_near: set[int] = set()
-    for place in sorted(range(len(usable)), key=lambda at: _telling(usable[at]), reverse=True):
+    ranks = [(pair[0] == first, _telling(pair)) for pair in usable]
+    for place in sorted(range(len(usable)), key=ranks.__getitem__, reverse=True):
         in_video = usable[place][1].time_s is not None
         if len(chosen) < MAX_FRAMES and not (in_video and place in too_near):
             chosen.append(usable[place])

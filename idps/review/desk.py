@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -16,6 +17,7 @@ from idps.evidence import Evidence
 from idps.examining import affects, rescaled
 from idps.failures import failed_frame
 from idps.output_layout import ROSTER
+from idps.reports.deciding_frame import DecidingFrame, deciding_frame
 from idps.results import FrameResult, LesionResult
 from idps.runs import Run, load_run
 from idps.runs.codes import Aliases
@@ -23,6 +25,7 @@ from idps.runs.grouping import Group, group_rows
 from idps.runs.roster import Entry, Roster
 
 _PICTURES_KEPT, _RESULTS_KEPT = 6, 24
+_Judged = tuple[str, LesionResult, DecidingFrame | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,12 @@ class Snapshot:
     @cached_property
     def unmatched(self) -> int:
         return len(self.run.corrections.unmatched(slot.frame.key for slot in self.results))
+
+    @cached_property
+    def shared_keys(self) -> set[str | None]:
+        """The keys of frames that have copies in more than one lesion."""
+        keys = ({slot.frame.key for slot in slots} for slots in self.members.values())
+        return {key for key, lesions in Counter(chain(*keys)).items() if lesions > 1}
 
     def group_of(self, slot: Slot) -> Group:
         return self._groups[slot]
@@ -97,11 +106,18 @@ class Desk:
         return self.slots[id_]
 
     def lesion(self, group: Group) -> LesionResult:
+        return self._judge(group)[1]
+
+    def deciding(self, group: Group) -> DecidingFrame | None:
+        return self._judge(group)[2]
+
+    def _judge(self, group: Group) -> _Judged:
         run = self.now.run
         stamp = run.stamp(group.id)
         if self._judged.get(group.id, (None,))[0] != stamp:
-            self._judged[group.id] = stamp, replace(run, groups={group.id: group}).lesions[0]
-        return self._judged[group.id][1]
+            lesion = replace(run, groups={group.id: group}).lesions[0]
+            self._judged[group.id] = stamp, lesion, deciding_frame(lesion)
+        return self._judged[group.id]
 
     def catch_up(self) -> None:
         """Take in what another review, or `score`, has done to the folder."""
@@ -128,7 +144,7 @@ class Desk:
                 "Open its index.html instead."
             )
         self._written, self._analyzer = _written(run), run.analyzer()
-        self._judged: dict[str, tuple[str, LesionResult]] = {}
+        self._judged: dict[str, _Judged] = {}
         order = {entry.place: number for number, entry in enumerate(run.roster.entries)}
         rows = [row for group in run.groups.values() for row in group.rows]
         results, copies = {}, Counter[str]()

@@ -1,7 +1,6 @@
 """What the page is told of the run and its lesions, in the words of the reports."""
 
 import math
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +8,13 @@ from idps.evidence import PALETTE
 from idps.lesions import too_many
 from idps.reports.calls import RESEARCH_ONLY, call_of, decimals_of, gloss, headline, named
 from idps.reports.corrections import before
-from idps.reports.numbers import percent, sentence
+from idps.reports.numbers import percent, runs, sentence
 from idps.reports.reasons import feature_rows, reasons
 from idps.reports.vessels import caution
 from idps.results import LesionResult, Status
 from idps.review.desk import Desk, Slot
 from idps.review.frame_views import feature_cell, frame_tile, unit_of
+from idps.review.proposals import proposed_lesions, unused_ids
 from idps.runs.grouping import Group
 from idps.runs.names import printable
 
@@ -36,18 +36,22 @@ def run_view(desk: Desk) -> dict[str, Any]:
 
 
 def worklist(desk: Desk) -> list[Group]:
-    """Lesions with no call, and then those nearest to the threshold in log-odds."""
-    return sorted(desk.now.run.groups.values(), key=lambda group: _certainty(desk.lesion(group)))
+    """Lesions that one frame decides, those with no call, then the nearest to the threshold."""
+    groups = desk.now.run.groups.values()
+    return sorted(groups, key=lambda g: (not desk.deciding(g), _certainty(desk.lesion(g))))
 
 
 def opening_frame(desk: Desk, group: Group) -> Slot:
-    """The frame that speaks most for the positive call."""
-    now = desk.now
-    return max(now.members[group.id], key=lambda slot: now.results[slot].probability or -1)
+    """The frame that decides the call, or else the one that speaks most for the positive call."""
+    now, slots = desk.now, desk.now.members[group.id]
+    if deciding := desk.deciding(group):
+        return slots[deciding.number - 1]
+    return max(slots, key=lambda slot: now.results[slot].probability or -1)
 
 
 def lesion_view(desk: Desk, group: Group) -> dict[str, Any]:
     lesion = desk.lesion(group)
+    deciding = desk.deciding(group)
     old, model = lesion.uncorrected, lesion.model
     threshold = percent(model.threshold, decimals_of(lesion))
     return _with_frames(desk, group) | {
@@ -56,6 +60,7 @@ def lesion_view(desk: Desk, group: Group) -> dict[str, Any]:
         "reason": lesion.reason and sentence(lesion.reason),
         "too_many": bool(too_many(lesion.frames)),
         "gloss": gloss(lesion),
+        "deciding": deciding and deciding.warning,
         "caution": caution(lesion),
         "before": old and {"text": before(lesion), "probability": old.probability},
         "reasons": [vars(reason) for reason in reasons(lesion)],
@@ -83,16 +88,10 @@ def sheet_view(desk: Desk, group: Group) -> list[dict[str, Any]]:
     folders, groups = _folders(group), desk.now.run.groups
     near = [id_ for id_, other in groups.items() if not folders.isdisjoint(_folders(other))]
     at = near.index(group.id)
-    taken = {other.real_id for other in groups.values()}
     return [
         _with_frames(desk, groups[id_])
         | {
-            # A video's own id is its file's name, which must not get into a report this way.
-            "next_name": next(
-                name
-                for n in count(2)
-                if (name := printable(f"{groups[id_].shown_id}-{n}")) not in taken
-            ),
+            "next_name": next(unused_ids(desk.now, groups[id_])),
             "too_long": any(frame.timeline for _, frame in groups[id_].rows)
             and bool(too_many(desk.lesion(groups[id_]).frames)),
         }
@@ -120,13 +119,21 @@ def _row(desk: Desk, group: Group) -> dict[str, Any]:
         "corrected": bool(lesion.uncorrected) or regrouped,
         "regrouped": regrouped,
         "done": bool(used) and all(map(now.confirmed, used)),
+        "one_frame": bool(desk.deciding(group)),
+        "proposed": [runs(each.me_nbi, most=3) for each in proposed_lesions(now, group)],
         "opens": opening_frame(desk, group).id,
     }
 
 
 def _with_frames(desk: Desk, group: Group) -> dict[str, Any]:
-    slots = enumerate(desk.now.members[group.id], 1)
-    return _row(desk, group) | {"frames": [frame_tile(desk.now, *pair) for pair in slots]}
+    deciding, proposed = desk.deciding(group), proposed_lesions(desk.now, group)
+    parts = {number: part for part, each in enumerate(proposed, 1) for number in each.me_nbi}
+    tiles = [
+        frame_tile(desk.now, number, slot)
+        | {"decides": bool(deciding and deciding.number == number), "proposed": parts.get(number)}
+        for number, slot in enumerate(desk.now.members[group.id], 1)
+    ]
+    return _row(desk, group) | {"frames": tiles}
 
 
 def _folders(group: Group) -> set[str]:

@@ -16,6 +16,7 @@ from idps.inputs import View, take_view
 from idps.reports.numbers import plural
 from idps.results import Status
 from idps.review.desk import Desk, Slot, Snapshot
+from idps.review.proposals import proposed_lesions, unused_ids
 from idps.review.scenes import vessel_at, vessel_numbers
 from idps.runs.names import folded, printable
 
@@ -134,6 +135,20 @@ def _move(order: Order, desk: Desk) -> Step:
     return Step(f"regrouping {plural(len(keys), 'frame')}", changes)
 
 
+def _split_runs(order: Order, desk: Desk) -> Step:
+    """Make the lesions that are proposed for this frame's lesion. The first keeps its id."""
+    group = desk.now.group_of(desk.slot(order["frame"]))
+    if not (proposed := proposed_lesions(desk.now, group)):
+        raise UsageError("This lesion’s ME-NBI frames do not come in separate runs.")
+    names, changes = unused_ids(desk.now, group), list[Change]()
+    for lesion in proposed:
+        destination = {"name": next(names)} if changes else {"lesion": group.id}
+        changes += _move(
+            {"frames": [slot.id for slot in lesion.slots], **destination}, desk
+        ).changes
+    return Step(f"splitting an examination into {len(proposed)} lesions", tuple(changes))
+
+
 def _namesake(lesion: str, now: Snapshot) -> Namesake | None:
     """A folder of several patients gives each a lesion "folder/code"."""
     entries = now.run.roster.entries
@@ -189,4 +204,5 @@ _ORDERS: dict[str, Callable[[Order, Desk], Step]] = {
     "retract": _retract,
     "set": _set,
     "move": _move,
+    "split_runs": _split_runs,
 }

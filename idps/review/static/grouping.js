@@ -7,6 +7,7 @@ import { send } from "./server.js";
 import { on, state, update } from "./state.js";
 
 const MOST_OFFERED = 200;
+const MOST_RUNS_LISTED = 6;
 
 const chosenFrames = () =>
   (state.groups ?? []).flatMap((group) => group.frames).filter((frame) => state.chosen.has(frame.id));
@@ -55,6 +56,18 @@ export const mergeInto = (group) => askForLesion(`Merge ${group.title} into`, "M
 
 export const confirmOneLesion = (group) => send({ do: "move", frames: idsOf(group.frames), lesion: group.id });
 
+const acceptProposal = (group) => send({ do: "split_runs", frame: group.opens });
+
+/** The lesions that are proposed for an examination, if any, and the button that makes them. */
+export function proposal(group, key) {
+  const { proposed } = group;
+  const listed = proposed.slice(0, MOST_RUNS_LISTED).join("; ") + (proposed.length > MOST_RUNS_LISTED ? "; …" : "");
+  return proposed.length > 0 && element("div.proposal", {},
+    element("p", {}, `The ME-NBI frames come in ${proposed.length} separate runs: ${listed}.`),
+    element("button.primary", { onclick: () => acceptProposal(group) },
+      `Make ${proposed.length} lesions`, key && [" ", element("kbd", {}, key)]));
+}
+
 function splitFromHere() {
   const [first] = chosenFrames();
   const { frames } = groupOf(first);
@@ -73,6 +86,12 @@ export function startGrouping() {
       () => send({ do: "set", frames: idsOf(chosenFrames()), values: { left_out: !allLeftOut() } })),
     ungroup: withChosen("Return them to their folder’s lesion", [],
       () => send({ do: "move", frames: idsOf(chosenFrames()) }), () => chosenFrames().some((frame) => frame.moved)),
+  });
+  declare("Everywhere", {
+    "accept-proposal": {
+      label: "Make the proposed lesions", keys: ["p"],
+      enabled: () => state.lesion.proposed.length, run: () => acceptProposal(state.lesion),
+    },
   });
   on("chosen", () => ($("[data-command=drop]").textContent = allLeftOut() ? "Put back" : "Leave out"));
 }

@@ -2,7 +2,7 @@
 
 import { declare } from "./commands.js";
 import { $, element, fill, plural } from "./dom.js";
-import { confirmOneLesion, mergeInto } from "./grouping.js";
+import { confirmOneLesion, mergeInto, proposal } from "./grouping.js";
 import { go } from "./server.js";
 import { on, state, update } from "./state.js";
 import { tile } from "./tiles.js";
@@ -37,6 +37,7 @@ function groupSection(group) {
       group.too_long && action("This is one lesion", () => confirmOneLesion(group)),
       action("Choose all", () => update({ chosen: new Set(ids) })),
       state.run.lesions.length > 1 && action("Merge into…", () => mergeInto(group))),
+    proposal(group),
     element("div.grid", {}, group.frames.map((frame) => tile(frame, "sheet", {
       onclick: (event) => choose(frame.id, event),
       ondblclick: () => go(frame.id, "editor"),

@@ -47,6 +47,8 @@ export function tile(frame, place, attributes) {
       frame.status === "scored"
         ? frame.jes_type && element(`span.type.${frame.jes_type}`, {}, frame.jes_type)
         : element("span.unused", {}, unused),
+      frame.decides && element("span.decides", { title: "Without this frame, the call would change" }, "Decides"),
+      frame.proposed && element("span.run", {}, `Run ${frame.proposed}`),
       frame.corrected && element("span.mark", { title: "Corrected" }, "✎"),
       frame.checked && element("span.mark.done", { title: "Confirmed" }, "✓")),
     element("span.caption", {}, element("b", {}, frame.number), " ", frame.time ?? frame.name));

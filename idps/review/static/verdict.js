@@ -1,6 +1,7 @@
 // The lesion's call, its reasons and its features, beside what the model said before.
 
 import { $, element, fill } from "./dom.js";
+import { proposal } from "./grouping.js";
 import { ask } from "./server.js";
 import { on, state } from "./state.js";
 
@@ -28,6 +29,8 @@ function showVerdict() {
       : element("span.note", {}, lesion.regrouped
         ? "No frame is corrected, but which frames are in this lesion was changed."
         : "No frame is corrected: this is the model’s own result.")));
+  $("#advice").hidden = !lesion.deciding && !lesion.proposed.length;
+  fill($("#advice"), proposal(lesion, "P"), lesion.deciding && element("p.warning", {}, lesion.deciding));
   $("#reasons").hidden = !lesion.called;
   fill($("#reasons"),
     element("p", {}, lesion.gloss),

@@ -17,7 +17,12 @@ let rows = new Map();
 let current = null;
 
 function makeRow(lesion) {
-  const marks = [plural(lesion.count, "frame"), lesion.corrected && "corrected"].filter(Boolean);
+  const marks = [
+    plural(lesion.count, "frame"),
+    lesion.one_frame && "one decides",
+    lesion.proposed.length > 0 && `${lesion.proposed.length} runs`,
+    lesion.corrected && "corrected",
+  ].filter(Boolean);
   const node = element(`li.${lesion.style}`, {},
     element("button", { onclick: () => open(lesion.id), title: lesion.title },
       element("b", {}, lesion.title),

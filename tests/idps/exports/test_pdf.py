@@ -39,7 +39,7 @@ def test_it_says_what_the_page_says_and_names_no_file(hospital, pdf_text):
     said = [headline(lesion), gloss(lesion), change_sentence(lesion), lesion.model.fitted_on]
     said += [reason.finding for reason in reasons(lesion)]
     said += [feature.label for feature in lesion.model.features]
-    said += ["For research only", "3 of 4", "The vessels behind the call", "Frames left out"]
+    said += ["For research only", "3 of 4", "The vessels behind the call", "Missing evidence"]
     assert [words for words in said if words not in text or words not in page] == []
     assert [len(page.images) > 1 for page in PdfReader(path).pages] == [True, True]
     assert "smith" not in text and b"smith" not in path.read_bytes()

@@ -18,8 +18,8 @@ def test_counts_rows_and_basis(make_lesion, make_frame, model, parse):
         "2 Deep invasion likely 1 Deep invasion not excluded 1 Shallow invasion likely "
         "1 No call 1 Could not be read"
     ) in text
-    assert "id0.2 Deep invasion not excluded SM2-3 20% 60% B2 1 0 0" in text
-    assert "idNone No call too little was seen B2 1 0 0" in text
+    assert "id0.2 Deep invasion not excluded SM2-3 20% 60% B2 1 of 1 1 0 0" in text
+    assert "idNone No call too little was seen B2 1 of 1 1 0 0" in text
     assert model.fitted_on in text
     assert "For research only" in text
 

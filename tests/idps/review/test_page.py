@@ -11,6 +11,7 @@ from idps import Label
 from idps.corrections import Action, Corrections, History
 from idps.review import serve
 from tests.browser import open_page
+from tests.examinations import score_folders
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
@@ -294,6 +295,31 @@ def test_the_contact_sheet_splits_drops_and_merges_and_ids_stay_text(user, page)
     assert user.lesions() == {"exam": 4, "mild": 1}
     tiles.nth(1).dblclick()
     expect(page.locator("#banner")).to_contain_text("You left this frame out")
+
+
+def test_a_lesion_that_one_frame_decides_comes_first_and_opens_at_that_frame(page, tmp_path):
+    out = score_folders(tmp_path, agreed="DDD", none="ww", single="wssDs").out
+    with at_the_page(page, out) as user:
+        expect(page.locator("#worklist b")).to_have_text(["single", "none", "agreed"])
+        expect(page.locator("#strip [aria-current=true]")).to_contain_text("Decides")
+        expect(page.locator("#advice")).to_contain_text("Without frame 4, the other 3 give")
+        user.press("l")
+        expect(page.locator("#verdict h2")).to_have_text("Shallow invasion likely")
+        expect(page.locator(".decides")).to_have_count(0)
+
+
+def test_separate_runs_become_lesions_with_one_key_and_one_undo(page, tmp_path):
+    with at_the_page(page, score_folders(tmp_path, exam="wsswwnnwDDww").out) as user:
+        expect(page.locator("#advice")).to_contain_text("2 separate runs: 2–3; 9–10.")
+        user.press("p")
+        expect(page.locator("#worklist b")).to_have_text(["exam", "exam-2"])
+        expect(page.locator(".proposal")).to_have_count(0)
+        assert user.lesions() == {"exam": 5, "exam-2": 7}
+        user.press("Control+z", "g")
+        expect(page.locator("#groups .run")).to_have_text(["Run 1", "Run 1", "Run 2", "Run 2"])
+        assert user.lesions() == {"exam": 12}
+        page.locator("#groups").get_by_role("button", name="Make 2 lesions").click()
+        expect(page.locator("#groups h2")).to_have_text(["exam", "exam-2"])
 
 
 def test_a_tab_that_is_behind_is_told_and_shown_the_others_change(user, page, reviewing):
