@@ -28,6 +28,7 @@ def frame_tile(now: Snapshot, number: int, slot: Slot) -> dict[str, Any]:
         "time": None if frame.time_s is None else clock(frame.time_s, 1),
         "status": frame.status.value,
         "reason": frame.reason,
+        "missing": frame.is_missing_evidence,
         "jes_type": frame.jes_type,
         "movable": bool(frame.key),
         "moved": now.moved(slot),

@@ -38,7 +38,8 @@ function imageOf(frame, place) {
 
 /** A frame's thumbnail and what is known of it. `place` names the part of the page. */
 export function tile(frame, place, attributes) {
-  const unused = frame.left_out ? "Left out" : frame.status === "failed" ? "Unreadable" : "Not used";
+  const unused = frame.left_out ? "Left out" : frame.status === "failed" ? "Unreadable"
+    : frame.missing ? "Spoilt" : "Not used";
   const title = [frame.name, frame.time, frame.reason].filter(Boolean).join(" · ");
   return element(`button.tile.${frame.left_out ? "left-out" : frame.status}`,
     { title, "data-frame": frame.id, ...attributes },
@@ -46,7 +47,7 @@ export function tile(frame, place, attributes) {
     element("span.badges", {},
       frame.status === "scored"
         ? frame.jes_type && element(`span.type.${frame.jes_type}`, {}, frame.jes_type)
-        : element("span.unused", {}, unused),
+        : element(frame.missing ? "span.unused.missing" : "span.unused", {}, unused),
       frame.decides && element("span.decides", { title: "Without this frame, the call would change" }, "Decides"),
       frame.proposed && element("span.run", {}, `Run ${frame.proposed}`),
       frame.corrected && element("span.mark", { title: "Corrected" }, "✎"),

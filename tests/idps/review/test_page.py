@@ -298,10 +298,11 @@ def test_the_contact_sheet_splits_drops_and_merges_and_ids_stay_text(user, page)
 
 
 def test_a_lesion_that_one_frame_decides_comes_first_and_opens_at_that_frame(page, tmp_path):
-    out = score_folders(tmp_path, agreed="DDD", none="ww", single="wssDs").out
+    out = score_folders(tmp_path, agreed="DDD", none="ww", single="wssDsb").out
     with at_the_page(page, out) as user:
         expect(page.locator("#worklist b")).to_have_text(["single", "none", "agreed"])
         expect(page.locator("#strip [aria-current=true]")).to_contain_text("Decides")
+        expect(page.locator("#strip .unused")).to_have_text(["Not used", "Spoilt"])
         expect(page.locator("#advice")).to_contain_text("Without frame 4, the other 3 give")
         user.press("l")
         expect(page.locator("#verdict h2")).to_have_text("Shallow invasion likely")

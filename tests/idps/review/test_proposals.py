@@ -1,10 +1,12 @@
 import shutil
 
+import numpy as np
 import pytest
 
 import idps
 from idps.review.proposals import split_at_gaps
-from tests.examinations import frames_of, score_folders
+from tests.clips import write_clip
+from tests.examinations import frame_of, frames_of, score_folders
 
 
 def calls(out):
@@ -75,3 +77,23 @@ def test_another_lesion_keeps_its_copies(tmp_path, reviewing):
         client.change("split_runs")
     assert calls(out)["other"] == (2, "EP-SM1")
     assert calls(out)["exam-2"] == (2, "EP-SM1")
+
+
+def test_the_runs_of_a_long_video_get_calls_and_no_file_name(tmp_path, reviewing, monkeypatch):
+    letters = "swwwwD"
+
+    def examine(rgb, runtime, bundle, settings, **_):
+        place = round((rgb.mean() - 60) / 30)
+        return frame_of(letters[place], str(place), bundle)
+
+    monkeypatch.setattr("idps.analyzer.examine", examine)
+    monkeypatch.setattr("idps.lesions.MAX_VIDEO_S", 0.1)
+    noise = np.random.default_rng(0).integers(0, 20, (128, 160, 3), np.uint8)
+    clip = write_clip(tmp_path / "Jane Doe.mp4", [noise + 50 + 30 * place for place in range(6)])
+    out = idps.score(clip, tmp_path / "out", every_frame=True, reports=False, workers=1).out
+    assert calls(out) == {"Jane Doe": (6, None)}
+    with reviewing(out) as client:
+        client.change("split_runs")
+    (first, shallow), (second, deep) = calls(out).items()
+    assert (shallow, deep) == ((3, "EP-SM1"), (3, "SM2-3"))
+    assert first == "Jane Doe" and "Doe" not in second
