@@ -32,7 +32,6 @@ from idps.inputs import (
 )
 from idps.lesions import describe, judge_lesion
 from idps.network import Runtime, open_runtime
-from idps.network.classifier import open_classifier
 from idps.originals import Original, content_hash, file_hash, read_original
 from idps.output_layout import is_output
 from idps.parallel import map_in_threads
@@ -91,7 +90,7 @@ class Analyzer:
         self.classifier: Runtime | None = None
         if self.bundle.classifier_files:
             onnx, weights = files[CLASSIFIER], files[CLASSIFIER_WEIGHTS]
-            self.classifier = open_classifier(onnx, weights, device, precision)
+            self.classifier = open_runtime(onnx, weights, device, precision)
 
     def analyze_frame(self, image: ImageSource) -> FrameResult:
         """Score one frame: an RGB array, a PIL image, a pydicom Dataset, a path or a file's bytes.

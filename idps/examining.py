@@ -13,7 +13,8 @@ from idps.evidence import Evidence
 from idps.features import FEATURES
 from idps.inputs import Field, View, find_field, take_view
 from idps.network import Runtime, predict_maps
-from idps.network.classifier import FRAME_KINDS, classify_frame
+from idps.network.classifier import classify_frame
+from idps.network.layout import FRAME_KINDS
 from idps.originals import field_digest, picture_digest
 from idps.reading import Reading, exposure_metrics, read_view
 from idps.results import FrameResult, Status
@@ -96,7 +97,7 @@ def classify(
     """What the frame classifier takes the picture for, if there is one."""
     if classifier is None:
         return None
-    probabilities = classify_frame(classifier, rgb, field).tolist()
+    probabilities = classify_frame(classifier, rgb, field.box).tolist()
     return KindProbabilities(**dict(zip(FRAME_KINDS, probabilities, strict=True)))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 STORE = "idps-store"
 MASKS, REPORTS, SIMULATED = "masks", "reports", "simulated"
 EXPORTS, CORRECTIONS = "exports", "corrections"
+EARLIER = "earlier"
 RUN_JSON = "run.json"
 MODELS = f"{STORE}/models"
 ROSTER = f"{STORE}/roster.json"

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from idps.bundle import CLASSIFIER, CLASSIFIER_WEIGHTS, RULES, Bundle
-from idps.network.classifier import FRAME_KINDS
+from idps.network.layout import FRAME_KINDS
 
 
 def logits(kind):

@@ -6,20 +6,28 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from idps.corrections.correction import Correction
 from idps.corrections.steps import Namesake, Step
 from idps.errors import OutputError
 from idps.files import write_atomically
 
-if TYPE_CHECKING:
-    from idps.runs.roster import Entry
-
 FORMAT = 1
 FILE = "corrections/corrections.json"
 
 _LOCK_WAIT_S = 10
+
+
+class FileOfRun(Protocol):
+    """What corrections need to know of a file: its content, and the lesion that it came with."""
+
+    @property
+    def sha256(self) -> str | None: ...
+    @property
+    def lesion(self) -> str: ...
+    @property
+    def listed_as(self) -> str | None: ...
 
 
 class StaleError(OutputError):
@@ -56,7 +64,7 @@ class Corrections:
         """The corrected frames that are not among these. They are kept for when they return."""
         return {*self.frames, *self.lesions}.difference(keys)
 
-    def lesions_among(self, entries: Iterable["Entry"]) -> dict[str, str]:
+    def lesions_among(self, entries: Iterable[FileOfRun]) -> dict[str, str]:
         """`lesions`, by the ids that they have now that the run holds these files."""
         homes: dict[str | None, list[str]] = {}
         for entry in entries:
@@ -82,7 +90,7 @@ class Corrections:
         return Corrections(frames, lesions, namesakes)
 
 
-def home_of(entry: "Entry") -> str:
+def home_of(entry: FileOfRun) -> str:
     """The id of a file's lesion, but for review."""
     return entry.listed_as or entry.lesion
 

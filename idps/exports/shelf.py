@@ -9,12 +9,11 @@ from pathlib import Path
 
 from idps.errors import OutputError
 from idps.exports.history import History, open_history
-from idps.output_layout import EXPORTS, ROSTER, STORE
+from idps.output_layout import EARLIER, EXPORTS, ROSTER, STORE
 from idps.results import LesionResult
 from idps.runs import Run, load_run
 from idps.runs.folder import Folder, open_folder
 from idps.runs.recipe import fingerprint
-from idps.runs.retiring import EARLIER
 from idps.version import __version__
 
 WITHOUT_PICTURES = " without pictures"

@@ -6,17 +6,15 @@ from pathlib import Path
 from idps.bundle import MANIFEST, Bundle
 from idps.corrections import Corrections
 from idps.errors import ModelError, UsageError
-from idps.output_layout import MASKS, MODELS, REPORTS, ROSTER
-from idps.parallel import count_workers
+from idps.output_layout import MODELS, ROSTER
 from idps.runs.assembling import assemble
 from idps.runs.folder import read_salt
 from idps.runs.gathering import stored_entries
-from idps.runs.jobs import Progress, absolute
+from idps.runs.jobs import absolute
 from idps.runs.recipe import Recipe
 from idps.runs.roster import Roster
 from idps.runs.run import Run
 from idps.runs.store import Store
-from idps.runs.views import open_run, publish
 
 
 def load_run(out: str | os.PathLike[str]) -> Run:
@@ -27,28 +25,11 @@ def load_run(out: str | os.PathLike[str]) -> Run:
         OutputError: Its store is damaged or from a newer release.
     """
     (out,) = absolute(out)
-    return _open(out, writable=False)[0]
+    return open_stored(out, writable=False)[0]
 
 
-def refresh(out: str | os.PathLike[str], progress: Progress | None = None) -> Run:
-    """Bring a run's tables, and any masks and reports, into line with its corrections.
-
-    Raises:
-        OutputError: Another idps is writing to it, or a file cannot be written.
-    """
-    (out,) = absolute(out)
-    _check_is_run(out)
-    with open_run(out) as folder:
-        run, store = _open(out, writable=True)
-        masks, reports = folder.has_any(MASKS), folder.has_any(REPORTS)
-        workers = count_workers(None)
-        publish(
-            run, folder, store, masks=masks, reports=reports, workers=workers, progress=progress
-        )
-    return run
-
-
-def _check_is_run(out: Path) -> None:
+def check_is_run(out: Path) -> None:
+    """Raise a `UsageError` that says what `out` is, unless it is a finished run."""
     if (out / ROSTER).is_file():
         return
     advice = "Name the folder that idps score wrote with -o."
@@ -63,8 +44,9 @@ def _check_is_run(out: Path) -> None:
     raise UsageError(f"{out} does not hold a finished run. {advice}")
 
 
-def _open(out: Path, *, writable: bool) -> tuple[Run, Store]:
-    _check_is_run(out)
+def open_stored(out: Path, *, writable: bool) -> tuple[Run, Store]:
+    """A run and its store, with the model that scored it."""
+    check_is_run(out)
     roster = Roster.load(out)
     if not roster.recipe:
         raise UsageError(f"{out} does not say how it was scored. Run idps score on it again.")

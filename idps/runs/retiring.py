@@ -14,7 +14,7 @@ from idps.corrections.history import FILE as CORRECTIONS_FILE
 from idps.corrections.history import home_of
 from idps.errors import OutputError
 from idps.files import write_atomically
-from idps.output_layout import MASKS, RECORDS, ROSTER
+from idps.output_layout import EARLIER, MASKS, RECORDS, ROSTER
 from idps.results import Status
 from idps.runs.folder import HEADER, Folder
 from idps.runs.grouping import Group
@@ -23,8 +23,6 @@ from idps.runs.recipe import fingerprint
 from idps.runs.roster import Roster
 from idps.runs.run import Run, report_subject
 from idps.runs.views import open_run, publish
-
-EARLIER = "earlier"
 
 _DRAFT = ".idps-unfinished"
 

@@ -1,6 +1,7 @@
 """A run's masks, reports and tables, all made from its store."""
 
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -12,13 +13,14 @@ from numpy.typing import NDArray
 from idps.analyzer import Analyzer
 from idps.errors import InputError, OutputError
 from idps.output_layout import EXPORTS, MASKS, REPORTS, RUN_JSON, STORE
-from idps.parallel import map_in_threads
+from idps.parallel import count_workers, map_in_threads
 from idps.results import FrameResult, LesionResult
 from idps.runs import records, sheets, tables
 from idps.runs.crew import Crew
 from idps.runs.folder import Folder, open_folder
 from idps.runs.grouping import Group
-from idps.runs.jobs import Progress, run_stage
+from idps.runs.jobs import Progress, absolute, run_stage
+from idps.runs.loading import check_is_run, open_stored
 from idps.runs.masks import mask_png
 from idps.runs.recipe import fingerprint
 from idps.runs.roster import Entry
@@ -61,6 +63,24 @@ def publish(
         kept = "Every frame's result is kept. Run the same command again to write what is missing."
         raise OutputError("\n".join([*lines, kept]))
     store.tidy(run.roster.hashes())
+
+
+def refresh(out: str | os.PathLike[str], progress: Progress | None = None) -> Run:
+    """Bring a run's tables, and any masks and reports, into line with its corrections.
+
+    Raises:
+        OutputError: Another idps is writing to it, or a file cannot be written.
+    """
+    (out,) = absolute(out)
+    check_is_run(out)
+    with open_run(out) as folder:
+        run, store = open_stored(out, writable=True)
+        masks, reports = folder.has_any(MASKS), folder.has_any(REPORTS)
+        workers = count_workers(None)
+        publish(
+            run, folder, store, masks=masks, reports=reports, workers=workers, progress=progress
+        )
+    return run
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,10 @@ from idps.output_layout import STORE
 from idps.results import LesionResult, ModelInfo
 from idps.runs.codes import code_for
 from idps.runs.folder import names_by_subject, read_salt, read_stored, write_stored
+from idps.runs.roster import Roster
+from idps.runs.run import Run, report_subject
 
 if TYPE_CHECKING:
-    from idps.runs import Run
     from idps.studies.validation import Validation
 
 CASES = f"{STORE}/cases"
@@ -43,9 +44,7 @@ class Similar:
     report: Path | None
 
 
-def save_cases(run: "Run", validation: "Validation") -> None:
-    from idps.runs.run import report_subject
-
+def save_cases(run: Run, validation: "Validation") -> None:
     cohort = validation.cohort
     signs: dict[int, set[str]] = {}
     for case in cohort.everyone:
@@ -104,8 +103,6 @@ def similar_lesions(
 
 
 def _at(place: Path, file: Path, lesion: LesionResult, ids: list[str]) -> list[Similar]:
-    from idps.runs.roster import Roster
-
     stored, salt = (
         read_stored(file, "weights", "patients", "cases"),
         read_salt(place),

@@ -167,7 +167,7 @@ def test_a_video_is_exported_under_a_code_with_its_times(hospital, pdf_text):
 
 def test_scoring_can_withdraw_exports_without_loading_their_libraries():
     heavy = {"reportlab", "highdicom", "pydicom", "networkx"}
-    code = f"import sys, idps.exports; print(sorted({heavy} & set(sys.modules)))"
+    code = f"import sys, idps; idps.score; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
