@@ -36,7 +36,7 @@ from idps.explanations.catalogue import (
 )
 from idps.explanations.checking import Checker
 from idps.explanations.methods import attribute
-from idps.explanations.subjects import Subject, call_subject, region_subject
+from idps.explanations.subjects import NetworkOutput, call_subject, region_subject
 from idps.network.torch_runtime import load_network
 from idps.training.boxes import BoxedFrame, read_boxed_frames
 
@@ -70,7 +70,7 @@ class Networks:
         weights = Path(idps.__file__).parent / "training" / "pretrained.safetensors"
         self._vessels = load_network(weights.read_bytes())
 
-    def subject(self, target: str, frame: BoxedFrame) -> tuple[Subject, np.ndarray | None]:
+    def subject(self, target: str, frame: BoxedFrame) -> tuple[NetworkOutput, np.ndarray | None]:
         """With which of the frame's boxes its maps should point into."""
         worst = frame.types.max()
         if target == FLATNESS:

@@ -19,7 +19,7 @@ DEALS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Rival:
+class Baseline:
     """Another way to call the same lesions. `difference` is the site's model minus this one."""
 
     name: str
@@ -48,7 +48,7 @@ class CrossValidation:
     contributions: tuple[dict[str, float], ...]
     performance: Performance
     pooled_auc: float
-    rivals: tuple[Rival, ...]
+    rivals: tuple[Baseline, ...]
 
 
 def cross_validate(
@@ -113,7 +113,7 @@ def cross_validate(
         performance=measure(truth, calls, cases.patients),
         pooled_auc=placements(truth, risks[0].round(12))[0],
         rivals=tuple(
-            Rival(
+            Baseline(
                 name,
                 rival,
                 measure(truth, rival, cases.patients),

@@ -31,7 +31,7 @@ class Bin:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class CalibrationCurve:
     """Whether probabilities mean what they say.
 
     Attributes:
@@ -64,7 +64,7 @@ def roc(truth: ArrayLike, score: ArrayLike) -> Roc:
     return Roc(tuple(false.tolist()), tuple(true.tolist()))
 
 
-def calibration(truth: ArrayLike, probability: ArrayLike, patients: ArrayLike) -> Calibration:
+def calibration(truth: ArrayLike, probability: ArrayLike, patients: ArrayLike) -> CalibrationCurve:
     positive, owners = np.asarray(truth, bool), np.asarray(patients)
     risk = np.asarray(probability, float)
     logit = special.logit(np.clip(risk, _SUREST, 1 - _SUREST))
@@ -76,7 +76,7 @@ def calibration(truth: ArrayLike, probability: ArrayLike, patients: ArrayLike) -
         # Where the classes do not overlap, the best slope is infinite.
         if high.min() < low.max() and low.min() < high.max():
             slope = _last_coefficient(np.c_[ones, logit], positive, 0 * logit, owners)
-    return Calibration(
+    return CalibrationCurve(
         slope, intercept, _brier(positive, risk, owners), _bins(positive, risk, owners)
     )
 

@@ -17,7 +17,7 @@ from idps.errors import InputError
 from idps.files import write_atomically
 from idps.parallel import count_workers
 from idps.runs import Progress, score
-from idps.runs.crew import open_crew, processes_pay
+from idps.runs.crew import open_executor, processes_pay
 from idps.runs.jobs import absolute, find_pictures, run_stage
 
 _WARM_UP_PER_WORKER = 4
@@ -67,8 +67,10 @@ def time_scoring(
             write_copies(simulated_jpegs(frames, workers, progress), folder, frames)
         paths = [source.path for source in find_pictures(absolute(folder), "folder")]
         processes = processes_pay(workers, len(paths))
-        with open_crew(analyzer, workers, processes=processes) as crew:
-            job = partial(score, analyzer=analyzer, reports=False, workers=workers, processes=crew)
+        with open_executor(analyzer, workers, processes=processes) as executor:
+            job = partial(
+                score, analyzer=analyzer, reports=False, workers=workers, processes=executor
+            )
             job(paths[: _WARM_UP_PER_WORKER * workers], scratch / "warm")
             start = time.perf_counter()
             run = job(folder, scratch / "timed")

@@ -13,7 +13,7 @@ from fitting import OutcomeModel
 from idps.errors import ModelError, OutputError
 from idps.files import write_atomically
 from idps.output_layout import STORE
-from idps.seen import Seen
+from idps.seen import Provenance
 
 FORMAT = 3
 
@@ -209,9 +209,11 @@ class Bundle:
         return OutcomeModel.from_json(self.files[DEPTH].decode())
 
     @cached_property
-    def seen(self) -> Seen:
+    def seen(self) -> Provenance:
         """The frames that it learnt from, if it has a record of them."""
-        return Seen.from_json(self.files[SEEN].decode()) if SEEN in self.files else Seen()
+        return (
+            Provenance.from_json(self.files[SEEN].decode()) if SEEN in self.files else Provenance()
+        )
 
 
 def _why_unread(folder: Path, error: OSError) -> str:

@@ -12,7 +12,7 @@ from idps.output_layout import SIMULATED
 from idps.parallel import count_workers
 from idps.runs import Progress, Run, score
 from idps.runs.jobs import absolute, run_stage
-from idps.runs.roster import Roster
+from idps.runs.roster import FileIndex
 from idps.runs.views import open_run
 from idps.simulator import Scene, simulate
 from idps.simulator.scene import FIELD_WIDTH_MM
@@ -56,7 +56,7 @@ def run_demo(out: str | os.PathLike[str], *, progress: Progress | None = None) -
     }
     with open_run(out) as folder:
         # The end of the path, since the folder may have been moved.
-        earlier = {"/".join(Path(entry.file).parts[-3:]) for entry in Roster.load(out).entries}
+        earlier = {"/".join(Path(entry.file).parts[-3:]) for entry in FileIndex.load(out).entries}
         if any(not name.startswith(f"{SIMULATED}/") for name in earlier):
             raise OutputError(f"{out} holds a run of other pictures. Choose another folder.")
 
@@ -64,6 +64,6 @@ def run_demo(out: str | os.PathLike[str], *, progress: Progress | None = None) -
             folder.write(name, simulated_jpeg(*drawings[name]))
 
         list(run_stage("Drawing", draw, list(drawings), count_workers(None), progress))
-        Roster().save(out)
+        FileIndex().save(out)
     files = [out / name for name in drawings]
     return score(files, out, analyzer=analyzer, save_masks=True, progress=progress)

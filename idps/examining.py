@@ -16,7 +16,7 @@ from idps.network import Runtime, predict_maps
 from idps.network.classifier import classify_frame
 from idps.network.layout import FRAME_KINDS
 from idps.originals import field_digest, picture_digest
-from idps.reading import Reading, exposure_metrics, read_view
+from idps.reading import Measurement, exposure_metrics, read_view
 from idps.results import FrameResult, Status
 from idps.settings import Settings
 
@@ -124,7 +124,7 @@ def _measure(
     settings: Settings,
     earlier: Evidence | None,
     correction: Correction | None,
-) -> Reading:
+) -> Measurement:
     um_per_px = earlier.um_per_px if earlier else settings.pixel_size_um(view.field)
     if rules.kind == GASTRIC:
         from idps.gastric.reading import read_gastric  # SciPy and scikit-image load slowly.

@@ -8,7 +8,7 @@ from pathlib import Path
 from classifiers import RejectionReason
 from idps.errors import IdpsError, InputError, UsageError
 from idps.inputs import find_sources
-from idps.output_layout import ROSTER, is_output
+from idps.output_layout import FILE_INDEX, is_output
 from idps.results import FrameResult, ModelInfo, Status
 
 
@@ -29,7 +29,7 @@ def no_pictures(inputs: Sequence[Path]) -> UsageError:
     where = ", ".join(map(str, inputs)) or "the inputs, apart from those idps made"
     if documents := find_sources(inputs, skip=is_output, documents=True):
         instead = f"{documents[0].path.name} is a DICOM report or other document, with no picture."
-    elif any((path / ROSTER).is_file() for path in inputs):
+    elif any((path / FILE_INDEX).is_file() for path in inputs):
         instead = "These are the results of idps score. Name the folder of pictures or masks."
     else:
         instead = "idps reads JPEG, PNG, BMP, TIFF, DICOM and video."

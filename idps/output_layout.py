@@ -9,7 +9,7 @@ EXPORTS, CORRECTIONS = "exports", "corrections"
 EARLIER = "earlier"
 RUN_JSON = "run.json"
 MODELS = f"{STORE}/models"
-ROSTER = f"{STORE}/roster.json"
+FILE_INDEX = f"{STORE}/roster.json"
 RECORDS = f"{STORE}/frames"
 
 

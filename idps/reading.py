@@ -29,7 +29,7 @@ _CELLS = np.s_[::REGION_STRIDE, ::REGION_STRIDE]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Reading:
+class Measurement:
     """What one view shows. `Rules.rejection` says whether its `assessment` lets it be scored."""
 
     evidence: Evidence
@@ -66,7 +66,7 @@ def read_view(
     *,
     um_per_px: float | None = None,
     correction: Correction | None = None,
-) -> Reading:
+) -> Measurement:
     """Measure a view. Nothing here depends on how the maps were made.
 
     A `correction` is laid over what the model saw, so the vessels that it leaves alone keep their
@@ -96,7 +96,7 @@ def read_view(
         view_size=rules.view_size,
     )
     left, top = view.field.box[:2]
-    return Reading(
+    return Measurement(
         evidence=Evidence(
             field=view.field,
             maps=found.maps,

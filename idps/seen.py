@@ -12,17 +12,17 @@ Role = Literal["trained", "fitted"]
 
 
 @dataclass(frozen=True)
-class Seen:
+class Provenance:
     """Recognises a frame by its `FrameResult.marks`, and gives nothing of it away."""
 
     salt: str = field(default_factory=lambda: secrets.token_hex(16))
     trained: frozenset[str] = frozenset()
     fitted: frozenset[str] = frozenset()
 
-    def also_trained_on(self, marks: Iterable[str]) -> "Seen":
+    def also_trained_on(self, marks: Iterable[str]) -> "Provenance":
         return replace(self, trained=self.trained | self._hashes(marks))
 
-    def fitted_on(self, marks: Iterable[str]) -> "Seen":
+    def fitted_on(self, marks: Iterable[str]) -> "Provenance":
         """A new model of the outcome replaces the old one, and so do its frames."""
         return replace(self, fitted=self._hashes(marks))
 
@@ -35,7 +35,7 @@ class Seen:
         return json.dumps({"salt": self.salt, **lists}, indent=0)
 
     @classmethod
-    def from_json(cls, text: str) -> "Seen":
+    def from_json(cls, text: str) -> "Provenance":
         stored = json.loads(text)
         return cls(stored["salt"], frozenset(stored["trained"]), frozenset(stored["fitted"]))
 

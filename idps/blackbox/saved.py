@@ -22,7 +22,7 @@ _TEXTS = ("negative", "positive", "trained_on")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Comparison:
+class BaselineModel:
     """A network that calls `positive` from log-odds of 0, and what it was trained on."""
 
     network: "ResNet"
@@ -39,7 +39,7 @@ class Comparison:
         destination.write({_WEIGHTS: weights, _ABOUT: json.dumps(about, indent=1).encode()})
 
     @classmethod
-    def load(cls, folder: Path) -> "Comparison":
+    def load(cls, folder: Path) -> "BaselineModel":
         """Raises `ModelError` if it is missing, damaged or from a newer release."""
         from safetensors.torch import load
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fitting import Outcome
-from idps.blackbox.saved import Comparison, claim
+from idps.blackbox.saved import BaselineModel, claim
 from idps.blackbox.weights import JOB, find_weights
 from idps.bundle import BASE_VIEW_SIZE
 from idps.errors import InputError, UsageError
@@ -85,7 +85,7 @@ def out_of_fold(
     if destination and outcome:
         progress("Training", rounds - 1, rounds)
         network.top = learner.train(np.arange(len(truth)))
-        Comparison(
+        BaselineModel(
             network=network,
             negative=outcome.negative,
             positive=outcome.positive,

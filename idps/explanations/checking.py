@@ -11,7 +11,7 @@ from scipy.stats import spearmanr
 
 from idps.explanations.methods import attribute
 from idps.explanations.results import SHARES, Checks, Plane
-from idps.explanations.subjects import Subject
+from idps.explanations.subjects import NetworkOutput
 
 _CELLS_ACROSS = 28
 _SHUFFLES = 5  # at most
@@ -20,7 +20,7 @@ _SHUFFLES = 5  # at most
 class Checker:
     """Checks any number of maps of one subject. `seed` draws the shuffles and the random map."""
 
-    def __init__(self, subject: Subject, seed: int = 0) -> None:
+    def __init__(self, subject: NetworkOutput, seed: int = 0) -> None:
         self._subject, self._seed = subject, seed
         height, width = subject.inside.shape
         self._grid = (_CELLS_ACROSS, max(round(_CELLS_ACROSS * height / width), 1))

@@ -9,7 +9,7 @@ import numpy as np
 
 from classifiers import RejectionReason
 from idps.analyzer import Analyzer
-from idps.blackbox.saved import FOLDER, Comparison
+from idps.blackbox.saved import FOLDER, BaselineModel
 from idps.bundle import BASE_VIEW_SIZE, GASTRIC, SHIPPED, WEIGHTS, Bundle
 from idps.errors import InputError, UsageError
 from idps.explanations.catalogue import (
@@ -28,14 +28,14 @@ from idps.inputs import ImageSource, View, read_image, shareable_view, take_view
 from idps.results import FrameResult, Status
 
 if TYPE_CHECKING:
-    from idps.explanations.subjects import Subject
+    from idps.explanations.subjects import NetworkOutput
     from idps.runs import Progress
 
 _JOB = "Explaining"
 
 
 class _Asked(NamedTuple):
-    subject: "Subject"
+    subject: "NetworkOutput"
     target: str
     question: str
     finding: str
@@ -84,7 +84,9 @@ def explain(
         )
     rgb, analyzer = read_image(image), Analyzer(bundle, device="cpu", zoom=zoom)
     with needs_torch(_JOB):
-        comparison = Comparison.load(Path(model or SHIPPED) / FOLDER) if target == NETWORK else None
+        comparison = (
+            BaselineModel.load(Path(model or SHIPPED) / FOLDER) if target == NETWORK else None
+        )
     frame = analyzer.analyze_picture(rgb)
     # Normal vessels get no call, but were read like any others.
     normal = frame.rejection == RejectionReason.ONLY_TYPE_A and not comparison
@@ -148,7 +150,7 @@ def _region(bundle: Bundle, view: View, frame: FrameResult, target: str) -> _Ask
     return _Asked(subject, kind, f"What looks like type {kind} vessels?", finding, basis)
 
 
-def _call(comparison: Comparison, view: View) -> _Asked:
+def _call(comparison: BaselineModel, view: View) -> _Asked:
     from idps.explanations.subjects import call_subject
 
     subject, call = call_subject(comparison.network, view, positive=True), comparison.positive

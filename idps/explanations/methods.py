@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader
 
 from idps.explanations.relevance import relevance
 from idps.explanations.results import Plane
-from idps.explanations.subjects import Subject
+from idps.explanations.subjects import NetworkOutput
 
 _WINDOW_STEPS = 7  # across the picture; a window is two steps wide
 _PATCHES = 32
@@ -21,7 +21,7 @@ _SAMPLES = 96
 _KERNEL_WIDTH = 0.25  # LIME's own, for the cosine distance between sets of patches
 
 
-def attribute(subject: Subject, method: str) -> Plane:
+def attribute(subject: NetworkOutput, method: str) -> Plane:
     """The map of one of `METHODS`. Higher values speak more for the output."""
     # Captum samples from torch's global generator, which belongs to the caller.
     with torch.random.fork_rng(devices=[]), torch.enable_grad(), warnings.catch_warnings():
@@ -33,31 +33,31 @@ def attribute(subject: Subject, method: str) -> Plane:
     return plane
 
 
-def _input(subject: Subject) -> Tensor:
+def _input(subject: NetworkOutput) -> Tensor:
     return subject.picture.clone().requires_grad_()
 
 
-def _gradient(method: type) -> Callable[[Subject], Tensor]:
+def _gradient(method: type) -> Callable[[NetworkOutput], Tensor]:
     return lambda subject: method(subject.model).attribute(_input(subject)).abs().amax(1)
 
 
-def _cam(subject: Subject) -> Tensor:
+def _cam(subject: NetworkOutput) -> Tensor:
     top = subject.model.top
     features = top.block(subject.model.trunk(subject.picture))
     return subject.enlarge((top.head(features) - top.head.bias) / features[0, 0].numel())
 
 
-def _grad_cam(subject: Subject) -> Tensor:
+def _grad_cam(subject: NetworkOutput) -> Tensor:
     layer = subject.model.get_submodule(subject.layer)
     return subject.enlarge(attr.LayerGradCam(subject.model, layer).attribute(_input(subject)))
 
 
-def _guided_grad_cam(subject: Subject) -> Tensor:
+def _guided_grad_cam(subject: NetworkOutput) -> Tensor:
     # Captum's GuidedGradCam is this product, but cannot be told where the cells lie.
     return _gradient(attr.GuidedBackprop)(subject) * _grad_cam(subject).clamp(min=0)
 
 
-def _occlusion(subject: Subject) -> Tensor:
+def _occlusion(subject: NetworkOutput) -> Tensor:
     step = [-(-side // _WINDOW_STEPS) for side in subject.inside.shape]
     return attr.Occlusion(subject.forward).attribute(
         subject.picture.contiguous(),
@@ -78,7 +78,7 @@ class _Surrogate:
         return torch.from_numpy(self._slopes).float().view(1, -1)
 
 
-def _lime(subject: Subject) -> Tensor:
+def _lime(subject: NetworkOutput) -> Tensor:
     def closeness(_picture: Tensor, _changed: Tensor, kept: Tensor, **_: object) -> Tensor:
         return torch.exp(-(((1 - kept.float().mean().sqrt()) / _KERNEL_WIDTH) ** 2) / 2)
 
@@ -86,7 +86,7 @@ def _lime(subject: Subject) -> Tensor:
     return _by_patches(attr.Lime(subject.forward, _Surrogate(), closeness), subject)
 
 
-def _by_patches(method: attr.Lime, subject: Subject) -> Tensor:
+def _by_patches(method: attr.Lime, subject: NetworkOutput) -> Tensor:
     picture = subject.picture[0].permute(1, 2, 0).numpy()
     patches = slic(picture, _PATCHES, compactness=20, sigma=len(picture) / 100, start_label=0)
     return method.attribute(
@@ -97,7 +97,7 @@ def _by_patches(method: attr.Lime, subject: Subject) -> Tensor:
     )[:, 0]
 
 
-_METHODS: dict[str, Callable[[Subject], Tensor]] = {
+_METHODS: dict[str, Callable[[NetworkOutput], Tensor]] = {
     "saliency": _gradient(attr.Saliency),
     "deconvolution": _gradient(attr.Deconvolution),
     "guided-backprop": _gradient(attr.GuidedBackprop),

@@ -23,7 +23,7 @@ _BLUR = 1 / 12  # of the picture's width, which leaves neither vessels nor nodul
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Subject:
+class NetworkOutput:
     """What is to be explained.
 
     Attributes:
@@ -86,7 +86,7 @@ class Subject:
         """A map of the input, as a map of a view of that shape."""
         return cv2.resize(self.upright(plane), shape[::-1])
 
-    def randomised(self, seed: int) -> "Subject":
+    def randomised(self, seed: int) -> "NetworkOutput":
         """With the weights of each of its `top` layers shuffled, so that it knows nothing."""
         model, random = deepcopy(self.model), torch.Generator().manual_seed(seed)
         for name in self.top:
@@ -120,7 +120,7 @@ class _Share(nn.Module):
         return (cells * chances[:, self._plane, None]).sum((2, 3))
 
 
-def region_subject(network: nn.Module, view: View, region: str) -> Subject:
+def region_subject(network: nn.Module, view: View, region: str) -> NetworkOutput:
     """A JES type or "relief", with the picture posed and levelled as it is for scoring."""
     network = deepcopy(network).to(memory_format=torch.channels_last)
     for module in network.modules():
@@ -132,7 +132,7 @@ def region_subject(network: nn.Module, view: View, region: str) -> Subject:
     margins = ((0, -height % STRIDE), (0, -width % STRIDE))
     levelled = np.pad(level(pose.apply(view.picture), inside), (*margins, (0, 0)), "edge")
     inside = np.pad(inside, margins)
-    return Subject(
+    return NetworkOutput(
         model=_Share(network, region, inside).eval().requires_grad_(False),
         log_odds=False,
         picture=torch.from_numpy(levelled).float()[None].permute(0, 3, 1, 2),
@@ -144,14 +144,14 @@ def region_subject(network: nn.Module, view: View, region: str) -> Subject:
     )
 
 
-def call_subject(network: ResNet, view: View, *, positive: bool) -> Subject:
+def call_subject(network: ResNet, view: View, *, positive: bool) -> NetworkOutput:
     """The comparison network's positive call, or its negative one."""
     model = deepcopy(network).requires_grad_(False)
     if not positive:
         for parameter in model.top.head.parameters():
             parameter.neg_()
     inside = cv2.resize(view.inside.view(np.uint8), (SIDE, SIDE))
-    return Subject(
+    return NetworkOutput(
         model=model,
         log_odds=True,
         picture=prepare(view),

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from idps.exports.fonts import LOCK, for_picture
 from idps.exports.pdf_figures import LEGEND
-from idps.exports.summary import Summary
+from idps.exports.summary import LesionSummary
 from idps.exports.typesetting import from_uri
 
 _WIDTH, _MARGIN, _GAP = 1280, 20, 8
@@ -18,7 +18,7 @@ _INNER = _WIDTH - 2 * _MARGIN
 _WHITE, _GREY, _AMBER = "#ffffff", "#b9c2cb", "#ffd27a"
 
 
-def render_capture(summary: Summary) -> NDArray[np.uint8]:
+def render_capture(summary: LesionSummary) -> NDArray[np.uint8]:
     """The call and its basis, the most telling frame plain and marked, and the close-ups."""
     content, sheet = summary.content, _Sheet()
     with LOCK:

@@ -16,7 +16,7 @@ from idps.exports.history import Issue, Version
 from idps.exports.identifiers import NAMESPACE
 from idps.exports.identity import Identity
 from idps.exports.measurement_report import SCHEME, measurement_report
-from idps.exports.summary import Summary
+from idps.exports.summary import LesionSummary
 from idps.version import __version__
 
 MANUFACTURER = "idps"
@@ -32,7 +32,12 @@ _OPTIONAL = ("IssuerOfPatientID", "StudyDescription")
 
 
 def render_dicom(
-    summary: Summary, identity: Identity, issue: Issue, *, pdf: bytes, picture: NDArray[np.uint8]
+    summary: LesionSummary,
+    identity: Identity,
+    issue: Issue,
+    *,
+    pdf: bytes,
+    picture: NDArray[np.uint8],
 ) -> dict[str, bytes]:
     """The files "evidence", "pdf" and "report". Nothing in them comes from the clock."""
     capture = _capture(summary, identity, issue, picture)
@@ -48,7 +53,7 @@ def render_dicom(
 
 
 def _capture(
-    summary: Summary, identity: Identity, issue: Issue, picture: NDArray[np.uint8]
+    summary: LesionSummary, identity: Identity, issue: Issue, picture: NDArray[np.uint8]
 ) -> Dataset:
     capture = highdicom.sc.SCImage(
         pixel_array=picture,
@@ -80,7 +85,7 @@ def _capture(
     return capture
 
 
-def _report(summary: Summary, identity: Identity, issue: Issue, capture: Dataset) -> Dataset:
+def _report(summary: LesionSummary, identity: Identity, issue: Issue, capture: Dataset) -> Dataset:
     study = identity.subject.study_uid
     sources = [_instance(study, i.series, i.sop_class, i.instance) for i in identity.images]
     content = measurement_report(
@@ -104,7 +109,7 @@ def _report(summary: Summary, identity: Identity, issue: Issue, capture: Dataset
     return report
 
 
-def _encapsulated(summary: Summary, identity: Identity, issue: Issue, pdf: bytes) -> Dataset:
+def _encapsulated(summary: LesionSummary, identity: Identity, issue: Issue, pdf: bytes) -> Dataset:
     document = highdicom.SOPClass(
         study_instance_uid=identity.subject.study_uid,
         sop_class_uid=_CLASSES["pdf"],

@@ -12,9 +12,16 @@ from typing import NamedTuple
 
 from idps.bundle import GASTRIC
 from idps.errors import IdpsError, InputError, UsageError
-from idps.exports.history import History, Issue, open_history
+from idps.exports.history import Issue, ReportVersions, open_history
 from idps.exports.identity import Identity, identify
-from idps.exports.shelf import WITHOUT_PICTURES, Case, Format, open_shelf, rescue, sweep
+from idps.exports.shelf import (
+    WITHOUT_PICTURES,
+    ExportedLesion,
+    Format,
+    open_export_dir,
+    rescue,
+    sweep,
+)
 from idps.inputs import absolute_path
 from idps.output_layout import EXPORTS
 from idps.parallel import count_workers
@@ -57,7 +64,7 @@ class Exported:
 class _Job:
     """One lesion's exports. `names` has the file for each part of each format still to be made."""
 
-    case: Case
+    case: ExportedLesion
     identity: Identity | None = None
     issues: dict[Format, Issue] = field(default_factory=dict)
     names: dict[Format, dict[str, str]] = field(default_factory=dict)
@@ -93,10 +100,12 @@ def export(
     run = load_run(out.out if isinstance(out, Run) else out)
     if Format.GRAPHML in kinds and run.model.kind == GASTRIC:
         raise UsageError("A gastric model traces no vessels, so there is no GraphML to export.")
-    cases = [Case.of(run, lesion) for lesion in run.lesions]
+    cases = [ExportedLesion.of(run, lesion) for lesion in run.lesions]
     jobs = [_Job(case) for case in _chosen(run, cases, lesions)]
     filed = [kind for kind in kinds if kind.filed]
-    with open_shelf(run, run.out / EXPORTS if folder is None else absolute_path(folder)) as shelf:
+    with open_export_dir(
+        run, run.out / EXPORTS if folder is None else absolute_path(folder)
+    ) as shelf:
         if filed:
             list(run_stage("Patients", partial(_identify, run, filed), jobs, workers, progress))
         history = _issue(run, jobs, filed)
@@ -139,7 +148,9 @@ def _several(texts: str | Iterable[str]) -> list[str]:
     return [str(texts)] if isinstance(texts, str | int) else [str(text) for text in texts]
 
 
-def _chosen(run: Run, cases: list[Case], lesions: str | Iterable[str] | None) -> list[Case]:
+def _chosen(
+    run: Run, cases: list[ExportedLesion], lesions: str | Iterable[str] | None
+) -> list[ExportedLesion]:
     if lesions is None:
         return cases
     same = partial(unicodedata.normalize, "NFC")
@@ -164,9 +175,9 @@ def _identify(run: Run, filed: list[Format], job: _Job) -> None:
         job.refused |= dict.fromkeys(filed, str(error))
 
 
-def _issue(run: Run, jobs: list[_Job], filed: list[Format]) -> History:
+def _issue(run: Run, jobs: list[_Job], filed: list[Format]) -> ReportVersions:
     if not any(job.identity for job in jobs):
-        return History(run.out)
+        return ReportVersions(run.out)
     with open_history(run.out) as history:
         for job in jobs:
             if job.identity:
@@ -177,7 +188,7 @@ def _issue(run: Run, jobs: list[_Job], filed: list[Format]) -> History:
     return history
 
 
-def _write(shelf: Folder, history: History, job: _Job) -> list[str]:
+def _write(shelf: Folder, history: ReportVersions, job: _Job) -> list[str]:
     """The names of the lesion's files that are now up to date."""
     from idps.exports.rendering import Renderer
 

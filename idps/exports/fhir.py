@@ -12,8 +12,8 @@ from idps.exports import concepts
 from idps.exports.concepts import Concept, Quantity
 from idps.exports.history import Issue, Version
 from idps.exports.identifiers import NAMESPACE, uuid_of
-from idps.exports.subjects import Subject
-from idps.exports.summary import Summary
+from idps.exports.subjects import PatientStudy
+from idps.exports.summary import LesionSummary
 
 Json = dict[str, Any]
 
@@ -26,7 +26,7 @@ _ENDOSCOPY = {"system": "http://loinc.org", "code": "18751-8", "display": "Endos
 _OESOPHAGUS = {"system": "http://snomed.info/sct", "code": "32849002"}
 
 
-def render_fhir(summary: Summary, subject: Subject, issue: Issue, pdf: bytes) -> bytes:
+def render_fhir(summary: LesionSummary, subject: PatientStudy, issue: Issue, pdf: bytes) -> bytes:
     """The report as JSON. The patient and study are named by their identifiers."""
     shared = {
         "status": "preliminary",
@@ -77,7 +77,7 @@ def render_fhir(summary: Summary, subject: Subject, issue: Issue, pdf: bytes) ->
     return json.dumps(_pruned(report), indent=1, ensure_ascii=False, allow_nan=False).encode()
 
 
-def _call(summary: Summary) -> Json:
+def _call(summary: LesionSummary) -> Json:
     lesion = summary.lesion
     answer = concepts.answer(lesion)
     value: Json = {"dataAbsentReason": _UNKNOWN | {"text": summary.result}}
@@ -103,7 +103,7 @@ def _call(summary: Summary) -> Json:
     }
 
 
-def _findings(summary: Summary) -> list[Json]:
+def _findings(summary: LesionSummary) -> list[Json]:
     lesion = summary.lesion
     findings: list[Json] = []
     if lesion.jes_type:
@@ -123,7 +123,7 @@ def _findings(summary: Summary) -> list[Json]:
     return findings
 
 
-def _patient(subject: Subject) -> Json:
+def _patient(subject: PatientStudy) -> Json:
     """By identifier, since only the receiving server knows its own id for the patient."""
     names = (" ".join(group.replace("^", " ").split()) for group in subject.patient_name.split("="))
     display = " / ".join(filter(None, names))
@@ -133,7 +133,7 @@ def _patient(subject: Subject) -> Json:
     return {"type": "Patient", "identifier": identifier, "display": display}
 
 
-def _order(subject: Subject) -> list[Json]:
+def _order(subject: PatientStudy) -> list[Json]:
     kind = {"coding": [{"system": f"{_TERMINOLOGY}/v2-0203", "code": "ACSN"}]}
     order = {"type": "ServiceRequest", "identifier": {"type": kind, "value": subject.accession}}
     return [order] if subject.accession else []

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from classifiers import JES_TYPES
 from idps.errors import OutputError
 from idps.evidence import Evidence, Label
-from idps.exports.summary import Summary, plain
+from idps.exports.summary import LesionSummary, plain
 from idps.results import FrameResult
 from vessel import Tracing, trace
 
@@ -21,7 +21,7 @@ FORMAT = 1
 _CENTRELINE_ERROR_PX = 0.25
 
 
-def render_graphml(summary: Summary, number: int) -> bytes:
+def render_graphml(summary: LesionSummary, number: int) -> bytes:
     """The graph of the lesion's frame `number`, counted from 1, which must have been measured."""
     frame = summary.lesion.frames[number - 1]
     evidence = frame.evidence
@@ -83,7 +83,9 @@ def _branch_types(tracing: Tracing, labels: NDArray[np.uint8]) -> list[int]:
     return counts[:, : Label.B3 + 1].argmax(1).tolist()
 
 
-def _about(summary: Summary, number: int, frame: FrameResult, evidence: Evidence) -> dict[str, Any]:
+def _about(
+    summary: LesionSummary, number: int, frame: FrameResult, evidence: Evidence
+) -> dict[str, Any]:
     width, height = evidence.field.source_size
     return {
         "format": FORMAT,

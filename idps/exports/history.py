@@ -59,7 +59,7 @@ class Issue:
         return len(self.replaces) + 1
 
 
-class History:
+class ReportVersions:
     """The versions of each report in a run, oldest first. Reading takes no lock."""
 
     def __init__(self, out: Path) -> None:
@@ -104,7 +104,7 @@ class History:
 
 
 @contextmanager
-def open_history(out: Path) -> Iterator[History]:
+def open_history(out: Path) -> Iterator[ReportVersions]:
     """Take a run's history in order to add to it. It is saved at the end, whole or not at all.
 
     Raises:
@@ -119,7 +119,7 @@ def open_history(out: Path) -> Iterator[History]:
             raise OutputError(
                 f"Cannot record the reports' UIDs in {out / STORE}: {error.strerror}."
             ) from error
-        history = History(out)
+        history = ReportVersions(out)
         yield history
         if history.changed:
             write_stored(out / _FILE, reports=history.reports)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from idps.errors import InputError
 from idps.exports.identifiers import uid_of
-from idps.exports.subjects import Subject
+from idps.exports.subjects import PatientStudy
 from idps.results import LesionResult, Status
 from idps.runs import Run
 
@@ -30,7 +30,7 @@ class SourceImage:
 class Identity:
     """A lesion's patient and study, and those of its DICOM files that were used."""
 
-    subject: Subject
+    subject: PatientStudy
     images: tuple[SourceImage, ...] = ()
 
 
@@ -42,13 +42,15 @@ def identify(run: Run, lesion: LesionResult) -> Identity:
     Raises:
         InputError: With the cause, and no detail of the patient.
     """
-    tagged, listed, centre, images = Subject(), Subject(), "", {}
+    tagged, listed, centre, images = PatientStudy(), PatientStudy(), "", {}
     used = defaultdict(set)
     for frame in lesion.frames:
         if frame.status == Status.SCORED:
             used[frame.sha256].add(frame.index + 1)
     for entry in run.sources(lesion):
-        listed = listed.joined(Subject.from_manifest(entry.subject), "its rows in the manifest")
+        listed = listed.joined(
+            PatientStudy.from_manifest(entry.subject), "its rows in the manifest"
+        )
         centre = centre or entry.subject.get("centre", "")
         if entry.is_dicom and entry.sha256:
             named, image = _read_tags(Path(entry.file), entry.sha256)
@@ -68,10 +70,10 @@ def identify(run: Run, lesion: LesionResult) -> Identity:
         return Identity(subject, tuple(images.values()))
     code = lesion.patient or run.patient_code(patient)
     uid = uid_of("study", run.secret, code, subject.study_uid)
-    return Identity(Subject(patient=code, patient_name=f"{code}^", study_uid=uid))
+    return Identity(PatientStudy(patient=code, patient_name=f"{code}^", study_uid=uid))
 
 
-def _check_enough(subject: Subject) -> None:
+def _check_enough(subject: PatientStudy) -> None:
     missing = {}
     if not (subject.patient or (subject.patient_name and subject.birth_date)):
         missing["patient"] = "a patient column"
@@ -95,7 +97,7 @@ def _check_all_listed(run: Run, lesion: LesionResult) -> None:
             )
 
 
-def _read_tags(path: Path, sha256: str) -> tuple[Subject, SourceImage | None]:
+def _read_tags(path: Path, sha256: str) -> tuple[PatientStudy, SourceImage | None]:
     """From the very file that was scored. One that was damaged even then names nobody."""
     from pydicom import uid
 
@@ -108,7 +110,7 @@ def _read_tags(path: Path, sha256: str) -> tuple[Subject, SourceImage | None]:
                 raise InputError(f"{path} has changed since it was scored. Score it again")
             with suppress(InputError), reading_dicom():
                 dicom = open_dicom(file)
-                subject = Subject.from_header(dicom.tags)
+                subject = PatientStudy.from_header(dicom.tags)
                 uids = [str(dicom.tags.get(keyword) or "") for keyword in _REFERENCE]
                 whole = subject.study_uid and all(uids)
                 # Some writers put several frames in a class of one, whose frames cannot be cited.
@@ -118,4 +120,4 @@ def _read_tags(path: Path, sha256: str) -> tuple[Subject, SourceImage | None]:
         raise InputError(
             f"{path}, which names the patient, cannot be read again: {error.strerror}"
         ) from error
-    return Subject(), None
+    return PatientStudy(), None

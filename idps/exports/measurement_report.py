@@ -11,7 +11,7 @@ from idps.exports import concepts
 from idps.exports.concepts import Concept, Quantity
 from idps.exports.identifiers import uid_of
 from idps.exports.identity import SourceImage
-from idps.exports.summary import Summary, plain
+from idps.exports.summary import LesionSummary, plain
 from idps.version import __version__
 
 SCHEME = "99IDPS"
@@ -22,7 +22,7 @@ _ENDOSCOPY = Concept("endoscopy", "Endoscopy")
 
 
 def measurement_report(
-    summary: Summary, *, tracking_uid: str, images: Sequence[SourceImage], capture: Dataset
+    summary: LesionSummary, *, tracking_uid: str, images: Sequence[SourceImage], capture: Dataset
 ) -> sr.MeasurementReport:
     """One measurement group for the lesion, which refers to `images` and to the `capture`.
 
@@ -69,7 +69,7 @@ def measurement_report(
     )
 
 
-def _measurements(summary: Summary) -> Iterator[sr.Measurement]:
+def _measurements(summary: LesionSummary) -> Iterator[sr.Measurement]:
     lesion, features = summary.lesion, summary.lesion.model.features
     quantities: list[Quantity | None] = [
         *concepts.probabilities(lesion),
@@ -82,7 +82,7 @@ def _measurements(summary: Summary) -> Iterator[sr.Measurement]:
             yield sr.Measurement(_code(item.name), float(item.value), _code(item.unit, "UCUM"))
 
 
-def _evaluations(summary: Summary) -> Iterator[sr.QualitativeEvaluation]:
+def _evaluations(summary: LesionSummary) -> Iterator[sr.QualitativeEvaluation]:
     lesion = summary.lesion
     pairs = {concepts.question(lesion): concepts.answer(lesion)}
     if lesion.uncorrected:
@@ -93,7 +93,7 @@ def _evaluations(summary: Summary) -> Iterator[sr.QualitativeEvaluation]:
         yield sr.QualitativeEvaluation(_code(name), _code(value))
 
 
-def _texts(summary: Summary) -> Iterator[tuple[Code, str]]:
+def _texts(summary: LesionSummary) -> Iterator[tuple[Code, str]]:
     yield codes.DCM.Conclusion, summary.result
     if summary.corrections:
         yield _code(concepts.CORRECTIONS), " ".join(summary.corrections)

@@ -13,7 +13,7 @@ from reportlab.platypus import Flowable, Frame, KeepInFrame
 from idps.exports import pdf_figures as figures
 from idps.exports import typesetting as ts
 from idps.exports.fonts import LOCK
-from idps.exports.summary import Summary
+from idps.exports.summary import LesionSummary
 from idps.exports.typesetting import Bold, everywhere, grid, note, panel, text
 from idps.reports.calls import RESEARCH_ONLY
 from idps.reports.numbers import percent, sentence
@@ -30,7 +30,7 @@ _GLOSSARY = (
 )
 
 
-def render_pdf(summary: Summary) -> bytes:
+def render_pdf(summary: LesionSummary) -> bytes:
     """The same result gives the same bytes. A page that is too full is scaled down, never cut."""
     content = summary.content
     first = [_masthead(summary), _lead(summary), *_change(summary), _basis(summary)]
@@ -73,21 +73,21 @@ def _place(canvas: Canvas, parts: Sequence[Flowable], bottom: float, height: flo
         raise ValueError("the page does not fit")
 
 
-def _masthead(summary: Summary) -> Flowable:
+def _masthead(summary: LesionSummary) -> Flowable:
     name = [note(Bold(summary.title)), text("Lesion ", Bold(summary.name), size=15, before=1)]
     words = [text(Bold("FOR RESEARCH ONLY"), size=7.5), note("Preliminary, unverified")]
     stamp = panel([words], [96], white, everywhere("BOX", 0.6, ts.INK), pad=5)
     return grid([[name, stamp]], [_WIDTH - 96, 96], ("RIGHTPADDING", (0, 0), (0, 0), _GAP))
 
 
-def _footer(summary: Summary, page: str) -> Flowable:
+def _footer(summary: LesionSummary, page: str) -> Flowable:
     name = summary.name
     short = name if len(name) <= _FOOTER_ID else f"…{name[-_FOOTER_ID:]}"
     said = note(f"Lesion {short} · For research only · {summary.software}")
     return grid([[said, note(page, right=True)]], [_WIDTH - 30, 30])
 
 
-def _lead(summary: Summary) -> Flowable:
+def _lead(summary: LesionSummary) -> Flowable:
     content = summary.content
     if not content["plates"]:
         return grid([[_call(summary, _WIDTH)]], [_WIDTH], before=10)
@@ -102,7 +102,7 @@ def _gutter() -> tuple:
     return ("RIGHTPADDING", (0, 0), (0, 0), _GAP)
 
 
-def _call(summary: Summary, width: float) -> list[Flowable]:
+def _call(summary: LesionSummary, width: float) -> list[Flowable]:
     content = summary.content
     parts = [_verdict(summary, width)]
     if summary.corrections:
@@ -122,7 +122,7 @@ def _call(summary: Summary, width: float) -> list[Flowable]:
     return parts + [_aside([text(c, size=8)], width, "not-excluded") for c in summary.cautions]
 
 
-def _facts(summary: Summary) -> Flowable:
+def _facts(summary: LesionSummary) -> Flowable:
     content = summary.content
     called, counts, used = content["called"], content["counts"], content["usable"]
     facts = {
@@ -138,7 +138,7 @@ def _facts(summary: Summary) -> Flowable:
     return text(*words[1:], before=7)
 
 
-def _verdict(summary: Summary, width: float) -> Flowable:
+def _verdict(summary: LesionSummary, width: float) -> Flowable:
     content, lesion, model = summary.content, summary.lesion, summary.lesion.model
     tone, tint = map(HexColor, ts.TONES[content["call"].style])
     parts: list[Flowable] = [text(Bold(summary.headline), size=16, colour=tone)]
@@ -175,13 +175,13 @@ def _aside(parts: list[Flowable], width: float, style: str) -> Flowable:
     return panel([parts], [width], tint, edge, pad=5, before=6)
 
 
-def _change(summary: Summary) -> list[Flowable]:
+def _change(summary: LesionSummary) -> list[Flowable]:
     change, remark = summary.content["change"], summary.content["change_note"]
     title = Bold("The smallest change that would alter the call. ")
     return [text(title, f"{change} {remark}", size=8, before=8)] if change else []
 
 
-def _basis(summary: Summary) -> Flowable:
+def _basis(summary: LesionSummary) -> Flowable:
     terms = {
         "WHAT THE MODEL WAS FITTED ON": summary.basis,
         "FOR RESEARCH ONLY": RESEARCH_ONLY,
@@ -194,7 +194,7 @@ def _basis(summary: Summary) -> Flowable:
     return panel(cells, [_WIDTH * share for share in (0.5, 0.28, 0.22)], ts.WASH, before=9)
 
 
-def _lists(summary: Summary) -> Iterator[Flowable]:
+def _lists(summary: LesionSummary) -> Iterator[Flowable]:
     lists = [("Corrections", "What a person changed.", list(summary.corrections[1:]))]
     for section in summary.content["left_out"]:
         rows = [

@@ -11,7 +11,7 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable
 
 from idps.exports import typesetting as ts
-from idps.exports.typesetting import Bold, Drawing, everywhere, grid, note, text
+from idps.exports.typesetting import Bold, PaintedBox, everywhere, grid, note, text
 from idps.reports.numbers import percent, plural, quantity, signed
 from idps.reports.pictures import Plate, jpeg_uri
 from idps.reports.reasons import FeatureRow
@@ -66,7 +66,7 @@ def legend(content: Content, width: float) -> Flowable:
             canvas.drawString(x + 9, 1, name)
             x += canvas.stringWidth(name) + 18
 
-    return Drawing(width, 9, paint, before=3)
+    return PaintedBox(width, 9, paint, before=3)
 
 
 def close_ups(content: Content, width: float) -> list[Flowable]:
@@ -177,4 +177,4 @@ def _feature_row(content: Content, row: FeatureRow) -> list[Any]:
     shap = text(signed(push), right=True)
     if row.contribution is None:
         shap = note("unknown" if row.weighted else "no weight", right=True)
-    return [*cells, Drawing(_BARS, 13, paint), shap]
+    return [*cells, PaintedBox(_BARS, 13, paint), shap]

@@ -8,8 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 
 from idps.errors import OutputError
-from idps.exports.history import History, open_history
-from idps.output_layout import EARLIER, EXPORTS, ROSTER, STORE
+from idps.exports.history import ReportVersions, open_history
+from idps.output_layout import EARLIER, EXPORTS, FILE_INDEX, STORE
 from idps.results import LesionResult
 from idps.runs import Run, load_run
 from idps.runs.folder import Folder, open_folder
@@ -38,7 +38,7 @@ _SUFFIXES = {"pdf": ".pdf", "dicom": ".dcm", "fhir": ".json", "graphml": ".graph
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Case:
+class ExportedLesion:
     """A lesion of a run.
 
     Attributes:
@@ -54,7 +54,7 @@ class Case:
     result: str
 
     @classmethod
-    def of(cls, run: Run, lesion: LesionResult) -> "Case":
+    def of(cls, run: Run, lesion: LesionResult) -> "ExportedLesion":
         name = run.shown_id(lesion)
         rows = [sorted(entry.subject.items()) for entry in run.sources(lesion)]
         return cls(
@@ -83,14 +83,14 @@ class Case:
         """A file's key in the ledger. The name is in it, so that anonymizing renames the file."""
         return fingerprint(self.report(kind), self.name, part)
 
-    def file_stamp(self, kind: Format, history: History) -> str | None:
+    def file_stamp(self, kind: Format, history: ReportVersions) -> str | None:
         """What a file must have been made from. None if this result was never issued."""
         if not kind.filed:
             return self.stamp
         version = history.current(self.report(kind), self.stamp)
         return version.seed if version else None
 
-    def still_right(self, kind: Format, history: History) -> list[str]:
+    def still_right(self, kind: Format, history: ReportVersions) -> list[str]:
         """Files from an earlier release stay until replaced, since their frames may be gone."""
         return history.seeds_of(self.report(kind), self.result) if kind.filed else [self.result]
 
@@ -100,7 +100,7 @@ class Case:
 
 
 @contextmanager
-def open_shelf(run: Run, path: Path) -> Iterator[Folder]:
+def open_export_dir(run: Run, path: Path) -> Iterator[Folder]:
     """Take a folder for one run's exports. Among several runs', none could be told outdated."""
     if os.path.realpath(path) == os.path.realpath(run.out):
         raise OutputError(f"Exports need a folder of their own, such as {run.out / EXPORTS}.")
@@ -110,7 +110,7 @@ def open_shelf(run: Run, path: Path) -> Iterator[Folder]:
         yield folder
 
 
-def sweep(folder: Folder, cases: list[Case], history: History) -> list[Path]:
+def sweep(folder: Folder, cases: list[ExportedLesion], history: ReportVersions) -> list[Path]:
     """Delete the exports, in any format, that are not of a present result, and say which."""
     before = [path for kind in Format for path in sorted((folder.path / kind).glob("*"))]
     folder.sweep(tuple(Format), set(_right_files(folder, cases, history).values()))
@@ -119,12 +119,16 @@ def sweep(folder: Folder, cases: list[Case], history: History) -> list[Path]:
 
 def copy_exports(run: Run, part: Run) -> None:
     """Give `part`, a copy of some of a run's lesions, their exports and the history of those."""
-    reports = {Case.of(part, lesion).report(kind) for lesion in part.lesions for kind in Format}
-    if issued := {key: held for key, held in History(run.out).reports.items() if key in reports}:
+    reports = {
+        ExportedLesion.of(part, lesion).report(kind) for lesion in part.lesions for kind in Format
+    }
+    if issued := {
+        key: held for key, held in ReportVersions(run.out).reports.items() if key in reports
+    }:
         with open_history(part.out) as history:
             history.reports, history.changed = issued, True
     if (run.out / EXPORTS / STORE).is_dir():
-        with open_shelf(run, run.out / EXPORTS) as folder:
+        with open_export_dir(run, run.out / EXPORTS) as folder:
             _hand_over(folder, part)
 
 
@@ -133,18 +137,22 @@ def rescue(folder: Folder, run: Run) -> None:
 
     Their files may not have been sent yet, and cannot be made again.
     """
-    for roster in sorted((run.out / EARLIER).glob(f"[0-9]*/{ROSTER}")):
-        if roster.stat().st_mtime >= folder.last_written():
-            _hand_over(folder, load_run(roster.parents[1]))
+    for file_index in sorted((run.out / EARLIER).glob(f"[0-9]*/{FILE_INDEX}")):
+        if file_index.stat().st_mtime >= folder.last_written():
+            _hand_over(folder, load_run(file_index.parents[1]))
 
 
 def _hand_over(folder: Folder, part: Run) -> None:
-    if files := _right_files(folder, [Case.of(part, a) for a in part.lesions], History(part.out)):
-        with open_shelf(part, part.out / EXPORTS) as own:
+    if files := _right_files(
+        folder, [ExportedLesion.of(part, a) for a in part.lesions], ReportVersions(part.out)
+    ):
+        with open_export_dir(part, part.out / EXPORTS) as own:
             folder.copy_to(own, files)
 
 
-def _right_files(folder: Folder, cases: list[Case], history: History) -> dict[str, str]:
+def _right_files(
+    folder: Folder, cases: list[ExportedLesion], history: ReportVersions
+) -> dict[str, str]:
     """The names, by subject, of the files that are of these results."""
     return {
         subject: name
@@ -164,5 +172,9 @@ def withdraw_stale(run: Run) -> list[Path]:
     """
     if not (run.out / EXPORTS / STORE).is_dir():
         return []
-    with open_shelf(run, run.out / EXPORTS) as folder:
-        return sweep(folder, [Case.of(run, lesion) for lesion in run.lesions], History(run.out))
+    with open_export_dir(run, run.out / EXPORTS) as folder:
+        return sweep(
+            folder,
+            [ExportedLesion.of(run, lesion) for lesion in run.lesions],
+            ReportVersions(run.out),
+        )

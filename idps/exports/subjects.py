@@ -32,7 +32,7 @@ def _attribute(keyword: str, label: str | None = None) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subject:
+class PatientStudy:
     """Whom and what examination a report is of. What is unknown is ""; dates are YYYYMMDD."""
 
     patient: str = _attribute("PatientID", "patient id")
@@ -49,7 +49,7 @@ class Subject:
     referrer: str = _attribute("ReferringPhysicianName")
 
     @classmethod
-    def from_header(cls, header: "Dataset") -> "Subject":
+    def from_header(cls, header: "Dataset") -> "PatientStudy":
         """Ids stay as they are, since the archive knows them so. Malformed extras are dropped."""
         values = {f.name: str(header.get(f.metadata["keyword"]) or "").strip() for f in fields(cls)}
         for name in ("birth_date", "study_date"):
@@ -63,7 +63,7 @@ class Subject:
         return cls(**values)
 
     @classmethod
-    def from_manifest(cls, row: Mapping[str, str]) -> "Subject":
+    def from_manifest(cls, row: Mapping[str, str]) -> "PatientStudy":
         """Raises `InputError`, which names the column and never its value."""
         uid = row.get("study_uid", "").strip()
         if uid and not (_UID.fullmatch(uid) and len(uid) <= 64):
@@ -86,7 +86,7 @@ class Subject:
         """The values by their DICOM keywords."""
         return {f.metadata["keyword"]: getattr(self, f.name) for f in fields(self)}
 
-    def joined(self, other: "Subject", who: str) -> "Subject":
+    def joined(self, other: "PatientStudy", who: str) -> "PatientStudy":
         """This, with its gaps filled from `other`.
 
         Raises:
@@ -103,7 +103,7 @@ class Subject:
                 differing.append(item.metadata["label"])
         if differing:
             raise InputError(f"{who} disagree on the {' and the '.join(differing)}")
-        return Subject(**values)
+        return PatientStudy(**values)
 
 
 def _name_forms(name: str) -> set[str]:

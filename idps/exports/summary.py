@@ -23,7 +23,7 @@ def plain(text: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Summary:
+class LesionSummary:
     """A lesion in words.
 
     Attributes:
@@ -73,7 +73,7 @@ class Summary:
         return (*said, *self.terms(), self.assumption)
 
 
-def summarise(lesion: LesionResult, name: str) -> Summary:
+def summarise(lesion: LesionResult, name: str) -> LesionSummary:
     """`name` replaces the lesion's id, which may be a file name."""
     model, headline = lesion.model, calls.headline(lesion)
     positive = calls.named(model.positive, model)
@@ -88,7 +88,7 @@ def summarise(lesion: LesionResult, name: str) -> Summary:
         title = f"Prediction of “{model.outcome}”"
         result = f"{title}. {result}"
     deciding = deciding_frame(lesion)
-    return Summary(
+    return LesionSummary(
         lesion=replace(lesion, lesion=name),
         name=plain(name),
         title=plain(title),

@@ -84,7 +84,7 @@ def panel(
     return grid([cells], widths, everywhere("BACKGROUND", ground), *padding, *style, before=before)
 
 
-class Drawing(Flowable):
+class PaintedBox(Flowable):
     """Whatever `paint` draws in a box whose lower left corner is (0, 0)."""
 
     def __init__(
@@ -97,7 +97,7 @@ class Drawing(Flowable):
         self._paint(self.canv)
 
 
-def bar(width: float, share: float, colour: Color, *, mark: float | None = None) -> Drawing:
+def bar(width: float, share: float, colour: Color, *, mark: float | None = None) -> PaintedBox:
     """A gauge, with a line at the threshold `mark`."""
     height = 3.5 if mark is None else 7
 
@@ -109,10 +109,10 @@ def bar(width: float, share: float, colour: Color, *, mark: float | None = None)
             canvas.setFillColor(INK)
             canvas.rect(mark * width - 0.6, -2.5, 1.2, height + 5, stroke=0, fill=1)
 
-    return Drawing(width, height, paint, before=3)
+    return PaintedBox(width, height, paint, before=3)
 
 
-def triangle(up: bool) -> Drawing:
+def triangle(up: bool) -> PaintedBox:
     def paint(canvas: Canvas) -> None:
         base, tip = (1, 7) if up else (7, 1)
         path = canvas.beginPath()
@@ -122,7 +122,7 @@ def triangle(up: bool) -> Drawing:
         canvas.setFillColor(RAISES if up else LOWERS)
         canvas.drawPath(path, stroke=0, fill=1)
 
-    return Drawing(7, 9.5, paint)
+    return PaintedBox(7, 9.5, paint)
 
 
 def from_uri(uri: str) -> io.BytesIO:
@@ -131,7 +131,7 @@ def from_uri(uri: str) -> io.BytesIO:
 
 def photograph(
     uri: str, width: float, *, scale: ScaleBar | None = None, windows: Sequence[Window] = ()
-) -> Drawing:
+) -> PaintedBox:
     """A JPEG data URI, with its scale bar and the lettered windows of its close-ups."""
     image = ImageReader(from_uri(uri))
     across, down = image.getSize()
@@ -159,4 +159,4 @@ def photograph(
             canvas.rect(4, 4, scale.share * width, 1.8, stroke=0, fill=1)
             canvas.drawString(4, 8.2, scale.text)
 
-    return Drawing(width, height, paint)
+    return PaintedBox(width, height, paint)

@@ -57,7 +57,7 @@ _OF_FIELD = {finding.name for finding in FINDINGS if finding.of_field}
 
 
 @dataclass(frozen=True)
-class Entry:
+class LabelledImage:
     """One picture and its labels.
 
     Attributes:
@@ -92,7 +92,7 @@ def find_sheet(data: Path) -> Path | None:
     return found[0] if found else None
 
 
-def read_entries(path: Path, encoding: str | None = None) -> tuple[list[Entry], int]:
+def read_entries(path: Path, encoding: str | None = None) -> tuple[list[LabelledImage], int]:
     """The pictures below the sheet's folder, and how many others had to be passed over.
 
     A row is about one file, or about all below a folder; the nearer row wins, cell by cell. Where
@@ -103,7 +103,7 @@ def read_entries(path: Path, encoding: str | None = None) -> tuple[list[Entry], 
     """
     sheet = read_sheet(path, _COLUMNS, required=("file", *_CORNERS), encoding=encoding)
     answers = _answers(sheet)
-    home, rows = path.parent, dict[Path, Entry]()
+    home, rows = path.parent, dict[Path, LabelledImage]()
     stills = [
         s for s in find_sources([home], skip=is_output) if s.header.kind == "still" or s.error
     ]
@@ -129,7 +129,7 @@ def read_entries(path: Path, encoding: str | None = None) -> tuple[list[Entry], 
     entries, names_patients = [], any(row.patient for row in rows.values())
     for file in (source.path for source in stills):
         own = [rows[place] for place in (*reversed(file.parents), file) if place in rows]
-        entry = _merged(Entry(file, file.relative_to(home).as_posix()), own)
+        entry = _merged(LabelledImage(file, file.relative_to(home).as_posix()), own)
         if own and not entry.patient and names_patients:
             raise InputError(f"{entry.place}: the patient is missing")
         entries.append(entry)
@@ -137,7 +137,7 @@ def read_entries(path: Path, encoding: str | None = None) -> tuple[list[Entry], 
     return known, len(entries) - len(known)
 
 
-def _entry(row: Row, path: Path, answers: Mapping[str, Mapping[str, int]]) -> Entry:
+def _entry(row: Row, path: Path, answers: Mapping[str, Mapping[str, int]]) -> LabelledImage:
     corners = [row.number(key) for key in _CORNERS if _said(row, key)]
     box = tuple(value for value in corners if value is not None)
     if box and not (len(box) == 4 and box[0] < box[2] and box[1] < box[3]):
@@ -149,7 +149,7 @@ def _entry(row: Row, path: Path, answers: Mapping[str, Mapping[str, int]]) -> En
         raise InputError(f"{row.place}: it has a box, and says that no lesion is visible")
     shown = (bool(box or classes.keys() - _OF_FIELD) or None) if visible is None else bool(visible)
     patient = unicodedata.normalize("NFKC", row.id("patient"))
-    return Entry(path, "", row.place, patient, shown, box or None, classes)
+    return LabelledImage(path, "", row.place, patient, shown, box or None, classes)
 
 
 def _answers(sheet: Sheet) -> dict[str, dict[str, int]]:
@@ -190,7 +190,7 @@ def _choice(row: Row, key: str, answers: Mapping[str, int]) -> int | None:
     return answers[text]
 
 
-def _merged(entry: Entry, rows: list[Entry]) -> Entry:
+def _merged(entry: LabelledImage, rows: list[LabelledImage]) -> LabelledImage:
     for row in rows:
         if row.patient and entry.patient and row.patient != entry.patient:
             raise InputError(f"{row.place} gives another patient than {entry.place} for its folder")

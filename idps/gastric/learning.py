@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from idps.gastric.findings import FINDINGS, PLANE_COUNT, PLANES
-from idps.gastric.lessons import UNLABELLED, Lesson
+from idps.gastric.lessons import UNLABELLED, GastricExample
 from idps.network.architecture import Network
 from idps.network.torch_runtime import load_network
 from idps.training.export import weights_of
@@ -33,7 +33,7 @@ def first_weights(seed: int) -> bytes:
 
 def learn(
     weights: bytes,
-    pools: tuple[Sequence[Lesson], Sequence[Lesson]],
+    pools: tuple[Sequence[GastricExample], Sequence[GastricExample]],
     schedule: Schedule,
     checkpoint: Path,
     progress: Progress,

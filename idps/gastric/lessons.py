@@ -12,7 +12,7 @@ from classifiers import QualityThresholds, RejectionReason
 from idps.bundle import BASE_VIEW_SIZE
 from idps.errors import InputError
 from idps.gastric.findings import FINDINGS
-from idps.gastric.labels import Entry
+from idps.gastric.labels import LabelledImage
 from idps.gastric.locating import SIZE, Box, balanced, cell_weights, shrunk, sight
 from idps.gastric.reading import unfit
 from idps.inputs import find_field, take_view
@@ -33,14 +33,14 @@ _LEAST_BOX_PX = 12
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Lesson:
+class GastricExample:
     """A picture at the network's size. It is kept compressed, so that thousands fit in memory.
 
     Attributes:
         packed: The picture and its field.
         marks: What `Seen` knows it by.
         likeness: Finds its copies.
-        visible, box, classes: As in `Entry`, with the box in the network's pixels.
+        visible, box, classes: As in `LabelledImage`, with the box in the network's pixels.
     """
 
     packed: tuple[NDArray[np.uint8], NDArray[np.uint8]]
@@ -51,7 +51,7 @@ class Lesson:
     classes: Mapping[str, int]
 
     @classmethod
-    def of(cls, entry: Entry) -> "Lesson | None":
+    def of(cls, entry: LabelledImage) -> "GastricExample | None":
         """Read the picture. None if it is blank or not of white light, and nobody boxed it.
 
         A patient's folder holds such pictures too, and its row is not about them.
@@ -104,7 +104,7 @@ class Lesson:
         picture, inside = (cv2.imdecode(part, cv2.IMREAD_UNCHANGED) for part in self.packed)
         return np.asarray(picture), np.asarray(inside).view(np.bool_)
 
-    def model_labelled(self, teacher: Runtime, guessed: Collection[str]) -> "Lesson":
+    def model_labelled(self, teacher: Runtime, guessed: Collection[str]) -> "GastricExample":
         """With the teacher's box if it has none, and its answers to the `guessed` findings.
 
         The teacher sees four flips, and speaks only where it is sure. It never says that there is

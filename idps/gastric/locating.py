@@ -33,7 +33,7 @@ _SECOND_FROM = 0.4  # of the first one's area
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class Detection:
     """What the network saw in a view.
 
     Attributes:
@@ -84,7 +84,7 @@ def sight(
     picture: NDArray[np.uint8],
     inside: NDArray[np.bool_],
     poses: tuple[Pose, ...] = (),
-) -> Sighting:
+) -> Detection:
     """Run the network on what `shrunk` gives: in its standard pose, or averaged over `poses`."""
     picture = balanced(picture, inside)
     passes = [predict_logits(runtime, picture, inside, pose) for pose in poses or [None]]
@@ -93,10 +93,10 @@ def sight(
     _, parts, sizes, _ = cv2.connectedComponentsWithStats((chance > 0.5).view(np.uint8))
     areas = sizes[1:, cv2.CC_STAT_AREA]
     if areas.max(initial=0) < _SMALLEST_PX:
-        return Sighting(None, False, 1 - float(chance.max()), planes, inside)
+        return Detection(None, False, 1 - float(chance.max()), planes, inside)
     largest = int(areas.argmax()) + 1
     left, top, width, height = sizes[largest, :4]
-    return Sighting(
+    return Detection(
         box=np.array([left, top, left + width, top + height], float),
         several=len(areas[areas >= max(_SECOND_FROM * areas.max(), _SMALLEST_PX)]) > 1,
         confidence=float(chance[parts == largest].mean()),

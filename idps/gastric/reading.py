@@ -9,10 +9,10 @@ from idps.bundle import Rules
 from idps.evidence import Evidence, Label
 from idps.gastric.computed import computed_features
 from idps.gastric.findings import FEATURES, FINDINGS
-from idps.gastric.locating import Sighting, shrunk, sight
+from idps.gastric.locating import Detection, shrunk, sight
 from idps.inputs import View
 from idps.network import Maps, Runtime
-from idps.reading import Reading, unlit
+from idps.reading import Measurement, unlit
 from idps.vessel_table import vessel_columns
 from vessel import trace
 
@@ -25,7 +25,9 @@ _ROUNDING = 0.08  # of a grey level: the fine detail that whole numbers alone gi
 _LEAST_SEEN = 0.5  # of the lesion's box
 
 
-def read_gastric(view: View, runtime: Runtime, rules: Rules, um_per_px: float | None) -> Reading:
+def read_gastric(
+    view: View, runtime: Runtime, rules: Rules, um_per_px: float | None
+) -> Measurement:
     """Locate the lesion and measure it. A finding that the network was not taught is unknown."""
     dark, glare = unlit(view.picture)
     usable = view.inside & ~dark & ~glare
@@ -52,7 +54,7 @@ def read_gastric(view: View, runtime: Runtime, rules: Rules, um_per_px: float | 
     if view.scale * rules.view_size < rules.acceptance.min_field_px:
         fault = RejectionReason.LOW_RESOLUTION
     nothing = np.zeros(usable.shape, np.uint8)
-    return Reading(
+    return Measurement(
         evidence=Evidence(
             field=view.field,
             maps=Maps(nothing, nothing[None][:0]),
@@ -95,7 +97,7 @@ def unfit(
     return None if sharp else RejectionReason.BLURRED
 
 
-def _against(sighting: Sighting, seen: float) -> RejectionReason | None:
+def _against(sighting: Detection, seen: float) -> RejectionReason | None:
     if sighting.box is None:
         return RejectionReason.NO_LESION
     if sighting.several:

@@ -14,23 +14,23 @@ from fitting.model import Specification
 from idps.bundle import CARD, DEPTH, GASTRIC, NETWORK, RULES, SEEN, WEIGHTS, Bundle, Rules
 from idps.errors import InputError
 from idps.gastric.findings import FEATURES, FINDINGS
-from idps.gastric.labels import Entry, read_entries
+from idps.gastric.labels import LabelledImage, read_entries
 from idps.gastric.learning import first_weights, learn
-from idps.gastric.lessons import Lesson
+from idps.gastric.lessons import GastricExample
 from idps.gastric.locating import overlap, sight
 from idps.network import Runtime
 from idps.network.openvino_runtime import OpenVinoRuntime
 from idps.network.torch_runtime import TorchRuntime
 from idps.originals import content_hash
 from idps.parallel import map_in_threads
-from idps.seen import Seen
+from idps.seen import Provenance
 from idps.training.export import export
 from idps.training.loop import Schedule
 from idps.training.options import Options, told
 from idps.training.origins import Origin, infer_patients
 from idps.training.patients import Split, copies, split_patients
 from idps.training.summary import Measure, Summary, Trained
-from idps.training.workshop import Workshop
+from idps.training.workshop import CheckpointStore
 from idps.version import __version__
 
 NAME = "idps-gastric"
@@ -53,19 +53,19 @@ def train_gastric(options: Options, sheet: Path) -> Trained:
     entries, basis = _with_patients(entries)
     wanted = [entry for entry in entries if entry.labelled or options.semi_supervised]
     _need_boxes(sum(entry.box is not None for entry in wanted), sheet.name)
-    read = list(map_in_threads(Lesson.of, told(options.progress, "Reading", wanted), None))
+    read = list(map_in_threads(GastricExample.of, told(options.progress, "Reading", wanted), None))
     lessons = [lesson for lesson in read if lesson]
     ids = [entry.patient for entry, lesson in zip(wanted, read, strict=True) if lesson]
-    seen = replace(start.seen, fitted=frozenset()) if start else Seen()
+    seen = replace(start.seen, fitted=frozenset()) if start else Provenance()
     known = {place for place, lesson in enumerate(lessons) if seen.knows(lesson.marks, "trained")}
     split = _split(options, ids, lessons, known)
     training, held_out = ([lessons[i] for i in side] for side in (split.training, split.held_out))
     _need_boxes(sum(lesson.box is not None for lesson in training), "the training patients' rows")
     taught = _teachable(training)
 
-    workshop = Workshop(options.out, options.progress)
+    checkpoints = CheckpointStore(options.out, options.progress)
     weights = start.files[WEIGHTS] if start else first_weights(options.seed)
-    weights, guesses = _train(weights, training, taught, options, workshop)
+    weights, guesses = _train(weights, training, taught, options, checkpoints)
     options.progress("Saving", 0, 1)
     network = export(weights)
     after = _figures(OpenVinoRuntime(network[NETWORK]), held_out, taught, options)
@@ -100,7 +100,7 @@ def train_gastric(options: Options, sheet: Path) -> Trained:
     seen = seen.also_trained_on(mark for lesson in training for mark in lesson.marks)
     bundle = _bundle(network, taught, seen, summary)
     trained = Trained(options.out, bundle, summary, split.held_out_ids).save()
-    workshop.tidy()
+    checkpoints.tidy()
     return trained
 
 
@@ -109,7 +109,7 @@ def _need_boxes(count: int, where: str) -> None:
         raise InputError(f"The locator needs {_LEAST_BOXES} boxes, and finds {count} in {where}.")
 
 
-def _with_patients(entries: list[Entry]) -> tuple[list[Entry], str | None]:
+def _with_patients(entries: list[LabelledImage]) -> tuple[list[LabelledImage], str | None]:
     """Each with its patient, and what told. Unlabelled pictures help to show the layout."""
     if all(entry.patient for entry in entries):
         return entries, "the sheet"
@@ -121,7 +121,7 @@ def _with_patients(entries: list[Entry]) -> tuple[list[Entry], str | None]:
 
 
 def _split(
-    options: Options, ids: Sequence[str], lessons: Sequence[Lesson], known: set[int]
+    options: Options, ids: Sequence[str], lessons: Sequence[GastricExample], known: set[int]
 ) -> Split:
     """Only patients with labels are worth holding out, so the share is of those."""
     pairs = list(copies([lesson.likeness for lesson in lessons]))
@@ -137,7 +137,7 @@ def _split(
     return split(ids, [lesson.marks for lesson in lessons], pairs=pairs, named=named)
 
 
-def _teachable(lessons: Sequence[Lesson]) -> tuple[str, ...]:
+def _teachable(lessons: Sequence[GastricExample]) -> tuple[str, ...]:
     """The findings of which at least two classes have a few examples."""
     counts = Counter(pair for lesson in lessons for pair in lesson.classes.items())
     classes = Counter(name for (name, _), count in counts.items() if count >= _LEAST_OF_A_CLASS)
@@ -146,10 +146,10 @@ def _teachable(lessons: Sequence[Lesson]) -> tuple[str, ...]:
 
 def _train(
     weights: bytes,
-    lessons: Sequence[Lesson],
+    lessons: Sequence[GastricExample],
     taught: Sequence[str],
     options: Options,
-    workshop: Workshop,
+    checkpoints: CheckpointStore,
 ) -> tuple[bytes, int]:
     """The weights, and how many pictures had a finding guessed in the last round.
 
@@ -170,7 +170,7 @@ def _train(
             pools = labelled, [new for own, new in usable if not own.labelled] or labelled
             guesses = sum(len(new.classes) > len(own.classes) for own, new in pairs)
         steps = max(round(share * (options.steps or STEPS)), 1)
-        weights = workshop.once(
+        weights = checkpoints.once(
             f"Training, {stage}",
             f"{content_hash(weights)} {options.semi_supervised} {said}".encode(),
             Schedule(steps=steps, rate=rate, seed=options.seed + number, device=options.device),
@@ -180,7 +180,7 @@ def _train(
 
 
 def _figures(
-    runtime: Runtime, lessons: Sequence[Lesson], taught: Sequence[str], options: Options
+    runtime: Runtime, lessons: Sequence[GastricExample], taught: Sequence[str], options: Options
 ) -> dict[str, float]:
     """Findings are read in the network's own box, as in scoring, and only where it has one."""
     hits: dict[str, dict[int, list[bool]]] = {name: {} for name in ("located", "clear", *taught)}
@@ -215,7 +215,7 @@ def _meaning(name: str) -> str:
 
 
 def _bundle(
-    network: dict[str, bytes], taught: tuple[str, ...], seen: Seen, summary: Summary
+    network: dict[str, bytes], taught: tuple[str, ...], seen: Provenance, summary: Summary
 ) -> Bundle:
     """It has no trees: a fit on another network's features is never carried over."""
     # Having no vessels, every frame would otherwise count as one of normal oesophagus.

@@ -28,7 +28,7 @@ _USUAL_STEP_S = 1 / 25
 _MOST_WAITING_PACKETS = 600
 
 
-class Decoder:
+class VideoDecoder:
     """A `Video` that FFmpeg decodes.
 
     Frames that depend on damaged data are left out, up to the next key frame. A file then raises

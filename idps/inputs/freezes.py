@@ -18,7 +18,7 @@ _HELD_FRAME_S = 0.9
 
 
 @dataclass(frozen=True)
-class Freeze:
+class FreezeInterval:
     """A stretch in which the picture stood still.
 
     Attributes:
@@ -33,7 +33,7 @@ class Freeze:
     frame: Frame
     faded: bool = False
 
-    def resumes(self, earlier: "Freeze") -> bool:
+    def resumes(self, earlier: "FreezeInterval") -> bool:
         """Whether it is the same freeze, after a moment's disturbance."""
         if earlier.end_s is None or self.start_s - earlier.end_s > _LONGEST_GLITCH_S:
             return False
@@ -71,7 +71,7 @@ class FreezeFinder:
         waiting = not self.frozen and len(self._recent) > 1 and self._stopped_dead
         return self._anchor if waiting else None
 
-    def feed(self, frame: Frame) -> Freeze | None:
+    def feed(self, frame: Frame) -> FreezeInterval | None:
         """Returns a freeze when it has begun, without `end_s`, and again when it has ended.
 
         One that a variable-rate file stores as a single long frame is returned only at its end.
@@ -83,14 +83,16 @@ class FreezeFinder:
             return self._while_frozen(self._anchor, frame)
         return self._while_live(self._anchor, frame)
 
-    def finish(self, end_s: float) -> Freeze | None:
+    def finish(self, end_s: float) -> FreezeInterval | None:
         """The freeze that the end of the video cuts short, if any."""
         if not self.frozen:
             return self._held(end_s)
         self.frozen = False
-        return Freeze(self._start_s, self._stray.time_s if self._stray else end_s, self._recent[0])
+        return FreezeInterval(
+            self._start_s, self._stray.time_s if self._stray else end_s, self._recent[0]
+        )
 
-    def _while_live(self, anchor: Frame, frame: Frame) -> Freeze | None:
+    def _while_live(self, anchor: Frame, frame: Frame) -> FreezeInterval | None:
         last = self._recent[-1]
         distance = _distance(anchor, frame)
         if distance > _STILL:
@@ -104,18 +106,18 @@ class FreezeFinder:
         if not (long_enough and anchor.sketch.is_picture):
             return None
         self.frozen, self._anchor = True, frame
-        return Freeze(self._start_s, None, frame)
+        return FreezeInterval(self._start_s, None, frame)
 
-    def _held(self, end_s: float) -> Freeze | None:
+    def _held(self, end_s: float) -> FreezeInterval | None:
         """The freeze of a picture that stood until `end_s` in too few frames to be announced."""
         if not self._recent:
             return None
         last = self._recent[-1]
         first = self._recent[0] if len(self._recent) < _LEAST_FRAMES else last
         held = end_s - first.time_s >= _HELD_FRAME_S and last.sketch.is_picture
-        return Freeze(first.time_s, end_s, last) if held else None
+        return FreezeInterval(first.time_s, end_s, last) if held else None
 
-    def _while_frozen(self, anchor: Frame, frame: Frame) -> Freeze | None:
+    def _while_frozen(self, anchor: Frame, frame: Frame) -> FreezeInterval | None:
         if _distance(anchor, frame, _MOST_ONCE_FROZEN) <= _STILL_ONCE_FROZEN:
             self._stray = None
             self._recent.append(frame)
@@ -126,7 +128,7 @@ class FreezeFinder:
         stray, self._stray, self.frozen = self._stray, None, False
         jumped = _distance(anchor, frame) > _JUMP
         # Encoders go on refining a still picture, but its very last frames may blend with the next.
-        freeze = Freeze(self._start_s, stray.time_s, self._recent[0], faded=not jumped)
+        freeze = FreezeInterval(self._start_s, stray.time_s, self._recent[0], faded=not jumped)
         self._stopped_dead = False
         self._restart(stray, jumped=jumped)
         self._while_live(stray, frame)

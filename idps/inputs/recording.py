@@ -18,7 +18,7 @@ from idps.timeline import Timeline
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-    from idps.inputs.freezes import Freeze
+    from idps.inputs.freezes import FreezeInterval
     from idps.inputs.video import Video
 
 _SHORTEST_FREEZE_S = 0.3
@@ -150,9 +150,9 @@ class _Freezes:
 
     def __init__(self) -> None:
         self.spans: list[tuple[float, float]] = []
-        self._last: Freeze | None = None
+        self._last: FreezeInterval | None = None
 
-    def add(self, freeze: "Freeze | None") -> Iterator[Shot]:
+    def add(self, freeze: "FreezeInterval | None") -> Iterator[Shot]:
         if freeze is None or freeze.end_s is None:
             return
         shortest = _SHORTEST_FADING_FREEZE_S if freeze.faded else _SHORTEST_FREEZE_S

@@ -10,7 +10,7 @@ import av
 
 from idps.errors import InputError
 from idps.inputs.containers import is_cut_off
-from idps.inputs.decoder import DAMAGED, FILE_FORMATS, Decoder
+from idps.inputs.decoder import DAMAGED, FILE_FORMATS, VideoDecoder
 from idps.inputs.decoding import open_file
 from idps.inputs.fragments import Joined, find_fragments
 from idps.inputs.frames import Frame
@@ -81,7 +81,7 @@ def open_video(
                 # The error's own text holds the address, and with it any password.
                 reason = getattr(error, "strerror", None) or "this kind of device is unknown"
                 raise InputError(f"the device or stream cannot be opened: {reason}") from None
-            yield Decoder(stack.enter_context(container), is_file=False)
+            yield VideoDecoder(stack.enter_context(container), is_file=False)
             return
         stream = stack.enter_context(open_file(source))
         if sniff(stream.read(HEAD_BYTES)) == "dicom":
@@ -122,4 +122,4 @@ def _open_stream(
             raise InputError(DAMAGED) from None
         raise InputError("the file is not a video that idps reads, or is damaged") from None
     with container:
-        yield Decoder(container, is_file=True, cut_off=cut_off, step_s=step_s, frames=frames)
+        yield VideoDecoder(container, is_file=True, cut_off=cut_off, step_s=step_s, frames=frames)

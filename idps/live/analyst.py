@@ -9,7 +9,7 @@ from idps.analyzer import Analyzer, why_failed
 from idps.inputs.frames import Frame
 from idps.inputs.freezes import FreezeFinder
 from idps.lesions import judge_lesion
-from idps.live.board import Board
+from idps.live.board import DisplayState
 from idps.live.cards import Card, Freeze, page_pictures
 from idps.results import FrameResult, Status
 from idps.simulator import Scene, simulate
@@ -20,7 +20,7 @@ _SKIPPED = "skipped: freezes came faster than this machine could analyse them"
 _Reading = tuple[FrameResult, dict[str, str]]
 
 
-class Analyst:
+class AnalysisThread:
     """Posts each freeze's card to the board.
 
     Attributes:
@@ -28,7 +28,7 @@ class Analyst:
     """
 
     def __init__(
-        self, analyzer: Analyzer, board: Board, *, for_page: bool, um_per_px: float | None
+        self, analyzer: Analyzer, board: DisplayState, *, for_page: bool, um_per_px: float | None
     ) -> None:
         self.results: queue.SimpleQueue[Future[Freeze]] = queue.SimpleQueue()
         self._analyzer, self._board, self._for_page = analyzer, board, for_page

@@ -32,7 +32,7 @@ class Signal(Enum):
 
 
 @dataclass(frozen=True)
-class Scene:
+class DisplaySnapshot:
     """One state of the display.
 
     Attributes:
@@ -65,15 +65,15 @@ class Scene:
         return self.signal.value, "Nothing is being analysed."
 
 
-class Board:
+class DisplayState:
     """Holds the scene for all threads. A new freeze or a dead signal takes a result down."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self.clock = clock
-        self._scene = Scene()
+        self._scene = DisplaySnapshot()
         self._changed = threading.Condition()
 
-    def scene(self, *, after: int = -1, timeout: float = 0) -> Scene:
+    def scene(self, *, after: int = -1, timeout: float = 0) -> DisplaySnapshot:
         """The scene, once its version is no longer `after` or `timeout` seconds have passed."""
         with self._changed:
             if self._scene.card:
@@ -106,7 +106,7 @@ class Board:
         with self._changed:
             self._show(replace(self._scene, signal=signal, awaited=None, card=None, last=True))
 
-    def _show(self, scene: Scene) -> None:
+    def _show(self, scene: DisplaySnapshot) -> None:
         if not self._scene.last:
             self._scene = replace(scene, version=scene.version + 1)
             self._changed.notify_all()

@@ -3,10 +3,10 @@
 import numpy as np
 from PIL import Image
 
-from idps.live.board import Scene
-from idps.live.cards import ONE_FRAME, RESEARCH_ONLY, TONES, Card, Row, empty_rows
+from idps.live.board import DisplaySnapshot
+from idps.live.cards import ONE_FRAME, RESEARCH_ONLY, TONES, Card, CardRow, empty_rows
 from idps.live.framing import Rgb
-from idps.live.pen import INK, Pen
+from idps.live.pen import INK, TextPainter
 from idps.results import ModelInfo
 
 SIZE = WIDTH, HEIGHT = 1600, 900
@@ -22,10 +22,10 @@ _EVIDENCE_LEFT = _LEFT + PANE_PX + _GAP
 _FEATURES_LEFT = _EVIDENCE_LEFT + PANE_PX + _GAP
 
 
-def draw_scene(scene: Scene, model: ModelInfo, evidence: Rgb | None) -> Rgb:
+def draw_scene(scene: DisplaySnapshot, model: ModelInfo, evidence: Rgb | None) -> Rgb:
     """Everything but the moving picture. It changes seldom, so keep it and `with_picture` it."""
     image = Image.new("RGB", SIZE, _GROUND)
-    pen, card = Pen(image), scene.card
+    pen, card = TextPainter(image), scene.card
     pen.line_of((_LEFT, 36), "idps", 22, bold=True)
     pen.line_of((_LEFT + 76, 36), scene.signal.value, 19, _SOFT)
     pen.line_of((_RIGHT, 36), RESEARCH_ONLY.upper(), 17, bold=True, ending=True)
@@ -57,7 +57,7 @@ def _paste(canvas: Rgb, picture: Rgb | None, left: int) -> None:
         canvas[y : y + height, x : x + width] = picture
 
 
-def _verdict(pen: Pen, scene: Scene) -> None:
+def _verdict(pen: TextPainter, scene: DisplaySnapshot) -> None:
     card = scene.card
     heading, sentence = (card.headline, card.gloss) if card else scene.notice
     tone = TONES[card.style] if card else _SOFT
@@ -80,7 +80,7 @@ def _verdict(pen: Pen, scene: Scene) -> None:
     pen.lines_of((left, top), sentence, size, INK, width=right - left - 24, most=most)
 
 
-def _caption(pen: Pen, card: Card | None) -> None:
+def _caption(pen: TextPainter, card: Card | None) -> None:
     baseline, right = _PANES_TOP - 12, _EVIDENCE_LEFT + PANE_PX
     for name, colour in reversed(card.legend if card else ()):
         right -= pen.line_of((right, baseline), name, 15, _SOFT, ending=True) + 16
@@ -90,7 +90,7 @@ def _caption(pen: Pen, card: Card | None) -> None:
     pen.line_of((_EVIDENCE_LEFT, baseline), title, 18, colour, width=right - _EVIDENCE_LEFT)
 
 
-def _features(pen: Pen, rows: list[Row], card: Card | None) -> None:
+def _features(pen: TextPainter, rows: list[CardRow], card: Card | None) -> None:
     baseline = _PANES_TOP - 12
     pen.line_of((_FEATURES_LEFT, baseline), "Features", 18, _SOFT)
     if card and card.probability:
@@ -112,7 +112,7 @@ def _features(pen: Pen, rows: list[Row], card: Card | None) -> None:
         pen.line_of((_FEATURES_LEFT, baseline), row.label, 18, colour, width=room)
 
 
-def _arrow(pen: Pen, at: tuple[int, int], push: int) -> None:
+def _arrow(pen: TextPainter, at: tuple[int, int], push: int) -> None:
     if push:
         x, y = at
         base, tip = (y, y - 13)[::push]

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 
 from idps.inputs import find_field, take_view
-from idps.live.drawing import Finding, draw_evidence, finding, legend
+from idps.live.drawing import EvidenceNote, draw_evidence, finding, legend
 from idps.live.framing import Rgb
 from idps.live.pen import Colour
 from idps.reports.calls import call_of, decimals_of, gloss, headline, named
@@ -48,7 +48,7 @@ class Freeze:
 
 
 @dataclass(frozen=True)
-class Row:
+class CardRow:
     """A feature as it is shown. `push` is 1 if it raises the probability, -1 if it lowers it."""
 
     label: str
@@ -106,7 +106,7 @@ class Card:
         return f"threshold {percent(self.result.model.threshold, decimals_of(self.result))}"
 
     @property
-    def finding(self) -> Finding | None:
+    def finding(self) -> EvidenceNote | None:
         return finding(self.result)
 
     @property
@@ -114,19 +114,21 @@ class Card:
         return legend(self.result.frames[0])
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[CardRow]:
         """Always in the model's order, so that the eye finds each feature where it last was."""
         result, rows = self.result, []
         for feature, row in zip(result.model.features, empty_rows(result.model), strict=True):
             value = result.features.get(feature.name)
             push = result.contributions.get(feature.name, 0.0)
             shown = "unknown" if value is None else amount(value, feature.unit)
-            rows.append(Row(row.label, row.weighted, shown, (push >= _SLIGHT) - (push <= -_SLIGHT)))
+            rows.append(
+                CardRow(row.label, row.weighted, shown, (push >= _SLIGHT) - (push <= -_SLIGHT))
+            )
         return rows
 
 
-def empty_rows(model: ModelInfo) -> list[Row]:
-    return [Row(feature.label, feature.name in model.weighted) for feature in model.features]
+def empty_rows(model: ModelInfo) -> list[CardRow]:
+    return [CardRow(feature.label, feature.name in model.weighted) for feature in model.features]
 
 
 def page_pictures(frame: FrameResult, rgb: Rgb) -> dict[str, str]:

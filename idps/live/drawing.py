@@ -8,14 +8,14 @@ from PIL import Image
 from idps.evidence import PALETTE, Label
 from idps.inputs import View
 from idps.live.framing import Rgb
-from idps.live.pen import INK, Colour, Pen
+from idps.live.pen import INK, Colour, TextPainter
 from idps.reports.pictures import VESSEL_LABELS, Plate, ScaleBar
 from idps.reports.vessels import caution, measures_vessels
 from idps.results import FrameResult, LesionResult
 
 
 @dataclass(frozen=True)
-class Finding:
+class EvidenceNote:
     """One short fact beside the call. It has a `caution` if it speaks against the call."""
 
     name: str
@@ -46,14 +46,18 @@ def legend(frame: FrameResult) -> tuple[tuple[str, Colour], ...]:
     return (*named, ("Unassessable", PALETTE[Label.UNASSESSABLE]))
 
 
-def finding(lesion: LesionResult) -> Finding | None:
+def finding(lesion: LesionResult) -> EvidenceNote | None:
     """The worst vessel type, if vessels were typed."""
-    return Finding("Worst JES type", lesion.jes_type, caution(lesion)) if lesion.jes_type else None
+    return (
+        EvidenceNote("Worst JES type", lesion.jes_type, caution(lesion))
+        if lesion.jes_type
+        else None
+    )
 
 
 def _with_scale(picture: Rgb, bar: ScaleBar) -> Rgb:
     image = Image.fromarray(picture)
-    pen, unit = Pen(image), max(image.size) // 70
+    pen, unit = TextPainter(image), max(image.size) // 70
     bottom, right = image.height - unit, unit + round(bar.share * image.width)
     pen.rectangle((0, bottom - 4 * unit, max(right, 9 * unit) + unit, image.height), (0, 0, 0))
     pen.rectangle((unit, bottom - unit // 2, right - 1, bottom), INK)

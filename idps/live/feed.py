@@ -10,13 +10,13 @@ import numpy as np
 
 from idps.errors import InputError
 from idps.inputs.frames import Frame
-from idps.inputs.freezes import Freeze, FreezeFinder
-from idps.live.analyst import Analyst
-from idps.live.board import SHOWN_S, Board, Signal
+from idps.inputs.freezes import FreezeFinder, FreezeInterval
+from idps.live.analyst import AnalysisThread
+from idps.live.board import SHOWN_S, DisplayState, Signal
 from idps.live.framing import Rgb
 from idps.live.page import Page
 from idps.live.recorder import Recorder
-from idps.live.sources import Origin
+from idps.live.sources import CaptureSource
 
 _STALL_S = 1.0
 _BLANK_S, _BLANK_PX, _BLANK_CHANGE = 0.3, 64, 0.1
@@ -42,10 +42,10 @@ class Feed:
         error: Why, if the source did not simply end.
     """
 
-    def __init__(self, origin: Origin, *, shown: bool) -> None:
+    def __init__(self, origin: CaptureSource, *, shown: bool) -> None:
         self._origin, self._shown = origin, shown
         self._recorded = self._hurried = False
-        self.board = Board(lambda: self._time_s if self._hurried else time.monotonic())
+        self.board = DisplayState(lambda: self._time_s if self._hurried else time.monotonic())
         self.frames = 0
         self.ended, self._closed = threading.Event(), threading.Event()
         self.error: Exception | None = None
@@ -54,10 +54,10 @@ class Feed:
         self._zero: float | None = None
         self._steady: tuple[Rgb, float] | None = None
         self._early: Frame | None = None
-        self._earlier: Freeze | None = None
+        self._earlier: FreezeInterval | None = None
         self._signalling = threading.Lock()
 
-    def start(self, analyst: Analyst, page: Page | None, recorder: Recorder | None) -> None:
+    def start(self, analyst: AnalysisThread, page: Page | None, recorder: Recorder | None) -> None:
         self._analyst, self._page, self._recorder = analyst, page, recorder
         threading.Thread(target=self._run, daemon=True).start()
 
@@ -152,7 +152,7 @@ class Feed:
             self._analyse(freeze.frame, freeze.start_s)
             self._fill(last, end_s)
 
-    def _follow(self, frame: Frame, freeze: Freeze | None) -> None:
+    def _follow(self, frame: Frame, freeze: FreezeInterval | None) -> None:
         if freeze and freeze.end_s is not None:
             self._earlier = freeze
         elif freeze and not (self._earlier and freeze.resumes(self._earlier)):

@@ -8,7 +8,7 @@ import cv2
 
 from idps.inputs import find_field
 from idps.inputs.frames import Frame
-from idps.live.board import SHOWN_S, Board, Signal
+from idps.live.board import SHOWN_S, DisplayState, Signal
 from idps.live.cards import ONE_FRAME, RESEARCH_ONLY, TONES, empty_rows
 from idps.live.framing import Framer, cut_out
 from idps.reports.pages import render_page
@@ -31,7 +31,7 @@ class Page:
         told: Set once a browser has the last scene, and will ask for nothing more.
     """
 
-    def __init__(self, board: Board, model: ModelInfo) -> None:
+    def __init__(self, board: DisplayState, model: ModelInfo) -> None:
         self.opened, self.told = threading.Event(), threading.Event()
         self._board, self._model, self._framer = board, model, Framer()
         self._arrived, self._encoding = threading.Condition(), threading.Lock()

@@ -12,7 +12,7 @@ INK = (242, 245, 248)
 _font = cache(ImageFont.truetype)
 
 
-class Pen(ImageDraw.ImageDraw):
+class TextPainter(ImageDraw.ImageDraw):
     """Places are on the baseline. Text that is too long is made smaller, and never cut."""
 
     def line_of(

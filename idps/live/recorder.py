@@ -13,7 +13,7 @@ import cv2
 from idps.errors import OutputError, UsageError
 from idps.inputs import OWN_VIDEO, View
 from idps.inputs.frames import Frame
-from idps.live.board import Scene
+from idps.live.board import DisplaySnapshot
 from idps.live.canvas import HEIGHT, PANE_PX, WIDTH, draw_scene, with_picture
 from idps.live.drawing import draw_evidence
 from idps.live.framing import Blanker, Rgb
@@ -51,12 +51,16 @@ class Recorder:
         self.path, self._model = path, model
         self.dropped = 0
         self.error: Exception | None = None
-        self._queue: queue.Queue[tuple[Frame | None, float, Scene] | None] = queue.Queue(_BACKLOG)
+        self._queue: queue.Queue[tuple[Frame | None, float, DisplaySnapshot] | None] = queue.Queue(
+            _BACKLOG
+        )
         self._closing = False
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def put(self, picture: Frame | None, time_s: float, scene: Scene, *, wait: bool) -> None:
+    def put(
+        self, picture: Frame | None, time_s: float, scene: DisplaySnapshot, *, wait: bool
+    ) -> None:
         """Add a frame. If the writing is behind, `wait` for it or else leave the frame out."""
         while not self._closing and self._thread.is_alive():
             with suppress(queue.Full):
@@ -106,7 +110,7 @@ class Recorder:
                 file.mux(stream.encode())
 
     def _frames(self) -> Iterator[tuple[Rgb, float]]:
-        blanker: Blanker[tuple[float, Scene]] = Blanker(PANE_PX)
+        blanker: Blanker[tuple[float, DisplaySnapshot]] = Blanker(PANE_PX)
         drawn = card = evidence = None
         for view, (time_s, scene) in self._views(blanker):
             if scene.card is not card:
@@ -119,8 +123,8 @@ class Recorder:
             yield with_picture(canvas, view.picture if view else None), time_s
 
     def _views(
-        self, blanker: Blanker[tuple[float, Scene]]
-    ) -> Iterator[tuple[View | None, tuple[float, Scene]]]:
+        self, blanker: Blanker[tuple[float, DisplaySnapshot]]
+    ) -> Iterator[tuple[View | None, tuple[float, DisplaySnapshot]]]:
         for picture, time_s, scene in iter(self._queue.get, None):
             rgb = picture.rgb(_SCREEN_PX) if picture else None
             yield from blanker.feed(rgb, time_s, (time_s, scene))

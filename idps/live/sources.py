@@ -23,7 +23,7 @@ _HOW = "Name a video file, a capture device (device:0 or device:NAME) or a strea
 
 
 @dataclass(frozen=True)
-class Origin:
+class CaptureSource:
     """A source in the terms of `open_video`, and the pixel size if its DICOM tags give one."""
 
     name: Path | str = field(repr=False)
@@ -40,7 +40,7 @@ class Origin:
         return open_video(self.name, format=self.format, options=self.options)
 
 
-def name_source(source: str | os.PathLike[str], options: Mapping[str, str]) -> Origin:
+def name_source(source: str | os.PathLike[str], options: Mapping[str, str]) -> CaptureSource:
     """Tell what kind of source this is, without opening a device or a connection.
 
     Raises:
@@ -50,7 +50,7 @@ def name_source(source: str | os.PathLike[str], options: Mapping[str, str]) -> O
         if address := _ADDRESS.fullmatch(source):
             if address[1].lower() not in _SCHEMES:
                 raise UsageError(f"A stream's address starts with one of: {', '.join(_SCHEMES)}.")
-            return Origin(address[1].lower() + address[2], options=options)
+            return CaptureSource(address[1].lower() + address[2], options=options)
         if source.startswith(_DEVICE) and source != _DEVICE:
             return capture_device(source.removeprefix(_DEVICE), options, sys.platform)
         if source.startswith(("/dev/video", "/dev/v4l/")):
@@ -69,17 +69,17 @@ def name_source(source: str | os.PathLike[str], options: Mapping[str, str]) -> O
         raise UsageError("That file is a DICOM report or other document, not a video.")
     if header.kind == "stills" or (header.kind == "still" and path.suffix.lower() in _STILLS):
         raise UsageError("That file holds stills, not a video. Use idps score for it.")
-    return Origin(path, um_per_px=header.um_per_px)
+    return CaptureSource(path, um_per_px=header.um_per_px)
 
 
-def capture_device(name: str, options: Mapping[str, str], platform: str) -> Origin:
+def capture_device(name: str, options: Mapping[str, str], platform: str) -> CaptureSource:
     """A device by its number or name, as the capture interface of `platform` spells it."""
     if platform == "win32":
         if name.isdecimal():
             raise UsageError('Windows knows a device by its name, such as "device:USB Video".')
         # The default buffer of 3 MB is smaller than one uncompressed 1080p frame.
-        return Origin(f"video={name}", "dshow", {"rtbufsize": "64M", **options})
+        return CaptureSource(f"video={name}", "dshow", {"rtbufsize": "64M", **options})
     if platform == "darwin":
         # AVFoundation refuses a rate that the device lacks, as most lack FFmpeg's 29.97.
-        return Origin(f"{name}:none", "avfoundation", {"framerate": "30", **options})
-    return Origin(f"/dev/video{name}" if name.isdecimal() else name, "v4l2", options)
+        return CaptureSource(f"{name}:none", "avfoundation", {"framerate": "30", **options})
+    return CaptureSource(f"/dev/video{name}" if name.isdecimal() else name, "v4l2", options)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from idps.analyzer import Analyzer
-from idps.live.analyst import Analyst
+from idps.live.analyst import AnalysisThread
 from idps.live.cards import Freeze
 from idps.live.feed import Feed
 from idps.live.page import Page
@@ -87,7 +87,7 @@ def watch(
         if recorder:
             stack.callback(recorder.close)
         feed = Feed(origin, shown=shown)
-        analyst = Analyst(analyzer, feed.board, for_page=shown, um_per_px=origin.um_per_px)
+        analyst = AnalysisThread(analyzer, feed.board, for_page=shown, um_per_px=origin.um_per_px)
         stack.callback(analyst.close)
         analyst.warm_up()
         display = Page(feed.board, analyzer.model) if shown else None
@@ -114,7 +114,7 @@ def watch(
 
 def _follow(
     feed: Feed,
-    analyst: Analyst,
+    analyst: AnalysisThread,
     recorder: Recorder | None,
     hand_over: Callable[[Freeze], None],
     stop: threading.Event,

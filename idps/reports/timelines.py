@@ -19,7 +19,7 @@ _Numbered = tuple[int, FrameResult]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mark:
+class TimelineMark:
     """One frame, or the frames of one status that are too close to tell apart.
 
     Attributes:
@@ -54,8 +54,8 @@ class Chart:
     summary: str
     ticks: list[tuple[float, str]]
     freezes: list[tuple[float, float, str]]
-    marks: dict[str, list[Mark]]
-    pictured: list[Mark]
+    marks: dict[str, list[TimelineMark]]
+    pictured: list[TimelineMark]
     crowded: bool
 
 
@@ -92,11 +92,11 @@ def _chart(
     for number, frame in frames:
         column = int(COLUMNS * (frame.time_s or 0) / length) if len(frames) > COLUMNS else number
         columns[frame.status, column].append((number, frame))
-    marks: dict[str, list[Mark]] = {status.value: [] for status in Status}
+    marks: dict[str, list[TimelineMark]] = {status.value: [] for status in Status}
     for (status, _), together in columns.items():
         marks[status.value].append(_mark(lesion, together, length))
 
-    by_number, shown = dict(frames), list[Mark]()
+    by_number, shown = dict(frames), list[TimelineMark]()
     for number in (number for number in pictured if number in by_number):
         mark = _mark(lesion, [(number, by_number[number])], length)
         room = _LABEL_WIDTH * (len(str(number)) + 1)
@@ -117,7 +117,7 @@ def _chart(
     )
 
 
-def _mark(lesion: LesionResult, together: list[_Numbered], length: float) -> Mark:
+def _mark(lesion: LesionResult, together: list[_Numbered], length: float) -> TimelineMark:
     (number, first), last = together[0], together[-1][1]
     start, end = first.time_s or 0, last.time_s or 0
     text = f"Frame {number} at {clock(start, 1)}"
@@ -132,7 +132,7 @@ def _mark(lesion: LesionResult, together: list[_Numbered], length: float) -> Mar
         text += f": {named(lesion.model.positive, lesion.model)} {'up to ' * (len(chances) > 1)}"
         text += percent(max(chances), decimals_of(lesion))
     low, high = min(chances, default=None), max(chances, default=None)
-    return Mark(at=(start + end) / 2 / length, low=low, high=high, text=text)
+    return TimelineMark(at=(start + end) / 2 / length, low=low, high=high, text=text)
 
 
 def _summary(timeline: Timeline, statuses: Collection[Status]) -> str:

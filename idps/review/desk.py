@@ -16,13 +16,13 @@ from idps.errors import InputError, UsageError
 from idps.evidence import Evidence
 from idps.examining import affects, rescaled
 from idps.failures import failed_frame
-from idps.output_layout import ROSTER
+from idps.output_layout import FILE_INDEX
 from idps.reports.deciding_frame import DecidingFrame, deciding_frame
 from idps.results import FrameResult, LesionResult
 from idps.runs import Run, load_run
 from idps.runs.codes import Aliases
 from idps.runs.grouping import Group, group_rows
-from idps.runs.roster import Entry, Roster
+from idps.runs.roster import Entry, FileIndex
 
 _PICTURES_KEPT, _RESULTS_KEPT = 6, 24
 _Judged = tuple[str, LesionResult, DecidingFrame | None]
@@ -89,7 +89,7 @@ class Snapshot:
         return {slot: groups[id_] for id_, slots in self.members.items() for slot in slots}
 
 
-class Desk:
+class ReviewSession:
     """Holds the latest `Snapshot`, as `now`. Only one thread at a time may change it."""
 
     now: Snapshot
@@ -123,7 +123,7 @@ class Desk:
         """Take in what another review, or `score`, has done to the folder."""
         run = self.now.run
         if (written := _written(run)) != self._written:
-            if _inputs(Roster.load(run.out)) != _inputs(run.roster):
+            if _inputs(FileIndex.load(run.out)) != _inputs(run.file_index):
                 self._open(load_run(run.out), self.now.loaded + 1)
             self._written = written
         if (history := self.now.history.latest()) is not self.now.history:
@@ -145,7 +145,7 @@ class Desk:
             )
         self._written, self._analyzer = _written(run), run.analyzer()
         self._judged: dict[str, _Judged] = {}
-        order = {entry.place: number for number, entry in enumerate(run.roster.entries)}
+        order = {entry.place: number for number, entry in enumerate(run.file_index.entries)}
         rows = [row for group in run.groups.values() for row in group.rows]
         results, copies = {}, Counter[str]()
         for entry, frame in sorted(rows, key=lambda row: (order[row[0].place], row[1].index)):
@@ -199,8 +199,8 @@ class Desk:
         run, corrections = self.now.run, history.corrections
         groups = group_rows(
             ((slot.entry, frame) for slot, frame in results.items()),
-            corrections.lesions_among(run.roster.entries),
-            Aliases(run.roster.aliases),
+            corrections.lesions_among(run.file_index.entries),
+            Aliases(run.file_index.aliases),
             run.secret,
             anonymized=run.anonymized,
         )
@@ -222,12 +222,12 @@ def _address(entry: Entry, frame: FrameResult) -> tuple[str, int, str | None]:
 
 def _written(run: Run) -> int | None:
     try:
-        return (run.out / ROSTER).stat().st_mtime_ns
+        return (run.out / FILE_INDEX).stat().st_mtime_ns
     except OSError:
         return None
 
 
-def _inputs(roster: Roster) -> object:
+def _inputs(file_index: FileIndex) -> object:
     """What only `score` changes. A refresh writes the roster too."""
-    entries = [replace(entry, failure=None) for entry in roster.entries]
-    return entries, roster.anonymized, roster.recipe and roster.recipe.mark
+    entries = [replace(entry, failure=None) for entry in file_index.entries]
+    return entries, file_index.anonymized, file_index.recipe and file_index.recipe.mark

@@ -9,7 +9,7 @@ from idps.errors import InputError, OutputError
 from idps.features import Feature
 from idps.reports.numbers import clock, figures, quantity, sentence
 from idps.results import Status
-from idps.review.desk import Desk, Slot, Snapshot
+from idps.review.desk import ReviewSession, Slot, Snapshot
 from idps.review.pictures import field_box
 from idps.review.scenes import scene
 from idps.runs.names import printable
@@ -38,8 +38,8 @@ def frame_tile(now: Snapshot, number: int, slot: Slot) -> dict[str, Any]:
     }
 
 
-def frame_view(desk: Desk, slot: Slot) -> dict[str, Any]:
-    now = desk.now
+def frame_view(session: ReviewSession, slot: Slot) -> dict[str, Any]:
+    now = session.now
     frame, correction = now.results[slot], now.correction(slot)
     number = now.members[now.group_of(slot).id].index(slot) + 1
     evidence, box, notice = None, None, None
@@ -47,7 +47,7 @@ def frame_view(desk: Desk, slot: Slot) -> dict[str, Any]:
         notice = "You left this frame out." if correction.left_out else f"Not used: {frame.reason}."
     try:
         evidence = frame.evidence
-        box = field_box(desk.picture(slot))
+        box = field_box(session.picture(slot))
     except InputError as error:
         if slot.frame.status != Status.FAILED:
             notice = (

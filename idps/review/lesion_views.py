@@ -12,7 +12,7 @@ from idps.reports.numbers import percent, runs, sentence
 from idps.reports.reasons import feature_rows, reasons
 from idps.reports.vessels import caution
 from idps.results import LesionResult, Status
-from idps.review.desk import Desk, Slot
+from idps.review.desk import ReviewSession, Slot
 from idps.review.frame_views import feature_cell, frame_tile, unit_of
 from idps.review.proposals import proposed_lesions, unused_ids
 from idps.runs.grouping import Group
@@ -21,8 +21,8 @@ from idps.runs.names import printable
 _NEIGHBOURS = 60  # lesions on either side in a contact sheet; --group-by file makes thousands
 
 
-def run_view(desk: Desk) -> dict[str, Any]:
-    model = desk.now.run.model
+def run_view(session: ReviewSession) -> dict[str, Any]:
+    model = session.now.run.model
     return {
         "model": {
             "name": f"{model.name} {model.version}",
@@ -31,30 +31,30 @@ def run_view(desk: Desk) -> dict[str, Any]:
             "threshold": model.threshold,
         },
         "palette": {label.name: f"#{bytes(colour).hex()}" for label, colour in PALETTE.items()},
-        "lesions": [_row(desk, group) for group in worklist(desk)],
+        "lesions": [_row(session, group) for group in worklist(session)],
     }
 
 
-def worklist(desk: Desk) -> list[Group]:
+def worklist(session: ReviewSession) -> list[Group]:
     """Lesions that one frame decides, those with no call, then the nearest to the threshold."""
-    groups = desk.now.run.groups.values()
-    return sorted(groups, key=lambda g: (not desk.deciding(g), _certainty(desk.lesion(g))))
+    groups = session.now.run.groups.values()
+    return sorted(groups, key=lambda g: (not session.deciding(g), _certainty(session.lesion(g))))
 
 
-def opening_frame(desk: Desk, group: Group) -> Slot:
+def opening_frame(session: ReviewSession, group: Group) -> Slot:
     """The frame that decides the call, or else the one that speaks most for the positive call."""
-    now, slots = desk.now, desk.now.members[group.id]
-    if deciding := desk.deciding(group):
+    now, slots = session.now, session.now.members[group.id]
+    if deciding := session.deciding(group):
         return slots[deciding.number - 1]
     return max(slots, key=lambda slot: now.results[slot].probability or -1)
 
 
-def lesion_view(desk: Desk, group: Group) -> dict[str, Any]:
-    lesion = desk.lesion(group)
-    deciding = desk.deciding(group)
+def lesion_view(session: ReviewSession, group: Group) -> dict[str, Any]:
+    lesion = session.lesion(group)
+    deciding = session.deciding(group)
     old, model = lesion.uncorrected, lesion.model
     threshold = percent(model.threshold, decimals_of(lesion))
-    return _with_frames(desk, group) | {
+    return _with_frames(session, group) | {
         "probability": lesion.probability,
         "scale": f"Probability of {named(model.positive, model)}; the threshold is {threshold}.",
         "reason": lesion.reason and sentence(lesion.reason),
@@ -83,24 +83,24 @@ def lesion_view(desk: Desk, group: Group) -> dict[str, Any]:
     }
 
 
-def sheet_view(desk: Desk, group: Group) -> list[dict[str, Any]]:
+def sheet_view(session: ReviewSession, group: Group) -> list[dict[str, Any]]:
     """The lesion, and the others that hold frames of the same folders or videos."""
-    folders, groups = _folders(group), desk.now.run.groups
+    folders, groups = _folders(group), session.now.run.groups
     near = [id_ for id_, other in groups.items() if not folders.isdisjoint(_folders(other))]
     at = near.index(group.id)
     return [
-        _with_frames(desk, groups[id_])
+        _with_frames(session, groups[id_])
         | {
-            "next_name": next(unused_ids(desk.now, groups[id_])),
+            "next_name": next(unused_ids(session.now, groups[id_])),
             "too_long": any(frame.timeline for _, frame in groups[id_].rows)
-            and bool(too_many(desk.lesion(groups[id_]).frames)),
+            and bool(too_many(session.lesion(groups[id_]).frames)),
         }
         for id_ in near[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS]
     ]
 
 
-def _row(desk: Desk, group: Group) -> dict[str, Any]:
-    now, lesion = desk.now, desk.lesion(group)
+def _row(session: ReviewSession, group: Group) -> dict[str, Any]:
+    now, lesion = session.now, session.lesion(group)
     slots, call = now.members[group.id], call_of(lesion)
     used = [slot for slot in slots if now.results[slot].status == Status.SCORED]
     # Grouping adds its own words to a frame's.
@@ -119,21 +119,21 @@ def _row(desk: Desk, group: Group) -> dict[str, Any]:
         "corrected": bool(lesion.uncorrected) or regrouped,
         "regrouped": regrouped,
         "done": bool(used) and all(map(now.confirmed, used)),
-        "one_frame": bool(desk.deciding(group)),
+        "one_frame": bool(session.deciding(group)),
         "proposed": [runs(each.me_nbi, most=3) for each in proposed_lesions(now, group)],
-        "opens": opening_frame(desk, group).id,
+        "opens": opening_frame(session, group).id,
     }
 
 
-def _with_frames(desk: Desk, group: Group) -> dict[str, Any]:
-    deciding, proposed = desk.deciding(group), proposed_lesions(desk.now, group)
+def _with_frames(session: ReviewSession, group: Group) -> dict[str, Any]:
+    deciding, proposed = session.deciding(group), proposed_lesions(session.now, group)
     parts = {number: part for part, each in enumerate(proposed, 1) for number in each.me_nbi}
     tiles = [
-        frame_tile(desk.now, number, slot)
+        frame_tile(session.now, number, slot)
         | {"decides": bool(deciding and deciding.number == number), "proposed": parts.get(number)}
-        for number, slot in enumerate(desk.now.members[group.id], 1)
+        for number, slot in enumerate(session.now.members[group.id], 1)
     ]
-    return _row(desk, group) | {"frames": tiles}
+    return _row(session, group) | {"frames": tiles}
 
 
 def _folders(group: Group) -> set[str]:

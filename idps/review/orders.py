@@ -15,7 +15,7 @@ from idps.evidence import Evidence
 from idps.inputs import View, take_view
 from idps.reports.numbers import plural
 from idps.results import Status
-from idps.review.desk import Desk, Slot, Snapshot
+from idps.review.desk import ReviewSession, Slot, Snapshot
 from idps.review.proposals import proposed_lesions, unused_ids
 from idps.review.scenes import vessel_at, vessel_numbers
 from idps.runs.names import folded, printable
@@ -34,26 +34,26 @@ _SWITCHED = {
 }
 
 
-def step_for(order: Order, desk: Desk) -> Step:
+def step_for(order: Order, session: ReviewSession) -> Step:
     """The step that carries out an order.
 
     Raises:
         UsageError: It must not be done, with the reason for the user.
         ValueError, KeyError, TypeError: It is malformed.
     """
-    return _ORDERS[order["do"]](order, desk)
+    return _ORDERS[order["do"]](order, session)
 
 
-def _draw(order: Order, desk: Desk) -> Step:
-    (slot,), edit = _slots([order["frame"]], desk), Edit.from_dict(order["edit"])
-    (evidence, view), correction = _measured(slot, desk), desk.now.correction(slot)
+def _draw(order: Order, session: ReviewSession) -> Step:
+    (slot,), edit = _slots([order["frame"]], session), Edit.from_dict(order["edit"])
+    (evidence, view), correction = _measured(slot, session), session.now.correction(slot)
     window, covered = edit.shape.cover(view)
     if not (covered := covered & view.inside[window]).any():
         raise UsageError("That lies outside the picture, or covers nothing.")
     replaced = []
     if edit.action == Action.OUTLINE:
         if order.get("adds"):
-            return _adding(edit, slot, desk)
+            return _adding(edit, slot, session)
         if covered.sum() < _SMALLEST_LESION * view.inside.sum():
             raise UsageError("That outline is too small for a lesion. Draw round all of it.")
         replaced = [n for n, old in enumerate(correction.edits) if old.action == Action.OUTLINE]
@@ -61,40 +61,42 @@ def _draw(order: Order, desk: Desk) -> Step:
         raise UsageError("That lies outside the lesion’s outline, where nothing is measured.")
     elif edit.action == Action.RETYPE and not vessel_numbers(evidence)[window][covered].any():
         raise UsageError("No vessel was found there. Paint it instead.")
-    return _adding(edit, slot, desk, replaced)
+    return _adding(edit, slot, session, replaced)
 
 
-def _pick(order: Order, desk: Desk) -> Step:
+def _pick(order: Order, session: ReviewSession) -> Step:
     """A vessel is stored as the shape that it covers, which means the same under any model."""
-    (slot,), action = _slots([order["frame"]], desk), Action(order["action"])
-    evidence, view = _measured(slot, desk)
+    (slot,), action = _slots([order["frame"]], session), Action(order["action"])
+    evidence, view = _measured(slot, session)
     if "ava" in order:
-        return _adding(Edit(action, Shape((order["ava"],))), slot, desk)
+        return _adding(Edit(action, Shape((order["ava"],))), slot, session)
     numbers = vessel_numbers(evidence)
     if not (number := vessel_at(evidence, numbers, *order["vessel"])):
         raise UsageError("There is no vessel there any more.")
     # Vessels are at least a pixel apart, so this margin never takes in another.
     pixels = cv2.dilate((numbers == number).view(np.uint8), None).view(np.bool_)
     return _adding(
-        Edit(action, Shape.around(pixels, view), order.get("type"), whole=True), slot, desk
+        Edit(action, Shape.around(pixels, view), order.get("type"), whole=True), slot, session
     )
 
 
-def _measured(slot: Slot, desk: Desk) -> tuple[Evidence, View]:
-    if not (evidence := desk.now.results[slot].evidence):
+def _measured(slot: Slot, session: ReviewSession) -> tuple[Evidence, View]:
+    if not (evidence := session.now.results[slot].evidence):
         raise UsageError("This frame is not measured. Take it in, or put it back, first.")
-    return evidence, take_view(desk.picture(slot), evidence.field, size=max(evidence.labels.shape))
+    return evidence, take_view(
+        session.picture(slot), evidence.field, size=max(evidence.labels.shape)
+    )
 
 
-def _adding(edit: Edit, slot: Slot, desk: Desk, replaced: Sequence[int] = ()) -> Step:
+def _adding(edit: Edit, slot: Slot, session: ReviewSession, replaced: Sequence[int] = ()) -> Step:
     # A confirmation was of the frame as it then was.
-    unchecked = {"checked": False} if desk.now.correction(slot).checked else {}
+    unchecked = {"checked": False} if session.now.correction(slot).checked else {}
     return Step(edit.describe(), (Change(_key(slot), tuple(replaced), (edit,), unchecked),))
 
 
-def _retract(order: Order, desk: Desk) -> Step:
-    (slot,) = _slots([order["frame"]], desk)
-    correction = desk.now.correction(slot)
+def _retract(order: Order, session: ReviewSession) -> Step:
+    (slot,) = _slots([order["frame"]], session)
+    correction = session.now.correction(slot)
     places = {edit.fingerprint: place for place, edit in enumerate(correction.edits)}
     if order["edit"] not in places:
         raise UsageError("That correction has been taken back already.")
@@ -103,25 +105,25 @@ def _retract(order: Order, desk: Desk) -> Step:
     return Step(words, (Change(_key(slot), (place,), switches=unchecked),))
 
 
-def _set(order: Order, desk: Desk) -> Step:
-    slots, ((name, value),) = _slots(order["frames"], desk), order["values"].items()
+def _set(order: Order, session: ReviewSession) -> Step:
+    slots, ((name, value),) = _slots(order["frames"], session), order["values"].items()
     keys = dict.fromkeys(map(_key, slots))
     words = f"{_SWITCHED[name][not value]} {plural(len(keys), 'frame')}"
     switches = {name: value}
     if name == "left_out" and value:
-        _spare_copies(slots, desk.now)
+        _spare_copies(slots, session.now)
     if name == "checked" and value:
-        switches["checked_with"] = desk.now.sight
+        switches["checked_with"] = session.now.sight
     return Step(words, tuple(Change(key, switches=switches) for key in keys))
 
 
-def _move(order: Order, desk: Desk) -> Step:
+def _move(order: Order, session: ReviewSession) -> Step:
     """To a new lesion `name`, to the `lesion` with that id, or else back to their folders'."""
-    slots, now = _slots(order["frames"], desk), desk.now
+    slots, now = _slots(order["frames"], session), session.now
     keys = dict.fromkeys(map(_key, slots))
     # Copies of a picture are one frame to the corrections, and move together.
     entries = [slot.entry for slot in now.results if slot.frame.key in keys]
-    lesion, namesake = _new_id(order["name"], desk) if "name" in order else "", None
+    lesion, namesake = _new_id(order["name"], session) if "name" in order else "", None
     if "lesion" in order:
         group = now.run.groups[order["lesion"]]
         lesion, entries = group.real_id, entries + [entry for entry, _ in group.rows]
@@ -135,23 +137,23 @@ def _move(order: Order, desk: Desk) -> Step:
     return Step(f"regrouping {plural(len(keys), 'frame')}", changes)
 
 
-def _split_runs(order: Order, desk: Desk) -> Step:
+def _split_runs(order: Order, session: ReviewSession) -> Step:
     """Make the lesions that are proposed for this frame's lesion. The first keeps its id."""
-    group = desk.now.group_of(desk.slot(order["frame"]))
-    if not (proposed := proposed_lesions(desk.now, group)):
+    group = session.now.group_of(session.slot(order["frame"]))
+    if not (proposed := proposed_lesions(session.now, group)):
         raise UsageError("This lesion’s ME-NBI frames do not come in separate runs.")
-    names, changes = unused_ids(desk.now, group), list[Change]()
+    names, changes = unused_ids(session.now, group), list[Change]()
     for lesion in proposed:
         destination = {"name": next(names)} if changes else {"lesion": group.id}
         changes += _move(
-            {"frames": [slot.id for slot in lesion.slots], **destination}, desk
+            {"frames": [slot.id for slot in lesion.slots], **destination}, session
         ).changes
     return Step(f"splitting an examination into {len(proposed)} lesions", tuple(changes))
 
 
 def _namesake(lesion: str, now: Snapshot) -> Namesake | None:
     """A folder of several patients gives each a lesion "folder/code"."""
-    entries = now.run.roster.entries
+    entries = now.run.file_index.entries
     copies = Counter(entry.sha256 for entry in entries)
     own = (
         Namesake(home_of(entry), entry.sha256)
@@ -174,19 +176,19 @@ def _spare_copies(slots: Sequence[Slot], now: Snapshot, destination: str | None 
             )
 
 
-def _new_id(typed: str, desk: Desk) -> str:
+def _new_id(typed: str, session: ReviewSession) -> str:
     name = " ".join(unicodedata.normalize("NFC", typed).split())
     if not (0 < len(name) <= _LONGEST_ID and name.isprintable()):
         raise UsageError(f"A lesion’s id is 1 to {_LONGEST_ID} printable characters.")
-    if folded(name) in {folded(group.real_id) for group in desk.now.run.groups.values()}:
+    if folded(name) in {folded(group.real_id) for group in session.now.run.groups.values()}:
         raise UsageError("A lesion has that id already. Choose another, or use “Move to”.")
     return name
 
 
-def _slots(ids: Sequence[str], desk: Desk) -> list[Slot]:
+def _slots(ids: Sequence[str], session: ReviewSession) -> list[Slot]:
     if not ids:
         raise UsageError("No frame is chosen.")
-    return [desk.slot(id_) for id_ in ids]
+    return [session.slot(id_) for id_ in ids]
 
 
 def _key(slot: Slot) -> str:
@@ -198,7 +200,7 @@ def _key(slot: Slot) -> str:
     return slot.frame.key
 
 
-_ORDERS: dict[str, Callable[[Order, Desk], Step]] = {
+_ORDERS: dict[str, Callable[[Order, ReviewSession], Step]] = {
     "draw": _draw,
     "pick": _pick,
     "retract": _retract,

@@ -16,7 +16,7 @@ from idps.studies.similar import find_cases, similar_lesions
 _THUMBNAILS_KEPT = 200
 
 
-class Past:
+class PastCases:
     """Looks in the run under review, and in the one that the user named.
 
     Raises:

@@ -11,11 +11,11 @@ from typing import Any
 from idps.corrections import StaleError
 from idps.errors import IdpsError, UsageError
 from idps.reports.numbers import plural
-from idps.review.desk import Desk, Slot
+from idps.review.desk import ReviewSession, Slot
 from idps.review.frame_views import frame_view
 from idps.review.lesion_views import lesion_view, opening_frame, run_view, sheet_view, worklist
 from idps.review.orders import Order, step_for
-from idps.review.past import Past
+from idps.review.past import PastCases
 from idps.review.pictures import no_picture_jpeg, picture_jpeg, thumbnail_jpeg
 from idps.review.refreshing import Refresher
 from idps.review.scenes import scene
@@ -32,8 +32,8 @@ _STALE = (
 class Routes:
     """Answers requests from any number of threads. Pictures never wait for an edit."""
 
-    def __init__(self, desk: Desk, refresher: Refresher, past: Past) -> None:
-        self._desk, self._refresher, self._past = desk, refresher, past
+    def __init__(self, session: ReviewSession, refresher: Refresher, past: PastCases) -> None:
+        self._session, self._refresher, self._past = session, refresher, past
         self._lock, self._serial, self._closed = threading.Lock(), count(), False
         self._thumbnail = lru_cache(_THUMBNAILS_KEPT)(lambda slot: thumbnail_jpeg(slot.frame))
         self._files = {
@@ -49,9 +49,9 @@ class Routes:
             if kind == "api":
                 with self._lock:
                     return self._api(name, request)
-            if request.method == "GET" and (slot := self._desk.slots.get(name)):
+            if request.method == "GET" and (slot := self._session.slots.get(name)):
                 if kind == "picture":
-                    return Response(picture_jpeg(self._desk.picture(slot)), "image/jpeg")
+                    return Response(picture_jpeg(self._session.picture(slot)), "image/jpeg")
                 if kind == "thumbnail":
                     return Response(self._thumbnail(slot) or no_picture_jpeg(), "image/jpeg")
         except StaleError:
@@ -69,73 +69,73 @@ class Routes:
     def _api(self, name: str, request: Request) -> Response:
         if self._closed:
             return Response.refusal(HTTPStatus.SERVICE_UNAVAILABLE)
-        desk, query = self._desk, request.query
-        desk.catch_up()
+        session, query = self._session, request.query
+        session.catch_up()
         match request.method, name:
             case "GET", "status":
                 return _json(self._status())
             case "GET", "view":
-                slot = desk.slots.get(query.get("frame", "")) or opening_frame(
-                    desk, worklist(desk)[0]
+                slot = session.slots.get(query.get("frame", "")) or opening_frame(
+                    session, worklist(session)[0]
                 )
                 return _json(self._view(slot, query.get("screen"), run=bool(query.get("run"))))
             case "GET", "uncorrected":
-                evidence = desk.slot(query.get("frame", "")).frame.evidence
+                evidence = session.slot(query.get("frame", "")).frame.evidence
                 return _json(evidence and scene(evidence))
             case "GET", "similar":
-                lesion = desk.lesion(desk.now.group_of(desk.slot(query.get("frame", ""))))
-                return _json(self._past.like(lesion, desk.now.run))
+                lesion = session.lesion(session.now.group_of(session.slot(query.get("frame", ""))))
+                return _json(self._past.like(lesion, session.now.run))
             case "POST", "change":
                 return _json(self._change(request.body))
         return Response.refusal(HTTPStatus.NOT_FOUND)
 
     def _change(self, body: bytes) -> dict[str, Any]:
-        desk, before = self._desk, self._desk.now
+        session, before = self._session, self._session.now
         try:
             order = json.loads(body)
             if order["revision"] != before.revision:
                 raise StaleError
-            shown, screen = desk.slot(order["showing"]["frame"]), order["showing"]["screen"]
+            shown, screen = session.slot(order["showing"]["frame"]), order["showing"]["screen"]
             keys, notice = self._carry_out(order)
         except IdpsError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
             raise UsageError(f"idps cannot make sense of that change: {error}.") from error
-        if desk.now is not before:
+        if session.now is not before:
             self._refresher.note_change()
-        changed = [slot for slot in desk.slots.values() if slot.frame.key in keys]
+        changed = [slot for slot in session.slots.values() if slot.frame.key in keys]
         if notice and changed and shown not in changed:
             shown = changed[0]  # What is undone out of sight would go unnoticed.
         others = any(before.group_of(slot) is not before.group_of(shown) for slot in changed)
-        regrouped = before.run.corrections.lesions != desk.now.run.corrections.lesions
+        regrouped = before.run.corrections.lesions != session.now.run.corrections.lesions
         return self._view(shown, screen, run=others or regrouped) | {"notice": notice}
 
     def _carry_out(self, order: Order) -> tuple[set[str], str | None]:
         """The keys of the frames that it changed, and what to say of an undo or a redo."""
-        desk, history, notice = self._desk, self._desk.now.history, None
+        session, history, notice = self._session, self._session.now.history, None
         if order["do"] in ("undo", "redo"):
             after = history.undo() if order["do"] == "undo" else history.redo()
             if after is history:
                 return set(), f"There is nothing to {order['do']}."
-            desk.move_to(after)
+            session.move_to(after)
             step = history.steps[min(history.done, after.done)]
             notice = f"{order['do'].capitalize()}ne: {step.what}."
         else:
-            desk.take(step := step_for(order, desk))
+            session.take(step := step_for(order, session))
         return {change.frame for change in step.changes}, notice
 
     def _view(self, slot: Slot, screen: str | None, *, run: bool) -> dict[str, Any]:
-        desk, group = self._desk, self._desk.now.group_of(slot)
+        session, group = self._session, self._session.now.group_of(slot)
         return {
-            "run": run_view(desk) | {"past": self._past.knows(desk.now.run)} if run else None,
+            "run": run_view(session) | {"past": self._past.knows(session.now.run)} if run else None,
             "status": self._status(),
-            "lesion": lesion_view(desk, group),
-            "frame": frame_view(desk, slot),
-            "groups": sheet_view(desk, group) if screen == "sheet" else None,
+            "lesion": lesion_view(session, group),
+            "frame": frame_view(session, slot),
+            "groups": sheet_view(session, group) if screen == "sheet" else None,
         }
 
     def _status(self) -> dict[str, Any]:
-        now = self._desk.now
+        now = self._session.now
         steps, done = now.history.steps, now.history.done
         unmatched = f"This run no longer holds {plural(now.unmatched, 'corrected frame')}."
         return {

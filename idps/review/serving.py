@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from classifiers import mucosa_colours
-from idps.review.desk import Desk
-from idps.review.past import Past
+from idps.review.desk import ReviewSession
+from idps.review.past import PastCases
 from idps.review.refreshing import Refresher
 from idps.review.routes import Routes
 from idps.runs import load_run
@@ -52,15 +52,15 @@ def serve(
         OutputError: The corrections are damaged or from a newer release; or, at the end, the
             tables cannot be written.
     """
-    desk = Desk(load_run(out))
+    session = ReviewSession(load_run(out))
     # These load compiled code and build colour tables, which the first edit would wait for.
     trace(line := np.eye(9, dtype=bool))
     mucosa_colours(np.full((9, 9, 3), 99, np.uint8), ~line)
-    earlier = Past(desk.now.run, past)
-    with Refresher(desk.now.run.out, behind=desk.now.history.revision > 0) as refresher:
-        routes = Routes(desk, refresher, earlier)
+    earlier = PastCases(session.now.run, past)
+    with Refresher(session.now.run.out, behind=session.now.history.revision > 0) as refresher:
+        routes = Routes(session, refresher, earlier)
         try:
             with LocalServer(routes, port=port) as server:
-                yield Review(server.url, desk.now.unmatched, server.open_browser)
+                yield Review(server.url, session.now.unmatched, server.open_browser)
         finally:
             routes.close()

@@ -14,14 +14,14 @@ from idps.runs import records
 from idps.runs.codes import Aliases
 from idps.runs.gathering import as_rows
 from idps.runs.grouping import group_rows
-from idps.runs.roster import Entry, Roster
+from idps.runs.roster import Entry, FileIndex
 from idps.runs.run import Run
 from idps.runs.store import Store
 
 
 def assemble(
     gathered: Sequence[tuple[Entry, list[FrameResult]]],
-    roster: Roster,
+    file_index: FileIndex,
     store: Store,
     corrections: Corrections,
     salt: str,
@@ -36,15 +36,15 @@ def assemble(
         for entry, frame in as_rows(gathered)
         for said in [corrections.frames.get(frame.key or "")]
     )
-    aliases = Aliases(roster.aliases)
+    aliases = Aliases(file_index.aliases)
     entries = tuple(entry for entry, _ in gathered)
     moved = corrections.lesions_among(entries)
-    groups = group_rows(rows, moved, aliases, salt, anonymized=roster.anonymized)
+    groups = group_rows(rows, moved, aliases, salt, anonymized=file_index.anonymized)
     return Run(
         out=store.out,
         bundle=store.bundle,
         recipe=store.recipe,
-        roster=replace(roster, entries=entries, aliases=aliases.known, recipe=store.recipe),
+        file_index=replace(file_index, entries=entries, aliases=aliases.known, recipe=store.recipe),
         groups={group.id: group for group in groups},
         corrections=corrections,
         secret=salt,

@@ -14,7 +14,7 @@ from idps.analyzer import Analyzer
 from idps.bundle import Bundle
 from idps.errors import DeviceError
 from idps.parallel import MAX_WORKERS, Result
-from idps.runs.crew import Crew
+from idps.runs.crew import JobExecutor
 from idps.runs.recipe import Recipe
 from idps.version import __version__
 
@@ -55,7 +55,7 @@ class _Equipment(WorkerPlugin):
 
 
 @contextmanager
-def open_cluster(address: str, analyzer: Analyzer) -> Iterator[Crew]:
+def open_cluster(address: str, analyzer: Analyzer) -> Iterator[JobExecutor]:
     """A crew of the workers of the scheduler at `address`.
 
     Raises:
@@ -82,7 +82,7 @@ def open_cluster(address: str, analyzer: Analyzer) -> Iterator[Crew]:
             return _await(client, _Call(equipment.name, job, arguments))
 
         at_once = min(_AHEAD * sum(client.nthreads().values()), MAX_WORKERS)
-        yield Crew(analyzer, call, at_once=max(at_once, _AHEAD))
+        yield JobExecutor(analyzer, call, at_once=max(at_once, _AHEAD))
     finally:
         if client.status == "running":
             with suppress(Exception):  # It was never registered, or the scheduler has just gone.

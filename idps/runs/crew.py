@@ -17,7 +17,7 @@ _FRAMES_PER_START = 35  # A process starts in the time of this many frames.
 
 
 @dataclass(frozen=True)
-class Crew:
+class JobExecutor:
     """An analyzer, and the processes that hold copies of it, if any.
 
     `at_once` is set if they are on other machines, and says how many frames keep them busy.
@@ -40,17 +40,17 @@ def processes_pay(workers: int, frames: int) -> bool:
 
 
 @contextmanager
-def open_crew(analyzer: Analyzer, workers: int, *, processes: bool) -> Iterator[Crew]:
+def open_executor(analyzer: Analyzer, workers: int, *, processes: bool) -> Iterator[JobExecutor]:
     """A runtime that batches stays in this process, and runs the pictures of all the workers."""
     if not processes:
-        yield Crew(analyzer)
+        yield JobExecutor(analyzer)
         return
     twin = copy(analyzer)
     kept = [name for name in _RUNTIMES if (each := getattr(analyzer, name)) and each.batches]
     for name in kept:
         delattr(twin, name)
     with Processes(workers, partial(_equip, twin, kept), partial(_answer, analyzer)) as pool:
-        yield Crew(analyzer, pool)
+        yield JobExecutor(analyzer, pool)
 
 
 def _equip(twin: Analyzer, kept: list[str], ask: Ask) -> Analyzer:

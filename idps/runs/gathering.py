@@ -14,7 +14,7 @@ from idps.inputs import Recording, Shot, probe
 from idps.originals import Original, content_hash, file_hash, read_original
 from idps.results import FrameResult, Status
 from idps.runs import records
-from idps.runs.crew import Crew
+from idps.runs.crew import JobExecutor
 from idps.runs.grouping import Row
 from idps.runs.jobs import Progress, run_stage
 from idps.runs.roster import Entry
@@ -27,16 +27,22 @@ _Gathered = tuple[Entry, list[FrameResult]]
 
 
 def score_entries(
-    entries: Sequence[Entry], store: Store, crew: Crew, workers: int, progress: Progress | None
+    entries: Sequence[Entry],
+    store: Store,
+    executor: JobExecutor,
+    workers: int,
+    progress: Progress | None,
 ) -> list[_Gathered]:
     """Each entry with its hash and its frames.
 
     An entry from an earlier command still has its hash, and needs no file if it has its records.
     """
     stills = [entry for entry in entries if not entry.several]
-    done = iter(list(run_stage("Frames", partial(_still, store, crew), stills, workers, progress)))
+    done = iter(
+        list(run_stage("Frames", partial(_still, store, executor), stills, workers, progress))
+    )
     return [
-        _recording(store, crew, workers, progress, entry) if entry.several else next(done)
+        _recording(store, executor, workers, progress, entry) if entry.several else next(done)
         for entry in entries
     ]
 
@@ -73,7 +79,7 @@ def _stored(store: Store, entry: Entry) -> list[FrameResult] | None:
     return [frame] if frame else None
 
 
-def _still(store: Store, crew: Crew, entry: Entry) -> _Gathered:
+def _still(store: Store, executor: JobExecutor, entry: Entry) -> _Gathered:
     if entry.error:
         return entry, [failed_frame(entry.error, store.model)]
     sha256 = entry.sha256
@@ -83,7 +89,7 @@ def _still(store: Store, crew: Crew, entry: Entry) -> _Gathered:
             sha256 = content_hash(content)
             if entry.sha256 not in (None, sha256):
                 return _changed(entry, store)
-            frames = [store.score(partial(crew, _analyze_file, content), sha256)]
+            frames = [store.score(partial(executor, _analyze_file, content), sha256)]
     except Exception as error:
         reason = why_failed(error)
         return replace(entry, sha256=sha256, failure=reason), [failed_frame(reason, store.model)]
@@ -91,7 +97,7 @@ def _still(store: Store, crew: Crew, entry: Entry) -> _Gathered:
 
 
 def _recording(
-    store: Store, crew: Crew, workers: int, progress: Progress | None, entry: Entry
+    store: Store, executor: JobExecutor, workers: int, progress: Progress | None, entry: Entry
 ) -> _Gathered:
     if frames := _stored(store, entry):
         return replace(entry, failure=None), frames
@@ -111,7 +117,7 @@ def _recording(
             um_per_px = probe(path).um_per_px
 
             def analyze(shot: Shot) -> FrameResult:
-                make = partial(crew, _analyze_picture, shot.picture, um_per_px)
+                make = partial(executor, _analyze_picture, shot.picture, um_per_px)
                 return store.score(make, sha256, shot.index)
 
             frames = scan(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from idps.errors import InputError
 from idps.runs.codes import patient_code
-from idps.runs.manifest import Line, Manifest
+from idps.runs.manifest import Manifest, ManifestRow
 from idps.runs.roster import NOT_FOUND, Entry
 
 _SEPARATORS = re.compile(r"[\\/]+")
@@ -20,7 +20,7 @@ _ITEMS_NAMED = 10
 _Parts = tuple[str, ...]
 
 
-class Listing:
+class ManifestMatch:
     """A manifest, laid over the files of one command and those that the run already had.
 
     Args:
@@ -95,7 +95,7 @@ class Listing:
         kept = (listed.get(entry.file, entry) for entry in entries if entry.file not in struck)
         return (*kept, *self._missing(unmatched, files, present)), notes
 
-    def _match(self, entries: Sequence[Entry]) -> tuple[dict[Path, Line], list[Line]]:
+    def _match(self, entries: Sequence[Entry]) -> tuple[dict[Path, ManifestRow], list[ManifestRow]]:
         """A row names the path that it leads to from the sheet, or else the one that ends so."""
         below: dict[Path, list[Entry]] = defaultdict(list)
         for entry in entries:
@@ -107,7 +107,7 @@ class Listing:
             parts = _parts(str(place))
             for end in {parts[-depth:] for depth in depths}:
                 by_end[end].append(place)
-        named: dict[Path, Line] = {}
+        named: dict[Path, ManifestRow] = {}
         unmatched = []
         for line in self._manifest.lines:
             # A file that is there but is no input must not be taken for its namesake elsewhere.
@@ -124,7 +124,7 @@ class Listing:
                 raise InputError(f"{first.place} and {line.place} disagree about {line.file}.")
         return named, unmatched
 
-    def _speaks_of(self, line: Line, entry: Entry) -> bool:
+    def _speaks_of(self, line: ManifestRow, entry: Entry) -> bool:
         """Names recur from one batch to the next. So a row can say something new of a file from
         an earlier command only if it leads to it from the sheet, and it is still the same file.
         """
@@ -150,7 +150,10 @@ class Listing:
                 )
 
     def _missing(
-        self, unmatched: Sequence[Line], files: dict[str, Entry | None], present: set[str | None]
+        self,
+        unmatched: Sequence[ManifestRow],
+        files: dict[str, Entry | None],
+        present: set[str | None],
     ) -> Iterator[Entry]:
         """A row without a lesion is of the same one as the other rows for files in its folder."""
         fellows: dict[_Parts, dict[tuple[str | None, str], Entry]] = defaultdict(dict)
@@ -177,7 +180,7 @@ class Listing:
                 continue
             yield self._described(entry, line)
 
-    def _described(self, entry: Entry, line: Line) -> Entry:
+    def _described(self, entry: Entry, line: ManifestRow) -> Entry:
         if any(line.scale):
             entry = replace(entry, um_per_px=line.scale[0], field_width_mm=line.scale[1])
         patient = entry.subject.get("patient")

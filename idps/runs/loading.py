@@ -6,13 +6,13 @@ from pathlib import Path
 from idps.bundle import MANIFEST, Bundle
 from idps.corrections import Corrections
 from idps.errors import ModelError, UsageError
-from idps.output_layout import MODELS, ROSTER
+from idps.output_layout import FILE_INDEX, MODELS
 from idps.runs.assembling import assemble
 from idps.runs.folder import read_salt
 from idps.runs.gathering import stored_entries
 from idps.runs.jobs import absolute
 from idps.runs.recipe import Recipe
-from idps.runs.roster import Roster
+from idps.runs.roster import FileIndex
 from idps.runs.run import Run
 from idps.runs.store import Store
 
@@ -30,14 +30,14 @@ def load_run(out: str | os.PathLike[str]) -> Run:
 
 def check_is_run(out: Path) -> None:
     """Raise a `UsageError` that says what `out` is, unless it is a finished run."""
-    if (out / ROSTER).is_file():
+    if (out / FILE_INDEX).is_file():
         return
     advice = "Name the folder that idps score wrote with -o."
     if not out.exists():
         raise UsageError(f"{out} does not exist, so it holds no finished run. {advice}")
     if (out / MANIFEST).is_file():
         raise UsageError(f"{out} is a model, not a finished run. {advice}")
-    if run := next((above for above in out.parents[:2] if (above / ROSTER).is_file()), None):
+    if run := next((above for above in out.parents[:2] if (above / FILE_INDEX).is_file()), None):
         advice = f"Name the run's own folder, {run}"
     else:
         advice = "Run idps score on the pictures first, and name the folder that it wrote with -o."
@@ -47,18 +47,22 @@ def check_is_run(out: Path) -> None:
 def open_stored(out: Path, *, writable: bool) -> tuple[Run, Store]:
     """A run and its store, with the model that scored it."""
     check_is_run(out)
-    roster = Roster.load(out)
-    if not roster.recipe:
+    file_index = FileIndex.load(out)
+    if not file_index.recipe:
         raise UsageError(f"{out} does not say how it was scored. Run idps score on it again.")
-    return read_run(out, roster, model_of(out, roster.recipe), writable=writable)
+    return read_run(out, file_index, model_of(out, file_index.recipe), writable=writable)
 
 
-def read_run(out: Path, roster: Roster, bundle: Bundle, *, writable: bool) -> tuple[Run, Store]:
+def read_run(
+    out: Path, file_index: FileIndex, bundle: Bundle, *, writable: bool
+) -> tuple[Run, Store]:
     """The results of a roster that has its recipe, from the store in `out` alone."""
-    assert roster.recipe
-    store = Store(out, roster.recipe, bundle)
-    gathered, corrections = stored_entries(roster.entries, store), Corrections.load(out)
-    return assemble(gathered, roster, store, corrections, read_salt(out), writable=writable), store
+    assert file_index.recipe
+    store = Store(out, file_index.recipe, bundle)
+    gathered, corrections = stored_entries(file_index.entries, store), Corrections.load(out)
+    return assemble(
+        gathered, file_index, store, corrections, read_salt(out), writable=writable
+    ), store
 
 
 def model_of(out: Path, recipe: Recipe) -> Bundle:

@@ -30,7 +30,7 @@ _IDS = ("lesion", "patient", "accession", "study_uid")
 
 
 @dataclass(frozen=True)
-class Line:
+class ManifestRow:
     """One row: where it stands, what it names, and what it says of that.
 
     `path` is where `file` leads from the sheet's folder.
@@ -52,7 +52,7 @@ class Line:
 class Manifest:
     """The rows of a manifest."""
 
-    lines: tuple[Line, ...]
+    lines: tuple[ManifestRow, ...]
 
     @classmethod
     def read(cls, path: Path, encoding: str | None = None) -> "Manifest":
@@ -66,7 +66,7 @@ class Manifest:
         lines = tuple(_line(row, path.parent) for row in sheet.rows)
         if not lines:
             raise InputError(f"{path} lists no files.")
-        owners: dict[str, Line] = {}
+        owners: dict[str, ManifestRow] = {}
         for line in lines:
             if line.lesion and "patient" in line.subject:
                 first = owners.setdefault(line.lesion, line)
@@ -87,7 +87,7 @@ class Manifest:
         return [line.path for line in self.lines if os.path.lexists(line.path)]
 
 
-def _line(row: Row, folder: Path) -> Line:
+def _line(row: Row, folder: Path) -> ManifestRow:
     if not row["file"]:
         raise InputError(f"{row.place} names no file.")
     scale = um_per_px, field_width_mm = row.number("um_per_px"), row.number("field_width_mm")
@@ -99,4 +99,4 @@ def _line(row: Row, folder: Path) -> Line:
     subject = {key: cells[key] for key in _SUBJECT if cells[key]}
     file = row["file"].strip('"')  # as Windows's "Copy as path" leaves them
     path = Path(os.path.normpath(folder / file.replace("\\", "/")))
-    return Line(row.place, file, path, cells["lesion"] or None, scale, subject)
+    return ManifestRow(row.place, file, path, cells["lesion"] or None, scale, subject)

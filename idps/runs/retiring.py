@@ -14,20 +14,20 @@ from idps.corrections.history import FILE as CORRECTIONS_FILE
 from idps.corrections.history import home_of
 from idps.errors import OutputError
 from idps.files import write_atomically
-from idps.output_layout import EARLIER, MASKS, RECORDS, ROSTER
+from idps.output_layout import EARLIER, FILE_INDEX, MASKS, RECORDS
 from idps.results import Status
 from idps.runs.folder import HEADER, Folder
 from idps.runs.grouping import Group
 from idps.runs.loading import model_of, read_run
 from idps.runs.recipe import fingerprint
-from idps.runs.roster import Roster
+from idps.runs.roster import FileIndex
 from idps.runs.run import Run, report_subject
 from idps.runs.views import open_run, publish
 
 _DRAFT = ".idps-unfinished"
 
 
-def retire(before: Roster, run: Run, folder: Folder, workers: int) -> Run:
+def retire(before: FileIndex, run: Run, folder: Folder, workers: int) -> Run:
     """Save the lesions of `before` that lose a picture's result in `run`, and note it in `run`.
 
     Raises:
@@ -35,7 +35,7 @@ def retire(before: Roster, run: Run, folder: Folder, workers: int) -> Run:
     """
     draft = run.out / EARLIER / _DRAFT
     shutil.rmtree(draft, ignore_errors=True)
-    if not (lost := before.hashes(read=True) - run.roster.hashes(read=True)):
+    if not (lost := before.hashes(read=True) - run.file_index.hashes(read=True)):
         return run
     recipe = before.recipe or run.recipe
     bundle = run.bundle if recipe.model == run.recipe.model else model_of(run.out, recipe)
@@ -49,7 +49,7 @@ def retire(before: Roster, run: Run, folder: Folder, workers: int) -> Run:
     try:
         # It is there already if a command was stopped just after saving it.
         if not (place := next((run.out / EARLIER).glob(f"*-{mark}"), None)):
-            scored = datetime.fromtimestamp((run.out / ROSTER).stat().st_mtime).astimezone()
+            scored = datetime.fromtimestamp((run.out / FILE_INDEX).stat().st_mtime).astimezone()
             place = run.out / EARLIER / f"{scored:%Y-%m-%d-%H%M}-{mark}"
             _save(old, groups, folder, draft, workers)
             draft.rename(place)
@@ -64,7 +64,7 @@ def _with_their_kin(run: Run, lost: set[str]) -> list[Group]:
     """Lesions that share a file, or were split from one, get their ids and calls only together."""
     names: dict[str, set[str]] = {}
     bearers: dict[str, list[str]] = defaultdict(list)
-    moves = run.corrections.lesions_among(run.roster.entries)
+    moves = run.corrections.lesions_among(run.file_index.entries)
     for group in run.groups.values():
         names[group.id] = {group.real_id}
         for entry, frame in group.rows:
@@ -84,15 +84,17 @@ def _save(old: Run, groups: list[Group], source: Folder, path: Path, workers: in
     from idps.exports import copy_exports
 
     held = {entry for group in groups for entry, _ in group.rows}
-    roster = replace(old.roster, entries=tuple(e for e in old.roster.entries if e in held))
-    starts = {sha256[:32] for sha256 in roster.hashes()}
+    file_index = replace(
+        old.file_index, entries=tuple(e for e in old.file_index.entries if e in held)
+    )
+    starts = {sha256[:32] for sha256 in file_index.hashes()}
     records = [file for file in (old.out / RECORDS).iterdir() if file.name[:32] in starts]
     for file in (old.out / HEADER, *records, old.out / CORRECTIONS_FILE):
         if file.exists():
             write_atomically(path / file.relative_to(old.out), file.read_bytes())
     with open_run(path) as folder:
         source.copy_to(folder, map(report_subject, groups))
-        run, store = read_run(path, roster, old.bundle, writable=True)
+        run, store = read_run(path, file_index, old.bundle, writable=True)
         masks = source.has_any(MASKS)
         publish(run, folder, store, masks=masks, reports=False, workers=workers, progress=None)
     copy_exports(old, run)

@@ -12,7 +12,7 @@ from classifiers import RejectionReason
 from idps.errors import InputError, OutputError, UsageError
 from idps.inputs import Source
 from idps.originals import file_hash
-from idps.output_layout import ROSTER
+from idps.output_layout import FILE_INDEX
 from idps.runs.codes import code_for, patient_code
 from idps.runs.folder import damaged, read_stored, write_stored
 from idps.runs.migration import code_for_sentence
@@ -96,7 +96,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Roster:
+class FileIndex:
     """A run's files, and what else it takes to make its tables from its records.
 
     Attributes:
@@ -112,8 +112,8 @@ class Roster:
     recipe: Recipe | None = None
 
     @classmethod
-    def load(cls, out: Path) -> "Roster":
-        path = out / ROSTER
+    def load(cls, out: Path) -> "FileIndex":
+        path = out / FILE_INDEX
         if not path.exists():
             return cls()
         stored = read_stored(
@@ -137,7 +137,7 @@ class Roster:
             raise damaged(path) from error
 
     def save(self, out: Path) -> None:
-        write_stored(out / ROSTER, **vars(self))
+        write_stored(out / FILE_INDEX, **vars(self))
 
     def hashes(self, *, read: bool = False) -> set[str]:
         """Of all the files, or of those that were `read` and so have a result."""
@@ -151,7 +151,7 @@ class Roster:
         *,
         by_file: bool,
         every_frame: bool = False,
-    ) -> "Roster":
+    ) -> "FileIndex":
         """Replace all that lay in `inputs` by `sources`. A lesion keeps its id and its place.
 
         Raises:

@@ -15,7 +15,7 @@ from idps.runs.codes import patient_code
 from idps.runs.folder import names_by_subject
 from idps.runs.grouping import Group
 from idps.runs.recipe import Recipe, fingerprint
-from idps.runs.roster import Entry, Roster
+from idps.runs.roster import Entry, FileIndex
 from idps.settings import Settings
 
 
@@ -35,7 +35,7 @@ class Run:
     out: Path
     bundle: Bundle = field(repr=False)
     recipe: Recipe = field(repr=False)
-    roster: Roster = field(repr=False)
+    file_index: FileIndex = field(repr=False)
     groups: Mapping[str, Group] = field(repr=False)
     corrections: Corrections = field(repr=False)
     secret: str = field(repr=False)
@@ -62,7 +62,7 @@ class Run:
     @property
     def anonymized(self) -> bool:
         """Whether codes stand for the lesions' ids."""
-        return self.roster.anonymized
+        return self.file_index.anonymized
 
     @property
     def frames(self) -> list[FrameResult]:
@@ -113,7 +113,7 @@ class Run:
     def patient_code(self, patient: str) -> str:
         """What `LesionResult.patient` is for a patient's id in a sheet or a DICOM file."""
         code = patient_code(patient, self.secret)
-        return self.roster.aliases.get(code, code)
+        return self.file_index.aliases.get(code, code)
 
     def _group(self, lesion: LesionResult | str) -> Group:
         return self.groups[lesion if isinstance(lesion, str) else lesion.lesion]

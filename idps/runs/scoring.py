@@ -11,14 +11,14 @@ from idps.extras import needs_extra
 from idps.output_layout import SIMULATED, is_output
 from idps.parallel import count_workers
 from idps.runs.assembling import assemble
-from idps.runs.crew import Crew, open_crew, processes_pay
+from idps.runs.crew import JobExecutor, open_executor, processes_pay
 from idps.runs.gathering import score_entries
 from idps.runs.jobs import GroupBy, Inputs, Progress, absolute, find_pictures
-from idps.runs.listing import Listing, notes_on
+from idps.runs.listing import ManifestMatch, notes_on
 from idps.runs.manifest import Manifest
 from idps.runs.recipe import Recipe
 from idps.runs.retiring import retire
-from idps.runs.roster import Roster, within
+from idps.runs.roster import FileIndex, within
 from idps.runs.run import Run
 from idps.runs.store import Store
 from idps.runs.views import open_run, publish
@@ -41,7 +41,7 @@ def score(
     reports: bool = True,
     anonymize: bool = False,
     workers: int | None = None,
-    processes: bool | Crew = False,
+    processes: bool | JobExecutor = False,
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Run:
@@ -65,7 +65,7 @@ def score(
         anonymize: Replace the ids by codes, in this and every later call on `out`.
         workers: How many frames at once; by default one for each core.
         processes: Let each worker have a process where that is faster, as the command does. It
-            needs no `__main__` guard. A `Crew` is one that the caller has opened for `analyzer`.
+            needs no `__main__` guard. A `JobExecutor` is one that the caller has opened for `analyzer`.
         scheduler: The address of a Dask scheduler, whose workers then analyse the frames.
         progress: Called with the stage, the items done and their total.
 
@@ -90,16 +90,19 @@ def score(
     analyzer = analyzer or Analyzer(model)
     long = sum(source.header.kind == "video" for source in sources) * every_frame
     frames = len(sources) + long * _FRAMES_IN_A_LONG_FILE
-    with _crew(analyzer, scheduler, processes, workers, frames) as crew, open_run(out) as folder:
-        before, corrections = Roster.load(out), Corrections.load(out)
-        roster = replace(before, anonymized=anonymize or before.anonymized)
-        entries = roster.updated(
+    with (
+        _executor(analyzer, scheduler, processes, workers, frames) as executor,
+        open_run(out) as folder,
+    ):
+        before, corrections = FileIndex.load(out), Corrections.load(out)
+        file_index = replace(before, anonymized=anonymize or before.anonymized)
+        entries = file_index.updated(
             paths, sources, folder.salt, by_file=group_by == "file", every_frame=every_frame
         ).entries
         del sources  # A kilobyte for each file.
         notes: tuple[str, ...] = ()
         if sheet:
-            listing = Listing(sheet, within(paths), folder.salt, whole=whole)
+            listing = ManifestMatch(sheet, within(paths), folder.salt, whole=whole)
             entries, notes = listing.apply(entries, before.entries)
         # As a lesion of its own, a document is owed a row, and its failure blocks no other.
         entries = tuple(
@@ -110,8 +113,8 @@ def score(
         notes += notes_on((_DOCUMENTS, (e.file for e in entries if e.kind == "document")))
         entries = tuple(entry for entry in entries if entry.kind != "document")
         store = Store(out, Recipe.of(analyzer), analyzer.bundle)
-        gathered = score_entries(entries, store, crew, crew.at_once or workers, progress)
-        run = assemble(gathered, roster, store, corrections, folder.salt, writable=True)
+        gathered = score_entries(entries, store, executor, executor.at_once or workers, progress)
+        run = assemble(gathered, file_index, store, corrections, folder.salt, writable=True)
         del gathered, entries
         run = retire(before, replace(run, notes=notes), folder, workers)
         # Only now does the roster change, so an input given by mistake and stopped does not join.
@@ -123,18 +126,22 @@ def score(
             reports=reports,
             workers=workers,
             progress=progress,
-            crew=crew if crew.processes and not crew.at_once else None,
+            executor=executor if executor.processes and not executor.at_once else None,
         )
     return run
 
 
-def _crew(
-    analyzer: Analyzer, scheduler: str | None, processes: bool | Crew, workers: int, frames: int
-) -> AbstractContextManager[Crew]:
+def _executor(
+    analyzer: Analyzer,
+    scheduler: str | None,
+    processes: bool | JobExecutor,
+    workers: int,
+    frames: int,
+) -> AbstractContextManager[JobExecutor]:
     if scheduler:
         with needs_extra("dask", "A cluster"):
             from idps.runs.cluster import open_cluster
         return open_cluster(scheduler, analyzer)
-    if isinstance(processes, Crew):
+    if isinstance(processes, JobExecutor):
         return nullcontext(processes)
-    return open_crew(analyzer, workers, processes=processes and processes_pay(workers, frames))
+    return open_executor(analyzer, workers, processes=processes and processes_pay(workers, frames))

@@ -16,7 +16,7 @@ from idps.output_layout import EXPORTS, MASKS, REPORTS, RUN_JSON, STORE
 from idps.parallel import count_workers, map_in_threads
 from idps.results import FrameResult, LesionResult
 from idps.runs import records, sheets, tables
-from idps.runs.crew import Crew
+from idps.runs.crew import JobExecutor
 from idps.runs.folder import Folder, open_folder
 from idps.runs.grouping import Group
 from idps.runs.jobs import Progress, absolute, run_stage
@@ -45,16 +45,16 @@ def publish(
     reports: bool,
     workers: int,
     progress: Progress | None,
-    crew: Crew | None = None,
+    executor: JobExecutor | None = None,
 ) -> None:
-    """Make `run` what the output folder holds. A `crew` of local processes formats the tables.
+    """Make `run` what the output folder holds. A `executor` of local processes formats the tables.
 
     Raises:
         OutputError: Some files could not be written. The others were.
     """
     store.save_model()
-    run.roster.save(run.out)
-    views = _Views(folder, run, crew)
+    run.file_index.save(run.out)
+    views = _Views(folder, run, executor)
     views.write(masks=masks, reports=reports, workers=workers, progress=progress)
     if views.problems:
         lines = list(dict.fromkeys(views.problems))
@@ -62,7 +62,7 @@ def publish(
             lines[_PROBLEMS_SHOWN:] = [f"... and {len(lines) - _PROBLEMS_SHOWN} more."]
         kept = "Every frame's result is kept. Run the same command again to write what is missing."
         raise OutputError("\n".join([*lines, kept]))
-    store.tidy(run.roster.hashes())
+    store.tidy(run.file_index.hashes())
 
 
 def refresh(out: str | os.PathLike[str], progress: Progress | None = None) -> Run:
@@ -100,9 +100,9 @@ class _Page:
 class _Views:
     """A file that cannot be written does not stop the others; `problems` says what went wrong."""
 
-    def __init__(self, folder: Folder, run: Run, crew: Crew | None) -> None:
+    def __init__(self, folder: Folder, run: Run, executor: JobExecutor | None) -> None:
         self.problems: list[str] = []
-        self._folder, self._run, self._crew = folder, run, crew
+        self._folder, self._run, self._executor = folder, run, executor
         self._rows = [(group, *row) for group in run.groups.values() for row in group.rows]
 
     def write(self, *, masks: bool, reports: bool, workers: int, progress: Progress | None) -> None:
@@ -193,7 +193,7 @@ class _Views:
     def _tables(
         self, masks: dict[int, str | None], reports: Sequence[str | None], workers: int
     ) -> dict[str, Callable[[], bytes | Iterable[bytes]]]:
-        model, lesions, crew = self._run.model, self._run.lesions, self._crew
+        model, lesions, executor = self._run.model, self._run.lesions, self._executor
         reported = list(zip(lesions, reports, strict=True))
         features = [feature.name for feature in model.features]
         stored = [
@@ -215,8 +215,10 @@ class _Views:
 
         def details(header: Sequence[str], lines: Callable[..., bytes]) -> Iterator[bytes]:
             yield sheets.csv_header(header)
-            if crew:  # Formatting holds the GIL, so threads gain only if each has a process.
-                yield from map_in_threads(lambda item: crew(lines, *item, scaled), stored, workers)
+            if executor:  # Formatting holds the GIL, so threads gain only if each has a process.
+                yield from map_in_threads(
+                    lambda item: executor(lines, *item, scaled), stored, workers
+                )
             else:
                 yield from (lines(None, *item, scaled) for item in stored)
 

@@ -36,7 +36,7 @@ def simplified(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Header:
+class HeaderRow:
     """A line taken as the header.
 
     Attributes:
@@ -56,19 +56,19 @@ class Header:
 
 def best_header(
     lines: Iterable[Line], columns: Mapping[str, Sequence[str]], required: Collection[str]
-) -> Header:
+) -> HeaderRow:
     """The first of the lines that name most columns; a title may name one or two by chance."""
     # A key's own name outranks the same word among another key's headers.
     keys = {simplified(name): key for key, names in columns.items() for name in names}
     keys |= {name: key for key in columns if (name := simplified(key)) in keys}
     keys.pop("", None)
 
-    def as_header(line: Line) -> Header:
+    def as_header(line: Line) -> HeaderRow:
         found: dict[str, list[int]] = {}
         for place, cell in enumerate(line.cells):
             if key := keys.get(simplified(cell.text)):
                 found.setdefault(key, []).append(place)
         lacking = tuple(need for need in required if found.keys().isdisjoint(need.split("|")))
-        return Header(line, found, lacking)
+        return HeaderRow(line, found, lacking)
 
     return max(map(as_header, [Line(0, ()), *lines]), key=lambda header: header.merit)

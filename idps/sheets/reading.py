@@ -7,7 +7,7 @@ from pathlib import Path
 
 from idps.errors import InputError
 from idps.sheets.delimited import DELIMITERS, decode, lines_below, top_lines
-from idps.sheets.headers import Header, best_header
+from idps.sheets.headers import HeaderRow, best_header
 from idps.sheets.rows import Cell, Line, Row, Sheet
 from idps.sheets.workbooks import UNCALCULATED, worksheets
 
@@ -94,7 +94,7 @@ def _content(file: Path) -> bytes:
     return content
 
 
-def _complete(header: Header, name: str, columns: Mapping[str, Sequence[str]]) -> Header:
+def _complete(header: HeaderRow, name: str, columns: Mapping[str, Sequence[str]]) -> HeaderRow:
     if not header.lacking:
         return header
     needs = " and ".join(
@@ -105,7 +105,7 @@ def _complete(header: Header, name: str, columns: Mapping[str, Sequence[str]]) -
     raise InputError(f"{name} needs {needs}" + (f". It has: {there[:300]}" if there else ""))
 
 
-def _sheet(name: str, header: Header, lines: Iterable[Line]) -> Sheet:
+def _sheet(name: str, header: HeaderRow, lines: Iterable[Line]) -> Sheet:
     top = header.line
     taken = {place for places in header.found.values() for place in places}
     others = [place for place, cell in enumerate(top.cells) if cell.text and place not in taken]

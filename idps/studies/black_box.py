@@ -14,7 +14,7 @@ from idps.errors import UsageError
 from idps.lesions import pooled_row
 from idps.results import FrameResult
 from idps.runs import Progress
-from idps.studies.cohort import Cohort
+from idps.studies.cohort import StudyCohort
 from idps.studies.destination import LEDGER
 
 NAME = "End-to-end ResNet"
@@ -30,7 +30,7 @@ def starting_weights(
 
 
 def train(
-    cohort: Cohort,
+    cohort: StudyCohort,
     folds: Indices,
     rules: Rules,
     *,

@@ -9,7 +9,7 @@ from classifiers import RejectionReason
 from fitting import OutcomeModel
 from idps.bundle import CARD, DEPTH, MANIFEST, RULES, SEEN, VESSELS, Bundle, Rules
 from idps.reports.numbers import percent, plural
-from idps.studies.cohort import Cohort
+from idps.studies.cohort import StudyCohort
 from idps.studies.figures import HEADLINE, over_deals, with_interval
 from idps.studies.validation import Validation
 from idps.version import __version__
@@ -19,7 +19,7 @@ NAME = "idps-site"
 _NETWORK_SECTION = re.compile(r"^## Network\n.*?(?=^## |\Z)", re.MULTILINE | re.DOTALL)
 
 
-def fitted_on(cohort: Cohort, *, from_prior: bool) -> str:
+def fitted_on(cohort: StudyCohort, *, from_prior: bool) -> str:
     """The sentence that every output of the model carries."""
     outcome, patients = cohort.outcome, len(set(cohort.patients.tolist()))
     whose = f"of {plural(patients, 'patient')}"
@@ -33,7 +33,7 @@ def fitted_on(cohort: Cohort, *, from_prior: bool) -> str:
     )
 
 
-def fitted_bundle(start: Bundle, model: OutcomeModel, rules: Rules, cohort: Cohort) -> Bundle:
+def fitted_bundle(start: Bundle, model: OutcomeModel, rules: Rules, cohort: StudyCohort) -> Bundle:
     """The run's bundle with a new model of the outcome. The network's files stay as they are."""
     patients = set(cohort.patients.tolist())
     # A blank frame is the same everywhere, and would have strangers taken for these patients.

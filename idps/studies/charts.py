@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitting.curves import Calibration, DecisionCurve
+from fitting.curves import CalibrationCurve, DecisionCurve
 
 SIDE = 260
 
@@ -39,7 +39,7 @@ class Axes:
         return _ticks(self.top)
 
 
-def calibration_axes(calibration: Calibration) -> Axes:
+def calibration_axes(calibration: CalibrationCurve) -> Axes:
     """With a rare outcome, all the bins lie in a corner of the whole square."""
     top = _round_up(max(max(b.predicted, b.observed.high or 0) for b in calibration.bins))
     return Axes(top, top)

@@ -12,13 +12,13 @@ from scipy.cluster.hierarchy import DisjointSet
 from fitting import Outcome
 from idps.errors import InputError
 from idps.reports.numbers import plural
-from idps.seen import Role, Seen
+from idps.seen import Provenance, Role
 from idps.studies.matching import LOST_ZEROS, Lesion, match
 from idps.studies.pathology import (
     NO_RESULT,
-    Finding,
-    Identity,
+    Diagnosis,
     Pathology,
+    RowIdentifiers,
     as_name,
     folded,
     row_problems,
@@ -54,7 +54,7 @@ class Case:
     """
 
     lesion: Lesion
-    finding: Finding
+    finding: Diagnosis
     patient: int
     patient_ids: tuple[str, ...] = ()
     centre: str = ""
@@ -62,7 +62,7 @@ class Case:
 
 
 class Unmatched(NamedTuple):
-    row: Identity
+    row: RowIdentifiers
     reason: str
 
 
@@ -76,7 +76,7 @@ class Exclusion(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class StudyCohort:
     """Every lesion, in the study or not, and the rows that met none."""
 
     outcome: Outcome
@@ -108,7 +108,7 @@ class Cohort:
         lines = (Exclusion(*why, count, positive[why]) for why, count in counts.most_common())
         return sorted(lines, key=lambda line: STEPS.index(line.step))
 
-    def with_lesions(self, change: Callable[[Lesion], Lesion]) -> "Cohort":
+    def with_lesions(self, change: Callable[[Lesion], Lesion]) -> "StudyCohort":
         """Change each lesion in the study. One that is then `no_call` leaves it."""
 
         def changed(case: Case) -> Case:
@@ -139,9 +139,9 @@ def assemble(
     pathology: Pathology,
     *,
     code: Callable[[str], str],
-    seen: Seen,
+    seen: Provenance,
     roles: Collection[Role],
-) -> Cohort:
+) -> StudyCohort:
     """Join the lesions to the sheet, and leave out those that cannot test a model.
 
     Args:
@@ -155,7 +155,7 @@ def assemble(
         InputError: Rows conflict, or one picture stands under two patients.
     """
     matches = match([row for row, _ in pathology.rows], lesions, code)
-    rows = defaultdict[Lesion, list[tuple[Identity, Finding]]](list)
+    rows = defaultdict[Lesion, list[tuple[RowIdentifiers, Diagnosis]]](list)
     unmatched = []
     for (row, finding), lesion in zip(pathology.rows, matches, strict=True):
         if isinstance(lesion, str):
@@ -182,17 +182,17 @@ def assemble(
     everyone = []
     for lesion in lesions:
         own, patient = rows[lesion], patients[lesion]
-        finding = own[0][1] if own else Finding(NO_ROW)
+        finding = own[0][1] if own else Diagnosis(NO_ROW)
         centre = next((row.centre for row, _ in own if row.centre), lesion.centre)
         centre = centres.setdefault(as_name(centre), centre)
         left_out = _left_out(lesion, finding, taught.get(patient))
         everyone.append(Case(lesion, finding, patient, tuple(ids[lesion]), centre, left_out))
-    cohort = Cohort(pathology.outcome, tuple(everyone), tuple(unmatched), len(pathology.rows))
+    cohort = StudyCohort(pathology.outcome, tuple(everyone), tuple(unmatched), len(pathology.rows))
     _check_pictures(cohort.cases)
     return cohort
 
 
-def _conflict(rows: Sequence[tuple[Identity, Finding]]) -> str | None:
+def _conflict(rows: Sequence[tuple[RowIdentifiers, Diagnosis]]) -> str | None:
     said = {
         "results": [finding.name for _, finding in rows],
         "patients": [folded(row.patient) for row, _ in rows if row.patient],
@@ -215,7 +215,7 @@ def _patients(ids: dict[Lesion, list[str]], code: Callable[[str], str]) -> dict[
     return {lesion: numbers.setdefault(groups[lesion], len(numbers) + 1) for lesion in ids}
 
 
-def _left_out(lesion: Lesion, finding: Finding, taught: str | None) -> tuple[str, str] | None:
+def _left_out(lesion: Lesion, finding: Diagnosis, taught: str | None) -> tuple[str, str] | None:
     if finding.positive is None:
         return UNLABELLED if finding.name in (NO_ROW, NO_RESULT) else INELIGIBLE, finding.name
     if taught:

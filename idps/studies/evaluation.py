@@ -8,21 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from classifiers import JES_TYPES
-from fitting.crossvalidation import Rival
+from fitting.crossvalidation import Baseline
 from fitting.performance import Calls, compare, measure
 from fitting.rivals import jes_rule
 from idps.bundle import SEEN, Bundle
 from idps.errors import UsageError
 from idps.lesions import describe
-from idps.output_layout import ROSTER
+from idps.output_layout import FILE_INDEX
 from idps.reports.numbers import percent
 from idps.results import ModelInfo
 from idps.runs import Run, load_run
 from idps.runs.jobs import absolute
-from idps.studies.cohort import Cohort, assemble
+from idps.studies.cohort import StudyCohort, assemble
 from idps.studies.destination import Destination
 from idps.studies.matching import Lesion
-from idps.studies.pathology import EITHER, Question, as_value, folded, read_pathology
+from idps.studies.pathology import EITHER, OutcomeColumn, as_value, folded, read_pathology
 from idps.studies.publishing import CASE_FILES, METRICS, Study, case_files, metrics_file
 from idps.studies.readers import read_readers
 from idps.studies.sources import of_this_run, read_table, run_lesions, table_lesions
@@ -130,7 +130,7 @@ def _open(
     threshold_given: bool,
 ) -> _Source:
     folder = table if table.is_dir() else table.parent
-    run = load_run(folder) if table.is_dir() or (folder / ROSTER).is_file() else None
+    run = load_run(folder) if table.is_dir() or (folder / FILE_INDEX).is_file() else None
     bundle = run.bundle if run and model is None else Bundle.load(model)
     if run and table.is_dir():
         return _of_run(run_lesions(run), run, bundle)
@@ -172,11 +172,11 @@ def _question(
     column: str | None,
     positive: str | Sequence[str],
     negative: str | Sequence[str],
-) -> Question:
+) -> OutcomeColumn:
     """By default the one that the model answers."""
     if model.outcome and not positive:
         positive, negative = model.positive.split(EITHER), negative or model.negative.split(EITHER)
-    question = Question.of(column or model.outcome, positive, negative)
+    question = OutcomeColumn.of(column or model.outcome, positive, negative)
     theirs = set(map(as_value, model.negative.split(EITHER)))
     if model.outcome and not theirs.isdisjoint(map(as_value, question.positive)):
         raise UsageError(
@@ -190,14 +190,14 @@ def _question(
     return question
 
 
-def _predictions(cohort: Cohort, model: ModelInfo) -> Predictions:
+def _predictions(cohort: StudyCohort, model: ModelInfo) -> Predictions:
     lesions, truth, patients = [c.lesion for c in cohort.cases], cohort.truth, cohort.patients
     calls = Calls.at(np.array([lesion.probability for lesion in lesions], float), model.threshold)
     rivals = []
     if not model.outcome and all(lesion.jes_type in JES_TYPES for lesion in lesions):
         rule = jes_rule([lesion.jes_type for lesion in lesions])
         figures = measure(truth, rule, patients), compare(truth, calls, rule, patients)
-        rivals.append(Rival(JES_RULE, rule, *figures))
+        rivals.append(Baseline(JES_RULE, rule, *figures))
     return Predictions(
         calls=calls,
         thresholds=np.full(len(lesions), model.threshold),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fitting.model import Row
 from idps.results import FrameResult
-from idps.studies.pathology import Identity, folded
+from idps.studies.pathology import RowIdentifiers, folded
 
 SEVERAL = "fits several lesions; give the lesion's whole id"
 NO_LESION = "no lesion has this id"
@@ -57,7 +57,7 @@ class Lesion:
 
 
 def match(
-    rows: Sequence[Identity], lesions: Sequence[Lesion], code: Callable[[str], str]
+    rows: Sequence[RowIdentifiers], lesions: Sequence[Lesion], code: Callable[[str], str]
 ) -> list[Lesion | str]:
     """For each row, its lesion or why it has none.
 
@@ -125,7 +125,7 @@ def _first(index: dict[str, list[Lesion]], keys: Iterable[str]) -> list[Lesion]:
     return next((index[key] for key in keys if index.get(key)), [])
 
 
-def _spellings(row: Identity, *, numbered: bool, alone: bool) -> list[str]:
+def _spellings(row: RowIdentifiers, *, numbered: bool, alone: bool) -> list[str]:
     """Folders are often centre/patient/lesion, and the sheet has a column for each.
 
     A lesion that is `alone` may have no folder of its own below its patient's.
@@ -158,7 +158,7 @@ def _unpadded(text: str) -> str:
     return re.sub(r"(?<!\d)0+(?=\d)", "", text)
 
 
-def _why_none(row: Identity, spellings: list[str], unpadded: set[str]) -> str:
+def _why_none(row: RowIdentifiers, spellings: list[str], unpadded: set[str]) -> str:
     if not (row.lesion or row.patient):
         return "the row has no id"
     near = (_unpadded(_path(spelling)) for spelling in spellings or [row.patient])

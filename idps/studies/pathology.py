@@ -51,7 +51,7 @@ _NO_DISTANCE = _NO_DEPTH | {"0"}
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     """What pathology found.
 
     Attributes:
@@ -66,7 +66,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Identity:
+class RowIdentifiers:
     """Whom a row is about. What it does not say is ""."""
 
     line: int
@@ -81,7 +81,7 @@ class Identity:
         return f"{self.patient}/{self.lesion}" if counted else self.lesion or self.patient
 
 
-def identities(sheet: Sheet) -> list[Identity]:
+def identities(sheet: Sheet) -> list[RowIdentifiers]:
     """Whom each row is about.
 
     A bare "case" or "id" names the lesion where no column says so plainly. Beside one that does,
@@ -96,7 +96,9 @@ def identities(sheet: Sheet) -> list[Identity]:
     patient = next(
         (k for k in ("patient", *filter(shared, spare), "name") if k in sheet.columns), ""
     )
-    return [Identity(row.line, row[lesion], row.id(patient), row["centre"]) for row in sheet.rows]
+    return [
+        RowIdentifiers(row.line, row[lesion], row.id(patient), row["centre"]) for row in sheet.rows
+    ]
 
 
 @dataclass(frozen=True)
@@ -105,11 +107,11 @@ class Pathology:
 
     name: str
     outcome: Outcome
-    rows: tuple[tuple[Identity, Finding], ...]
+    rows: tuple[tuple[RowIdentifiers, Diagnosis], ...]
 
 
 @dataclass(frozen=True)
-class Question:
+class OutcomeColumn:
     """Which outcome to read: the depth, or the `positive` values of a column."""
 
     column: str | None = None
@@ -119,7 +121,7 @@ class Question:
     @classmethod
     def of(
         cls, column: str | None, positive: str | Sequence[str], negative: str | Sequence[str]
-    ) -> "Question":
+    ) -> "OutcomeColumn":
         yes, no = ((v,) if isinstance(v, str) else tuple(v) for v in (positive, negative))
         if bool(column) != bool(yes) or (no and not yes):
             raise UsageError("Give --outcome COLUMN and --positive VALUE together.")
@@ -153,7 +155,7 @@ def is_unknown(text: str) -> bool:
 
 
 def read_pathology(
-    path: str | os.PathLike[str], question: Question, encoding: str | None = None
+    path: str | os.PathLike[str], question: OutcomeColumn, encoding: str | None = None
 ) -> Pathology:
     """Read every row.
 
@@ -207,7 +209,7 @@ def rows_named(lines: Sequence[int]) -> str:
     return ", ".join(f"row {line}" for line in lines)
 
 
-def _depth(row: Row) -> Finding:
+def _depth(row: Row) -> Diagnosis:
     """What the depth, the stage and the diagnosis say together; none overrules another."""
     there = [key for key in DEPTH_COLUMNS if key in row.cells]
     # Beside the first of these columns, the others may hold anything, such as "SCC".
@@ -217,7 +219,7 @@ def _depth(row: Row) -> Finding:
         if folded(row[key]) not in _NO_DEPTH and (key == there[0] or _understood(row[key]))
     }
     if not said:
-        return Finding(NO_RESULT)
+        return Diagnosis(NO_RESULT)
     diagnosis = said.pop("pathology") if len(said) > 1 and "pathology" in said else None
     text = " ".join(reversed(said.values()))
     try:
@@ -250,21 +252,21 @@ def _understood(text: str) -> bool:
     return False
 
 
-def _finding(levels: Levels) -> Finding:
+def _finding(levels: Levels) -> Diagnosis:
     if levels == depths.NO_CANCER:
-        return Finding("not a cancer")
+        return Diagnosis("not a cancer")
     if levels == depths.ADVANCED:
-        return Finding("T2 or deeper")
+        return Diagnosis("T2 or deeper")
     if levels == depths.DEEP:
-        return Finding(DEPTH.positive, True, True)
+        return Diagnosis(DEPTH.positive, True, True)
     if levels == {Level.EP_LPM}:
-        return Finding("EP-LPM", False, False)
+        return Diagnosis("EP-LPM", False, False)
     if Level.EP_LPM in levels:
-        return Finding(DEPTH.negative, False)
-    return Finding("MM-SM1", False, True)
+        return Diagnosis(DEPTH.negative, False)
+    return Diagnosis("MM-SM1", False, True)
 
 
-def _two_way(sheet: Sheet, question: Question) -> tuple[Outcome, Callable[[Row], Finding]]:
+def _two_way(sheet: Sheet, question: OutcomeColumn) -> tuple[Outcome, Callable[[Row], Diagnosis]]:
     """A third value may be a slip of the keys, so it is never taken for negative unasked."""
     column = sheet.columns["outcome"]
     spelt = {as_value(row["outcome"]): row["outcome"] for row in reversed(sheet.rows)}
@@ -284,12 +286,12 @@ def _two_way(sheet: Sheet, question: Question) -> tuple[Outcome, Callable[[Row],
         )
     negative, positive = (EITHER.join(spelt.get(v, v) for v in values) for values in (no, yes))
 
-    def finding(row: Row) -> Finding:
+    def finding(row: Row) -> Diagnosis:
         value = as_value(row["outcome"])
         if value in yes or value in no:
-            return Finding(spelt[value], value in yes)
+            return Diagnosis(spelt[value], value in yes)
         if value in _UNKNOWN:
-            return Finding(NO_RESULT)
+            return Diagnosis(NO_RESULT)
         raise Unclear(f"{spelt[value]!r} is neither {positive!r} nor {negative!r}")
 
     return Outcome(negative, positive, column), finding

@@ -14,14 +14,14 @@ from idps.errors import InputError
 from idps.reports.numbers import plural
 from idps.sheets import Row, Sheet, read_sheet, simplified
 from idps.studies import depths
-from idps.studies.cohort import Cohort
+from idps.studies.cohort import StudyCohort
 from idps.studies.depths import Level, Unclear
 from idps.studies.matching import match
 from idps.studies.pathology import (
     DEPTH_COLUMNS,
     EITHER,
     IDS,
-    Identity,
+    RowIdentifiers,
     as_name,
     as_value,
     identities,
@@ -60,14 +60,17 @@ _ARM = re.compile(
 
 @dataclass(frozen=True)
 class _Answer:
-    row: Identity
+    row: RowIdentifiers
     reader: str
     assisted: bool
     text: str
 
 
 def read_readers(
-    path: str | os.PathLike[str], cohort: Cohort, code: Callable[[str], str], encoding: str | None
+    path: str | os.PathLike[str],
+    cohort: StudyCohort,
+    code: Callable[[str], str],
+    encoding: str | None,
 ) -> tuple[Readings, list[str]]:
     """The calls on the cohort's cases, and notes on what was passed over.
 

@@ -14,7 +14,7 @@ from idps.output_layout import STORE
 from idps.results import LesionResult, ModelInfo
 from idps.runs.codes import code_for
 from idps.runs.folder import names_by_subject, read_salt, read_stored, write_stored
-from idps.runs.roster import Roster
+from idps.runs.roster import FileIndex
 from idps.runs.run import Run, report_subject
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def _at(place: Path, file: Path, lesion: LesionResult, ids: list[str]) -> list[S
     # In an anonymized run the lesion's id is already the code.
     own = _signs(salt, lesion.lesion, lesion.patient, ids, marks) | {lesion.lesion}
     others = {patient for patient, signs in stored["patients"].items() if own.isdisjoint(signs)}
-    reports, anonymized = names_by_subject(place), Roster.load(place).anonymized
+    reports, anonymized = names_by_subject(place), FileIndex.load(place).anonymized
 
     def similar(case: dict[str, Any]) -> Similar:
         squares = (

@@ -21,9 +21,9 @@ from idps.runs.jobs import absolute
 from idps.runs.names import safe_stem
 from idps.studies import black_box
 from idps.studies.bundling import bundle_files, fitted_bundle, fitted_on, with_card
-from idps.studies.cohort import Cohort, assemble
+from idps.studies.cohort import StudyCohort, assemble
 from idps.studies.destination import Destination
-from idps.studies.pathology import Question, read_pathology
+from idps.studies.pathology import OutcomeColumn, read_pathology
 from idps.studies.publishing import (
     CASE_FILES,
     METRICS,
@@ -87,7 +87,7 @@ def fit(
         InputError: A sheet would be misread, a picture is under two patients, or events are few.
         OutputError: `out` is the model in use, or holds a file that `fit` did not write.
     """
-    question = Question.of(outcome, positive, negative)
+    question = OutcomeColumn.of(outcome, positive, negative)
     run, (out,) = run if isinstance(run, Run) else load_run(run), absolute(out)
     model_folder, case_folder = _destinations(run, out)
     weights = black_box.starting_weights(
@@ -169,8 +169,8 @@ def _destinations(run: Run, out: Path) -> tuple[Destination, Destination]:
 
 
 def _fit(
-    run: Run, labelled: Cohort, rules: Rules, prior: OutcomeModel | None, seed: int
-) -> tuple[Cohort, SiteFit]:
+    run: Run, labelled: StudyCohort, rules: Rules, prior: OutcomeModel | None, seed: int
+) -> tuple[StudyCohort, SiteFit]:
     """Fit on the very rows that the model will be given.
 
     A frame counts only if it knows every feature that has weight, and which ones have weight is
@@ -197,7 +197,7 @@ def _fit(
     return cohort, site
 
 
-def _rows(cohort: Cohort) -> dict[str, object]:
+def _rows(cohort: StudyCohort) -> dict[str, object]:
     return {case.lesion.id: case.lesion.features for case in cohort.cases}
 
 

@@ -13,7 +13,7 @@ from idps.errors import UsageError
 from idps.lesions import missing_evidence, pooled_row, too_many
 from idps.results import Status
 from idps.runs import Run
-from idps.studies.cohort import Cohort
+from idps.studies.cohort import StudyCohort
 from idps.studies.matching import Lesion
 from idps.studies.sources import in_short
 
@@ -40,7 +40,7 @@ def depth_prior(run: Run) -> OutcomeModel:
     return prior
 
 
-def rules_for(run: Run, cohort: Cohort) -> Rules:
+def rules_for(run: Run, cohort: StudyCohort) -> Rules:
     """For another outcome, the model takes the kinds of frame that it is fitted on, and no more."""
     rules = replace(run.bundle.rules, zoom=run.settings.zoom)
     if not cohort.outcome.name:
@@ -54,8 +54,8 @@ def rules_for(run: Run, cohort: Cohort) -> Rules:
 
 
 def pooled(
-    run: Run, cohort: Cohort, inputs: Sequence[Input], rules: Rules, prior: OutcomeModel | None
-) -> Cohort:
+    run: Run, cohort: StudyCohort, inputs: Sequence[Input], rules: Rules, prior: OutcomeModel | None
+) -> StudyCohort:
     """The cohort with the rows that `score` would make under these inputs and rules."""
     cohort = cohort.with_lesions(partial(_pooled, run, inputs, rules))
     lesions = [case.lesion for case in cohort.cases]

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from fitting.cases import MIN_PATIENTS, Cases, Floats, Indices
-from fitting.crossvalidation import Rival
-from fitting.curves import Calibration, DecisionCurve, Roc, calibration, decision_curve, roc
+from fitting.crossvalidation import Baseline
+from fitting.curves import CalibrationCurve, DecisionCurve, Roc, calibration, decision_curve, roc
 from fitting.performance import Calls, Performance, by_group, measure
 from fitting.readers import ReaderStudy, Readings, reader_study
 from fitting.single_features import FeatureAlone, Importance, each_feature, global_shap
 from idps.reports.numbers import plural
 from idps.results import ModelInfo
-from idps.studies.cohort import ZEROS_HINT, Cohort
+from idps.studies.cohort import ZEROS_HINT, StudyCohort
 from idps.studies.matching import LOST_ZEROS
 from idps.version import __version__
 
@@ -42,7 +42,7 @@ class Predictions:
     thresholds: Floats
     contributions: Sequence[Mapping[str, float]] = ()
     folds: Indices | None = None
-    rivals: Sequence[Rival] = ()
+    rivals: Sequence[Baseline] = ()
     pooled_auc: float | None = None
     redealt: Sequence[float] = ()
 
@@ -57,11 +57,11 @@ class Validation:
     """
 
     model: ModelInfo
-    cohort: Cohort
+    cohort: StudyCohort
     predictions: Predictions
     performance: Performance
     roc: Roc
-    calibration: Calibration
+    calibration: CalibrationCurve
     decision_curve: DecisionCurve
     features: tuple[FeatureAlone, ...]
     importance: tuple[Importance, ...]
@@ -111,7 +111,7 @@ class Validation:
         }
 
 
-def cases_of(cohort: Cohort, names: Sequence[str]) -> Cases:
+def cases_of(cohort: StudyCohort, names: Sequence[str]) -> Cases:
     rows = [case.lesion.features for case in cohort.cases]
     wider = [case.finding.wider for case in cohort.cases]
     return Cases.of(rows, names, cohort.truth, cohort.patients, wider)
@@ -119,7 +119,7 @@ def cases_of(cohort: Cohort, names: Sequence[str]) -> Cases:
 
 def validate(
     model: ModelInfo,
-    cohort: Cohort,
+    cohort: StudyCohort,
     predictions: Predictions,
     *,
     readings: Readings | None,
@@ -154,7 +154,7 @@ def validate(
     )
 
 
-def _cautions(cohort: Cohort) -> list[str]:
+def _cautions(cohort: StudyCohort) -> list[str]:
     cases, outcome, cautions = cohort.cases, cohort.outcome, []
     if unnamed := sum(not (case.patient_ids or case.lesion.patient) for case in cases):
         which = "No patient is known, so each lesion"

@@ -9,7 +9,7 @@ from pathlib import Path
 from idps.bundle import CARD, DEPTH, NETWORK, RULES, SEEN, Bundle, Rules
 from idps.errors import InputError, UsageError
 from idps.network.openvino_runtime import OpenVinoRuntime
-from idps.seen import Seen
+from idps.seen import Provenance
 from idps.training.boxes import BoxedFrame, read_boxed_frames
 from idps.training.calibration import Calibration, calibrate, sight
 from idps.training.card import write_card
@@ -18,7 +18,7 @@ from idps.training.loop import Schedule
 from idps.training.options import Options
 from idps.training.recipe import adapt, pretrain
 from idps.training.summary import Trained
-from idps.training.workshop import Workshop
+from idps.training.workshop import CheckpointStore
 from idps.version import __version__
 
 PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
@@ -46,11 +46,11 @@ def rebuild(
     numbers = sorted({frame.fold for frame in frames if frame.fold is not None})
     if folds and len(numbers) < 3:
         raise InputError(f"--folds needs at least three folds in {data / 'frames.csv'}")
-    workshop = Workshop(folds or options.out, options.progress)
+    checkpoints = CheckpointStore(folds or options.out, options.progress)
     plan = Schedule(steps=options.steps or _STEPS, rate=1.2e-3, seed=seed, device=options.device)
     if pretrain_steps:
         first = replace(plan, steps=pretrain_steps, rate=3e-3)
-        start = workshop.once("Simulation", b"", first, pretrain)
+        start = checkpoints.once("Simulation", b"", first, pretrain)
     else:
         start = PRETRAINED.read_bytes()
 
@@ -58,7 +58,7 @@ def rebuild(
         parts = (array.tobytes() for f in used for array in (f.view.picture, f.boxes, f.types))
         surfaces = repr([frame.nodular for frame in used]).encode()
         inputs = hashlib.sha256(start + b"".join(parts) + surfaces).digest()
-        return export(workshop.once(stage, inputs, plan, partial(adapt, start, used)))
+        return export(checkpoints.once(stage, inputs, plan, partial(adapt, start, used)))
 
     calibration = None
     if folds:
@@ -74,7 +74,7 @@ def rebuild(
     bundle = _assemble(name, train(frames, "Training"), frames, plan, calibration)
     trained = Trained(options.out, bundle).save()
     if not folds:
-        workshop.tidy()
+        checkpoints.tidy()
     return trained
 
 
@@ -100,7 +100,7 @@ def _assemble(
 ) -> Bundle:
     marks = [mark for frame in frames for mark in frame.marks]
     if calibration:
-        depth, seen = calibration.depth, Seen().fitted_on(marks)
+        depth, seen = calibration.depth, Provenance().fitted_on(marks)
     else:
         shipped = Bundle.load()
         seen = replace(shipped.seen, trained=frozenset())

@@ -22,7 +22,7 @@ LEAST_FLATNESS_AUC = 0.85
 
 
 @dataclass(frozen=True)
-class Sighting:
+class CalibrationFrame:
     """A frame at each of `ZOOMS`, with the maps of a network that never saw it."""
 
     frame: BoxedFrame
@@ -46,13 +46,13 @@ class Calibration:
     operating_point: tuple[float, float]
 
 
-def sight(frame: BoxedFrame, runtime: Runtime) -> Sighting:
+def sight(frame: BoxedFrame, runtime: Runtime) -> CalibrationFrame:
     rgb = read_image(frame.path)
     views = [take_view(rgb, frame.view.field, size=round(VIEW_SIZE * zoom)) for zoom in ZOOMS]
-    return Sighting(frame, [(v, predict_maps(runtime, v.picture, v.inside)) for v in views])
+    return CalibrationFrame(frame, [(v, predict_maps(runtime, v.picture, v.inside)) for v in views])
 
 
-def calibrate(sightings: Sequence[Sighting], seed: int) -> Calibration:
+def calibrate(sightings: Sequence[CalibrationFrame], seed: int) -> Calibration:
     """Fit the prior on the features of the sightings."""
     measured, called = [], {name: dict.fromkeys(JES_TYPES[1:], 0) for name in JES_TYPES[1:]}
     for seen in sightings:

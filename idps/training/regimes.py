@@ -14,7 +14,7 @@ from idps.network.torch_runtime import load_network
 from idps.training.examples import Example, crop
 from idps.training.loop import Progress, Schedule, optimise
 from idps.training.loss import taught_and_kept
-from idps.training.supply import Lessons, Simulations
+from idps.training.supply import LabelledSupply, Simulations
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +66,7 @@ def tune(
     progress: Progress,
 ) -> Network:
     """Go on from these weights, which also stand in for the labels that are missing."""
-    own, simulations, size = Lessons(lessons), Simulations(), regime.crop_px
+    own, simulations, size = LabelledSupply(lessons), Simulations(), regime.crop_px
 
     def batch(rng: np.random.Generator) -> list[dict[str, NDArray]]:
         kept = {"kept": np.array(regime.kept, np.float32)}

@@ -47,7 +47,7 @@ class Simulations:
         return from_simulation(simulate(seed, size=_SIZE))
 
 
-class Lessons:
+class LabelledSupply:
     """A rolling pool of the user's frames, since a large set would not fit in memory."""
 
     def __init__(self, makers: Sequence[Callable[[], Example]]) -> None:

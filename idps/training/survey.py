@@ -12,7 +12,7 @@ from idps.examining import classify
 from idps.inputs import Field, View, find_field, take_view
 from idps.network import Runtime, predict_maps
 from idps.originals import picture_digest
-from idps.reading import Reading, read_view
+from idps.reading import Measurement, read_view
 from idps.training.labels import Labelled, Truth
 from idps.training.labels.truth import VESSELS, among
 from idps.training.patients import likeness
@@ -87,5 +87,5 @@ def view_at(rgb: NDArray[np.uint8], field: Field, view_size: int, zoom: float) -
     return take_view(rgb, field, size=round(view_size / zoom))
 
 
-def look(view: View, runtime: Runtime, rules: Rules) -> Reading:
+def look(view: View, runtime: Runtime, rules: Rules) -> Measurement:
     return read_view(view, predict_maps(runtime, view.picture, view.inside), rules)

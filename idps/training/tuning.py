@@ -26,7 +26,7 @@ from idps.training.regimes import FAMILIAR, FOREIGN, tune
 from idps.training.sheets import listed_patients
 from idps.training.summary import Summary, Trained
 from idps.training.survey import FOREIGN_REASONS, Surveyed, look, survey, view_at
-from idps.training.workshop import Workshop
+from idps.training.workshop import CheckpointStore
 
 _LEAST_ZOOM = 0.5
 _MAX_REJECTED = 0.2  # of the frames with vessel labels, for the frame classifier to be kept
@@ -61,8 +61,8 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
     organ = OTHER if other_organ else options.organ
     lessons = [partial(_lesson, frame, zoom, old, organ) for frame in training]
     inputs = f"{start.checksums[WEIGHTS]} {regime} {organ} {zoom} {[f.digest for f in training]}"
-    workshop = Workshop(options.out, report)
-    weights = workshop.once(
+    checkpoints = CheckpointStore(options.out, report)
+    weights = checkpoints.once(
         "Training",
         hashlib.sha256(inputs.encode()).digest(),
         schedule,
@@ -119,7 +119,7 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
         seed=schedule.seed,
     )
     trained = Trained(options.out, bundle, summary, split.held_out_ids).save()
-    workshop.tidy()
+    checkpoints.tidy()
     return trained
 
 

@@ -16,7 +16,7 @@ from idps.version import __version__
 _KEY_LENGTH = 16
 
 
-class Workshop:
+class CheckpointStore:
     """Trains networks, keeping each one and its checkpoint under a hash of all that it rests on."""
 
     def __init__(self, home: Path, report: Reporter) -> None:

@@ -8,7 +8,7 @@ from fitting import Outcome
 from idps import FrameResult, InputError, ModelError, OutputError, Status, UsageError
 from idps.blackbox import out_of_fold
 from idps.blackbox.resnet import prepare
-from idps.blackbox.saved import Comparison
+from idps.blackbox.saved import BaselineModel
 from idps.inputs import find_field, take_view
 
 PATIENTS = np.arange(12)
@@ -40,7 +40,7 @@ def test_it_learns_and_the_saved_network_knows_new_pictures(weights, tmp_path):
     )
     assert calls.tolist() == TRUTH.tolist() == (probabilities >= 0.5).tolist()
     assert told[-1] == ("Training", 3, 3)
-    saved = Comparison.load(folder)
+    saved = BaselineModel.load(folder)
     assert (saved.positive, "12 lesions" in saved.trained_on) == ("malignant", True)
     for striped in (False, True):
         rgb = picture(99, striped)
@@ -49,10 +49,10 @@ def test_it_learns_and_the_saved_network_knows_new_pictures(weights, tmp_path):
     about = json.loads((folder / "comparison.json").read_text())
     (folder / "comparison.json").write_text(json.dumps(about | {"format": 2}))
     with pytest.raises(ModelError, match="newer idps"):
-        Comparison.load(folder)
+        BaselineModel.load(folder)
     (folder / "comparison.json").write_text(json.dumps(about | {"sha256": ""}))
     with pytest.raises(ModelError, match="damaged"):
-        Comparison.load(folder)
+        BaselineModel.load(folder)
 
 
 def test_a_folds_own_labels_do_not_reach_its_calls(weights):

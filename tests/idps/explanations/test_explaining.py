@@ -8,7 +8,7 @@ from PIL import Image
 from idps import Analyzer, InputError, ModelError, OutputError, UsageError
 from idps.blackbox import FOLDER
 from idps.blackbox.resnet import from_imagenet
-from idps.blackbox.saved import Comparison, claim
+from idps.blackbox.saved import BaselineModel, claim
 from idps.bundle import GASTRIC, Bundle, Rules
 from idps.cli import main
 from idps.explanations import METHODS, UnsuitableMethodError, explain
@@ -64,7 +64,7 @@ def test_the_comparison_network_is_asked_about_its_own_call(frame, tmp_path, mon
     network.top.head.bias.data.fill_(-5)
     Bundle.load().save(tmp_path / "model")
     names = {"negative": "<i>benign</i>", "positive": "malignant", "trained_on": "On 12 lesions."}
-    Comparison(network=network, **names).save(claim(tmp_path / "model" / FOLDER))
+    BaselineModel(network=network, **names).save(claim(tmp_path / "model" / FOLDER))
     explanation = explain(
         frame, tmp_path / "out", target="network", method=["cam", "lrp"], model=tmp_path / "model"
     )

@@ -9,7 +9,7 @@ from idps.bundle import WEIGHTS, Bundle
 from idps.explanations import METHODS
 from idps.explanations.checking import Checker
 from idps.explanations.methods import attribute
-from idps.explanations.subjects import Subject, call_subject, region_subject
+from idps.explanations.subjects import NetworkOutput, call_subject, region_subject
 from idps.inputs import find_field, take_view
 from idps.network import predict_maps
 from idps.network.torch_runtime import TorchRuntime, load_network
@@ -48,7 +48,7 @@ def corner():
 
     picture = torch.randn(1, 3, 56, 56, generator=torch.Generator().manual_seed(0))
     inside = np.ones((56, 56), bool)
-    return Subject(
+    return NetworkOutput(
         model=Corner(), log_odds=False, picture=picture, inside=inside, layer="", origin=0, top=()
     )
 

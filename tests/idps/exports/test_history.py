@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from idps import OutputError
-from idps.exports.history import History, open_history
+from idps.exports.history import ReportVersions, open_history
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def out(tmp_path):
 
 @given(steps=st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from("PQ")), max_size=8))
 def test_uids_change_exactly_when_the_result_or_the_patient_does(tmp_path_factory, steps):
-    history, seen = History(tmp_path_factory.getbasetemp()), []
+    history, seen = ReportVersions(tmp_path_factory.getbasetemp()), []
     for step in steps:
         issue = history.issue("report", *step)
         uid = issue.version.uid("report")
@@ -36,7 +36,7 @@ def test_a_history_of_the_first_release_keeps_its_uids(out):
     stored = {"format": 2, "reports": {"report": [version]}}
     (out / "idps-store/exports.json").write_text(json.dumps(stored))
     assert (
-        History(out).issue("report", "a", "P").version.uid("report")
+        ReportVersions(out).issue("report", "a", "P").version.uid("report")
         == "2.25.165604071718750211545267089167145598735"
     )
 
@@ -49,7 +49,7 @@ def test_exports_at_once_lose_no_version(out):
     with ThreadPoolExecutor(4) as pool:
         versions = list(pool.map(issue, range(8)))
     assert versions[:4] == versions[4:]
-    assert len(History(out).reports) == 4
+    assert len(ReportVersions(out).reports) == 4
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from pydicom import Dataset
 
 from idps import InputError
-from idps.exports.subjects import Subject
+from idps.exports.subjects import PatientStudy
 
 
 @pytest.mark.parametrize(
@@ -13,7 +13,7 @@ from idps.exports.subjects import Subject
      "2/23/1950", " 1950.02.23 "],
 )  # fmt: skip
 def test_dates_as_people_type_them(typed):
-    assert Subject.from_manifest({"birth_date": typed}).birth_date == "19500223"
+    assert PatientStudy.from_manifest({"birth_date": typed}).birth_date == "19500223"
 
 
 @given(st.dates(), st.sampled_from(["{y:04}-{m}-{d}", "{d}/{m}/{y:04}", "{m}/{d}/{y:04}"]))
@@ -21,9 +21,9 @@ def test_a_date_is_read_rightly_or_refused(day, form):
     typed = form.format(y=day.year, m=day.month, d=day.day)
     if "/" in form and day.month != day.day <= 12:
         with pytest.raises(InputError, match="day or the month first"):
-            Subject.from_manifest({"study_date": typed})
+            PatientStudy.from_manifest({"study_date": typed})
     else:
-        read = Subject.from_manifest({"study_date": typed}).study_date
+        read = PatientStudy.from_manifest({"study_date": typed}).study_date
         assert read == day.isoformat().replace("-", "")
 
 
@@ -42,7 +42,7 @@ def test_a_date_is_read_rightly_or_refused(day, form):
 )
 def test_a_bad_cell_is_refused_by_its_column_and_never_quoted(column, typed):
     with pytest.raises(InputError, match=column) as raised:
-        Subject.from_manifest({column: typed})
+        PatientStudy.from_manifest({column: typed})
     assert typed not in str(raised.value)
 
 
@@ -50,13 +50,13 @@ def test_a_bad_cell_is_refused_by_its_column_and_never_quoted(column, typed):
     "typed", ["山田 太郎", "山田太郎", "山田　太郎", "tarou yamada", "YAMADA, Tarou"]
 )
 def test_a_name_agrees_in_any_of_its_scripts_and_orders(typed):
-    tagged = Subject(patient_name="Yamada^Tarou=山田^太郎")
-    assert tagged.joined(Subject.from_manifest({"patient_name": typed}), "they") == tagged
+    tagged = PatientStudy(patient_name="Yamada^Tarou=山田^太郎")
+    assert tagged.joined(PatientStudy.from_manifest({"patient_name": typed}), "they") == tagged
 
 
 def test_a_disagreement_names_the_fields_and_no_value():
-    first = Subject(patient="007", patient_name="Doe^Jane", study_time="10")
-    second = Subject(patient="7", patient_name="Doe^John", study_time="11")
+    first = PatientStudy(patient="007", patient_name="Doe^Jane", study_time="10")
+    second = PatientStudy(patient="7", patient_name="Doe^John", study_time="11")
     with pytest.raises(
         InputError, match=r"^they disagree on the patient id and the patient's name$"
     ):
@@ -71,9 +71,11 @@ def test_a_header_s_old_fashioned_values_are_mended_or_dropped():
         {"PatientBirthDate": "1950.02.03", "StudyDate": "00000000", "StudyTime": "10:15:00"}
     )
     header.update({"PatientSex": "U", "PatientName": "^^^"})
-    assert Subject.from_header(header) == Subject(birth_date="19500203", study_time="101500")
+    assert PatientStudy.from_header(header) == PatientStudy(
+        birth_date="19500203", study_time="101500"
+    )
 
 
 @pytest.mark.parametrize("text", ["4 March 2026", "04-MAR-2026"])
 def test_a_month_may_be_named(text):
-    assert Subject.from_manifest({"study_date": text}).study_date == "20260304"
+    assert PatientStudy.from_manifest({"study_date": text}).study_date == "20260304"

@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 
 from idps.gastric.findings import FINDINGS
-from idps.gastric.labels import Entry
-from idps.gastric.lessons import Lesson
+from idps.gastric.labels import LabelledImage
+from idps.gastric.lessons import GastricExample
 
 torch = pytest.importorskip("torch")
 
@@ -19,8 +19,8 @@ def test_the_loss_is_least_for_the_answers_that_scoring_reads(tmp_path, screen, 
         return torch.tensor(fine[None, None]), torch.tensor(planes[None])
 
     def losses(box, classes):
-        entry = Entry(tmp_path / "1.png", "1.png", box=box, classes=classes)
-        crop = Lesson.of(entry).crop(np.random.default_rng(0))
+        entry = LabelledImage(tmp_path / "1.png", "1.png", box=box, classes=classes)
+        crop = GastricExample.of(entry).crop(np.random.default_rng(0))
         terms = _objective(network, {key: torch.tensor(value[None]) for key, value in crop.items()})
         return {name: term.item() for name, term in terms.items()}
 

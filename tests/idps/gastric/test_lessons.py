@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 from idps.errors import InputError
-from idps.gastric.labels import Entry
-from idps.gastric.lessons import UNLABELLED, Lesson
+from idps.gastric.labels import LabelledImage
+from idps.gastric.lessons import UNLABELLED, GastricExample
 
 BOX = (500, 150, 740, 310)
 
@@ -14,7 +14,7 @@ BOX = (500, 150, 740, 310)
 def lesson(tmp_path, screen):
     def lesson(*drawn, colour=(200, 110, 100), **labels):
         Image.fromarray(screen(*drawn, colour=colour)).save(tmp_path / "1.png")
-        return Lesson.of(Entry(tmp_path / "1.png", "1.png", "row 2", **labels))
+        return GastricExample.of(LabelledImage(tmp_path / "1.png", "1.png", "row 2", **labels))
 
     return lesson
 

@@ -11,7 +11,7 @@ from pydicom import uid
 
 from idps.errors import InputError
 from idps.inputs import Recording, probe, read_image, read_shot
-from idps.inputs.decoder import Decoder
+from idps.inputs.decoder import VideoDecoder
 from idps.inputs.fragments import Joined
 from idps.timeline import Timeline
 from tests.clips import (
@@ -57,8 +57,8 @@ def test_a_shot_is_found_again_exactly(tmp_path, views, name, options):
 def test_finding_it_again_decodes_little(tmp_path, views, name, monkeypatch):
     frames = live(views[0][40:104, 200:264], 300, speed=0.2)
     path = write_clip(tmp_path / name, frames, options={"g": "12"})
-    stamp, seen = Decoder._stamp, []
-    monkeypatch.setattr(Decoder, "_stamp", lambda *given: seen.append(1) or stamp(*given))
+    stamp, seen = VideoDecoder._stamp, []
+    monkeypatch.setattr(VideoDecoder, "_stamp", lambda *given: seen.append(1) or stamp(*given))
     read_shot(path, 280, 11.2)
     assert len(seen) < 50
 

@@ -3,12 +3,12 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from idps.live.board import SHOWN_S, Board, Signal
+from idps.live.board import SHOWN_S, DisplayState, Signal
 
 
 def watching_board():
     now = SimpleNamespace(s=0.0)
-    board = Board(lambda: now.s)
+    board = DisplayState(lambda: now.s)
     board.set_signal(Signal.LIVE)
     return board, now
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 
 from idps.inputs import find_field, take_view
-from idps.live.board import Scene
+from idps.live.board import DisplaySnapshot
 from idps.live.canvas import draw_scene
 from idps.live.cards import Card
 from idps.live.drawing import draw_evidence
@@ -29,6 +29,6 @@ def test_calls_in_chinese_can_be_told_apart_in_the_video(screens, analyzer):
     def drawn(call):
         model = replace(result.model, outcome="转移", negative=call, positive="有")
         card = Card(number=1, time_s=0, result=replace(result, model=model, call=call))
-        return draw_scene(Scene(card=card), model, None)
+        return draw_scene(DisplaySnapshot(card=card), model, None)
 
     assert not np.array_equal(drawn("阴性"), drawn("阳性"))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from idps.inputs.frames import Frame
-from idps.live.board import Board, Signal
+from idps.live.board import DisplayState, Signal
 from idps.live.cards import Card, page_pictures
 from idps.live.page import Page
 from idps.serving import LocalServer, Request
@@ -82,7 +82,7 @@ def test_a_result_is_shown_whole_as_text_and_goes_when_idps_does(
     model = replace(result.model, outcome="nodes", positive="<i>N+</i>")
     result = replace(result, model=model, call=model.positive, probability=0.9)
     pictures = page_pictures(result.frames[0], screens[1])
-    board = Board(lambda: -1000.0)
+    board = DisplayState(lambda: -1000.0)
     board.set_signal(Signal.LIVE)
     board.await_freeze(1)
     with LocalServer(Page(board, model)) as server:
@@ -100,7 +100,7 @@ def test_a_result_is_shown_whole_as_text_and_goes_when_idps_does(
 
 
 def test_a_slow_browser_gets_the_newest_picture_and_the_rest_are_never_drawn(screens, analyzer):
-    display = Page(Board(float), analyzer.model)
+    display = Page(DisplayState(float), analyzer.model)
     for index in range(99):
         display.put(Frame(index, index / 25, decoded=None))
     display.put(Frame.from_rgb(99, 4.0, screens[0]))

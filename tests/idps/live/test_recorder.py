@@ -8,7 +8,7 @@ import pytest
 import idps
 from idps.inputs import probe
 from idps.inputs.frames import Frame
-from idps.live.board import Scene
+from idps.live.board import DisplaySnapshot
 from idps.live.cards import TONES
 from idps.live.recorder import Recorder
 from tests.clips import examination, live, write_clip
@@ -105,9 +105,9 @@ def test_a_live_source_never_waits_for_the_writing(screens, analyzer, tmp_path, 
     slow = SimpleNamespace(rgb=lambda _: released.wait(60) and None)
     recorder = Recorder(tmp_path / "out.mp4", analyzer.model)
     for number in range(40):
-        recorder.put(slow, number / 25, Scene(), wait=False)
+        recorder.put(slow, number / 25, DisplaySnapshot(), wait=False)
     released.set()
-    recorder.put(Frame.from_rgb(0, 0, screens[0]), 0.0, Scene(), wait=True)
+    recorder.put(Frame.from_rgb(0, 0, screens[0]), 0.0, DisplaySnapshot(), wait=True)
     recorder.close()
     times = [time for time, _ in frames_of(tmp_path / "out.mp4")]
     assert recorder.dropped >= 14

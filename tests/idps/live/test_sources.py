@@ -5,7 +5,7 @@ import av
 import pytest
 
 from idps.errors import UsageError
-from idps.live.sources import Origin, capture_device, name_source
+from idps.live.sources import CaptureSource, capture_device, name_source
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_windows_needs_a_device_s_name():
 
 
 def test_a_file_is_a_path_and_a_stream_is_text(clip):
-    assert name_source(str(clip), {}) == Origin(clip)
+    assert name_source(str(clip), {}) == CaptureSource(clip)
     stream = name_source("RTSP://nurse:S3cret@127.0.0.1/a", {"key": "S3cret"})
     assert stream.name == "rtsp://nurse:S3cret@127.0.0.1/a"
     assert "S3cret" not in repr(stream)

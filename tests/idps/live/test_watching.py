@@ -10,7 +10,7 @@ import pytest
 import idps
 from idps.inputs import read_shot
 from idps.live.cards import Card
-from idps.live.sources import Origin
+from idps.live.sources import CaptureSource
 from idps.serving import LocalServer, Response
 from tests.clips import examination, live, write_clip
 
@@ -115,7 +115,7 @@ def test_a_capture_card_s_raw_frames_are_read(screens, analyzer, tmp_path, monke
     card.write_bytes(b"".join(cv2.cvtColor(f, cv2.COLOR_RGB2YUV_YUY2).tobytes() for f in frames))
     monkeypatch.setattr(
         "idps.live.sources.capture_device",
-        lambda _, given, __: Origin(str(card), "rawvideo", given),
+        lambda _, given, __: CaptureSource(str(card), "rawvideo", given),
     )
     options = {"video_size": "960x540", "pixel_format": "yuyv422", "framerate": "50"}
     [freeze] = idps.watch("device:0", analyzer=analyzer, source_options=options).freezes

@@ -6,7 +6,7 @@ import pytest
 import idps
 from idps.bundle import WEIGHTS
 from idps.network.torch_runtime import TorchRuntime
-from idps.runs.crew import Crew, open_crew, processes_pay
+from idps.runs.crew import JobExecutor, open_executor, processes_pay
 from idps.runs.views import TABLES
 from tests.fake_classifier import BatchingClassifier
 
@@ -33,8 +33,8 @@ def test_workers_borrow_a_runtime_that_batches(score, put_frame, measuring_analy
     path = put_frame("in/1.jpg", 1)
     analyzer = copy(measuring_analyzer)
     analyzer.runtime = TorchRuntime(analyzer.bundle.files[WEIGHTS], "cpu")
-    with open_crew(analyzer, 1, processes=True) as crew:
-        (frame,) = score("in", analyzer=analyzer, processes=crew).frames
+    with open_executor(analyzer, 1, processes=True) as executor:
+        (frame,) = score("in", analyzer=analyzer, processes=executor).frames
     assert analyzer.runtime._passes
     assert frame.features == pytest.approx(analyzer.analyze_frame(path).features)
 
@@ -43,8 +43,8 @@ def test_workers_borrow_a_classifier_that_batches(score, put_frame, measuring_an
     put_frame("in/1.jpg", 1)
     analyzer = copy(measuring_analyzer)
     analyzer.classifier = BatchingClassifier("swapped")
-    with open_crew(analyzer, 1, processes=True) as crew:
-        (frame,) = score("in", analyzer=analyzer, processes=crew).frames
+    with open_executor(analyzer, 1, processes=True) as executor:
+        (frame,) = score("in", analyzer=analyzer, processes=executor).frames
     assert (analyzer.classifier.calls, frame.reason_code) == (1, "swapped")
 
 
@@ -53,7 +53,7 @@ def test_a_dead_worker_fails_its_frame_which_is_tried_again(score, put_frame, me
         raise ChildProcessError
 
     put_frame("in/1.jpg")
-    (lesion,) = score("in", processes=Crew(measuring_analyzer, dead)).lesions
+    (lesion,) = score("in", processes=JobExecutor(measuring_analyzer, dead)).lesions
     assert lesion.status == idps.Status.FAILED and lesion.depth is None
     assert "worker process" in lesion.frames[0].reason
     assert score("in").fresh == 1

@@ -39,8 +39,8 @@ def test_what_is_no_run_is_named(tmp_path):
 def test_a_newer_store_is_refused(score, put_frame, out):
     put_frame("in/1.jpg")
     score("in")
-    roster = out / "idps-store/roster.json"
-    roster.write_text(json.dumps(json.loads(roster.read_text()) | {"format": 99}))
+    file_index = out / "idps-store/roster.json"
+    file_index.write_text(json.dumps(json.loads(file_index.read_text()) | {"format": 99}))
     with pytest.raises(idps.OutputError, match="newer"):
         idps.load_run(out)
 
@@ -48,8 +48,8 @@ def test_a_newer_store_is_refused(score, put_frame, out):
 def test_a_run_of_format_1_is_refused_with_advice(score, put_frame, out):
     put_frame("in/1.jpg")
     score("in")
-    roster = out / "idps-store/roster.json"
-    roster.write_text(json.dumps(json.loads(roster.read_text()) | {"format": 1}))
+    file_index = out / "idps-store/roster.json"
+    file_index.write_text(json.dumps(json.loads(file_index.read_text()) | {"format": 1}))
     for attempt in (lambda: idps.load_run(out), lambda: score("in")):
         with pytest.raises(idps.OutputError, match=r"format 1.*new folder"):
             attempt()

@@ -39,8 +39,8 @@ STAMPS = {
 def site(tmp_path, out, monkeypatch):
     """Unpacks them, and ships a model whose classifier takes every frame for usable."""
     shutil.unpack_archive(Path(__file__).with_name("release-0.2.0.zip"), tmp_path)
-    roster = out / "idps-store/roster.json"
-    roster.write_text(roster.read_text().replace("/site", tmp_path.as_posix()))
+    file_index = out / "idps-store/roster.json"
+    file_index.write_text(file_index.read_text().replace("/site", tmp_path.as_posix()))
     classifying_as("usable").save(tmp_path / "shipped")
     monkeypatch.setattr(bundle, "SHIPPED", tmp_path / "shipped")
 

@@ -9,7 +9,7 @@ import pytest
 import idps
 from idps.corrections import Change, History, Step
 from idps.runs import retiring
-from idps.runs.roster import Roster
+from idps.runs.roster import FileIndex
 
 
 def results(run):
@@ -73,7 +73,7 @@ def test_a_part_of_a_folder_keeps_its_id_and_what_counts_against_it(score, put_f
     assert results(idps.load_run(score("in").earlier)) == results(first)
 
 
-@pytest.mark.parametrize("at", [(Path, "rename"), (Roster, "save")])
+@pytest.mark.parametrize("at", [(Path, "rename"), (FileIndex, "save")])
 def test_a_stop_while_setting_aside_changes_nothing(score, put_frame, out, monkeypatch, at):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

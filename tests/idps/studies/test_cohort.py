@@ -1,10 +1,10 @@
 import pytest
 
 from idps import FrameResult, InputError, Status
-from idps.seen import Seen
+from idps.seen import Provenance
 from idps.studies.cohort import assemble
 from idps.studies.matching import Lesion
-from idps.studies.pathology import Question, read_pathology
+from idps.studies.pathology import OutcomeColumn, read_pathology
 
 
 def lesion(name, *, picture=None, measured=True, **fields):
@@ -18,8 +18,8 @@ def lesion(name, *, picture=None, measured=True, **fields):
 @pytest.fixture
 def cohort(sheet):
     def join(lesions, rows, seen=None):
-        pathology = read_pathology(sheet("lesion,patient,depth", rows), Question())
-        return assemble(lesions, pathology, code=str, seen=seen or Seen(), roles=["trained"])
+        pathology = read_pathology(sheet("lesion,patient,depth", rows), OutcomeColumn())
+        return assemble(lesions, pathology, code=str, seen=seen or Provenance(), roles=["trained"])
 
     return join
 
@@ -65,5 +65,5 @@ def test_one_picture_under_two_patients(cohort):
 
 def test_a_frame_that_the_model_saw_takes_its_whole_patient_out(cohort):
     rows = [("a", "p", ""), ("b", "p", "EP"), ("c", "q", "EP")]
-    found = cohort([*map(lesion, "abc")], rows, Seen().also_trained_on(["a"]))
+    found = cohort([*map(lesion, "abc")], rows, Provenance().also_trained_on(["a"]))
     assert [case.lesion.id for case in found.cases] == ["c"]

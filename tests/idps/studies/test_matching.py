@@ -1,12 +1,12 @@
 import pytest
 
 from idps.studies.matching import LOST_ZEROS, NO_LESION, SEVERAL, Lesion, match
-from idps.studies.pathology import Identity
+from idps.studies.pathology import RowIdentifiers
 
 
 def matched(rows, lesions):
     """Rows are "lesion@patient", and so are lesions."""
-    identities = [Identity(0, *row.partition("@")[::2], "") for row in rows]
+    identities = [RowIdentifiers(0, *row.partition("@")[::2], "") for row in rows]
     parts = [lesion.partition("@")[::2] for lesion in lesions]
     known = [Lesion(id=a, real_id=a, shown_id=a, patient=b and f"code-{b}") for a, b in parts]
     found = match(identities, known, lambda patient: f"code-{patient}")

@@ -2,11 +2,11 @@ import pytest
 
 from fitting import Outcome
 from idps.errors import InputError, UsageError
-from idps.studies.pathology import NO_RESULT, Question, read_pathology
+from idps.studies.pathology import NO_RESULT, OutcomeColumn, read_pathology
 
 
 def findings(path, question=None):
-    rows = read_pathology(path, question or Question()).rows
+    rows = read_pathology(path, question or OutcomeColumn()).rows
     return [(finding.name, finding.positive, finding.wider) for _, finding in rows]
 
 
@@ -55,10 +55,10 @@ def test_every_unclear_depth_is_named_at_once(sheet):
 def test_another_outcome_takes_no_third_value_unasked(sheet):
     path = sheet("lesion,Result", enumerate(["Malignant", "benign", "BENIGN", "malignnt", "NA"]))
     with pytest.raises(InputError, match="row 5: 'malignnt' is neither"):
-        findings(path, Question.of("result", "malignant", ()))
+        findings(path, OutcomeColumn.of("result", "malignant", ()))
     with pytest.raises(InputError, match=r"No row .* 'cancer'.* holds 'benign'"):
-        findings(path, Question.of("result", "cancer", ()))
-    pathology = read_pathology(path, Question.of("result", ["malignant", "malignnt"], ()))
+        findings(path, OutcomeColumn.of("result", "cancer", ()))
+    pathology = read_pathology(path, OutcomeColumn.of("result", ["malignant", "malignnt"], ()))
     assert pathology.outcome == Outcome("benign", "Malignant or malignnt", "Result")
     assert [finding.positive for _, finding in pathology.rows] == [True, False, False, True, None]
 
@@ -66,8 +66,8 @@ def test_another_outcome_takes_no_third_value_unasked(sheet):
 def test_questions_that_make_no_sense():
     for arguments in (("x", (), ()), (None, "y", ()), (None, (), "n"), ("x", "y", "Y")):
         with pytest.raises(UsageError):
-            Question.of(*arguments)
-    assert Question.of("Depth", "sm2-3", ()) == Question()
+            OutcomeColumn.of(*arguments)
+    assert OutcomeColumn.of("Depth", "sm2-3", ()) == OutcomeColumn()
 
 
 def test_a_patient_id_that_excel_rounded_is_refused(sheet):
@@ -93,10 +93,10 @@ def test_no_column_overrules_another(sheet):
 )
 def test_patients_under_other_headers(sheet, header, ids, patients):
     path = sheet(f"{header},lesion,depth", zip(ids, "abc", ["EP"] * 3, strict=True))
-    assert [row.patient for row, _ in read_pathology(path, Question()).rows] == list(patients)
+    assert [row.patient for row, _ in read_pathology(path, OutcomeColumn()).rows] == list(patients)
 
 
 def test_whole_numbers_may_have_a_point(sheet):
     path = sheet("lesion,recurred", enumerate(["1.0", "0.0", "", "0"]))
-    found = findings(path, Question.of("recurred", "1", ()))
+    found = findings(path, OutcomeColumn.of("recurred", "1", ()))
     assert [positive for _, positive, _ in found] == [True, False, None, False]

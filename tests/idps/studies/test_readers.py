@@ -1,10 +1,10 @@
 import pytest
 
 from idps import InputError
-from idps.seen import Seen
+from idps.seen import Provenance
 from idps.studies.cohort import assemble
 from idps.studies.matching import Lesion
-from idps.studies.pathology import Question, read_pathology
+from idps.studies.pathology import OutcomeColumn, read_pathology
 from idps.studies.readers import read_readers
 
 EXPECTED = {
@@ -18,10 +18,10 @@ EXPECTED = {
 @pytest.fixture
 def read(sheet):
     pathology = read_pathology(
-        sheet("lesion,depth", [("a", "SM2"), ("b", "EP"), ("c", "T2")]), Question()
+        sheet("lesion,depth", [("a", "SM2"), ("b", "EP"), ("c", "T2")]), OutcomeColumn()
     )
     lesions = [Lesion(id=name, real_id=name, shown_id=name) for name in "abc"]
-    cohort = assemble(lesions, pathology, code=str, seen=Seen(), roles=())
+    cohort = assemble(lesions, pathology, code=str, seen=Provenance(), roles=())
 
     def calls(header, rows):
         found, notes = read_readers(sheet(header, rows, "readers.csv"), cohort, str, None)

@@ -170,7 +170,7 @@ def test_only_an_earlier_fit_is_replaced(made_up, labels, tmp_path):
 
 def test_the_black_box_gets_the_same_folds(made_up, labels, tmp_path, monkeypatch):
     pytest.importorskip("torch")
-    from idps.blackbox.saved import Comparison
+    from idps.blackbox.saved import BaselineModel
     from idps.studies import black_box
     from tests.tiny_resnet import tiny_weights
 
@@ -187,7 +187,7 @@ def test_the_black_box_gets_the_same_folds(made_up, labels, tmp_path, monkeypatc
     lesions, _, _, given = spy.call_args.args
     folds = [int(row["fold"]) - 1 for row in table(study.cases / "predictions.csv").values()]
     assert ({len(frames) for frames in lesions}, given.tolist()) == ({1}, folds)
-    assert Comparison.load(tmp_path / "model/blackbox").positive == "SM2-3"
+    assert BaselineModel.load(tmp_path / "model/blackbox").positive == "SM2-3"
     assert "ResNet-50" in study.report.read_text("utf-8")
     idps.fit(run, labels, tmp_path / "model")
     assert not [*(tmp_path / "model").glob("blackbox/*")]

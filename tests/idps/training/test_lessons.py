@@ -11,7 +11,7 @@ from idps.training.examples import crop
 from idps.training.labels import Mark, Truth
 from idps.training.lessons import lesson
 from idps.training.loss import taught_and_kept
-from idps.training.supply import Lessons
+from idps.training.supply import LabelledSupply
 
 FRAME = simulate(1, Scene(worst="B1", artefacts=0), size=(576, 512))
 VIEW = View(FRAME.picture, FRAME.inside, 1.0, Field((0, 0, 576, 512), (), (576, 512)))
@@ -64,7 +64,7 @@ def test_without_labels_the_loss_holds_the_network_where_it_was(analyzer):
 
 
 def test_a_large_set_is_gone_through_in_bounded_memory():
-    lessons, rng = Lessons([lambda n=n: n for n in range(300)]), np.random.default_rng(0)
+    lessons, rng = LabelledSupply([lambda n=n: n for n in range(300)]), np.random.default_rng(0)
     assert len({lessons.take(rng) for _ in range(4000)}) > 280
     assert len(lessons._pool) == 100
 
