@@ -22,9 +22,9 @@ import idps
 from benchmarks.held_out import print_table, with_interval
 from classifiers import JES_TYPES
 from fitting.performance import Calls, measure
-from idps.blackbox import find_weights
-from idps.blackbox.learning import Encoded, Learner, encode
-from idps.blackbox.resnet import ResNet, Top, from_imagenet, prepare
+from idps.baseline import find_weights
+from idps.baseline.head_training import Encoded, Learner, encode
+from idps.baseline.resnet import ResNet, Top, from_imagenet, prepare
 from idps.explanations import METHODS, Checks
 from idps.explanations.catalogue import (
     FAILS_FROM,
@@ -34,9 +34,9 @@ from idps.explanations.catalogue import (
     choose_methods,
     default_method,
 )
-from idps.explanations.checking import Checker
 from idps.explanations.methods import attribute
-from idps.explanations.subjects import NetworkOutput, call_subject, region_subject
+from idps.explanations.network_outputs import NetworkOutput, call_subject, region_subject
+from idps.explanations.sanity_checks import Checker
 from idps.network.torch_runtime import load_network
 from idps.training.boxes import BoxedFrame, read_boxed_frames
 

@@ -22,11 +22,11 @@ import idps
 from classifiers import JES_TYPES
 from idps.corrections import Action, Change, Edit, History, Shape, Step
 from idps.inputs import View, read_mask, take_view
-from idps.runs.masks import read_vessel_mask
+from idps.runs.mask_files import read_vessel_mask
 from idps.simulator import IMPOSTORS, Scene, SimulatedFrame, simulate, simulate_impostor
 from idps.training import train
-from idps.training.comparison import Tally, compare
 from idps.training.labels import Mark, Truth
+from idps.training.mask_metrics import Tally, compare
 
 SIZE = (864, 752)
 CORRECTED, OTHERS = range(100, 105), range(400, 418)

@@ -13,7 +13,7 @@ from fitting import Outcome
 from fitting.crossvalidation import cross_validate
 from fitting.performance import Calls, measure
 from fitting.site import fit_site
-from fitting.steps import Steps
+from fitting.step_functions import Steps
 
 # Patients, near-identical lesions for each, and signal. With none, the labels are as if shuffled.
 SETTINGS = ((44, 1, 0.0), (44, 10, 0.0), (250, 2, 0.0), (44, 1, 1.0), (250, 2, 0.6))

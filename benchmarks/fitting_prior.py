@@ -16,7 +16,7 @@ from fitting.crossvalidation import cross_validate, redealt
 from fitting.intervals import placements
 from fitting.prior import fit_prior
 from fitting.site import fit_site
-from fitting.steps import Steps
+from fitting.step_functions import Steps
 
 SIZES = (80, 150, 300, 500)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fitting.cases import Cases
 from fitting.cohort import MeasuredFrame, draw_cohort
-from idps.features import FEATURES
+from idps.core.features import FEATURES
 
 NAMES = tuple(feature.name for feature in FEATURES)
 DIRECTIONS = {feature.name: feature.direction for feature in FEATURES}

@@ -17,8 +17,8 @@ from PIL import Image
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import idps
-from idps.gastric.findings import FINDINGS
-from idps.gastric.locating import overlap
+from idps.analysis.gastric.locator import overlap
+from idps.core.gastric_findings import FINDINGS
 from idps.simulator.stomach import draw_case, simulate_gastric
 
 LABELLED, PLAIN, UNLABELLED, FITTED, OUTSIDE = 60, 10, 600, 200, 300

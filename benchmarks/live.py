@@ -19,10 +19,10 @@ import numpy as np
 
 import idps
 from benchmarks.measuring import print_table
+from idps.base.startup import one_thread_per_worker
 from idps.inputs import read_image
 from idps.live import Freeze
 from idps.simulator import simulate
-from idps.startup import one_thread_per_worker
 from tests.browser import open_page
 from tests.clips import RATE, examination, freeze_times, on_screen, with_overlays, write_clip
 

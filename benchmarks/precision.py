@@ -12,7 +12,7 @@ import numpy as np
 import idps
 from benchmarks.measuring import print_table
 from benchmarks.real_frames import count, f1, read_boxes
-from idps.evidence import VESSEL_FROM
+from idps.core.evidence import VESSEL_FROM
 
 
 def agreement(data: Path, device: str = "auto") -> None:

@@ -15,7 +15,7 @@ from benchmarks.held_out import Case, load_cases, print_table, with_interval
 from classifiers import JES_TYPES
 from idps import FrameResult
 from idps.sheets import read_sheet
-from idps.training.sheets import read_findings
+from idps.training.data_sheets import read_findings
 
 Box = tuple[int, ...]  # type from 1, left, top, right, bottom
 Counts = dict[str, NDArray]

@@ -29,15 +29,15 @@ from PIL import Image
 import idps
 from benchmarks.measuring import milliseconds, print_table
 from benchmarks.precision import agreement
-from idps.benchmark import simulated_jpegs, time_frames, write_copies
-from idps.demo import FRAME_SIZE
-from idps.evidence import VESSEL_FROM
-from idps.files import write_atomically
+from idps.analysis.measurement import read_view
+from idps.base.files import write_atomically
+from idps.base.parallel import count_workers
+from idps.batch.demo import FRAME_SIZE
+from idps.batch.timing import simulated_jpegs, time_frames, write_copies
+from idps.core.evidence import VESSEL_FROM
 from idps.inputs import find_field, read_image, take_view
+from idps.inputs.originals import content_hash
 from idps.network import predict_maps
-from idps.originals import content_hash
-from idps.parallel import count_workers
-from idps.reading import read_view
 from idps.runs import records, tables
 
 Row = list[str]

@@ -20,8 +20,8 @@ import psutil
 
 import idps
 from idps.inputs import Recording, read_image
-from idps.inputs.freezes import FreezeFinder
-from idps.inputs.video import open_video
+from idps.inputs.video.freezes import FreezeFinder
+from idps.inputs.video.reader import open_video
 from idps.simulator import Scene, simulate
 from tests import clips
 

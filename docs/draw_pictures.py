@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 import idps
-from idps.demo import run_demo
-from idps.evidence import PALETTE
+from idps.batch.demo import run_demo
+from idps.core.evidence import PALETTE
 from idps.simulator import Scene, simulate
 
 FOLDER = Path(__file__).with_name("pictures")

@@ -14,7 +14,7 @@ from scipy import stats
 
 from fitting.cases import Cases, Floats, Indices, count, deal
 from fitting.logistic import log_loss, logistic
-from fitting.steps import Steps
+from fitting.step_functions import Steps
 
 INNER_FOLDS = 5
 

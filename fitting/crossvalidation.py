@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from fitting.baselines import FITTERS, fit_rival
 from fitting.boosting import fit_steps
 from fitting.cases import Cases, FittingError, Flags, Floats, Indices, assign_folds, count
 from fitting.intervals import placements
 from fitting.model import OutcomeModel
 from fitting.performance import Calls, Comparison, Performance, compare, measure
-from fitting.rivals import FITTERS, fit_rival
 from fitting.site import Start, threshold
 
 PRIOR = "Prior"

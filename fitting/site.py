@@ -7,7 +7,7 @@ import numpy as np
 from fitting.boosting import fit_steps
 from fitting.cases import MIN_PATIENTS, Cases, FittingError, Indices
 from fitting.model import Input, Outcome, OutcomeModel, Specification
-from fitting.steps import Steps
+from fitting.step_functions import Steps
 
 ONLY_RECALIBRATED = (
     "These lesions showed nothing beyond the prior, so it was only recalibrated to them."

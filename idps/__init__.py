@@ -19,17 +19,15 @@ from idps.errors import (
 from idps.version import __version__
 
 if TYPE_CHECKING:
-    from idps.analyzer import Analyzer
-    from idps.dataframes import to_dataframe
-    from idps.evidence import Evidence, Label
+    from idps.analysis import Analyzer
+    from idps.batch import Measured, measure, score
+    from idps.core import FEATURES, Evidence, FrameResult, Label, LesionResult, ModelInfo, Status
     from idps.explanations import Explanation, explain
     from idps.exports import Exported, export
-    from idps.features import FEATURES
     from idps.live import Watched, watch
-    from idps.results import FrameResult, LesionResult, ModelInfo, Status
-    from idps.runs import Measured, Run, load_run, measure, score
-    from idps.studies import Study, evaluate, fit
+    from idps.runs import Run, load_run, to_dataframe
     from idps.training import Trained, train
+    from idps.validation import Study, evaluate, fit
 
 __all__ = [
     "FEATURES",

@@ -11,10 +11,10 @@ from PIL import Image
 
 import idps
 from classifiers import RejectionReason
-from idps.bundle import Bundle
-from idps.features import FEATURES
-from idps.lesions import judge_lesion
-from idps.results import FrameResult, Status
+from idps.analysis.lesion import judge_lesion
+from idps.core.bundle import Bundle
+from idps.core.features import FEATURES
+from idps.core.results import FrameResult, Status
 
 SHALLOW = dict.fromkeys((feature.name for feature in FEATURES), 0.0) | {
     "flatness": 1.0,
@@ -71,5 +71,5 @@ def score_folders(root, **examinations):
     def examine(rgb, runtime, bundle, settings, **_):
         return frame_of(chr(rgb[0, 0, 0]), str(crc32(rgb.tobytes())), bundle)
 
-    with mock.patch("idps.analyzer.examine", examine):
+    with mock.patch("idps.analysis.analyzer.examine", examine):
         return idps.score(root / "in", root / "out", reports=False, workers=1)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from idps.bundle import CLASSIFIER, CLASSIFIER_WEIGHTS, RULES, Bundle
+from idps.core.bundle import CLASSIFIER, CLASSIFIER_WEIGHTS, RULES, Bundle
 from idps.network.layout import FRAME_KINDS
 
 

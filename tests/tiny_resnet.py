@@ -4,7 +4,7 @@ import torch
 from safetensors.torch import save_file
 from timm.models.resnet import Bottleneck, ResNet
 
-from idps.blackbox import resnet
+from idps.baseline import resnet
 
 
 def tiny_original(blocks=(1, 1, 1, 2)):

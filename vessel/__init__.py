@@ -7,7 +7,7 @@
 [49.0]
 """
 
-from vessel.results import Branches, Tracing, Vessels
+from vessel.measures import Branches, Tracing, Vessels
 from vessel.stretches import cut_by_label
 from vessel.tracing import trace
 

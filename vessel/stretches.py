@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from vessel.results import Branches, Tracing
+from vessel.measures import Branches, Tracing
 
 _STUB_PX = 3
 _MOST_POINTS = 400  # bounds the table of distances for a very long, thick branch

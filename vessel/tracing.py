@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from vessel.centrelines import Centrelines, draw_centrelines
 from vessel.ends import Ends, place_ends
 from vessel.graph import Graph, build_graph
-from vessel.results import Branches, Tracing, Vessels
+from vessel.measures import Branches, Tracing, Vessels
 from vessel.skeleton import skeletonise
 from vessel.territory import Territory, share_out
 

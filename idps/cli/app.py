@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from idps.cli.commands import benchmark, demo, measure, score
+from idps.cli.batch import benchmark, demo, measure, score
 from idps.cli.evaluate import evaluate
 from idps.cli.explain import explain
 from idps.cli.export import export

@@ -5,9 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from idps.cli.studies import Encoding, Labels, Negative, Outcome, Positive, Readers, summarise_study
+from idps.base import one_thread_per_worker
 from idps.cli.terminal import progress_bar, say
-from idps.startup import one_thread_per_worker
+from idps.cli.validation import (
+    Encoding,
+    Labels,
+    Negative,
+    Outcome,
+    Positive,
+    Readers,
+    summarise_study,
+)
 
 
 def evaluate(
@@ -34,9 +42,9 @@ def evaluate(
     """Validate a frozen model against pathology."""
     with progress_bar():
         one_thread_per_worker()
-        from idps import studies
+        from idps import validation
 
-        study = studies.evaluate(
+        study = validation.evaluate(
             table,
             labels,
             out,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from idps.cli.commands import Model, Out
+from idps.cli.batch import Model, Out
 from idps.cli.terminal import progress_bar, say, warn
 from idps.errors import InputError
 
@@ -45,7 +45,7 @@ def explain(
     try:
         with progress_bar() as progress:
             from idps import explanations
-            from idps.explanations.page import PAGE
+            from idps.explanations import PAGE
 
             explanation = explanations.explain(
                 image,

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from idps.base import one_thread_per_worker
 from idps.cli.terminal import counted, progress_bar, say, warn
-from idps.startup import one_thread_per_worker
 
 _RESUMABLE = "Stopped. Finished files are kept: run the same command again to carry on."
 

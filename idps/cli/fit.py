@@ -5,9 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from idps.cli.studies import Encoding, Labels, Negative, Outcome, Positive, Readers, summarise_study
+from idps.base import one_thread_per_worker
 from idps.cli.terminal import how_to_use, progress_bar, say
-from idps.startup import one_thread_per_worker
+from idps.cli.validation import (
+    Encoding,
+    Labels,
+    Negative,
+    Outcome,
+    Positive,
+    Readers,
+    summarise_study,
+)
 
 
 def fit(
@@ -42,9 +50,9 @@ def fit(
     with progress_bar(if_stopped="Stopped. No model was written.") as progress:
         if not compare_network:  # On such small tables, BLAS's threads only spin.
             one_thread_per_worker()
-        from idps import studies
+        from idps import validation
 
-        study = studies.fit(
+        study = validation.fit(
             run,
             labels,
             out,

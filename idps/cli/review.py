@@ -27,7 +27,7 @@ def review(
     ] = False,
 ) -> None:
     """Check and correct a run in a local page. Tables and reports follow the corrections."""
-    from idps.startup import prepare_to_score
+    from idps.base import prepare_to_score
 
     prepare_to_score()
     from idps.review import serve

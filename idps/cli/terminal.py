@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from idps.reports.frame_counts import FrameCounts
+    from idps.reports import FrameCounts
     from idps.runs import Progress, Run
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -70,7 +70,7 @@ def progress_bar(*, if_stopped: str = "Stopped.") -> Iterator["Progress"]:
 
 def summarise(run: "Run") -> None:
     """Say what a run holds and what its calls rest on, then `finish`."""
-    from idps.reports.frame_counts import count_frames
+    from idps.reports import count_frames
 
     model = run.model
     chance = "probability" if model.outcome else "p_deep"

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from idps.cli.commands import Device, Model, Precision
+from idps.base import prepare_to_score
+from idps.cli.batch import Device, Model, Precision
 from idps.cli.terminal import counted, say, warn
 from idps.errors import InputError, UsageError
-from idps.startup import prepare_to_score
 
 if TYPE_CHECKING:
     from idps.live import Freeze
@@ -65,7 +65,7 @@ def watch(
     try:
         prepare_to_score()
         from idps import live
-        from idps.analyzer import Analyzer
+        from idps.analysis import Analyzer
 
         analyzer = Analyzer(
             model,
@@ -108,7 +108,7 @@ def _announce(url: str) -> None:
 
 
 def _tell(freeze: "Freeze") -> None:
-    from idps.live.cards import Card
+    from idps.live import Card
 
     card = Card(number=freeze.number, time_s=freeze.time_s, result=freeze.result)
     chance = f"probability of {card.positive} {card.probability}"

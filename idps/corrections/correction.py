@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classifiers import JES_TYPES
-from idps.bundle import NETWORK, Bundle
+from idps.core import NETWORK, Bundle, Settings
 from idps.corrections.shapes import Shape
 from idps.inputs import View
-from idps.settings import Settings
 
 
 class Action(StrEnum):

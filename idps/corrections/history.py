@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from idps.base import write_atomically
 from idps.corrections.correction import Correction
 from idps.corrections.steps import Namesake, Step
 from idps.errors import OutputError
-from idps.files import write_atomically
 
 FORMAT = 1
 FILE = "corrections/corrections.json"

@@ -1,18 +1,5 @@
-"""Maps of what drove a network's output, and checks of whether to believe them.
+"""Maps of what drove a network's output, and checks of whether to believe them."""
 
-Importing this package loads no torch.
-"""
+from lazy_loader import attach_stub
 
-from idps.explanations.catalogue import METHODS, TARGETS, UnsuitableMethodError
-from idps.explanations.explaining import explain
-from idps.explanations.results import Attribution, Checks, Explanation
-
-__all__ = [
-    "METHODS",
-    "TARGETS",
-    "Attribution",
-    "Checks",
-    "Explanation",
-    "UnsuitableMethodError",
-    "explain",
-]
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

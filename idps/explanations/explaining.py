@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from classifiers import RejectionReason
-from idps.analyzer import Analyzer
-from idps.blackbox.saved import FOLDER, BaselineModel
-from idps.bundle import BASE_VIEW_SIZE, GASTRIC, SHIPPED, WEIGHTS, Bundle
+from idps.analysis import Analyzer
+from idps.base import check_torch, needs_torch
+from idps.baseline import FOLDER, BaselineModel
+from idps.core import BASE_VIEW_SIZE, GASTRIC, SHIPPED, WEIGHTS, Bundle, FrameResult, Status
 from idps.errors import InputError, UsageError
+from idps.explanations.attribution import Attribution, Explanation
 from idps.explanations.catalogue import (
     FLATNESS,
     METHODS,
@@ -21,14 +23,11 @@ from idps.explanations.catalogue import (
     choose_methods,
     recognise,
 )
-from idps.explanations.page import claim
-from idps.explanations.results import Attribution, Explanation
-from idps.extras import check_torch, needs_torch
+from idps.explanations.explanation_page import claim
 from idps.inputs import ImageSource, View, read_image, shareable_view, take_view
-from idps.results import FrameResult, Status
 
 if TYPE_CHECKING:
-    from idps.explanations.subjects import NetworkOutput
+    from idps.explanations.network_outputs import NetworkOutput
     from idps.runs import Progress
 
 _JOB = "Explaining"
@@ -93,8 +92,8 @@ def explain(
     if not (evidence := frame.evidence) or not (frame.status == Status.SCORED or normal):
         raise InputError(f"The picture is unassessable, so it is not explained: {frame.reason}.")
     with needs_torch(_JOB):  # This takes seconds, which a picture that is turned away is spared.
-        from idps.explanations.checking import Checker
         from idps.explanations.methods import attribute
+        from idps.explanations.sanity_checks import Checker
     size = BASE_VIEW_SIZE if comparison else round(bundle.rules.view_size / analyzer.settings.zoom)
     view = take_view(rgb, evidence.field, size=size)
     asked = _call(comparison, view) if comparison else _region(bundle, view, frame, target)
@@ -130,8 +129,8 @@ def explain(
 
 def _region(bundle: Bundle, view: View, frame: FrameResult, target: str) -> _Asked:
     with needs_torch(_JOB):
-        from idps.explanations.subjects import region_subject
-        from idps.network.torch_runtime import load_network
+        from idps.explanations.network_outputs import region_subject
+        from idps.network import load_network
 
         network = load_network(bundle.files[WEIGHTS])
     basis = f"These maps are of the vessel network, whose data are in the card of {bundle.name}."
@@ -151,7 +150,7 @@ def _region(bundle: Bundle, view: View, frame: FrameResult, target: str) -> _Ask
 
 
 def _call(comparison: BaselineModel, view: View) -> _Asked:
-    from idps.explanations.subjects import call_subject
+    from idps.explanations.network_outputs import call_subject
 
     subject, call = call_subject(comparison.network, view, positive=True), comparison.positive
     if subject.output < 0.5:

@@ -11,9 +11,9 @@ from sklearn.linear_model import Ridge
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from idps.explanations.attribution import Plane
+from idps.explanations.network_outputs import NetworkOutput
 from idps.explanations.relevance import relevance
-from idps.explanations.results import Plane
-from idps.explanations.subjects import NetworkOutput
 
 _WINDOW_STEPS = 7  # across the picture; a window is two steps wide
 _PATCHES = 32

@@ -13,7 +13,7 @@ from captum.attr import LRP
 from captum.attr._utils.lrp_rules import Alpha1_Beta0_Rule, EpsilonRule
 from torch import Tensor, nn
 
-from idps.blackbox.resnet import ResNet, Sum
+from idps.baseline import ResNet, Sum
 
 
 class _PositiveTerms(EpsilonRule):

@@ -1,6 +1,5 @@
 """Results for other systems: PDF, DICOM, FHIR and GraphML."""
 
-from idps.exports.exporting import Exported, Refusal, export
-from idps.exports.shelf import copy_exports, withdraw_stale
+from lazy_loader import attach_stub
 
-__all__ = ["Exported", "Refusal", "copy_exports", "export", "withdraw_stale"]
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -5,9 +5,8 @@ No public terminology has the JES types or these features, so they are in idps's
 
 from dataclasses import dataclass
 
-from idps.features import Feature
-from idps.reports.calls import call_of
-from idps.results import LesionResult
+from idps.core import Feature, LesionResult
+from idps.reports import call_of
 
 
 @dataclass(frozen=True)

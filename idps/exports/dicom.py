@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
 
-from idps.exports.history import Issue, Version
 from idps.exports.identifiers import NAMESPACE
 from idps.exports.identity import Identity
+from idps.exports.lesion_summary import LesionSummary
 from idps.exports.measurement_report import SCHEME, measurement_report
-from idps.exports.summary import LesionSummary
+from idps.exports.versions import Issue, Version
 from idps.version import __version__
 
 MANUFACTURER = "idps"

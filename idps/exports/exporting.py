@@ -10,11 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from idps.bundle import GASTRIC
+from idps.base import EXPORTS, count_workers
+from idps.core import GASTRIC
 from idps.errors import IdpsError, InputError, UsageError
-from idps.exports.history import Issue, ReportVersions, open_history
-from idps.exports.identity import Identity, identify
-from idps.exports.shelf import (
+from idps.exports.export_dir import (
     WITHOUT_PICTURES,
     ExportedLesion,
     Format,
@@ -22,13 +21,10 @@ from idps.exports.shelf import (
     rescue,
     sweep,
 )
+from idps.exports.identity import Identity, identify
+from idps.exports.versions import Issue, ReportVersions, open_history
 from idps.inputs import absolute_path
-from idps.output_layout import EXPORTS
-from idps.parallel import count_workers
-from idps.runs import Run, load_run
-from idps.runs.folder import Folder
-from idps.runs.jobs import Progress, run_stage
-from idps.runs.recipe import fingerprint
+from idps.runs import Folder, Progress, Run, fingerprint, load_run, run_stage
 
 _CAUSES_SHOWN = 10
 

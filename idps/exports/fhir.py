@@ -10,10 +10,10 @@ from typing import Any
 
 from idps.exports import concepts
 from idps.exports.concepts import Concept, Quantity
-from idps.exports.history import Issue, Version
 from idps.exports.identifiers import NAMESPACE, uuid_of
-from idps.exports.subjects import PatientStudy
-from idps.exports.summary import LesionSummary
+from idps.exports.lesion_summary import LesionSummary
+from idps.exports.patient_study import PatientStudy
+from idps.exports.versions import Issue, Version
 
 Json = dict[str, Any]
 

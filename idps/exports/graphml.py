@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classifiers import JES_TYPES
+from idps.core import Evidence, FrameResult, Label
 from idps.errors import OutputError
-from idps.evidence import Evidence, Label
-from idps.exports.summary import LesionSummary, plain
-from idps.results import FrameResult
+from idps.exports.lesion_summary import LesionSummary, plain
 from vessel import Tracing, trace
 
 FORMAT = 1

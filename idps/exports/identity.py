@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from idps.core import LesionResult, Status
 from idps.errors import InputError
 from idps.exports.identifiers import uid_of
-from idps.exports.subjects import PatientStudy
-from idps.results import LesionResult, Status
+from idps.exports.patient_study import PatientStudy
 from idps.runs import Run
 
 _REFERENCE = ("SOPClassUID", "SeriesInstanceUID", "SOPInstanceUID")

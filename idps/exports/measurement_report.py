@@ -11,7 +11,7 @@ from idps.exports import concepts
 from idps.exports.concepts import Concept, Quantity
 from idps.exports.identifiers import uid_of
 from idps.exports.identity import SourceImage
-from idps.exports.summary import LesionSummary, plain
+from idps.exports.lesion_summary import LesionSummary, plain
 from idps.version import __version__
 
 SCHEME = "99IDPS"

@@ -13,10 +13,9 @@ from reportlab.platypus import Flowable, Frame, KeepInFrame
 from idps.exports import pdf_figures as figures
 from idps.exports import typesetting as ts
 from idps.exports.fonts import LOCK
-from idps.exports.summary import LesionSummary
+from idps.exports.lesion_summary import LesionSummary
 from idps.exports.typesetting import Bold, everywhere, grid, note, panel, text
-from idps.reports.calls import RESEARCH_ONLY
-from idps.reports.numbers import percent, sentence
+from idps.reports import RESEARCH_ONLY, percent, sentence
 from idps.version import __version__
 
 _MARGIN, _FOOT = 36, 48

@@ -12,9 +12,7 @@ from reportlab.platypus import Flowable
 
 from idps.exports import typesetting as ts
 from idps.exports.typesetting import Bold, PaintedBox, everywhere, grid, note, text
-from idps.reports.numbers import percent, plural, quantity, signed
-from idps.reports.pictures import Plate, jpeg_uri
-from idps.reports.reasons import FeatureRow
+from idps.reports import FeatureRow, Plate, jpeg_uri, percent, plural, quantity, signed
 
 Content = Mapping[str, Any]
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from idps.core import LesionResult
 from idps.errors import InputError
-from idps.exports.history import Issue
+from idps.exports.export_dir import Format
 from idps.exports.identity import Identity
-from idps.exports.shelf import Format
-from idps.exports.summary import summarise
-from idps.inputs.quiet import quietly
-from idps.results import LesionResult
+from idps.exports.lesion_summary import summarise
+from idps.exports.versions import Issue
+from idps.inputs.dicom import quietly
 
 
 class Renderer:
@@ -56,8 +56,8 @@ class Renderer:
             from idps.exports.fhir import render_fhir
 
             return {"": render_fhir(self.summary, self._identity.subject, issue, self._pdf)}
-        from idps.exports.capture import render_capture
         from idps.exports.dicom import render_dicom
+        from idps.exports.secondary_capture import render_capture
 
         picture = render_capture(self.summary)
         with quietly():  # pydicom would print a source's invalid ids, which must be repeated.

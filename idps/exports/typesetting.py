@@ -13,8 +13,8 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, Paragraph, Table
 
 from idps.exports.fonts import for_pdf
-from idps.exports.summary import plain
-from idps.reports.pictures import ScaleBar
+from idps.exports.lesion_summary import plain
+from idps.reports import ScaleBar
 
 INK, SOFT, RULE, WASH = map(HexColor, ("#16202a", "#55616d", "#dde2e7", "#f4f6f8"))
 RAISES, LOWERS = HexColor("#b8430b"), HexColor("#17659c")

@@ -71,7 +71,7 @@ def probe(source: "str | os.PathLike[str] | bytes | Dataset") -> Header:
 
 
 def _of_video(path: Path) -> Header:
-    from idps.inputs.video import open_video
+    from idps.inputs.video.reader import open_video
 
     try:
         with open_video(path) as video:
@@ -81,7 +81,7 @@ def _of_video(path: Path) -> Header:
 
 
 def _of_dicom(source: "BinaryIO | Dataset") -> Header:
-    from idps.inputs.dicom import open_dicom, positive_numbers, reading_dicom
+    from idps.inputs.dicom.dataset import open_dicom, positive_numbers, reading_dicom
 
     try:
         dicom = open_dicom(source)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from idps.errors import InputError
-from idps.inputs.decoding import ImageSource, check_size, decode
+from idps.inputs.stills import ImageSource, check_size, decode
 
 _WIDE_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _JPEG_NOISE = 32

@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.errors import InputError
-from idps.inputs.decoding import open_file
 from idps.inputs.header import probe
-from idps.timeline import Timeline
+from idps.inputs.stills import open_file
+from idps.inputs.video.timeline import Timeline
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-    from idps.inputs.freezes import FreezeInterval
-    from idps.inputs.video import Video
+    from idps.inputs.video.freezes import FreezeInterval
+    from idps.inputs.video.reader import Video
 
 _SHORTEST_FREEZE_S = 0.3
 _SHORTEST_FADING_FREEZE_S = 1.5
@@ -66,8 +66,8 @@ class Recording:
         if self._is_stills:
             yield from self._stills(0)
             return
-        from idps.inputs.freezes import FreezeFinder
-        from idps.inputs.sharpest import SharpestFrames
+        from idps.inputs.video.freezes import FreezeFinder
+        from idps.inputs.video.sharpest import SharpestFrames
 
         finder, kept = FreezeFinder(), _Freezes()
         count, end_s, due_s, damage = 0, 0.0, 0, None
@@ -107,17 +107,17 @@ class Recording:
         raise InputError(_GONE)
 
     def _open(self) -> "AbstractContextManager[Video]":
-        from idps.inputs.video import open_dicom_video, open_video
+        from idps.inputs.video.reader import open_dicom_video, open_video
 
         if isinstance(self._source, Path):
             return open_video(self._source)
-        from idps.inputs.dicom import open_dicom
+        from idps.inputs.dicom.dataset import open_dicom
 
         return open_dicom_video(open_dicom(self._source))
 
     def _stills(self, first: int) -> Iterator[Shot]:
-        from idps.inputs.dicom import open_dicom
-        from idps.inputs.dicom_pixels import read_frames
+        from idps.inputs.dicom.dataset import open_dicom
+        from idps.inputs.dicom.pixels import read_frames
 
         source = self._source
         with open_file(source) if isinstance(source, Path) else nullcontext(source) as opened:

@@ -1,6 +1,5 @@
 """The live display: the evidence and the call whenever the picture is frozen."""
 
-from idps.live.cards import Freeze
-from idps.live.watching import Watched, watch
+from lazy_loader import attach_stub
 
-__all__ = ["Freeze", "Watched", "watch"]
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

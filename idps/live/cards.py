@@ -5,14 +5,23 @@ from functools import cached_property
 
 import cv2
 
+from idps.core import FrameResult, LesionResult, ModelInfo
 from idps.inputs import find_field, take_view
-from idps.live.drawing import EvidenceNote, draw_evidence, finding, legend
-from idps.live.framing import Rgb
-from idps.live.pen import Colour
-from idps.reports.calls import call_of, decimals_of, gloss, headline, named
-from idps.reports.numbers import amount, clock, percent, sentence
-from idps.reports.pictures import jpeg_uri
-from idps.results import FrameResult, LesionResult, ModelInfo
+from idps.live.evidence_overlay import EvidenceNote, draw_evidence, finding, legend
+from idps.live.field_tracking import Rgb
+from idps.live.text_painter import Colour
+from idps.reports import (
+    amount,
+    call_of,
+    clock,
+    decimals_of,
+    gloss,
+    headline,
+    jpeg_uri,
+    named,
+    percent,
+    sentence,
+)
 
 TONES: dict[str, Colour] = {
     "deep": (255, 138, 101),

@@ -9,14 +9,13 @@ import cv2
 import numpy as np
 
 from idps.errors import InputError
-from idps.inputs.frames import Frame
-from idps.inputs.freezes import FreezeFinder, FreezeInterval
-from idps.live.analyst import AnalysisThread
-from idps.live.board import SHOWN_S, DisplayState, Signal
-from idps.live.framing import Rgb
-from idps.live.page import Page
+from idps.inputs.video import Frame, FreezeFinder, FreezeInterval
+from idps.live.analysis_thread import AnalysisThread
+from idps.live.capture_source import CaptureSource
+from idps.live.display_state import SHOWN_S, DisplayState, Signal
+from idps.live.field_tracking import Rgb
+from idps.live.live_page import Page
 from idps.live.recorder import Recorder
-from idps.live.sources import CaptureSource
 
 _STALL_S = 1.0
 _BLANK_S, _BLANK_PX, _BLANK_CHANGE = 0.3, 64, 0.1

@@ -10,14 +10,14 @@ from pathlib import Path
 import av
 import cv2
 
+from idps.core import ModelInfo
 from idps.errors import OutputError, UsageError
 from idps.inputs import OWN_VIDEO, View
-from idps.inputs.frames import Frame
-from idps.live.board import DisplaySnapshot
-from idps.live.canvas import HEIGHT, PANE_PX, WIDTH, draw_scene, with_picture
-from idps.live.drawing import draw_evidence
-from idps.live.framing import Blanker, Rgb
-from idps.results import ModelInfo
+from idps.inputs.video import Frame
+from idps.live.display_state import DisplaySnapshot
+from idps.live.evidence_overlay import draw_evidence
+from idps.live.field_tracking import Blanker, Rgb
+from idps.live.video_layout import HEIGHT, PANE_PX, WIDTH, draw_scene, with_picture
 
 _TICK = Fraction(1, 90_000)
 _FRAME_S = 0.04

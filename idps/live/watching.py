@@ -8,14 +8,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from idps.analyzer import Analyzer
-from idps.live.analyst import AnalysisThread
+from idps.analysis import Analyzer
+from idps.base import LocalServer
+from idps.live.analysis_thread import AnalysisThread
+from idps.live.capture_source import name_source
 from idps.live.cards import Freeze
 from idps.live.feed import Feed
-from idps.live.page import Page
+from idps.live.live_page import Page
 from idps.live.recorder import Recorder
-from idps.live.sources import name_source
-from idps.serving import LocalServer
 
 _TICK_S = 0.05
 _BROWSER_START_S = 10.0

@@ -1,7 +1,5 @@
 """The network that turns a picture into maps, and the runtimes that run it."""
 
-from idps.network.devices import open_runtime
-from idps.network.layout import VIEW_SIZE
-from idps.network.maps import Maps, Runtime, predict_maps
+from lazy_loader import attach_stub
 
-__all__ = ["VIEW_SIZE", "Maps", "Runtime", "open_runtime", "predict_maps"]
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

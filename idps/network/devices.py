@@ -4,8 +4,8 @@ import ctypes
 import logging
 import sys
 
+from idps.base import needs_torch
 from idps.errors import UsageError
-from idps.extras import needs_torch
 from idps.network.maps import Runtime
 
 DEVICES = ("auto", "cpu", "cuda")

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from idps.base import hidden
 from idps.network.maps import unbatched
-from idps.startup import hidden
 
 # OpenVINO reports its import to Google Analytics unless `openvino_telemetry` is missing.
 with hidden("openvino_telemetry"):

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ava import Ava
-from idps.evidence import PALETTE, Label
-from idps.reports.calls import call_of
+from idps.core import PALETTE, Label, LesionResult
 from idps.reports.numbers import figures, physical
-from idps.reports.pictures import VESSEL_LABELS, Plate, ScaleBar, jpeg_uri
-from idps.results import LesionResult
+from idps.reports.overlays import VESSEL_LABELS, Plate, ScaleBar, jpeg_uri
+from idps.reports.prediction_text import call_of
 
 MAX_CLOSE_UPS = 4
 

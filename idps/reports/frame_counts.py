@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from idps.bundle import VESSELS
-from idps.results import FrameResult, ModelInfo, Status
+from idps.core import VESSELS, FrameResult, ModelInfo, Status
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from urllib.parse import quote
 
-from idps.reports.calls import Call, call_of, decimals_of, headline, named, subject
-from idps.reports.corrections import before, call_changed, corrections_made
+from idps.core import LesionResult, ModelInfo, Status
+from idps.reports.correction_notes import before, call_changed, corrections_made
 from idps.reports.frame_counts import FrameCounts, count_frames, reads_me_nbi
-from idps.reports.pages import render_page
-from idps.reports.vessels import measures_vessels
-from idps.results import LesionResult, ModelInfo, Status
+from idps.reports.prediction_text import Call, call_of, decimals_of, headline, named, subject
+from idps.reports.templating import render_page
+from idps.reports.vessel_features import measures_vessels
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from idps.core import LesionResult, Status
 from idps.reports.frame_counts import is_other_view
 from idps.reports.numbers import plural, runs
-from idps.results import LesionResult, Status
 
 _COPY = "a copy of another frame, counted once"
 _MAX_RUNS = 12

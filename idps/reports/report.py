@@ -6,21 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from classifiers import JES_TYPES
-from idps.evidence import PALETTE
-from idps.files import write_atomically
-from idps.reports.calls import call_of, decimals_of, gloss, headline, named, subject
-from idps.reports.changes import CHANGE_NOTE, change_sentence
+from idps.base import write_atomically
+from idps.core import PALETTE, FrameResult, LesionResult
 from idps.reports.closeups import close_ups
-from idps.reports.corrections import before, call_changed, corrections_made
-from idps.reports.deciding_frame import deciding_frame
+from idps.reports.contributions import feature_rows, reasons
+from idps.reports.correction_notes import before, call_changed, corrections_made
+from idps.reports.counterfactual_text import CHANGE_NOTE, change_sentence
+from idps.reports.frame_choice import deciding_frame
 from idps.reports.frame_counts import count_frames, distinct_scored
 from idps.reports.left_out import left_out_sections
-from idps.reports.pages import render_page
-from idps.reports.pictures import Plate, make_plate
-from idps.reports.reasons import feature_rows, reasons
-from idps.reports.timelines import charts, moments
-from idps.reports.vessels import caution, measures_vessels
-from idps.results import FrameResult, LesionResult
+from idps.reports.overlays import Plate, make_plate
+from idps.reports.prediction_text import call_of, decimals_of, gloss, headline, named, subject
+from idps.reports.templating import render_page
+from idps.reports.timeline_chart import charts, moments
+from idps.reports.vessel_features import caution, measures_vessels
 
 MAX_FRAMES = 20
 

@@ -1,5 +1,5 @@
 """A local page on which to check a run, and correct it."""
 
-from idps.review.serving import Review, serve
+from lazy_loader import attach_stub
 
-__all__ = ["Review", "serve"]
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

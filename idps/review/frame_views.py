@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from classifiers import RejectionReason
+from idps.base import printable
+from idps.core import Feature, Status
 from idps.errors import InputError, OutputError
-from idps.features import Feature
-from idps.reports.numbers import clock, figures, quantity, sentence
-from idps.results import Status
-from idps.review.desk import ReviewSession, Slot, Snapshot
-from idps.review.pictures import field_box
-from idps.review.scenes import scene
-from idps.runs.names import printable
+from idps.reports import clock, figures, quantity, sentence
+from idps.review.frame_images import field_box
+from idps.review.outlines import scene
+from idps.review.session import ReviewSession, Slot, Snapshot
 
 _Values = Mapping[str, float | None]
 _NO_BOX = (0, 0, 800, 700)

@@ -4,19 +4,28 @@ import math
 from pathlib import Path
 from typing import Any
 
-from idps.evidence import PALETTE
-from idps.lesions import too_many
-from idps.reports.calls import RESEARCH_ONLY, call_of, decimals_of, gloss, headline, named
-from idps.reports.corrections import before
-from idps.reports.numbers import percent, runs, sentence
-from idps.reports.reasons import feature_rows, reasons
-from idps.reports.vessels import caution
-from idps.results import LesionResult, Status
-from idps.review.desk import ReviewSession, Slot
+from idps.analysis import too_many
+from idps.base import printable
+from idps.core import PALETTE, LesionResult, Status
+from idps.reports import (
+    RESEARCH_ONLY,
+    before,
+    call_of,
+    caution,
+    decimals_of,
+    feature_rows,
+    gloss,
+    headline,
+    named,
+    percent,
+    reasons,
+    runs,
+    sentence,
+)
 from idps.review.frame_views import feature_cell, frame_tile, unit_of
 from idps.review.proposals import proposed_lesions, unused_ids
-from idps.runs.grouping import Group
-from idps.runs.names import printable
+from idps.review.session import ReviewSession, Slot
+from idps.runs import Group
 
 _NEIGHBOURS = 60  # lesions on either side in a contact sheet; --group-by file makes thousands
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, groupby, pairwise
 
-from idps.reports.frame_counts import distinct_scored, is_other_view
-from idps.results import FrameResult, Status
-from idps.review.desk import Slot, Snapshot
-from idps.runs.grouping import Group
-from idps.runs.names import folded, printable
+from idps.base import folded, printable
+from idps.core import FrameResult, Status
+from idps.reports import distinct_scored, is_other_view
+from idps.review.session import Slot, Snapshot
+from idps.runs import Group
 
 MIN_GAP = 3  # frames of other kinds in a row; one or two are usual between views of one lesion
 

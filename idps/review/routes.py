@@ -8,18 +8,18 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from idps.base import Request, Response
 from idps.corrections import StaleError
 from idps.errors import IdpsError, UsageError
-from idps.reports.numbers import plural
-from idps.review.desk import ReviewSession, Slot
+from idps.reports import plural
+from idps.review.commands import Order, step_for
+from idps.review.frame_images import no_picture_jpeg, picture_jpeg, thumbnail_jpeg
 from idps.review.frame_views import frame_view
 from idps.review.lesion_views import lesion_view, opening_frame, run_view, sheet_view, worklist
-from idps.review.orders import Order, step_for
-from idps.review.past import PastCases
-from idps.review.pictures import no_picture_jpeg, picture_jpeg, thumbnail_jpeg
-from idps.review.refreshing import Refresher
-from idps.review.scenes import scene
-from idps.serving import Request, Response
+from idps.review.outlines import scene
+from idps.review.past_cases import PastCases
+from idps.review.refresher import Refresher
+from idps.review.session import ReviewSession, Slot
 
 _STATIC = Path(__file__).with_name("static")
 _KINDS = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}

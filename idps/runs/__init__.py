@@ -1,10 +1,5 @@
-"""Batch jobs: files in, a folder of tables, masks and reports out."""
+"""The stored run: its files, the record of each frame, and the rows of its tables."""
 
-from idps.runs.jobs import Progress
-from idps.runs.loading import load_run
-from idps.runs.measuring import Measured, measure
-from idps.runs.run import Run
-from idps.runs.scoring import score
-from idps.runs.views import refresh
+from lazy_loader import attach_stub
 
-__all__ = ["Measured", "Progress", "Run", "load_run", "measure", "refresh", "score"]
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

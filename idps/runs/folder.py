@@ -20,11 +20,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from idps.bundle import check_no_model
+from idps.base import RECORDS, STORE, folded, safe_stem, write_atomically
+from idps.core import check_no_model
 from idps.errors import OutputError
-from idps.files import write_atomically
-from idps.output_layout import RECORDS, STORE
-from idps.runs.names import folded, safe_stem
 
 FORMAT = 3
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from idps.results import FrameResult, Status
-from idps.runs.codes import Aliases, code_for
-from idps.runs.roster import Entry
+from idps.core import FrameResult, Status
+from idps.runs.file_index import Entry
+from idps.runs.pseudonyms import Aliases, code_for
 
 Row = tuple[Entry, FrameResult]
 

@@ -6,10 +6,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from idps.failures import no_pictures
+from idps.analysis import no_pictures
+from idps.base import Item, Result, is_output, map_in_threads
 from idps.inputs import Source, absolute_path, find_sources
-from idps.output_layout import is_output
-from idps.parallel import Item, Result, map_in_threads
 
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 GroupBy = Literal["folder", "file"]

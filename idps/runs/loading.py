@@ -3,17 +3,17 @@
 import os
 from pathlib import Path
 
-from idps.bundle import MANIFEST, Bundle
+from idps.base import FILE_INDEX, MODELS
+from idps.core import MANIFEST, Bundle
 from idps.corrections import Corrections
 from idps.errors import ModelError, UsageError
-from idps.output_layout import FILE_INDEX, MODELS
-from idps.runs.assembling import assemble
+from idps.runs.assembly import assemble
+from idps.runs.collection import stored_entries
+from idps.runs.file_index import FileIndex
 from idps.runs.folder import read_salt
-from idps.runs.gathering import stored_entries
 from idps.runs.jobs import absolute
-from idps.runs.recipe import Recipe
-from idps.runs.roster import FileIndex
 from idps.runs.run import Run
+from idps.runs.scoring_recipe import Recipe
 from idps.runs.store import Store
 
 

@@ -11,12 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ava import Ava
-from idps.evidence import Evidence
+from idps.core import Evidence, FrameResult, Settings
 from idps.inputs import Field
 from idps.network import Maps
-from idps.results import FrameResult
 from idps.runs.migration import code_for_sentence
-from idps.settings import Settings
 
 FORMAT = 2
 

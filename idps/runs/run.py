@@ -5,18 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from idps.analyzer import Analyzer
-from idps.bundle import Bundle
+from idps.analysis import Analyzer, describe, judge_lesion
+from idps.base import REPORTS
+from idps.core import Bundle, FrameResult, LesionResult, ModelInfo, Settings, Status
 from idps.corrections import Corrections
-from idps.lesions import describe, judge_lesion
-from idps.output_layout import REPORTS
-from idps.results import FrameResult, LesionResult, ModelInfo, Status
-from idps.runs.codes import patient_code
+from idps.runs.file_index import Entry, FileIndex
 from idps.runs.folder import names_by_subject
 from idps.runs.grouping import Group
-from idps.runs.recipe import Recipe, fingerprint
-from idps.runs.roster import Entry, FileIndex
-from idps.settings import Settings
+from idps.runs.pseudonyms import patient_code
+from idps.runs.scoring_recipe import Recipe, fingerprint
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -13,18 +13,13 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 from zipfile import BadZipFile
 
-from idps.bundle import Bundle
+from idps.analysis import describe, failed_frame
+from idps.base import MODELS, RECORDS, write_atomically
+from idps.core import Bundle, Evidence, FrameResult, Settings, Status
 from idps.errors import ModelError, OutputError
-from idps.evidence import Evidence
-from idps.failures import failed_frame
-from idps.files import write_atomically
-from idps.lesions import describe
-from idps.output_layout import MODELS, RECORDS
-from idps.results import FrameResult, Status
+from idps.inputs.video import Timeline
 from idps.runs import records
-from idps.runs.recipe import Recipe, fingerprint
-from idps.settings import Settings
-from idps.timeline import Timeline
+from idps.runs.scoring_recipe import Recipe, fingerprint
 
 _Part = TypeVar("_Part")
 _STORED = re.compile(r"([0-9a-f]{32}-(?:[0-9]+|all|chosen))-[0-9a-f]{12}(-[0-9a-f]+)?\.(zip|json)")

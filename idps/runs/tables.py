@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from ava import Ava, size_class
 from classifiers import JES_TYPES
-from idps.results import FrameResult, LesionResult, Status
-from idps.runs.sheets import Cell, csv_block, csv_line
+from idps.core import FrameResult, LesionResult, Status
+from idps.runs.table_formats import Cell, csv_block, csv_line
 
 _TYPE_NAMES = np.array(["", *JES_TYPES])
 

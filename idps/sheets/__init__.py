@@ -1,7 +1,5 @@
 """Users' CSV and xlsx sheets, as people keep them."""
 
-from idps.sheets.headers import CENTRE, FILE, LESION, PATIENT, simplified
-from idps.sheets.reading import read_sheet
-from idps.sheets.rows import Row, Sheet
+from lazy_loader import attach_stub
 
-__all__ = ["CENTRE", "FILE", "LESION", "PATIENT", "Row", "Sheet", "read_sheet", "simplified"]
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -1,7 +1,5 @@
 """Seeded pictures of magnified oesophageal mucosa, with exact truth."""
 
-from idps.simulator.frames import simulate
-from idps.simulator.impostors import IMPOSTORS, simulate_impostor
-from idps.simulator.scene import Scene, SimulatedFrame
+from lazy_loader import attach_stub
 
-__all__ = ["IMPOSTORS", "Scene", "SimulatedFrame", "simulate", "simulate_impostor"]
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

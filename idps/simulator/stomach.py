@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.gastric.findings import FINDINGS
+from idps.core.gastric_findings import FINDINGS
 from idps.simulator import artefacts, camera
 from idps.simulator.canvas import Canvas, Plane, Tubes, smoothstep, tint
 

@@ -1,6 +1,5 @@
 """Fine-tune the network on a site's own labels, or rebuild it. Training needs the torch extra."""
 
-from idps.training.job import train
-from idps.training.summary import Measure, Summary, Trained
+from lazy_loader import attach_stub
 
-__all__ = ["Measure", "Summary", "Trained", "train"]
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -6,19 +6,18 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from idps.bundle import CARD, DEPTH, NETWORK, RULES, SEEN, Bundle, Rules
+from idps.core import CARD, DEPTH, NETWORK, RULES, SEEN, Bundle, Provenance, Rules
 from idps.errors import InputError, UsageError
-from idps.network.openvino_runtime import OpenVinoRuntime
-from idps.seen import Provenance
+from idps.network import OpenVinoRuntime
 from idps.training.boxes import BoxedFrame, read_boxed_frames
 from idps.training.calibration import Calibration, calibrate, sight
 from idps.training.card import write_card
+from idps.training.checkpoints import CheckpointStore
 from idps.training.export import export
 from idps.training.loop import Schedule
 from idps.training.options import Options
 from idps.training.recipe import adapt, pretrain
 from idps.training.summary import Trained
-from idps.training.workshop import CheckpointStore
 from idps.version import __version__
 
 PRETRAINED = Path(__file__).with_name("pretrained.safetensors")

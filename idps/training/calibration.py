@@ -9,12 +9,11 @@ from classifiers import JES_TYPES
 from fitting import OutcomeModel
 from fitting.cohort import MeasuredFrame, draw_cohort
 from fitting.prior import fit_prior, operating_point
-from idps.bundle import Rules
+from idps.analysis import read_view
+from idps.core import FEATURES, Rules
 from idps.errors import InputError
-from idps.features import FEATURES
 from idps.inputs import View, read_image, take_view
 from idps.network import VIEW_SIZE, Maps, Runtime, predict_maps
-from idps.reading import read_view
 from idps.training.boxes import BoxedFrame
 
 ZOOMS = (1.0, 0.8, 0.9, 1.12, 1.25)

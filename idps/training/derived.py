@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from fitting import OutcomeModel
-from idps.bundle import CARD, DEPTH, NEVER_SQUAMOUS, RULES, SEEN, Bundle, Rules
+from idps.core import CARD, DEPTH, NEVER_SQUAMOUS, RULES, SEEN, Bundle, Rules
 from idps.training.summary import Summary
 from idps.version import __version__
 

@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.network.layout import MID_GREY, REGION_STRIDE, level
-from idps.simulator import SimulatedFrame
-from idps.simulator.canvas import smoothstep
+from idps.network import MID_GREY, REGION_STRIDE, level
+from idps.simulator import SimulatedFrame, smoothstep
 
 TYPE_LABELS = ((0,), (1,), (2,), (3,), (0, 1), (0, 1, 2))
 """The JES types that each label, from 1, allows. The last two mean B1, or B2, at worst."""

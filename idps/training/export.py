@@ -8,9 +8,8 @@ import onnx
 import torch
 from safetensors.torch import save
 
-from idps.bundle import NETWORK, WEIGHTS
-from idps.network.layout import STRIDE
-from idps.network.torch_runtime import load_network
+from idps.core import NETWORK, WEIGHTS
+from idps.network import STRIDE, load_network
 from idps.training.loop import portable_weights
 
 

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from idps.bundle import GASTRIC, Bundle, check_destination
+from idps.base import check_torch, needs_torch
+from idps.core import GASTRIC, Bundle, check_destination
 from idps.errors import UsageError
-from idps.extras import check_torch, needs_torch
 from idps.inputs import absolute_path
 from idps.training.options import STOMACH, Options, Reporter
 from idps.training.summary import Trained, check_summary_place
@@ -110,7 +110,7 @@ def train(
     check_destination(options.out)
     check_summary_place(options.out)
     check_torch(_JOB)
-    from idps.training.labels import read_labels
+    from idps.training.labels.discovery import read_labels
 
     rebuilding = from_simulation or hold_out is not None or folds or surface or pretrain_steps
     given = [name for name in _TUNING_ONLY if getattr(options, name) is not None]
@@ -134,9 +134,9 @@ def train(
         )
 
     with needs_torch(_JOB):  # This takes many seconds, which the usual mistakes are spared.
-        from idps.gastric.training import train_gastric
-        from idps.network.torch_runtime import require_device
+        from idps.network import require_device
         from idps.training.building import rebuild
+        from idps.training.gastric.pipeline import train_gastric
         from idps.training.tuning import fine_tune
     require_device(device)
     if sheet:
@@ -158,7 +158,7 @@ def _gastric_sheet(options: Options) -> Path | None:
     Raises:
         UsageError: The data, the starting model and the options are not all of one kind.
     """
-    from idps.gastric.labels import SHEETS, find_sheet
+    from idps.training.gastric.label_sheet import SHEETS, find_sheet
 
     from_gastric = bool(options.model and Bundle.load(options.model).rules.kind == GASTRIC)
     asked = from_gastric or options.semi_supervised or options.organ == STOMACH

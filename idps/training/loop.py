@@ -16,7 +16,7 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from idps.files import write_atomically
+from idps.base import write_atomically
 
 Batches = Callable[[np.random.Generator], list[dict[str, NDArray]]]
 Progress = Callable[[int, dict[str, float]], None]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from idps.network.layout import REGION_STRIDE
+from idps.network import REGION_STRIDE
 from idps.training.examples import TYPE_LABELS
 from idps.training.loop import forward
 

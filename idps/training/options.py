@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from idps.bundle import SHIPPED
+from idps.core import SHIPPED, Settings
 from idps.errors import UsageError
-from idps.settings import Settings
 
 Reporter = Callable[[str, int, int], None]
 """Is told the stage, how much of it is done, and how much there is."""

@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from idps.network.architecture import Network
-from idps.network.torch_runtime import TorchRuntime, load_network
+from idps.network import Network, TorchRuntime, load_network
 from idps.training.boxes import BoxedFrame
 from idps.training.examples import Example, crop
 from idps.training.loop import Progress, Schedule, optimise

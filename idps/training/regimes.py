@@ -9,8 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from idps.network.architecture import Network
-from idps.network.torch_runtime import load_network
+from idps.network import Network, load_network
 from idps.training.examples import Example, crop
 from idps.training.loop import Progress, Schedule, optimise
 from idps.training.loss import taught_and_kept

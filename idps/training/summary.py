@@ -4,10 +4,10 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from idps.bundle import Bundle
+from idps.base import write_atomically
+from idps.core import Bundle
 from idps.errors import OutputError
-from idps.files import write_atomically
-from idps.reports.numbers import sentence
+from idps.reports import sentence
 
 SUMMARY = "training.json"
 FORMAT = 1

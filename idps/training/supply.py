@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.network.layout import VIEW_SIZE
+from idps.network import VIEW_SIZE
 from idps.simulator import IMPOSTORS, simulate, simulate_impostor
 from idps.training.examples import Example, from_simulation
 

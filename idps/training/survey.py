@@ -6,15 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classifiers import Assessment, KindProbabilities, RejectionReason
-from idps.bundle import Rules
+from idps.analysis import Measurement, classify, read_view
+from idps.core import Rules
 from idps.errors import InputError
-from idps.examining import classify
-from idps.inputs import Field, View, find_field, take_view
+from idps.inputs import Field, View, find_field, picture_digest, take_view
 from idps.network import Runtime, predict_maps
-from idps.originals import picture_digest
-from idps.reading import Measurement, read_view
-from idps.training.labels import Labelled, Truth
-from idps.training.labels.truth import VESSELS, among
+from idps.training.labels.truth import VESSELS, Labelled, Truth, among
 from idps.training.patients import likeness
 
 FOREIGN_REASONS = (

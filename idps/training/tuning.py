@@ -8,25 +8,25 @@ from statistics import median
 from typing import NamedTuple
 
 from classifiers import Assessment, RejectionReason
-from idps.bundle import BASE_VIEW_SIZE, CLASSIFIER, NETWORK, WEIGHTS, Bundle, Rules
+from idps.core import BASE_VIEW_SIZE, CLASSIFIER, NETWORK, WEIGHTS, Bundle, Rules
 from idps.errors import InputError, UsageError
-from idps.network import Runtime
-from idps.network.openvino_runtime import OpenVinoRuntime
-from idps.originals import picture_digest
-from idps.training.comparison import Tally, blind_spots, compare
+from idps.inputs import picture_digest
+from idps.network import OpenVinoRuntime, Runtime
+from idps.training.checkpoints import CheckpointStore
+from idps.training.data_sheets import listed_patients
 from idps.training.derived import depth_note, derive, tuned_rules
 from idps.training.examples import Example
 from idps.training.export import export
-from idps.training.labels import LabelledSet, Mark
-from idps.training.lessons import lesson
+from idps.training.labels.discovery import LabelledSet
+from idps.training.labels.truth import Mark
+from idps.training.mask_metrics import Tally, blind_spots, compare
 from idps.training.options import OESOPHAGUS, OTHER, Options, told
 from idps.training.origins import infer_patients
 from idps.training.patients import Split, copies, split_patients
 from idps.training.regimes import FAMILIAR, FOREIGN, tune
-from idps.training.sheets import listed_patients
 from idps.training.summary import Summary, Trained
 from idps.training.survey import FOREIGN_REASONS, Surveyed, look, survey, view_at
-from idps.training.workshop import CheckpointStore
+from idps.training.targets import lesson
 
 _LEAST_ZOOM = 0.5
 _MAX_REJECTED = 0.2  # of the frames with vessel labels, for the frame classifier to be kept

@@ -6,12 +6,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.evidence import Label
+from idps.core import Label
 from idps.inputs import View
-from idps.network import Runtime, predict_maps
-from idps.network.layout import level
-from idps.network.orientation import Pose
-from idps.simulator.canvas import smoothstep
+from idps.network import Pose, Runtime, level, predict_maps
+from idps.simulator import smoothstep
 from idps.training.boxes import BoxedFrame
 from idps.training.examples import Example, as_bytes, plainness
 

@@ -5,10 +5,10 @@ import pytest
 
 from benchmarks.fitting_sites import NAMES, plain_cohort
 from fitting import Outcome
+from fitting.baselines import FITTERS, jes_rule
 from fitting.cases import FittingError, deal
 from fitting.crossvalidation import PRIOR, cross_validate, redealt
 from fitting.performance import Calls
-from fitting.rivals import FITTERS, jes_rule
 from fitting.site import fit_site
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from idps.bundle import Bundle
+from idps.core.bundle import Bundle
 
 MODEL = Bundle.load().depth
 INPUTS = MODEL.specification.inputs

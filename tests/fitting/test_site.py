@@ -11,7 +11,7 @@ from benchmarks.fitting_sites import NAMES, plain_cohort
 from fitting import Outcome, OutcomeModel
 from fitting.cases import FittingError
 from fitting.site import ONLY_RECALIBRATED, fit_site
-from fitting.steps import Steps
+from fitting.step_functions import Steps
 
 
 def fit(cases, prior=None):

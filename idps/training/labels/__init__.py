@@ -1,6 +1,5 @@
 """Users' labels, in whatever form they have them, as one kind of labelled frame."""
 
-from idps.training.labels.finding import LabelledSet, read_labels
-from idps.training.labels.truth import Labelled, Mark, Truth
+from lazy_loader import attach_stub
 
-__all__ = ["Labelled", "LabelledSet", "Mark", "Truth", "read_labels"]
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from idps.errors import InputError
 from idps.inputs import read_mask
-from idps.training.labels.pictures import Finder
-from idps.training.labels.shapes import Drawing, Drawn
+from idps.training.labels.image_finder import Finder
+from idps.training.labels.shape_labels import Drawing, Drawn
 
 _FARTHEST_PX = 100_000
 _MOST_PIXELS = 10**8

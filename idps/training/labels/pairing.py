@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from idps.base import safe_stem
 from idps.errors import InputError, UsageError
 from idps.inputs import absolute_path
-from idps.runs.names import safe_stem
 from idps.sheets import simplified
-from idps.training.labels.pictures import (
+from idps.training.labels.image_finder import (
     MASK_WORDS,
     PICTURE_WORDS,
     is_in,

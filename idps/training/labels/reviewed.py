@@ -8,11 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from idps.core import FrameResult, Label
 from idps.corrections import Action, Correction, Corrections, sight
 from idps.errors import InputError
-from idps.evidence import Label
 from idps.inputs import take_view
-from idps.results import FrameResult
 from idps.runs import Run
 from idps.training.labels.truth import TYPED, Labelled, Mark, Truth, among
 from idps.training.origins import Origin

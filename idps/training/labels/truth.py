@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.errors import InputError
-from idps.inputs import read_image
-from idps.originals import content_hash, read_original
+from idps.inputs import content_hash, read_image, read_original
 from idps.training.origins import Origin
 
 

@@ -34,7 +34,7 @@ def test_it_writes_a_video_without_a_page_and_says_what_the_calls_rest_on(run, c
 
 
 def test_without_a_video_it_gives_the_page_s_address(run, clip, monkeypatch):
-    monkeypatch.setattr("idps.live.board.SHOWN_S", 0.1)
+    monkeypatch.setattr("idps.live.display_state.SHOWN_S", 0.1)
     status, said = run(clip, "--no-browser")
     assert status == 0
     assert said.startswith("Open http://127.0.0.1:")

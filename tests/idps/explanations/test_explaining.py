@@ -6,11 +6,11 @@ import pytest
 from PIL import Image
 
 from idps import Analyzer, InputError, ModelError, OutputError, UsageError
-from idps.blackbox import FOLDER
-from idps.blackbox.resnet import from_imagenet
-from idps.blackbox.saved import BaselineModel, claim
-from idps.bundle import GASTRIC, Bundle, Rules
+from idps.baseline import FOLDER
+from idps.baseline.resnet import from_imagenet
+from idps.baseline.saved_model import BaselineModel, claim
 from idps.cli import main
+from idps.core.bundle import GASTRIC, Bundle, Rules
 from idps.explanations import METHODS, UnsuitableMethodError, explain
 from idps.explanations.catalogue import choose_methods
 from idps.inputs import read_image
@@ -133,7 +133,7 @@ sockets = []
 sys.addaudithook(lambda event, _: event.startswith("socket.") and sockets.append(event))
 import idps.cli.app
 assert "idps.explanations" not in sys.modules
-import idps.blackbox, idps.explanations
+import idps.baseline, idps.explanations
 assert "torch" not in sys.modules
 idps.explain(sys.argv[1], method="grad-cam")
 assert not {"socket.connect", "socket.getaddrinfo", "socket.sendto"} & set(sockets), sockets

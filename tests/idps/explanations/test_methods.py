@@ -4,12 +4,12 @@ import torch
 from scipy.ndimage import center_of_mass
 from torch import nn
 
-from idps.blackbox.resnet import from_imagenet
-from idps.bundle import WEIGHTS, Bundle
+from idps.baseline.resnet import from_imagenet
+from idps.core.bundle import WEIGHTS, Bundle
 from idps.explanations import METHODS
-from idps.explanations.checking import Checker
 from idps.explanations.methods import attribute
-from idps.explanations.subjects import NetworkOutput, call_subject, region_subject
+from idps.explanations.network_outputs import NetworkOutput, call_subject, region_subject
+from idps.explanations.sanity_checks import Checker
 from idps.inputs import find_field, take_view
 from idps.network import predict_maps
 from idps.network.torch_runtime import TorchRuntime, load_network
@@ -158,7 +158,7 @@ def test_shuffling_exposes_a_map_that_ignores_the_weights(corner, vessels):
 def test_a_shuffle_that_blanks_the_map_does_not_pass_it(corner, monkeypatch):
     plane = attribute(corner, "saliency")
     shuffled = iter([0 * plane, -plane])
-    monkeypatch.setattr("idps.explanations.checking.attribute", lambda *_: next(shuffled))
+    monkeypatch.setattr("idps.explanations.sanity_checks.attribute", lambda *_: next(shuffled))
     assert Checker(corner).check(plane, "saliency").randomised == pytest.approx(1)
     assert Checker(corner).check(0 * plane, "saliency").randomised is None
 

@@ -12,7 +12,7 @@ from PIL import Image
 from pypdf import PdfReader
 
 import idps
-from idps.bundle import DEPTH, Bundle
+from idps.core.bundle import DEPTH, Bundle
 from idps.corrections import Change, History, Step
 from tests.clips import write_dicom
 

@@ -6,7 +6,7 @@ import pytest
 
 import idps
 from idps.cli import main
-from idps.exports import history, shelf
+from idps.exports import export_dir, versions
 from idps.runs.folder import Folder
 from tests.clips import examination, write_clip
 
@@ -121,7 +121,7 @@ def test_no_file_bears_a_uid_that_could_not_be_recorded(hospital, monkeypatch):
 
     hospital.dicom("a/1.dcm")
     hospital.score()
-    monkeypatch.setattr(history, "write_stored", full)
+    monkeypatch.setattr(versions, "write_stored", full)
     with pytest.raises(idps.OutputError, match="full"):
         hospital.export("dicom")
     assert hospital.files() == {}
@@ -131,7 +131,7 @@ def test_a_new_release_issues_a_new_version_since_the_bytes_change(hospital, mon
     hospital.dicom("a/1.dcm")
     hospital.score()
     hospital.export("fhir")
-    monkeypatch.setattr(shelf, "__version__", "99")
+    monkeypatch.setattr(export_dir, "__version__", "99")
     hospital.export("fhir")
     assert len(hospital.fhir("a")["extension"]) == 1
 
@@ -177,7 +177,7 @@ def test_a_new_release_keeps_exports_that_it_cannot_make_again(hospital, monkeyp
     hospital.export("pdf", "fhir")
     before = hospital.files()
     frame.unlink()
-    monkeypatch.setattr(shelf, "__version__", "99")
+    monkeypatch.setattr(export_dir, "__version__", "99")
     assert len(hospital.export("pdf", "fhir").refused) == 1
     assert hospital.files() == before
 

@@ -9,13 +9,13 @@ from pypdf import PdfReader
 
 import idps
 from idps.exports import fonts
-from idps.exports.capture import render_capture
+from idps.exports.lesion_summary import plain, summarise
 from idps.exports.pdf import render_pdf
-from idps.exports.summary import plain, summarise
+from idps.exports.secondary_capture import render_capture
 from idps.reports import render_report
-from idps.reports.calls import gloss, headline
-from idps.reports.changes import change_sentence
-from idps.reports.reasons import reasons
+from idps.reports.contributions import reasons
+from idps.reports.counterfactual_text import change_sentence
+from idps.reports.prediction_text import gloss, headline
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,9 @@ from pydicom import uid
 
 from idps.errors import InputError
 from idps.inputs import Recording, probe, read_image, read_shot
-from idps.inputs.decoder import VideoDecoder
-from idps.inputs.fragments import Joined
-from idps.timeline import Timeline
+from idps.inputs.dicom.fragments import Joined
+from idps.inputs.video.decoder import VideoDecoder
+from idps.inputs.video.timeline import Timeline
 from tests.clips import (
     dicom_of,
     examination,

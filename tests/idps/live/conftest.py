@@ -75,7 +75,7 @@ def watching(analyzer):
 @pytest.fixture
 def camera(screens, tmp_path, monkeypatch):
     """A stream on loopback that freezes on the shallow lesion, then stalls until `hang_up`."""
-    monkeypatch.setattr("idps.inputs.video._PATIENCE_S", 60.0)
+    monkeypatch.setattr("idps.inputs.video.reader._PATIENCE_S", 60.0)
     frames = examination(screens[:1], live_frames=50, frozen_frames=15)
     options = {"preset": "ultrafast", "tune": "zerolatency"}
     content = write_clip(tmp_path / "camera.ts", frames, options=options).read_bytes()

@@ -7,9 +7,9 @@ import pytest
 
 import idps
 from idps.inputs import probe
-from idps.inputs.frames import Frame
-from idps.live.board import DisplaySnapshot
+from idps.inputs.video.decoded_frame import Frame
 from idps.live.cards import TONES
+from idps.live.display_state import DisplaySnapshot
 from idps.live.recorder import Recorder
 from tests.clips import examination, live, write_clip
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import idps
+from idps.base.web_server import LocalServer, Response
 from idps.inputs import read_shot
+from idps.live.capture_source import CaptureSource
 from idps.live.cards import Card
-from idps.live.sources import CaptureSource
-from idps.serving import LocalServer, Response
 from tests.clips import examination, live, write_clip
 
 FAST = {"preset": "ultrafast"}
@@ -114,7 +114,7 @@ def test_a_capture_card_s_raw_frames_are_read(screens, analyzer, tmp_path, monke
     frames = examination(screens[1:2], live_frames=4, frozen_frames=14)
     card.write_bytes(b"".join(cv2.cvtColor(f, cv2.COLOR_RGB2YUV_YUY2).tobytes() for f in frames))
     monkeypatch.setattr(
-        "idps.live.sources.capture_device",
+        "idps.live.capture_source.capture_device",
         lambda _, given, __: CaptureSource(str(card), "rawvideo", given),
     )
     options = {"video_size": "960x540", "pixel_format": "yuyv422", "framerate": "50"}

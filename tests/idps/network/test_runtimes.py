@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from idps import DeviceError
-from idps.bundle import NETWORK, WEIGHTS, Bundle
+from idps.core.bundle import NETWORK, WEIGHTS, Bundle
 from idps.network import predict_maps, torch_runtime
 from idps.network.openvino_runtime import OpenVinoRuntime
 from idps.network.torch_runtime import TorchRuntime

@@ -15,11 +15,11 @@ import pytest
 from PIL import Image
 
 from ava import Ava
-from idps.evidence import Evidence, Label
-from idps.features import FEATURES
+from idps.core.evidence import Evidence, Label
+from idps.core.features import FEATURES
+from idps.core.results import FrameResult, LesionResult, ModelInfo, Status
 from idps.inputs import Field
 from idps.network import Maps
-from idps.results import FrameResult, LesionResult, ModelInfo, Status
 
 LEFT, WIDTH, HEIGHT = 100, 576, 480
 BARS = {Label.B1: (60, 60, 4), Label.B2: (400, 60, 6), Label.B3: (60, 360, 12)}  # x, y, width

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from idps.evidence import PALETTE, Label
+from idps.core.evidence import PALETTE, Label
 from idps.reports import render_report
 from idps.reports.closeups import close_ups
-from idps.reports.pictures import make_plate
+from idps.reports.overlays import make_plate
 
 
 def of(lesion):

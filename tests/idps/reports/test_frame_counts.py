@@ -5,8 +5,8 @@ from pypdf import PdfReader
 
 from classifiers import RejectionReason
 from idps.cli import terminal
+from idps.exports.lesion_summary import summarise
 from idps.exports.pdf import render_pdf
-from idps.exports.summary import summarise
 from idps.reports import render_index, render_report
 from idps.reports.frame_counts import FrameCounts, count_frames, is_other_view
 from tests.examinations import frames_of, lesion_of, score_folders

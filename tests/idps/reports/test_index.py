@@ -2,8 +2,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from idps.core.results import Status
 from idps.reports import render_index
-from idps.results import Status
 
 
 def test_counts_rows_and_basis(make_lesion, make_frame, model, parse):

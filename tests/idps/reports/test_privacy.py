@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 from idps import Analyzer
-from idps.evidence import Label
+from idps.core.evidence import Label
+from idps.core.results import Status
 from idps.reports import render_report
-from idps.results import Status
 from idps.simulator import Scene, simulate
 
 NAME = "MORITZ QUELLBACH"

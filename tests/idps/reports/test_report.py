@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
+from idps.core.features import FEATURES, Feature
+from idps.core.results import FrameResult, Status
 from idps.errors import OutputError
-from idps.features import FEATURES, Feature
 from idps.reports import render_report, save_report
-from idps.results import FrameResult, Status
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def test_no_call_never_reads_as_shallow(make_lesion, make_frame, read, status):
 
 def test_the_table_has_every_declared_feature(make_lesion, read, monkeypatch):
     extra = Feature("extra", "Extra", "degrees", 0, "One more.")
-    monkeypatch.setattr("idps.results.ModelInfo.features", (*FEATURES, extra))
+    monkeypatch.setattr("idps.core.results.ModelInfo.features", (*FEATURES, extra))
     lesion = make_lesion(0.8, [], contributions={"b3_share": 2.0, "flatness": -1.0})
     page = read(lesion)
     assert f"The {len(FEATURES) + 1} features" in page.text

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import idps
-from idps.review import refreshing, serve
+from idps.review import refresher, serve
 from idps.simulator import Scene, simulate
 
 
@@ -46,7 +46,7 @@ def out(scored, tmp_path):
 
 @pytest.fixture(autouse=True)
 def no_refresh_in_the_background(monkeypatch):
-    monkeypatch.setattr(refreshing, "QUIET_S", 3600)
+    monkeypatch.setattr(refresher, "QUIET_S", 3600)
 
 
 class Client:

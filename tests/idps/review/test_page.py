@@ -105,7 +105,7 @@ def at_the_page(page, out, **options):
 
 @pytest.fixture
 def user(page, out, monkeypatch):
-    monkeypatch.setattr("idps.review.refreshing.refresh", lambda _: None)  # It has its own tests.
+    monkeypatch.setattr("idps.review.refresher.refresh", lambda _: None)  # It has its own tests.
     with at_the_page(page, out) as user:
         yield user
 
@@ -352,7 +352,7 @@ def test_hundreds_of_frames_load_only_the_thumbnails_in_sight(page, tmp_path):
 
 def test_a_site_model_shows_similar_past_lesions_on_the_page_only(page, out, tmp_path):
     from idps.runs.folder import write_stored
-    from idps.studies.similar import CASES
+    from idps.validation.similar_cases import CASES
 
     past = idps.load_run(out)
     with pytest.raises(idps.UsageError, match="not fitted on"), serve(out, past=out):

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import idps
-from idps.reports.corrections import corrections_made
+from idps.reports.correction_notes import corrections_made
 from tests.clips import examination, write_clip
 
 

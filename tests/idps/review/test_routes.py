@@ -11,7 +11,7 @@ from PIL import Image
 
 import idps
 from fitting import OutcomeModel
-from idps.bundle import DEPTH, Bundle
+from idps.core.bundle import DEPTH, Bundle
 from idps.corrections import Corrections
 from idps.reports.numbers import clock
 from idps.review import serve
@@ -157,7 +157,7 @@ def test_patients_and_studies_are_never_merged(tmp_path, picture, reviewing):
 def test_a_long_video_shows_times_and_gets_a_call_once_grouped(
     tmp_path, picture, reviewing, monkeypatch
 ):
-    monkeypatch.setattr("idps.lesions.MAX_VIDEO_S", 1)
+    monkeypatch.setattr("idps.analysis.lesion.MAX_VIDEO_S", 1)
     frames = examination([picture(0), picture(2)], live_frames=6)
     clip = write_clip(tmp_path / "exam.mp4", frames, options={"preset": "ultrafast", "crf": "12"})
     run = idps.score(clip, tmp_path / "out", reports=False, workers=1)

@@ -2,9 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from idps import FrameResult, Status
-from idps.runs.codes import Aliases
+from idps.runs.file_index import Entry
 from idps.runs.grouping import group_rows
-from idps.runs.roster import Entry
+from idps.runs.pseudonyms import Aliases
 
 
 def row(number, lesion="a", status=Status.SCORED, **details):

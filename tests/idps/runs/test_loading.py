@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import idps
-from idps.bundle import Bundle
+from idps.core.bundle import Bundle
 
 
 def test_a_run_opens_without_its_pictures_or_its_model(score, put_frame, out, tmp_path):

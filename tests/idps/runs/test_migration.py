@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import idps
-from idps import bundle
-from idps.bundle import GASTRIC, NEVER_SQUAMOUS, RULES, Bundle
+from idps.core import bundle
+from idps.core.bundle import GASTRIC, NEVER_SQUAMOUS, RULES, Bundle
 from idps.corrections import Change, History, Step
 from idps.review import serve
 from idps.runs import records

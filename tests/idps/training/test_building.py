@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from idps import Analyzer, InputError, UsageError
-from idps.bundle import CARD, WEIGHTS
+from idps.core.bundle import CARD, WEIGHTS
 from idps.network.torch_runtime import load_network
 from idps.training import building, loop, train
 from idps.training.building import PRETRAINED

@@ -1,0 +1,16 @@
+from .analyzer import Analyzer as Analyzer
+from .failures import failed_frame as failed_frame
+from .failures import no_pictures as no_pictures
+from .failures import why_failed as why_failed
+from .frame import affects as affects
+from .frame import classify as classify
+from .frame import rescaled as rescaled
+from .lesion import describe as describe
+from .lesion import judge_lesion as judge_lesion
+from .lesion import missing_evidence as missing_evidence
+from .lesion import pooled_row as pooled_row
+from .lesion import too_many as too_many
+from .measurement import Measurement as Measurement
+from .measurement import read_view as read_view
+from .measurement import unlit as unlit
+from .video import scan as scan

@@ -1,0 +1,296 @@
+"""The one path from a picture, a video or a folder to a result."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from classifiers import RejectionReason
+from idps.analysis.failures import failed_frame, no_pictures, why_failed
+from idps.analysis.frame import affects, examine, rescaled
+from idps.analysis.lesion import describe, judge_lesion
+from idps.analysis.video import scan
+from idps.base import is_output, map_in_threads
+from idps.core import (
+    CLASSIFIER,
+    CLASSIFIER_WEIGHTS,
+    GASTRIC,
+    NETWORK,
+    WEIGHTS,
+    Bundle,
+    FrameResult,
+    LesionResult,
+    Settings,
+    Status,
+)
+from idps.corrections import Correction
+from idps.errors import InputError, UsageError
+from idps.inputs import (
+    Header,
+    ImageSource,
+    Original,
+    Recording,
+    Shot,
+    absolute_path,
+    content_hash,
+    file_hash,
+    find_sources,
+    is_dataset,
+    probe,
+    read_image,
+    read_original,
+    read_shot,
+)
+from idps.network import Runtime, open_runtime
+
+_UNNAMED = "lesion"
+
+_Frame = ImageSource | FrameResult
+
+
+class Analyzer:
+    """Scores frames and lesions. One can serve many threads, and be sent to other processes.
+
+    Args:
+        model: A model folder; by default the shipped model.
+        device: "cpu"; "cuda", which needs the torch extra; or "auto", a GPU if one is usable.
+        precision: "auto", the fastest that the device has, or "f32" on the CPU, which varies
+            least between machines.
+        field_width_mm: The width of the field of view on the mucosa, if known.
+        um_per_px: Or the size of one pixel, in micrometres.
+        zoom: The pictures are about this many times as magnified as usual. By default, as
+            those that the model was made from.
+        any_frame: Measure the frames that are turned away. They still get no depth.
+
+    Example:
+        >>> from idps.simulator import Scene, simulate
+        >>> Analyzer().analyze_frame(simulate(3, Scene(worst="B1")).picture).jes_type
+        'B1'
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | Bundle | None = None,
+        *,
+        device: str = "auto",
+        precision: str = "auto",
+        field_width_mm: float | None = None,
+        um_per_px: float | None = None,
+        zoom: float | None = None,
+        any_frame: bool = False,
+    ) -> None:
+        self.bundle = model if isinstance(model, Bundle) else Bundle.load(model)
+        self.settings = Settings(
+            field_width_mm=field_width_mm,
+            um_per_px=um_per_px,
+            zoom=self.bundle.rules.zoom if zoom is None else zoom,
+            any_frame=any_frame,
+        )
+        self.model = describe(self.bundle)
+        if self.model.kind == GASTRIC and self.settings.zoom != 1:
+            raise UsageError("A gastric model reads the whole field, and takes no zoom.")
+        files = self.bundle.files
+        self.runtime = open_runtime(files[NETWORK], files[WEIGHTS], device, precision)
+        self.classifier: Runtime | None = None
+        if self.bundle.classifier_files:
+            onnx, weights = files[CLASSIFIER], files[CLASSIFIER_WEIGHTS]
+            self.classifier = open_runtime(onnx, weights, device, precision)
+
+    def analyze_frame(self, image: ImageSource) -> FrameResult:
+        """Score one frame: an RGB array, a PIL image, a pydicom Dataset, a path or a file's bytes.
+
+        Raises:
+            InputError: The picture cannot be read, or the file holds several.
+        """
+        if isinstance(image, str | os.PathLike):
+            path = Path(image).absolute()
+            frame = self.analyze_frame(read_original(path))
+            original = Original(str(path), cast(str, frame.sha256))
+            return replace(frame, path=os.fspath(image), load_picture=original)
+        rgb = read_image(image)
+        frame = self.analyze_picture(rgb, um_per_px=_header(image).um_per_px)
+        if isinstance(image, bytes):
+            sha256 = content_hash(image)
+            return replace(frame, sha256=sha256, load_picture=partial(read_image, image))
+        # The caller may reuse an array before the report is made.
+        return replace(frame, load_picture=partial(read_image, rgb.copy()))
+
+    def analyze_picture(
+        self, rgb: NDArray[np.uint8], *, um_per_px: float | None = None
+    ) -> FrameResult:
+        """Score upright RGB and keep no copy. `um_per_px` counts if the analyzer has no scale."""
+        settings = self.settings
+        if um_per_px and not settings.scaled:
+            settings = replace(settings, um_per_px=um_per_px)
+        frame = examine(rgb, self.runtime, self.bundle, settings, classifier=self.classifier)
+        return replace(frame, model=self.model)
+
+    def analyze_lesion(
+        self,
+        source: _Frame | Iterable[_Frame],
+        *,
+        lesion: str | None = None,
+        every_frame: bool = False,
+        workers: int | None = None,
+    ) -> LesionResult:
+        """Score one lesion: a folder, a video, one frame, or several of them or `FrameResult`s.
+
+        A frame that cannot be read is kept as `failed`, and rules out a shallow call.
+
+        Args:
+            source: The lesion's frames.
+            lesion: Its id, which the report shows; by default the folder's name, or "lesion".
+            every_frame: Score all of a video's frames, not only the frozen or sharpest ones.
+            workers: How many threads; by default one for each core.
+
+        Raises:
+            UsageError: The path does not exist, the files are not one lesion's, or a
+                `FrameResult` is from another model.
+        """
+        items: Iterable[_Frame]
+        if isinstance(source, str | os.PathLike):
+            path = absolute_path(source)
+            items = self._files_at(path)
+            if lesion is None and path.is_dir():
+                lesion = path.name
+        elif isinstance(source, np.ndarray) and source.ndim == 4:
+            items = iter(source)
+        elif isinstance(source, bytes | np.ndarray | io.IOBase) or is_dataset(source):
+            items = [cast(ImageSource, source)]  # An open file fails, with the reason.
+        else:
+            items = cast(Iterable[_Frame], source if isinstance(source, Iterable) else [source])
+        recordings: list[tuple[Any, Header]] = []
+        frames = list(map_in_threads(self._or_fail, self._stills(items, recordings), workers))
+        for recording, header in recordings:
+            frames += self._analyze_recording(recording, header, every_frame, workers)
+        return judge_lesion(_UNNAMED if lesion in (None, "") else str(lesion), frames, self.bundle)
+
+    def correct_frame(
+        self,
+        frame: FrameResult,
+        correction: Correction,
+        *,
+        picture: NDArray[np.uint8] | None = None,
+    ) -> FrameResult:
+        """The frame with a person's correction, in place of any earlier one.
+
+        Args:
+            frame: A result from this model.
+            correction: What to change.
+            picture: The frame's upright RGB, if at hand; otherwise it is read again.
+
+        Raises:
+            InputError: The picture is needed, and is gone or has changed.
+        """
+        before = after = frame.uncorrected or frame
+        if not affects(correction, before):
+            return before
+        if correction.left_out:
+            after = FrameResult(
+                status=Status.UNASSESSABLE,
+                reason_code=RejectionReason.LEFT_OUT,
+                features=dict.fromkeys(before.features),
+            )
+        elif correction.reshapes or correction.taken_in:
+            if picture is None and not before.load_picture:
+                raise InputError("the picture is needed to apply its corrections")
+            # A finding that a person drew must outlive a later model that rejects the frame.
+            accepted = before.rejection in (None, RejectionReason.ONLY_TYPE_A)
+            after = examine(
+                cast(Any, before.load_picture)() if picture is None else picture,
+                self.runtime,
+                self.bundle,
+                self.settings,
+                classifier=self.classifier,
+                earlier=before.evidence,
+                correction=correction,
+                reviewed=accepted or correction.taken_in or correction.vouches,
+            )
+        if correction.um_per_px:
+            after = rescaled(after, Settings(um_per_px=correction.um_per_px))
+        return before.corrected_to(after, correction.describe())
+
+    def _stills(
+        self, items: Iterable[_Frame], recordings: list[tuple[Any, Header]]
+    ) -> Iterator[_Frame]:
+        """The single frames, safe from a reader that refills its buffer. The rest is set aside."""
+        subjects = set()
+        for item in items:
+            header = _header(item)
+            subjects |= {header.subject} - {None}
+            if len(subjects) > 1:
+                raise UsageError(
+                    "These DICOM files are of different patients or studies, so they are not one "
+                    "lesion. idps.score keeps them apart."
+                )
+            if header.kind in ("stills", "video") and not isinstance(item, bytes):
+                recordings.append((item, header))
+            elif isinstance(item, np.ndarray | Image.Image):
+                try:
+                    yield read_image(item).copy()
+                except InputError as error:
+                    yield failed_frame(str(error), self.model)
+            elif header.kind not in ("own", "document"):
+                yield item
+
+    def _or_fail(self, frame: _Frame) -> FrameResult:
+        if isinstance(frame, FrameResult):
+            if frame.model and frame.model.digest != self.model.digest:
+                raise UsageError("A frame was scored by another model. Score it with this one.")
+            return frame
+        try:
+            return self.analyze_frame(frame)
+        except Exception as error:
+            path = os.fspath(frame) if isinstance(frame, str | os.PathLike) else None
+            return failed_frame(why_failed(error), self.model, path)
+
+    def _analyze_recording(
+        self, source: Any, header: Header, every_frame: bool, workers: int | None
+    ) -> list[FrameResult]:
+        path = None if is_dataset(source) else os.fspath(source)
+        source = Path(path).absolute() if path else source
+        try:
+            sha256 = file_hash(source) if path else None
+        except InputError as error:
+            return [failed_frame(str(error), self.model, path)]
+
+        def analyze(shot: Shot) -> FrameResult:
+            place = (shot.index, shot.time_s)
+            again = Original(str(source), sha256, place) if sha256 else None
+            return replace(
+                self.analyze_picture(shot.picture, um_per_px=header.um_per_px),
+                load_picture=again or partial(read_shot, source, *place),
+            )
+
+        scanned = scan(Recording(source), analyze, self.model, every_frame, workers)
+        return [replace(frame, path=path, sha256=sha256) for frame in scanned]
+
+    def _files_at(self, path: Path) -> list[Path | FrameResult]:
+        sources = find_sources([path], skip=is_output)
+        if not sources:
+            raise no_pictures([path])
+        places = {source.origin for source in sources}
+        if len(places) > 1:
+            raise UsageError(
+                f"{path} has pictures in {len(places)} folders or videos, which may be different "
+                "lesions. Use idps.score for a cohort, or pass a list of files if they do show "
+                "one lesion."
+            )
+        return [
+            failed_frame(source.error, self.model, str(source.path))
+            if source.error
+            else source.path
+            for source in sources
+        ]
+
+
+def _header(item: _Frame) -> Header:
+    is_file = isinstance(item, str | os.PathLike | bytes) or is_dataset(item)
+    return probe(cast(Any, item)) if is_file else Header()

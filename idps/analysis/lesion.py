@@ -1,0 +1,241 @@
+"""Frames → one call for the lesion, or the reason why there is none."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from enum import StrEnum
+from itertools import product
+from typing import NamedTuple
+
+from classifiers import JES_TYPES, RejectionReason, after_waivers
+from fitting import Input, pool
+from idps.core import Bundle, FrameResult, LesionResult, ModelInfo, Rules, Status
+
+MAX_STILLS = 300
+MAX_VIDEO_S = 300
+NOT_FITTED = "the model only measures, until idps fit has fitted it on pathology"
+
+
+class NoCallReason(StrEnum):
+    """Why a lesion gets no call. Tables hold the values, so they may not change."""
+
+    NO_FRAMES = "no_frames"
+    NO_USABLE_FRAME = "no_usable_frame"
+    UNREAD_FILES = "unread_files"
+    MOSTLY_SPOILT = "mostly_spoilt"
+    TOO_LITTLE_SEEN = "too_little_seen"
+    TOO_MANY_STILLS = "too_many_stills"
+    VIDEO_TOO_LONG = "video_too_long"
+    NOT_FITTED = "not_fitted"
+
+
+class NoCall(NamedTuple):
+    """A lesion's reason, as a code and in words."""
+
+    code: NoCallReason | RejectionReason
+    message: str
+
+
+def describe(bundle: Bundle) -> ModelInfo:
+    specification = bundle.depth.specification
+    return ModelInfo(
+        name=bundle.name,
+        version=bundle.version,
+        digest=bundle.digest,
+        fitted_on=specification.fitted_on,
+        threshold=specification.threshold,
+        weighted=tuple(item.name for item in specification.inputs if item.weighted),
+        outcome=specification.outcome.name,
+        negative=specification.outcome.negative,
+        positive=specification.outcome.positive,
+        kind=bundle.rules.kind,
+    )
+
+
+def judge_lesion(
+    lesion: str, frames: Sequence[FrameResult], bundle: Bundle, *, unread: int = 0
+) -> LesionResult:
+    """Pool the frames and make the call. Missing evidence is never shallow evidence.
+
+    `unread` counts further files that could not be read and may be of this lesion.
+    """
+    result = _judge(lesion, frames, bundle, unread)
+    if not any(frame.uncorrected for frame in frames):
+        return result
+    before = [frame.uncorrected or frame for frame in frames]
+    return replace(result, uncorrected=_judge(lesion, before, bundle, unread))
+
+
+def pooled_row(
+    frames: Sequence[FrameResult], inputs: Sequence[Input], waived: Collection[str] = ()
+) -> dict[str, float | None] | None:
+    """The row from which a model with these inputs and waivers would predict, if there is one."""
+    used = [
+        frame
+        for frame in _distinct(_kept(frames))
+        if frame.status == Status.SCORED or (frame.load_evidence and not _against(frame, waived))
+        if all(frame.features[item.name] is not None for item in inputs if item.weighted)
+    ]
+    return _pooled(used, inputs) if used else None
+
+
+def too_many(frames: Sequence[FrameResult]) -> NoCall | None:
+    """Why these frames are not to be taken for one lesion, if so."""
+    kept = _kept(frames)
+    if (stills := sum(not frame.timeline for frame in kept)) > MAX_STILLS:
+        return NoCall(
+            NoCallReason.TOO_MANY_STILLS,
+            f"{stills} stills is a cohort or a whole examination, not one lesion: put each lesion "
+            "in its own folder, group them with idps review, or use --group-by file",
+        )
+    ungrouped = [
+        frame.time_s or 0.0
+        for frame in kept
+        if frame.timeline and frame.timeline.duration_s > MAX_VIDEO_S and not frame.grouped
+    ]
+    if ungrouped and (len(kept) == len(frames) or max(ungrouped) - min(ungrouped) > MAX_VIDEO_S):
+        return NoCall(
+            NoCallReason.VIDEO_TOO_LONG,
+            f"a video of over {MAX_VIDEO_S // 60} minutes is a whole examination, not one lesion: "
+            "group its frames with idps review",
+        )
+    return None
+
+
+def missing_evidence(
+    frames: Sequence[FrameResult], rules: Rules, model: ModelInfo | None = None, unread: int = 0
+) -> NoCall | None:
+    """Why these frames cannot get a negative call, if so. `model` gives the words for it."""
+    if failed := unread + sum(frame.status == Status.FAILED for frame in frames):
+        return _unread(failed, model)
+    if RejectionReason.OBSCURED.name in rules.waived:
+        return None
+    is_depth = model and not model.outcome
+    magnified = "magnified " if is_depth else ""
+    purpose = "to call it shallow" if is_depth else "for a negative call"
+    kept, thresholds = _kept(frames), rules.acceptance
+    shares = _shares_seen(_distinct(kept), rules.waived)
+    if sum(share or 0.0 for share in shares) < thresholds.min_seen_for_negative * (
+        len(shares) or 1
+    ):
+        message = f"too little of the {magnified}mucosa is assessable {purpose}"
+        return NoCall(NoCallReason.TOO_LITTLE_SEEN, message)
+    # Copies are counted as well, since heavy damage can make different frames identical.
+    for views in (shares, _shares_seen(kept, rules.waived)):
+        if views.count(None) > thresholds.max_spoilt_for_negative * len(views):
+            message = f"too many of the {magnified}views are spoilt {purpose}"
+            return NoCall(NoCallReason.MOSTLY_SPOILT, message)
+    return None
+
+
+def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: int) -> LesionResult:
+    model = describe(bundle)
+    result = LesionResult(
+        lesion=lesion,
+        frames=tuple(frames),
+        model=model,
+        status=Status.UNASSESSABLE,
+        features=dict.fromkeys(feature.name for feature in model.features),
+    )
+    if reason := too_many(frames):
+        return _without_call(result, reason)
+    distinct = _distinct(_kept(frames))
+    scored = [frame for frame in distinct if frame.status == Status.SCORED]
+    measured = scored or [frame for frame in distinct if frame.load_evidence]
+    specification = bundle.depth.specification
+    types = [frame.jes_type for frame in measured if frame.jes_type]
+    result = replace(
+        result,
+        jes_type=max(types, key=JES_TYPES.index, default=None),
+        features=result.features | _pooled(measured, specification.inputs),
+    )
+    failed = result.count(Status.FAILED)
+    if not scored:
+        if failed and failed == len(frames):
+            reason = NoCall(NoCallReason.UNREAD_FILES, "no file could be read")
+            return _without_call(replace(result, status=Status.FAILED), reason)
+        reason = _unread(failed, model) if failed else _why_none_scored(frames)
+        return _without_call(result, reason)
+    if not bundle.depth.trees:
+        return _without_call(result, NoCall(NoCallReason.NOT_FITTED, NOT_FITTED))
+
+    prediction = bundle.depth.predict(result.features)
+    if not prediction.positive and (
+        missing := missing_evidence(frames, bundle.rules, model, unread)
+    ):
+        return _without_call(result, missing)
+    return replace(
+        result,
+        status=Status.SCORED,
+        probability=prediction.probability,
+        p_mm_or_deeper=prediction.wider_probability,
+        call=model.positive if prediction.positive else model.negative,
+        contributions=prediction.contributions,
+        baseline=prediction.baseline,
+        predictor=bundle.depth,
+    )
+
+
+def _without_call(result: LesionResult, reason: NoCall) -> LesionResult:
+    return replace(result, reason=reason.message, reason_code=reason.code.value)
+
+
+def _pooled(frames: Sequence[FrameResult], inputs: Sequence[Input]) -> dict[str, float | None]:
+    """Pooling discounts the model's chance errors. Risk that a person added counts in full."""
+    row = pool([frame.features for frame in frames], inputs)
+    changed = [
+        (frame.features, frame.uncorrected.features) for frame in frames if frame.uncorrected
+    ]
+    if not changed:
+        return row
+    models = pool([(frame.uncorrected or frame).features for frame in frames], inputs)
+    for item, (now, before) in product(inputs, changed):
+        sign, name = item.direction, item.name
+        new, old, base, pooled = now[name], before[name], models[name], row[name]
+        if not sign or new is None or pooled is None:
+            continue
+        if old is None or base is None:
+            row[name] = sign * max(sign * pooled, sign * new)
+        elif sign * new > sign * old:
+            row[name] = sign * max(sign * pooled, min(sign * new, sign * (base + new - old)))
+    return row
+
+
+def _against(frame: FrameResult, waived: Collection[str]) -> RejectionReason | None:
+    return after_waivers(frame.rejection, waived, only_type_a=frame.jes_type in (None, "A"))
+
+
+def _kept(frames: Sequence[FrameResult]) -> list[FrameResult]:
+    return [frame for frame in frames if not frame.is_left_out]
+
+
+def _distinct(frames: Sequence[FrameResult]) -> list[FrameResult]:
+    """Copies count once. Of copies, one that was corrected speaks for the rest."""
+    copies = sorted(frames, key=lambda frame: frame.uncorrected is not None)
+    chosen = {frame.digest or id(frame): frame for frame in copies}
+    return [chosen[key] for key in dict.fromkeys(frame.digest or id(frame) for frame in frames)]
+
+
+def _unread(failed: int, model: ModelInfo | None) -> NoCall:
+    missed = "a deeper part" if model and not model.outcome else "more"
+    message = f"{failed} file{'s' * (failed > 1)} could not be read and may show {missed}"
+    return NoCall(NoCallReason.UNREAD_FILES, message)
+
+
+def _why_none_scored(frames: Sequence[FrameResult]) -> NoCall:
+    reasons = {frame.rejection: frame.reason or "" for frame in frames if frame.rejection}
+    if not reasons:
+        return NoCall(NoCallReason.NO_FRAMES, "no frames")
+    if len(reasons) == 1:
+        return NoCall(*reasons.popitem())
+    listed = "; ".join(sorted(reasons.values()))
+    return NoCall(NoCallReason.NO_USABLE_FRAME, f"no frame could be assessed ({listed})")
+
+
+def _shares_seen(frames: Sequence[FrameResult], waived: Collection[str]) -> list[float | None]:
+    """The assessable share of each view that may be of the lesion, or None for a spoilt one."""
+    return [
+        None if reason else frame.assessable or 0.0
+        for frame in frames
+        for reason in [after_waivers(frame.rejection, (*waived, RejectionReason.ONLY_TYPE_A.name))]
+        if not reason or reason.is_missing_evidence
+    ]

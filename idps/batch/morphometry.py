@@ -1,0 +1,146 @@
+"""Morphometry of the user's own vessel masks."""
+
+import csv
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.analysis import why_failed
+from idps.base import count_workers, printable
+from idps.core import vessel_columns
+from idps.errors import InputError
+from idps.inputs import Source
+from idps.runs import (
+    Inputs,
+    Progress,
+    absolute,
+    find_pictures,
+    open_folder,
+    read_vessel_mask,
+    run_stage,
+    table_formats,
+    tables,
+    within,
+)
+from vessel import trace
+
+_VESSELS, _MASKS = "vessels.csv", "masks.csv"
+_MASK_COLUMNS = (
+    *("file", "status", "reason", "width_px", "height_px", "vessels", "loops", "length_px"),
+    *("diameter_px", "tortuosity", "vessel_density"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measured:
+    """What one call of `measure` did.
+
+    Attributes:
+        out: The output folder.
+        masks: The row of masks.csv for each of this call's masks, with None for unknown.
+    """
+
+    out: Path
+    masks: tuple[dict[str, table_formats.Cell], ...]
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """The reason for each file that could not be measured, by its path."""
+        return {str(row["file"]): str(row["reason"]) for row in self.masks if row["reason"]}
+
+
+def measure(
+    inputs: Inputs,
+    out: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Measured:
+    """Measure masks, in which non-zero is vessel, into vessels.csv and masks.csv.
+
+    New inputs add to what `out` holds; the rows of an input that is given again are replaced.
+
+    Args:
+        inputs: Files, and folders to search.
+        out: The output folder, which must not be that of a scoring run.
+        workers: How many threads; by default one for each core.
+        progress: Called with the stage, the items done and their total.
+
+    Raises:
+        UsageError: An input does not exist, or there is no picture.
+        OutputError: `out` is in use, or a file in it cannot be written.
+    """
+    paths, (out,), workers = absolute(inputs), absolute(out), count_workers(workers)
+    sources = find_pictures(paths, "file")
+    given = within([Path(printable(str(path))) for path in paths])
+    rows: list[dict[str, table_formats.Cell]] = []
+
+    def vessel_table() -> Iterator[bytes]:
+        yield table_formats.csv_header(tables.vessel_header(scaled=False))
+        yield from _earlier_rows(out / _VESSELS, given)
+        for row, lines in run_stage("Masks", _measure, sources, workers, progress):
+            rows.append(row)
+            yield lines
+
+    def mask_table() -> Iterator[bytes]:
+        yield table_formats.csv_header(_MASK_COLUMNS)
+        yield from _earlier_rows(out / _MASKS, given)
+        yield from (table_formats.csv_line(row.values()) for row in rows)
+
+    with open_folder(out, job="measure", tables=(_VESSELS, _MASKS)) as folder:
+        folder.write(_VESSELS, vessel_table())
+        folder.write(_MASKS, mask_table())
+    return Measured(out=out, masks=tuple(rows))
+
+
+def _measure(source: Source) -> tuple[dict[str, table_formats.Cell], bytes]:
+    row: dict[str, table_formats.Cell] = dict.fromkeys(_MASK_COLUMNS) | {"file": str(source.path)}
+    try:
+        if source.error:
+            raise InputError(source.error)
+        mask = read_vessel_mask(source.path)
+        vessels = _vessels_in(mask)
+    except Exception as error:
+        return row | {"status": "failed", "reason": why_failed(error)}, b""
+    length = vessels["length_px"]
+    row |= {
+        "status": "measured",
+        "width_px": mask.shape[1],
+        "height_px": mask.shape[0],
+        "vessels": len(length),
+        "loops": int(vessels["loops"].sum()),
+        "length_px": float(length.sum()),
+        "diameter_px": _mean(vessels["diameter_px"], length),
+        "tortuosity": _mean(vessels["tortuosity"], length),
+        "vessel_density": float(mask.mean()),
+    }
+    return row, tables.vessel_lines(str(source.path), 0, vessels, None)
+
+
+def _vessels_in(mask: NDArray[np.bool_]) -> dict[str, NDArray]:
+    try:
+        return vessel_columns(trace(mask).vessels)
+    except ValueError as error:  # past one of the limits of `trace`
+        raise InputError(str(error)) from error
+
+
+def _mean(values: NDArray, weights: NDArray) -> float | None:
+    known = ~np.isnan(values) & (weights > 0)
+    return float(np.average(values[known], weights=weights[known])) if known.any() else None
+
+
+def _earlier_rows(table: Path, replaced: Callable[[str], bool]) -> Iterator[bytes]:
+    if not table.exists():
+        return
+    with table.open(encoding="utf-8-sig", newline="") as file:
+        rows = csv.reader(file)
+        next(rows)
+        for name, group in groupby(rows, itemgetter(0)):
+            if not replaced(name):
+                yield from map(table_formats.csv_line, group)

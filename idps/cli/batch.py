@@ -1,0 +1,192 @@
+"""The commands that score and measure. Each imports the library itself, to keep --help quick."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from idps.base import one_thread_per_worker, prepare_to_score
+from idps.cli.terminal import counted, finish, progress_bar, say, summarise
+from idps.errors import UsageError
+
+_RESUMABLE = "Stopped. Finished frames are kept: run the same command again to carry on."
+
+
+class Grouping(StrEnum):
+    FOLDER = "folder"
+    FILE = "file"
+
+
+Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="The folder for the results.")]
+Model = Annotated[
+    Path | None, Option(metavar="DIR", help="A model folder, instead of the shipped model.")
+]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where the network runs.")]
+Precision = Annotated[
+    str,
+    Option(metavar="auto|f32", help="f32 is slower, and varies least between machines."),
+]
+Workers = Annotated[
+    int | None, Option(metavar="N", help="How many files at once. By default, one for each core.")
+]
+
+
+def demo(out: Out = Path("demo")) -> None:
+    """Draw a few simulated lesions and score them."""
+    with progress_bar() as progress:
+        prepare_to_score()
+        from idps.batch import run_demo
+
+        run = run_demo(out, progress=progress)
+    say("These lesions are simulated. No picture is from a patient.", "")
+    summarise(run)
+
+
+def score(
+    out: Out,
+    inputs: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="INPUT",
+            readable=False,
+            help="Pictures, videos, DICOM files, and folders to search.",
+        ),
+    ] = None,
+    model: Model = None,
+    save_masks: Annotated[
+        bool, Option("--save-masks", help="Write a mask of each frame's vessel types and AVAs.")
+    ] = False,
+    no_reports: Annotated[
+        bool, Option("--no-reports", help="Write the tables without a page for each lesion.")
+    ] = False,
+    group_by: Annotated[
+        Grouping, Option(help="One lesion is the frames directly in a folder, or each file.")
+    ] = Grouping.FOLDER,
+    manifest: Annotated[
+        Path | None,
+        Option(metavar="SHEET", help="A CSV or xlsx of each file's lesion, patient and scale."),
+    ] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="A CSV manifest's encoding, such as gbk or cp932.")
+    ] = None,
+    every_frame: Annotated[
+        bool, Option("--every-frame", help="Score all of a video's frames, not only the freezes.")
+    ] = False,
+    field_width_mm: Annotated[
+        float | None, Option(metavar="MM", help="The width of the field of view on the mucosa.")
+    ] = None,
+    um_per_px: Annotated[
+        float | None, Option(metavar="UM", help="Or the size of one pixel, in micrometres.")
+    ] = None,
+    any_frame: Annotated[
+        bool, Option("--any-frame", help="Measure frames that are turned away. They get no depth.")
+    ] = False,
+    zoom: Annotated[
+        float | None,
+        Option(metavar="X", help="The pictures are about X times as magnified as usual."),
+    ] = None,
+    anonymize: Annotated[
+        bool, Option("--anonymize", help="Replace the lesions' ids by codes, from now on.")
+    ] = False,
+    device: Device = "auto",
+    precision: Precision = "auto",
+    workers: Workers = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Analyse the frames on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Score ME-NBI stills and videos into tables and reports.
+
+    New inputs add to what OUT holds, and running a command again does only what is missing.
+    """
+    if not (inputs or manifest):
+        raise UsageError("Name the files or folders to score, or a --manifest that lists them.")
+    with progress_bar(if_stopped=_RESUMABLE) as progress:
+        prepare_to_score()
+        from idps import runs
+        from idps.analysis import Analyzer
+
+        analyzer = Analyzer(
+            model,
+            device=device,
+            precision=precision,
+            field_width_mm=field_width_mm,
+            um_per_px=um_per_px,
+            zoom=zoom,
+            any_frame=any_frame,
+        )
+        run = runs.score(
+            inputs or [],
+            out,
+            analyzer=analyzer,
+            group_by=group_by.value,
+            manifest=manifest,
+            encoding=encoding,
+            every_frame=every_frame,
+            save_masks=save_masks,
+            reports=not no_reports,
+            anonymize=anonymize,
+            workers=workers,
+            processes=True,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    summarise(run)
+
+
+def measure(
+    masks: Annotated[
+        list[Path],
+        Argument(metavar="MASK", readable=False, help="Masks, and folders to search."),
+    ],
+    out: Out,
+    workers: Workers = None,
+) -> None:
+    """Measure your own vessel masks; non-zero is vessel."""
+    with progress_bar() as progress:
+        one_thread_per_worker()
+        from idps import runs
+
+        measured = runs.measure(masks, out, workers=workers, progress=progress)
+    counts = [count for row in measured.masks if isinstance(count := row["vessels"], int)]
+    say(
+        f"{counted(sum(counts), 'vessel')} in {counted(len(counts), 'mask')}"
+        + (f" ({counts.count(0):,} empty)." if 0 in counts else "."),
+        f"See vessels.csv and masks.csv in {measured.out}",
+    )
+    finish(measured.failures)
+
+
+def benchmark(
+    folder: Annotated[
+        Path | None, Argument(metavar="FOLDER", help="Your pictures, instead of simulated ones.")
+    ] = None,
+    frames: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=10_000, help="How many simulated frames; 100 a worker."),
+    ] = None,
+    model: Model = None,
+    device: Device = "auto",
+    precision: Precision = "auto",
+    workers: Workers = None,
+) -> None:
+    """Measure how fast this machine scores frames."""
+    with progress_bar() as progress:
+        prepare_to_score()
+        from idps.analysis import Analyzer
+        from idps.batch import FRAME_SIZE, time_scoring
+
+        analyzer = Analyzer(model, device=device, precision=precision)
+        timing = time_scoring(
+            folder, analyzer=analyzer, frames=frames, workers=workers, progress=progress
+        )
+    kind = "processes" if timing.processes else "threads"
+    source = f"from {folder}" if folder else "simulated as {}x{} JPEG".format(*FRAME_SIZE)
+    say(
+        f"{timing.frames / timing.seconds:.1f} frames/s from file to table row, without reports",
+        f"{counted(timing.frames, 'frame')} {source}, in {timing.seconds:.2f} s after a warm-up",
+        f"{timing.runtime}; {counted(timing.workers, 'worker')} in {kind}",
+        f"One frame alone, from its array: median {timing.latency.median_ms:.1f} ms, "
+        f"99th percentile {timing.latency.p99_ms:.1f} ms",
+    )

@@ -1,0 +1,84 @@
+"""The options and the summary that `fit` and `evaluate` share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from idps.cli.terminal import counted, say, warn
+
+if TYPE_CHECKING:
+    from idps.validation import Study
+
+_LISTED = 10
+
+Labels = Annotated[
+    Path,
+    Option(
+        metavar="SHEET",
+        help="The pathology, as CSV or xlsx: lesion and depth, and if known patient and centre.",
+    ),
+]
+Outcome = Annotated[
+    str | None, Option(metavar="COLUMN", help="A two-way outcome, instead of the depth.")
+]
+Positive = Annotated[
+    list[str] | None, Option(metavar="VALUE", help="Its positive value. May be repeated.")
+]
+Negative = Annotated[
+    list[str] | None, Option(metavar="VALUE", help="Each negative value, if there are several.")
+]
+Readers = Annotated[
+    Path | None,
+    Option(
+        metavar="SHEET",
+        help="Endoscopists' calls to compare: lesion, reader, call and assisted (yes or no).",
+    ),
+]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Of CSV files that are not UTF-8, such as gb18030 or cp932."),
+]
+
+
+def summarise_study(study: "Study", how: str) -> None:
+    from idps.validation import HEADLINE, figure, interval, over_deals, p_value, with_interval
+
+    metrics, flow = study.metrics, study.metrics["flow"]
+    say(
+        f"{flow['analysed']:,} of {counted(flow['lesions'], 'lesion')} analysed: "
+        f"{metrics['tp'] + metrics['fn']:,} {study.model.positive}, "
+        f"{metrics['tn'] + metrics['fp']:,} {study.model.negative}, "
+        f"{counted(metrics['patients'], 'patient')}.",
+        *(f"  {line['lesions']:,} {line['step']}: {line['reason']}" for line in flow["left_out"]),
+        "",
+        f"{how}, with 95% intervals by patient:",
+        *(f"  {label:12} {with_interval(metrics, key)}" for key, label in HEADLINE.items()),
+    )
+    for name in ("Prior", "JES rule", "End-to-end ResNet"):
+        if rival := metrics["comparisons"].get(name):
+            gap = rival["difference"]["auc"]
+            say(
+                f"  AUC minus {name}: {figure(gap['value'], 'auc', signed=True)} "
+                f"({interval(gap, 'auc', signed=True)}), p {p_value(gap['p'])}; its sensitivity is "
+                f"{figure(rival['sensitivity']['value'], 'share')} and specificity "
+                f"{figure(rival['specificity']['value'], 'share')}"
+            )
+    if deals := over_deals(metrics["auc_by_deal"]):
+        say(deals)
+    say(
+        "",
+        f"Model: {study.model.fitted_on}",
+        "For research only; not for decisions about patients.",
+    )
+    warn(*(f"Note: {caution}" for caution in metrics["cautions"]))
+    _list("Rows that met no lesion", [f"row {n} ({id_})" for n, id_ in study.unmatched], study)
+    _list("Lesions without pathology", study.unlabelled, study)
+
+
+def _list(title: str, items: Sequence[str], study: "Study") -> None:
+    if items:
+        rest = len(items) - _LISTED
+        more = f" and {rest:,} more, all in {study.cases / 'left-out.csv'}" * (rest > 0)
+        warn(f"{title}: {', '.join(items[:_LISTED])}{more}")

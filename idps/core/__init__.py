@@ -1,0 +1,5 @@
+"""What every step shares: results, features, evidence and the model bundle."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -1,0 +1,252 @@
+"""A model folder: the networks, the rules that read their output, the depth model and a card."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from classifiers import Assessment, QualityThresholds, RejectionReason, Typing, rejection_reason
+from fitting import OutcomeModel
+from idps.base import STORE, write_atomically
+from idps.core.provenance import Provenance
+from idps.errors import ModelError, OutputError
+
+FORMAT = 3
+
+BASE_VIEW_SIZE = 576
+"""The view size of a model that states none, and the one in which pixel constants are given."""
+
+SHIPPED = Path(__file__).with_name("model")
+
+MANIFEST = "bundle.json"
+NETWORK, WEIGHTS = "network.onnx", "network.safetensors"
+CLASSIFIER, CLASSIFIER_WEIGHTS = "classifier.onnx", "classifier.safetensors"
+RULES, DEPTH, CARD, SEEN = "rules.json", "depth.json", "card.md", "seen.json"
+VESSELS, GASTRIC = "vessels", "gastric"
+_FILES = (NETWORK, WEIGHTS, RULES, DEPTH, CARD)
+_CLASSIFIER_FILES = (CLASSIFIER, CLASSIFIER_WEIGHTS)
+_OPTIONAL = (SEEN, *_CLASSIFIER_FILES)
+_BINARY = (NETWORK, WEIGHTS, *_CLASSIFIER_FILES)
+
+NEVER_SQUAMOUS = 2.0
+"""The `min_squamous` of a model of another organ. No share reaches it."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How the network's maps are read.
+
+    Attributes:
+        typing: How vessels get their JES types.
+        acceptance: Which frames are rejected.
+        waived: The names of the `RejectionReason`s in spite of which this model scores a frame.
+        zoom: How magnified its pictures are, unless the user says otherwise.
+        kind: What the network finds: `VESSELS`, or a `GASTRIC` lesion and its findings.
+        taught: The gastric findings that it has learnt. The others are unknown.
+        view_size: The longer side of the field of view, in the pixels that the network sees.
+    """
+
+    typing: Typing = field(default_factory=Typing)
+    acceptance: QualityThresholds = field(default_factory=QualityThresholds)
+    waived: tuple[str, ...] = ()
+    zoom: float = 1.0
+    kind: str = VESSELS
+    taught: tuple[str, ...] = ()
+    view_size: int = BASE_VIEW_SIZE
+
+    @property
+    def view_scale(self) -> float:
+        """How many pixels of its view stand for one at `BASE_VIEW_SIZE`."""
+        return self.view_size / BASE_VIEW_SIZE
+
+    @property
+    def is_for_another_organ(self) -> bool:
+        """Whether its network was fine-tuned on something other than ME-NBI of the oesophagus."""
+        return self.acceptance.min_squamous == NEVER_SQUAMOUS
+
+    def rejection(self, frame: Assessment, *, reviewed: bool = False) -> RejectionReason | None:
+        """Apply `rejection_reason` with these thresholds and waivers."""
+        return rejection_reason(frame, self.acceptance, waived=self.waived, reviewed=reviewed)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=1)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Rules":
+        stored = json.loads(text)
+        return cls(
+            Typing(**stored["typing"]),
+            QualityThresholds(**stored["acceptance"]),
+            tuple(stored.get("waived", ())),
+            stored.get("zoom", 1.0),
+            stored.get("kind", VESSELS),
+            tuple(stored.get("taught", ())),
+            stored.get("view_size", BASE_VIEW_SIZE),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """A model's files, in memory and checked against their checksums."""
+
+    name: str
+    version: str
+    files: Mapping[str, bytes]
+
+    @classmethod
+    def load(
+        cls, folder: str | os.PathLike[str] | None = None, *, as_stored: bool = False
+    ) -> "Bundle":
+        """Read a model folder; by default the shipped one.
+
+        A model of release 0.2.0 gets the shipped frame classifier, unless it is read `as_stored`.
+
+        Raises:
+            ModelError: It is missing, damaged, or of a format that this release does not read.
+        """
+        folder = SHIPPED if folder is None else Path(folder)
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            if manifest["format"] > FORMAT:
+                raise ModelError(f"The model in {folder} is from a newer idps. Upgrade idps.")
+            if manifest["format"] == 1:
+                raise ModelError(
+                    f"The model in {folder} has format 1, which idps no longer reads. Make it "
+                    "again with idps train."
+                )
+            names = (*_FILES, *(name for name in _OPTIONAL if name in manifest["files"]))
+            if (CLASSIFIER in names) != (CLASSIFIER_WEIGHTS in names):
+                raise ValueError("half of the frame classifier is missing")
+            files = {name: (folder / name).read_bytes() for name in names}
+            bundle = cls(manifest["name"], manifest["version"], files)
+            changed = [name for name in names if bundle.checksums[name] != manifest["files"][name]]
+        except OSError as error:
+            raise ModelError(_why_unread(folder, error)) from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise ModelError(f"The model in {folder} is damaged: bad {MANIFEST}") from error
+        if changed:
+            raise ModelError(
+                f"The model in {folder} is damaged: wrong checksum for {', '.join(changed)}. "
+                "Copy or install it again."
+            )
+        if as_stored or folder == SHIPPED or not bundle.predates_classifier:
+            return bundle
+        return bundle.with_shipped_classifier()
+
+    def with_shipped_classifier(self) -> "Bundle":
+        """Add the shipped frame classifier and its thresholds, if this model only scores ME-NBI."""
+        rules = self.rules
+        waives_faults = set(rules.waived) - {RejectionReason.ONLY_TYPE_A.name}
+        if rules.kind != VESSELS or rules.is_for_another_organ or waives_faults:
+            return self
+        shipped = Bundle.load()
+        if not shipped.classifier_files:
+            return self
+        acceptance = replace(
+            rules.acceptance,
+            min_magnified=shipped.rules.acceptance.min_magnified,
+            min_usable=shipped.rules.acceptance.min_usable,
+            max_spoilt_for_negative=shipped.rules.acceptance.max_spoilt_for_negative,
+        )
+        text = replace(rules, acceptance=acceptance).to_json()
+        return replace(self, files={**self.files, **shipped.classifier_files, RULES: text.encode()})
+
+    def save(self, folder: Path) -> None:
+        """Write the model into a folder that is new, empty or holds a model."""
+        check_destination(folder)
+        manifest = {
+            "format": FORMAT,
+            "name": self.name,
+            "version": self.version,
+            "files": self.checksums,
+        }
+        # The manifest goes first: it claims the folder, and exposes a save that was cut short.
+        files = {MANIFEST: json.dumps(manifest, indent=1).encode() + b"\n", **self.files}
+        for name, content in files.items():
+            write_atomically(folder / name, content)
+
+    @cached_property
+    def checksums(self) -> dict[str, str]:
+        """SHA-256 of each file. Text is hashed with LF line ends, which git may have changed."""
+        return {
+            name: hashlib.sha256(
+                content if name in _BINARY else content.replace(b"\r\n", b"\n")
+            ).hexdigest()
+            for name, content in self.files.items()
+        }
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes whenever anything that can change a result does."""
+        names = (NETWORK, WEIGHTS, RULES, DEPTH, *self.classifier_files)
+        deciding = "".join(self.checksums[name] for name in names)
+        return hashlib.sha256(deciding.encode()).hexdigest()[:16]
+
+    @property
+    def classifier_files(self) -> dict[str, bytes]:
+        """The frame classifier's files by name. It is empty if the model has none."""
+        return {name: self.files[name] for name in _CLASSIFIER_FILES if name in self.files}
+
+    @property
+    def predates_classifier(self) -> bool:
+        """Whether it is as release 0.2.0 wrote it. A later model may lack one on purpose."""
+        thresholds = json.loads(self.files[RULES])["acceptance"]
+        return not self.classifier_files and "min_usable" not in thresholds
+
+    @cached_property
+    def rules(self) -> Rules:
+        rules = Rules.from_json(self.files[RULES].decode())
+        if self.predates_classifier:  # It set no such limit, and its stored runs keep their calls.
+            return replace(rules, acceptance=replace(rules.acceptance, max_spoilt_for_negative=1.0))
+        return rules
+
+    @cached_property
+    def depth(self) -> OutcomeModel:
+        return OutcomeModel.from_json(self.files[DEPTH].decode())
+
+    @cached_property
+    def seen(self) -> Provenance:
+        """The frames that it learnt from, if it has a record of them."""
+        return (
+            Provenance.from_json(self.files[SEEN].decode()) if SEEN in self.files else Provenance()
+        )
+
+
+def _why_unread(folder: Path, error: OSError) -> str:
+    name = Path(error.filename or MANIFEST).name
+    if name != MANIFEST or not isinstance(error, FileNotFoundError | NotADirectoryError):
+        return f"{folder} is not a whole idps model: cannot read {name} ({error.strerror})."
+    if (folder / STORE).is_dir():
+        fault = "holds results, not a model"
+    elif folder.is_dir():
+        fault = f"is not a model: it has no {MANIFEST}"
+    else:
+        fault = "is a file, not a model's folder" if folder.exists() else "does not exist"
+    return f"{folder} {fault}. Name the model folder that idps fit or idps train wrote with -o."
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse to write a model over files that are not a model's."""
+    if folder.is_file():
+        raise OutputError(f"{folder} is a file. Name a folder for the model.")
+    taken = [name for name in (MANIFEST, *_FILES, *_OPTIONAL) if (folder / name).exists()]
+    try:
+        ours = NETWORK in json.loads((folder / MANIFEST).read_bytes())["files"]
+    except (OSError, ValueError, KeyError, TypeError):
+        ours = False
+    if taken and not ours:
+        raise OutputError(
+            f"{folder} holds {taken[0]}, which idps did not write. Name a new folder."
+        )
+
+
+def check_no_model(folder: Path) -> None:
+    """Refuse to put results into a model's folder, which is made to be handed on."""
+    if (folder / MANIFEST).is_file() and (folder / NETWORK).is_file():
+        raise OutputError(
+            f"{folder} is a model, which must hold no patient's data. Name another folder with -o; "
+            "to use the model, give it as --model."
+        )

@@ -1,0 +1,92 @@
+"""Everything that was seen and measured in one frame."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ava import Ava, size_class
+from idps.inputs import Field
+from idps.network import Maps
+
+VESSEL_FROM = 128
+"""The value of `Maps.vessel` from which a pixel is vessel."""
+
+
+class Label(IntEnum):
+    """The values of a mask."""
+
+    MUCOSA = 0
+    A = 1
+    B1 = 2
+    B2 = 3
+    B3 = 4
+    AVA = 5
+    UNASSESSABLE = 6
+
+
+PALETTE = {
+    Label.MUCOSA: (0, 0, 0),
+    Label.A: (255, 255, 255),
+    Label.B1: (86, 180, 233),
+    Label.B2: (240, 228, 66),
+    Label.B3: (213, 94, 0),
+    Label.AVA: (0, 158, 115),
+    Label.UNASSESSABLE: (110, 110, 110),
+}
+"""Okabe and Ito's colours, which stay apart for colour-blind readers."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Evidence:
+    """A frame's maps and measurements. It holds no picture.
+
+    Attributes:
+        field: Where the field of view lies in the source.
+        maps: The network's output for the view, which is the field's box at a standard size.
+            In a corrected frame, the vessels that were painted are added to it.
+        labels: A `Label` for each pixel of the view.
+        vessels: Columns with an entry for each connected vessel, in source pixels; see
+            `idps.core.vessel_table.vessel_columns`. `type` holds its `Label`.
+        avas: The avascular areas, largest first, in source pixels.
+        um_per_px: The size of a source pixel, if the scale is known.
+        lesion: Left, top, right and bottom of a gastric model's lesion, in source pixels. Such a
+            model has no maps, vessels or AVAs, and labels as mucosa only what it measured.
+    """
+
+    field: Field
+    maps: Maps
+    labels: NDArray[np.uint8]
+    vessels: dict[str, NDArray]
+    avas: tuple[Ava, ...]
+    um_per_px: float | None
+    lesion: tuple[float, ...] | None = None
+
+    def ava_class(self, area: Ava) -> str | None:
+        """The JES size class of one of `avas`, if the scale is known."""
+        return size_class(area.major_axis * self.um_per_px / 1000) if self.um_per_px else None
+
+    def labels_at(self, width: int, height: int) -> NDArray[np.uint8]:
+        """The labels of the field's box at another size, with smooth vessel edges."""
+        size = (width, height)
+        is_vessel = (self.labels >= Label.A) & (self.labels <= Label.B3)
+        types, ground = self.labels * is_vessel, self.labels * ~is_vessel
+        nearby = np.where(is_vessel, types, cv2.dilate(types, np.ones((3, 3), np.uint8)))
+        likely = np.where(
+            is_vessel, self.maps.vessel, np.minimum(self.maps.vessel, VESSEL_FROM - 1)
+        )
+        covered = cv2.resize(likely, size, interpolation=cv2.INTER_CUBIC) >= VESSEL_FROM
+        nearby, ground = (
+            cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST_EXACT)
+            for plane in (nearby, ground)
+        )
+        return cv2.copyTo(nearby, nearby * covered, ground)
+
+    def mask(self) -> NDArray[np.uint8]:
+        """The labels at the size of the upright source. Outside the field is unassessable."""
+        left, top, right, bottom = self.field.box
+        mask = np.full(self.field.source_size[::-1], Label.UNASSESSABLE, np.uint8)
+        mask[top:bottom, left:right] = self.labels_at(right - left, bottom - top)
+        return mask

@@ -1,0 +1,281 @@
+"""What the library returns for a frame and for a lesion."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classifiers import RejectionReason
+from fitting import OutcomeModel
+from idps.core import gastric_findings as gastric
+from idps.core.bundle import GASTRIC, VESSELS
+from idps.core.evidence import Evidence
+from idps.core.features import FEATURES, Feature
+from idps.inputs.video import Timeline
+
+_FINDINGS = (
+    *("status", "reason", "reason_code", "jes_type", "features"),
+    *("probability", "assessable", "load_evidence"),
+)
+
+
+class Status(StrEnum):
+    """Only what is `SCORED` has a probability or a call."""
+
+    SCORED = "scored"
+    UNASSESSABLE = "unassessable"
+    FAILED = "failed"
+
+
+def _unknown_features() -> dict[str, float | None]:
+    return dict.fromkeys(feature.name for feature in FEATURES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelInfo:
+    """Which model gave a result.
+
+    Attributes:
+        name: The model's name.
+        version: Its version.
+        digest: Changes whenever anything in it that can change a result does.
+        fitted_on: What its probabilities rest on. Show this wherever you show them.
+        threshold: The probability from which the call is `positive`.
+        weighted: The features that carry weight in it.
+        outcome: What it predicts, or None for the depth.
+        negative, positive: Its two calls.
+        kind: "vessels" or "gastric", which says what its features are.
+    """
+
+    name: str
+    version: str
+    digest: str
+    fitted_on: str
+    threshold: float
+    weighted: tuple[str, ...]
+    outcome: str | None = None
+    negative: str = "EP-SM1"
+    positive: str = "SM2-3"
+    kind: str = VESSELS
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        """What it measures in a frame."""
+        return gastric.FEATURES if self.kind == GASTRIC else FEATURES
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values that JSON can hold."""
+        return asdict(self) | {"weighted": list(self.weighted)}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class FrameResult:
+    """The result for one frame.
+
+    Attributes:
+        status: Whether it was scored.
+        reason: Why not, in words. It never holds a path or a file name.
+        reason_code: The same as a stable code: the value of a `RejectionReason`.
+        jes_type: The worst JES type in it.
+        features: The features by name, with None for unknown.
+        probability: Of the model's positive call, from this frame alone.
+        assessable: The share of its field in which vessels could be seen.
+        digest: Identifies its content, so that copies count once.
+        model: The model that gave the probability.
+        path: The file that it came from, if any.
+        sha256: The hash of that file, or of the bytes that were given.
+        index: Its place in the file, from 0.
+        time_s: Its time in a video.
+        timeline: That video's.
+        grouped: Whether a person has said which lesion it is of.
+        corrections: What a person changed in it, in words.
+        uncorrected: What the model said before, if it was corrected.
+        load_evidence: Gives `evidence`; a run reads it from disk only when asked.
+        load_picture: Gives the upright RGB source again, or raises `InputError`.
+    """
+
+    status: Status
+    reason: str | None = None
+    reason_code: str | None = None
+    jes_type: str | None = None
+    features: dict[str, float | None] = field(default_factory=_unknown_features)
+    probability: float | None = None
+    assessable: float | None = None
+    digest: str | None = None
+    model: ModelInfo | None = field(default=None, repr=False)
+    path: str | None = field(default=None, repr=False)
+    sha256: str | None = field(default=None, repr=False)
+    index: int = 0
+    time_s: float | None = None
+    timeline: Timeline | None = field(default=None, repr=False)
+    grouped: bool = False
+    corrections: tuple[str, ...] = ()
+    uncorrected: "FrameResult | None" = field(default=None, repr=False)
+    load_evidence: Callable[[], Evidence] | None = field(default=None, repr=False)
+    load_picture: Callable[[], NDArray[np.uint8]] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if rejection := self.rejection:
+            object.__setattr__(self, "reason_code", str(self.reason_code or rejection))
+            object.__setattr__(self, "reason", self.reason or rejection.message)
+
+    @property
+    def p_deep(self) -> float | None:
+        """The probability of SM2-3, if that is what the model predicts."""
+        return None if self.model and self.model.outcome else self.probability
+
+    @property
+    def key(self) -> str | None:
+        """Names the frame by its file's content, wherever the file lies and whatever scored it."""
+        return f"{self.sha256}-{self.index}" if self.sha256 else None
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        """Two frames that share any of these are the same picture."""
+        return tuple(filter(None, (self.key, self.digest)))
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """The maps, vessels and avascular areas, if the frame was measured."""
+        return self.load_evidence() if self.load_evidence else None
+
+    @property
+    def rejection(self) -> RejectionReason | None:
+        """Why it is not scored. A code that this release does not know gives `UNKNOWN`."""
+        if self.status == Status.SCORED:
+            return None
+        if self.status == Status.FAILED and not self.reason_code:
+            return RejectionReason.FAILED
+        return RejectionReason.of(self.reason_code)
+
+    @property
+    def is_left_out(self) -> bool:
+        """Whether a person left it out in review."""
+        return self.rejection == RejectionReason.LEFT_OUT
+
+    @property
+    def is_missing_evidence(self) -> bool:
+        """Whether it is not scored, and may be a spoilt view of the lesion."""
+        return self.rejection is not None and self.rejection.is_missing_evidence
+
+    @property
+    def is_me_nbi(self) -> bool:
+        """Whether it was taken for magnified narrow-band imaging, usable or not."""
+        if self.is_left_out and self.uncorrected:
+            return self.uncorrected.is_me_nbi
+        if self.model and self.model.kind == GASTRIC:
+            return False
+        return self.rejection is None or self.rejection.is_me_nbi
+
+    def corrected_to(self, after: "FrameResult", corrections: tuple[str, ...]) -> "FrameResult":
+        """This frame with the findings of `after`, remembering its own."""
+        findings = {name: getattr(after, name) for name in _FINDINGS}
+        return replace(self, **findings, corrections=corrections, uncorrected=self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values that JSON can hold, without the evidence and the picture."""
+        return {
+            "path": self.path,
+            "frame": self.index,
+            "time_s": self.time_s,
+            "status": self.status.value,
+            "reason": self.reason,
+            "reason_code": self.reason_code,
+            "jes_type": self.jes_type,
+            "features": dict(self.features),
+            "p_deep": self.p_deep,
+            "probability": self.probability,
+            "assessable": self.assessable,
+            "digest": self.digest,
+            "corrections": list(self.corrections),
+            "uncorrected": self.uncorrected.to_dict() if self.uncorrected else None,
+            "model": self.model.to_dict() if self.model else None,
+        }
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class LesionResult:
+    """The result for one lesion.
+
+    Attributes:
+        lesion: Its id.
+        frames: Every frame, used or not.
+        model: The model, and what it was fitted on.
+        status: Whether it got a call.
+        reason: Why not, in words.
+        reason_code: The same as a stable code: the value of a `NoCallReason`, or the
+            `reason_code` that all its frames have.
+        jes_type: The worst JES type in the frames used.
+        features: The one pooled row that the probabilities come from.
+        probability: Of the model's positive call.
+        p_mm_or_deeper: The probability of MM or deeper; never below `p_deep`.
+        call: The model's `negative` or `positive`.
+        contributions: Each feature's exact SHAP value, in log-odds of the positive call.
+        baseline: The log-odds before any feature; with the contributions it gives `probability`.
+        patient: A code for the patient, if a run knows who it is.
+        uncorrected: What the model said before, if a person has corrected any frame.
+        predictor: The trees that made the call.
+    """
+
+    lesion: str
+    frames: tuple[FrameResult, ...] = field(repr=False)
+    model: ModelInfo
+    status: Status
+    reason: str | None = None
+    reason_code: str | None = None
+    jes_type: str | None = None
+    features: dict[str, float | None] = field(default_factory=_unknown_features)
+    probability: float | None = None
+    p_mm_or_deeper: float | None = None
+    call: str | None = None
+    contributions: dict[str, float] = field(default_factory=dict)
+    baseline: float | None = None
+    patient: str | None = None
+    uncorrected: "LesionResult | None" = field(default=None, repr=False)
+    predictor: OutcomeModel | None = field(default=None, repr=False)
+
+    @property
+    def p_deep(self) -> float | None:
+        """The probability of SM2-3, if that is what the model predicts."""
+        return None if self.model.outcome else self.probability
+
+    @property
+    def depth(self) -> str | None:
+        """The call, "EP-SM1" or "SM2-3", if the model predicts the depth."""
+        return None if self.model.outcome else self.call
+
+    def count(self, status: Status) -> int:
+        """How many frames have this status."""
+        return sum(frame.status == status for frame in self.frames)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values that JSON can hold, with those of each frame."""
+        return {
+            "lesion": self.lesion,
+            "patient": self.patient,
+            "status": self.status.value,
+            "reason": self.reason,
+            "reason_code": self.reason_code,
+            "jes_type": self.jes_type,
+            "features": dict(self.features),
+            "p_deep": self.p_deep,
+            "p_mm_or_deeper": self.p_mm_or_deeper,
+            "depth": self.depth,
+            "probability": self.probability,
+            "call": self.call,
+            "contributions": dict(self.contributions),
+            "baseline": self.baseline,
+            "model": self.model.to_dict(),
+            "frames": [frame.to_dict() for frame in self.frames],
+            "uncorrected": self.uncorrected.to_dict() if self.uncorrected else None,
+        }
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page."""
+        from idps.reports import save_report
+
+        save_report(self, path)

@@ -1,0 +1,16 @@
+from .correction import Action as Action
+from .correction import Correction as Correction
+from .correction import Edit as Edit
+from .correction import sight as sight
+from .history import FILE as FILE
+from .history import Corrections as Corrections
+from .history import History as History
+from .history import StaleError as StaleError
+from .history import home_of as home_of
+from .markup import Markup as Markup
+from .markup import mark_up as mark_up
+from .shapes import Shape as Shape
+from .shapes import to_source as to_source
+from .steps import Change as Change
+from .steps import Namesake as Namesake
+from .steps import Step as Step

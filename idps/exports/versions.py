@@ -1,0 +1,125 @@
+"""Which versions of each lesion's report have been issued, so that a UID never means two things.
+
+A version is recorded before any file bears its UIDs. After a kill, the next export finds the
+record and writes the same files.
+"""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from idps.base import STORE
+from idps.errors import OutputError
+from idps.exports.identifiers import uid_of
+from idps.runs import damaged, read_stored, write_stored
+
+_FILE, _LOCK = f"{STORE}/exports.json", f"{STORE}/exports.lock"
+_WAIT_S = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Version:
+    """One issue of a report. It holds no detail of the patient.
+
+    Attributes:
+        stamp: Stands for the result, and after a space for the release.
+        subject: Stands for the patient and study.
+        seed: Random, so that a result that is changed back is a new version too.
+        issued: When, in ISO 8601 with the local offset.
+    """
+
+    stamp: str
+    subject: str
+    seed: str
+    issued: str
+
+    def uid(self, part: str) -> str:
+        return uid_of(self.seed, part)
+
+
+@dataclass(frozen=True)
+class Issue:
+    """A version, and the earlier ones for the same patient and study, newest first.
+
+    `moved` says that the one just before it was for another patient or study.
+    """
+
+    version: Version
+    replaces: tuple[Version, ...] = ()
+    moved: bool = False
+
+    @property
+    def number(self) -> int:
+        return len(self.replaces) + 1
+
+
+class ReportVersions:
+    """The versions of each report in a run, oldest first. Reading takes no lock."""
+
+    def __init__(self, out: Path) -> None:
+        self.reports: dict[str, list[Version]] = {}
+        self.changed = False
+        if (out / _FILE).exists():
+            stored = read_stored(out / _FILE, "reports")["reports"]
+            try:
+                self.reports = {key: [Version(**v) for v in stored[key]] for key in stored}
+            except TypeError as error:
+                raise damaged(out / _FILE) from error
+
+    def current(self, report: str, stamp: str) -> Version | None:
+        """The latest version, if it is of this result."""
+        return next((v for v in self.reports.get(report, [])[-1:] if v.stamp == stamp), None)
+
+    def seeds_of(self, report: str, result: str) -> list[str]:
+        """Those of the latest versions, if they are of this result and differ only in release."""
+        versions = self.reports.get(report, [])[::-1]
+        alike = takewhile(
+            lambda v: v.stamp.partition(" ")[0] == result and v.subject == versions[0].subject,
+            versions,
+        )
+        return [version.seed for version in alike]
+
+    def issue(self, report: str, stamp: str, subject: str) -> Issue:
+        """The latest version if nothing has changed, or else a new one."""
+        versions = self.reports.setdefault(report, [])
+        latest = self.current(report, stamp)
+        new = latest is None or latest.subject != subject
+        if new:
+            now = datetime.now().astimezone().isoformat(timespec="seconds")
+            seed = secrets.token_hex(16)
+            versions.append(Version(stamp=stamp, subject=subject, seed=seed, issued=now))
+            self.changed = True
+        *earlier, version = versions
+        return Issue(
+            version,
+            tuple(old for old in reversed(earlier) if old.subject == subject),
+            moved=new and bool(earlier) and earlier[-1].subject != subject,
+        )
+
+
+@contextmanager
+def open_history(out: Path) -> Iterator[ReportVersions]:
+    """Take a run's history in order to add to it. It is saved at the end, whole or not at all.
+
+    Raises:
+        OutputError: It is damaged, in use or cannot be written.
+    """
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(out / _LOCK, timeout=_WAIT_S))
+        except Timeout:
+            raise OutputError(f"Another idps is exporting from {out}. Wait for it.") from None
+        except OSError as error:
+            raise OutputError(
+                f"Cannot record the reports' UIDs in {out / STORE}: {error.strerror}."
+            ) from error
+        history = ReportVersions(out)
+        yield history
+        if history.changed:
+            write_stored(out / _FILE, reports=history.reports)

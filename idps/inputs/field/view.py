@@ -1,0 +1,107 @@
+"""The field of view, cut out and brought to a standard size."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.errors import UsageError
+from idps.inputs.field.detection import Field
+from idps.inputs.field.insets import find_insets
+from idps.inputs.field.planes import Box, Plane
+from idps.inputs.field.seams import find_borderless_inset
+from idps.inputs.field.text import find_any_text, find_plain_text
+
+_RIM = 0.007  # of the view's longer side: 4 px at 576
+_TEXT_SEARCH_PX = 1000
+_TEXT_MARGIN = 0.08  # of the box's longer side
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A field at a standard size. View point (x, y) is source point `box[:2] + scale * (x, y)`.
+
+    Attributes:
+        picture: RGB, black wherever not `inside`.
+        inside: The field, a little in from its rim, less what the processor drew over it.
+        scale: Source pixels for each view pixel.
+        field: Where the view was taken.
+    """
+
+    picture: NDArray[np.uint8]
+    inside: NDArray[np.bool_]
+    scale: float
+    field: Field
+
+
+def take_view(rgb: NDArray[np.uint8], field: Field, *, size: int = 576) -> View:
+    """Cut the field out for measuring, with the longer side of its box `size` pixels long."""
+    _check(rgb, field, size)
+    picture = _resample(rgb, field.box, size)
+    inside = _interior(field, picture.shape)
+    return _view(picture, inside, field, find_plain_text(picture))
+
+
+def shareable_view(rgb: NDArray[np.uint8], field: Field, *, size: int) -> View:
+    """Cut the field out as `take_view` does, and blank all that may be text, to be handed on.
+
+    Text is found by its looks. Text that is turned, of one or two letters, or hardly different
+    from the mucosa behind it can be missed.
+    """
+    _check(rgb, field, size)
+    picture = _resample(rgb, field.box, size)
+    inside = _interior(field, picture.shape)
+
+    # The search looks past the box, since the last letter of a line may be all that lies in it.
+    left, top, right, bottom = field.box
+    side = max(right - left, bottom - top)
+    margin = round(_TEXT_MARGIN * side)
+    start, stop = max(left - margin, 0), min(right + margin, rgb.shape[1])
+    over, under = max(top - margin // 4, 0), min(bottom + margin // 4, rgb.shape[0])
+    zoom = max(_TEXT_SEARCH_PX, min(size, side)) / side
+    longer = round(zoom * max(stop - start, under - over))
+    text = find_any_text(_resample(rgb, (start, over, stop, under), longer))
+    in_view = (np.reshape(text, (-1, 4)) / zoom + (start - left, over - top) * 2) * size / side
+    boxes = np.rint(in_view).astype(int).tolist()
+    return _view(picture, inside, field, boxes)
+
+
+def _check(rgb: NDArray[np.uint8], field: Field, size: int) -> None:
+    if size < 1:
+        raise UsageError(f"size must be at least 1 pixel, not {size}")
+    if rgb.shape[1::-1] != tuple(field.source_size):
+        raise UsageError("the field was found in a picture of another size")
+
+
+def _resample(rgb: NDArray[np.uint8], box: Box, size: int) -> NDArray[np.uint8]:
+    left, top, right, bottom = box
+    crop = rgb[top:bottom, left:right]
+    scale = max(crop.shape[:2]) / size
+    height, width = (max(1, round(side / scale)) for side in crop.shape[:2])
+    if scale <= 1:
+        return cv2.resize(crop, (width, height), interpolation=cv2.INTER_CUBIC)
+    # INTER_AREA is vectorised only for halving, so go to a power of two above the size first.
+    halvings = max(1, round(math.log2(scale)))
+    picture = cv2.resize(crop, (width << halvings, height << halvings))
+    for _ in range(halvings):
+        picture = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return picture
+
+
+def _interior(field: Field, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    left, top, right, bottom = field.box
+    height, width = shape[:2]
+    corners = (np.array(field.outline) - (left, top)) / (right - left, bottom - top)
+    corners = np.rint(corners * (width - 1, height - 1)).astype(np.int32)
+    inside = cv2.fillConvexPoly(np.zeros((height, width), np.uint8), corners, 1)
+    return cv2.polylines(inside, [corners], True, 0, max(1, 2 * round(_RIM * max(height, width))))
+
+
+def _view(picture: NDArray[np.uint8], inside: Plane, field: Field, text: list[Box]) -> View:
+    for overlay in text + find_insets(picture, inside) + find_borderless_inset(picture, inside):
+        cv2.rectangle(inside, overlay[:2], overlay[2:], 0, cv2.FILLED)
+    left, top, right, bottom = field.box
+    scale = max(right - left, bottom - top) / max(inside.shape)
+    return View(cv2.copyTo(picture, inside), inside.view(np.bool_), scale, field)

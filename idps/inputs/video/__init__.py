@@ -1,0 +1,5 @@
+"""Decode a video, and choose the frames to score."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -1,0 +1,174 @@
+"""A video stream's sound frames, with their true times."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+
+import av
+from av.container import InputContainer
+
+from idps.errors import InputError
+from idps.inputs.stills import MAX_PIXELS
+from idps.inputs.video.decoded_frame import Frame
+from idps.inputs.video.interrupts import ctrl_c_waits
+from idps.inputs.video.packets import from_key_frame, on_one_clock
+
+DAMAGED = "the video is cut off or damaged; copy or export it again"
+
+_BARE = ("h264", "hevc", "mpegvideo", "m4v")  # streams without a container have no timestamps
+_INDEXED = ("mov", "matroska", "avi")
+_RESTARTING = ("mpegts", "mpeg")  # joined end to end, their clocks jump
+_TIMED = ("matroska", "asf", "flv", "mxf")  # their declared duration can be trusted
+FILE_FORMATS = (*_BARE, *_INDEXED, *_RESTARTING, *_TIMED, "dv", "yuv4mpegpipe")
+
+_SLACK_S = 1
+_RUN_UP_S = 1  # frames shown just after a key frame may lean on ones before it
+_USUAL_STEP_S = 1 / 25
+_MOST_WAITING_PACKETS = 600
+
+
+class VideoDecoder:
+    """A `Video` that FFmpeg decodes.
+
+    Frames that depend on damaged data are left out, up to the next key frame. A file then raises
+    `InputError` after its last frame; a device or stream just carries on. `step_s` and `frames`
+    are what a DICOM file declares of the stream in it.
+    """
+
+    def __init__(
+        self,
+        container: InputContainer,
+        *,
+        is_file: bool,
+        cut_off: bool = False,
+        step_s: float | None = None,
+        frames: int = 0,
+    ) -> None:
+        streams = [
+            stream
+            for stream in container.streams.video
+            if not stream.disposition & av.stream.Disposition.attached_pic
+        ]
+        if not streams:
+            raise InputError(DAMAGED if cut_off else "the file holds no video")
+        streams = [stream for stream in streams if stream.codec_context is not None]
+        if not streams:
+            raise InputError("the video's codec is not supported; export it as H.264")
+        self._container, self._is_file, self._damaged = container, is_file, cut_off
+        self._lost, self._reached_s, self._frames = False, 0.0, frames
+        self._stream = stream = max(streams, key=_pixels)
+        self._format = container.format.name.partition(",")[0]
+        # Otherwise the decoder paints over damage with what it has, and says nothing.
+        stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
+        # Whole frames in threads add delay.
+        stream.codec_context.thread_type = "AUTO" if is_file else "SLICE"
+        self._tick_s = float(stream.time_base or 1)
+        self._pixel_shape = float(stream.sample_aspect_ratio or 1)
+        rate = stream.codec_context.framerate if self._format in _BARE else stream.average_rate
+        rate = rate or stream.guessed_rate
+        self.step_s = step_s or (float(1 / rate) if rate else _USUAL_STEP_S)
+        self.duration_s = container.duration / av.time_base if container.duration else None
+        self.origin: float | None = None
+        self.comment = {k.lower(): v for k, v in container.metadata.items()}.get("comment")
+
+    def __iter__(self) -> Iterator[Frame]:
+        time_s, count = -self.step_s, 0
+        for decoded in self._decode(self._packets()):
+            stamp = self._stamp(decoded)
+            if self.origin is None and stamp is not None:
+                self.origin = stamp - (time_s + self.step_s)
+            stamped = -math.inf if stamp is None or self.origin is None else stamp - self.origin
+            time_s = stamped if stamped > time_s else time_s + self.step_s
+            yield Frame(count, round(time_s, 6) + 0.0, decoded, self._pixel_shape, self._lost)
+            count, self._lost = count + 1, False
+        if self._is_file and (self._damaged or not count or self._ends_early(time_s)):
+            raise InputError(DAMAGED)
+
+    def skim(self, origin: float, marks: Sequence[tuple[int, float]]) -> Iterator[Frame]:
+        target = origin + marks[0][1]
+
+        def needed() -> Iterator[av.Packet]:
+            """Hold packets back until it is known that no later key frame will do."""
+            waiting: list[av.Packet] = []
+            for packet in self._packets():
+                ticks = packet.dts if self._format == "avi" else packet.pts
+                early = ticks is not None and ticks * self._tick_s < target - _RUN_UP_S
+                if early and packet.is_keyframe:
+                    waiting.clear()
+                waiting.append(packet)
+                if not early or len(waiting) > _MOST_WAITING_PACKETS:
+                    yield from waiting
+                    waiting.clear()
+
+        if self._format in _INDEXED and marks[0][1] > _RUN_UP_S:
+            with suppress(av.FFmpegError), ctrl_c_waits():
+                self._container.seek(int((target - _RUN_UP_S) / self._tick_s), stream=self._stream)
+        frames = ((self._stamp(frame), frame) for frame in self._decode(needed()))
+        for index, time_s in marks:
+            target = origin + time_s
+            later = ((at, frame) for at, frame in frames if at is not None and at > target - 1e-5)
+            stamp, frame = next(later, (math.inf, None))
+            if frame is None or stamp > target + 1e-5:
+                return
+            yield Frame(index, time_s, frame, self._pixel_shape)
+
+    def _stamp(self, frame: av.VideoFrame) -> float | None:
+        # AVI stores only the order of decoding, from which FFmpeg guesses wrongly at B-frames.
+        ticks = frame.dts if self._format == "avi" else frame.pts
+        return None if ticks is None or self._format in _BARE else ticks * self._tick_s
+
+    def _packets(self) -> Iterator[av.Packet]:
+        packets = self._demux()
+        if self._format in _RESTARTING:
+            packets = on_one_clock(packets, round(self.step_s / self._tick_s))
+        # Only these can start anywhere. Devices do not mark their key frames at all.
+        return from_key_frame(packets) if self._format in (*_RESTARTING, *_BARE) else packets
+
+    def _demux(self) -> Iterator[av.Packet]:
+        packets = self._container.demux()
+        try:
+            while True:
+                with ctrl_c_waits():
+                    packet = next(packets, None)
+                if packet is None:
+                    return
+                if packet.pts is not None:  # sound may well outlast the picture
+                    end_s = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
+                    self._reached_s = max(self._reached_s, end_s)
+                if packet.size and packet.stream_index == self._stream.index:
+                    yield packet
+        except (av.FFmpegError, OSError):
+            if not self._is_file:
+                raise InputError("the picture was lost") from None
+            self._damaged = True
+
+    def _decode(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
+        spoilt = False
+        for packet in chain(packets, [None]):  # None drains the decoder
+            try:
+                frames = self._stream.decode(packet)
+                failed = packet is not None and packet.is_corrupt
+            except av.FFmpegError:
+                frames, failed = [], True
+            if failed:
+                self._damaged = self._lost = spoilt = True
+                continue
+            for frame in frames:
+                self._damaged |= frame.is_corrupt
+                spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
+                if spoilt:
+                    self._lost = True
+                else:
+                    yield frame
+
+    def _ends_early(self, last_s: float) -> bool:
+        if self._format in (*_BARE, *_RESTARTING):  # These state no length of their own.
+            return (self._frames - 1) * self.step_s > last_s + _SLACK_S
+        if self._format == "avi":
+            return self._stream.frames * self._tick_s > last_s + self.step_s + _SLACK_S
+        return self._format in _TIMED and (self.duration_s or 0) > self._reached_s + _SLACK_S
+
+
+def _pixels(stream: av.VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height

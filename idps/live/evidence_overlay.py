@@ -1,0 +1,63 @@
+"""The evidence on a frozen frame. Nothing else in the live display knows what kind it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from idps.core import PALETTE, FrameResult, Label, LesionResult
+from idps.inputs import View
+from idps.live.field_tracking import Rgb
+from idps.live.text_painter import INK, Colour, TextPainter
+from idps.reports import VESSEL_LABELS, Plate, ScaleBar, caution, measures_vessels
+
+
+@dataclass(frozen=True)
+class EvidenceNote:
+    """One short fact beside the call. It has a `caution` if it speaks against the call."""
+
+    name: str
+    value: str
+    caution: str | None
+
+
+def draw_evidence(frame: FrameResult, view: View) -> Rgb:
+    """The view under the frame's maps, if it has any, and blank wherever the view is."""
+    evidence = frame.evidence
+    if evidence is None:
+        return view.picture
+    labels = evidence.labels_at(*view.inside.shape[::-1]) * view.inside
+    plate = Plate(
+        number=1, frame=frame, evidence=evidence, picture=view.picture, labels=labels, gone=False
+    )
+    bar = plate.scale_bar(view.inside.shape[1])
+    return _with_scale(plate.annotated(), bar) if bar else plate.annotated()
+
+
+def legend(frame: FrameResult) -> tuple[tuple[str, Colour], ...]:
+    """What each colour of `draw_evidence` means."""
+    if frame.load_evidence is None:
+        return ()
+    named = [(label.name, PALETTE[label]) for label in (*VESSEL_LABELS, Label.AVA)]
+    if frame.model and not measures_vessels(frame.model):
+        named = [("Lesion", PALETTE[Label.AVA])]
+    return (*named, ("Unassessable", PALETTE[Label.UNASSESSABLE]))
+
+
+def finding(lesion: LesionResult) -> EvidenceNote | None:
+    """The worst vessel type, if vessels were typed."""
+    return (
+        EvidenceNote("Worst JES type", lesion.jes_type, caution(lesion))
+        if lesion.jes_type
+        else None
+    )
+
+
+def _with_scale(picture: Rgb, bar: ScaleBar) -> Rgb:
+    image = Image.fromarray(picture)
+    pen, unit = TextPainter(image), max(image.size) // 70
+    bottom, right = image.height - unit, unit + round(bar.share * image.width)
+    pen.rectangle((0, bottom - 4 * unit, max(right, 9 * unit) + unit, image.height), (0, 0, 0))
+    pen.rectangle((unit, bottom - unit // 2, right - 1, bottom), INK)
+    pen.line_of((unit, bottom - unit - unit // 2), bar.text, 2 * unit)
+    return np.asarray(image)

@@ -1,0 +1,65 @@
+"""Templates → pages that escape all text and can reach nothing outside themselves."""
+
+import base64
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from idps.reports.numbers import clock, percent, plural, quantity, sentence, signed
+from idps.reports.prediction_text import RESEARCH_ONLY
+from idps.version import __version__
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def render_page(name: str, *, templates: Path | None = None, **content: Any) -> str:
+    """Fill `<name>.html`, with `<name>.css` and `<name>.js` if there are any.
+
+    That script is the only one that the page may run.
+
+    Args:
+        name: The page.
+        templates: A folder to look in first. Its pages can extend `page.html`.
+        content: What the page shows. `page.html` needs `model`, a `ModelInfo`.
+    """
+    script, digest = _script(name, templates)
+    template = _environment(templates).get_template(f"{name}.html")
+    page = template.render(
+        page=name, script=script, script_digest=digest, version=__version__, **content
+    )
+    # An id made from a file name that is not valid Unicode holds surrogates, which UTF-8 refuses.
+    return page.encode(errors="replace").decode()
+
+
+@cache
+def _environment(templates: Path | None) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([templates or _TEMPLATES, _TEMPLATES]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        clock=clock,
+        percent=percent,
+        plural=plural,
+        quantity=quantity,
+        sentence=sentence,
+        signed=signed,
+        # HTML's escapes mean nothing inside a style sheet.
+        css_text=lambda text: "".join(f"\\{ord(character):06x}" for character in text),
+    )
+    environment.globals["research_only"] = RESEARCH_ONLY
+    return environment
+
+
+@cache
+def _script(name: str, templates: Path | None) -> tuple[str, str]:
+    path = (templates or _TEMPLATES) / f"{name}.js"
+    script = path.read_text(encoding="utf-8") if path.exists() else ""
+    return script, base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

@@ -1,0 +1,2 @@
+from .server import Review as Review
+from .server import serve as serve

@@ -1,0 +1,227 @@
+"""A run under review, kept in step with its corrections."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from itertools import chain
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.analysis import affects, failed_frame, rescaled
+from idps.base import FILE_INDEX
+from idps.core import GASTRIC, Evidence, FrameResult, LesionResult
+from idps.corrections import Correction, Corrections, History, Step, sight
+from idps.errors import InputError, UsageError
+from idps.reports import DecidingFrame, deciding_frame
+from idps.runs import Aliases, Entry, FileIndex, Group, Run, group_rows, load_run
+
+_PICTURES_KEPT, _RESULTS_KEPT = 6, 24
+_Judged = tuple[str, LesionResult, DecidingFrame | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """A frame's place in the run, whichever lesion it is in.
+
+    Attributes:
+        id: The frame's key. Copies, and files that could not be opened, are told apart by a number.
+        entry: Its file.
+        frame: What the model said.
+    """
+
+    id: str
+    entry: Entry
+    frame: FrameResult
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """The run at one revision of its corrections. `results` are the corrected frames."""
+
+    run: Run
+    history: History
+    results: Mapping[Slot, FrameResult]
+    members: Mapping[str, tuple[Slot, ...]]
+    loaded: int
+
+    @property
+    def revision(self) -> str:
+        return f"{self.loaded}.{self.history.revision}"
+
+    @cached_property
+    def unmatched(self) -> int:
+        return len(self.run.corrections.unmatched(slot.frame.key for slot in self.results))
+
+    @cached_property
+    def shared_keys(self) -> set[str | None]:
+        """The keys of frames that have copies in more than one lesion."""
+        keys = ({slot.frame.key for slot in slots} for slots in self.members.values())
+        return {key for key, lesions in Counter(chain(*keys)).items() if lesions > 1}
+
+    def group_of(self, slot: Slot) -> Group:
+        return self._groups[slot]
+
+    def correction(self, slot: Slot) -> Correction:
+        return self.run.corrections.frames.get(slot.frame.key or "") or Correction()
+
+    def confirmed(self, slot: Slot) -> bool:
+        return self.correction(slot).confirms(self.sight)
+
+    @cached_property
+    def sight(self) -> str:
+        return sight(self.run.bundle, self.run.settings)
+
+    def moved(self, slot: Slot) -> bool:
+        return slot.frame.key in self.run.corrections.lesions
+
+    @cached_property
+    def _groups(self) -> dict[Slot, Group]:
+        groups = self.run.groups
+        return {slot: groups[id_] for id_, slots in self.members.items() for slot in slots}
+
+
+class ReviewSession:
+    """Holds the latest `Snapshot`, as `now`. Only one thread at a time may change it."""
+
+    now: Snapshot
+    _written: int | None
+
+    def __init__(self, run: Run) -> None:
+        self.picture = lru_cache(_PICTURES_KEPT)(_picture)
+        self._correct = lru_cache(_RESULTS_KEPT)(self._correct_afresh)
+        self._open(run, loaded=0)
+
+    def slot(self, id_: str) -> Slot:
+        if id_ not in self.slots:
+            raise UsageError("That frame is not in this run.")
+        return self.slots[id_]
+
+    def lesion(self, group: Group) -> LesionResult:
+        return self._judge(group)[1]
+
+    def deciding(self, group: Group) -> DecidingFrame | None:
+        return self._judge(group)[2]
+
+    def _judge(self, group: Group) -> _Judged:
+        run = self.now.run
+        stamp = run.stamp(group.id)
+        if self._judged.get(group.id, (None,))[0] != stamp:
+            lesion = replace(run, groups={group.id: group}).lesions[0]
+            self._judged[group.id] = stamp, lesion, deciding_frame(lesion)
+        return self._judged[group.id]
+
+    def catch_up(self) -> None:
+        """Take in what another review, or `score`, has done to the folder."""
+        run = self.now.run
+        if (written := _written(run)) != self._written:
+            if _inputs(FileIndex.load(run.out)) != _inputs(run.file_index):
+                self._open(load_run(run.out), self.now.loaded + 1)
+            self._written = written
+        if (history := self.now.history.latest()) is not self.now.history:
+            self.move_to(history)
+
+    def take(self, step: Step) -> None:
+        """Save a step, unless it cannot be applied."""
+        results = self._results(self.now.run.corrections.after([step]), strict=True)
+        self._settle(self.now.history.add(step), results)
+
+    def move_to(self, history: History) -> None:
+        self._settle(history, self._results(history.corrections, strict=False))
+
+    def _open(self, run: Run, loaded: int) -> None:
+        if run.model.kind == GASTRIC:
+            raise UsageError(
+                f"{run.out} was scored with a gastric model, and review corrects only vessels. "
+                "Open its index.html instead."
+            )
+        self._written, self._analyzer = _written(run), run.analyzer()
+        self._judged: dict[str, _Judged] = {}
+        order = {entry.place: number for number, entry in enumerate(run.file_index.entries)}
+        rows = [row for group in run.groups.values() for row in group.rows]
+        results, copies = {}, Counter[str]()
+        for entry, frame in sorted(rows, key=lambda row: (order[row[0].place], row[1].index)):
+            key = frame.key or "unread"
+            before = replace(frame.uncorrected or frame, grouped=False, corrections=())
+            copies[key] += 1
+            slot = Slot(key if copies[key] == 1 else f"{key}.{copies[key]}", entry, before)
+            said = run.corrections.frames.get(key) if frame.uncorrected else None
+            results[slot] = before.corrected_to(frame, said.describe()) if said else before
+        self.slots = {slot.id: slot for slot in results}
+        self.now = Snapshot(run, History.load(run.out), results, {}, loaded)
+        self.move_to(self.now.history)
+
+    def _results(self, corrections: Corrections, *, strict: bool) -> dict[Slot, FrameResult]:
+        """Every frame under these corrections. Only those whose correction changed are redone."""
+        results, old = dict(self.now.results), self.now.run.corrections.frames
+        for slot in results:
+            new, was = (frames.get(slot.frame.key or "") for frames in (corrections.frames, old))
+            if new is was or new == was:
+                continue
+            try:
+                results[slot] = (
+                    self._light(slot, new) if new and affects(new, slot.frame) else slot.frame
+                )
+            except InputError as error:
+                if strict:
+                    raise InputError(f"The picture is needed for that, and {error}.") from error
+                failed = failed_frame(
+                    f"its corrections cannot be applied: {error}", self.now.run.model
+                )
+                results[slot] = slot.frame.corrected_to(failed, cast(Correction, new).describe())
+        return results
+
+    def _light(self, slot: Slot, correction: Correction) -> FrameResult:
+        """The corrected frame, whose evidence is made again if it has left the cache."""
+        frame = self._correct(slot, correction)
+        again = partial(self._evidence, slot, correction)
+        return replace(frame, load_evidence=again) if frame.load_evidence else frame
+
+    def _evidence(self, slot: Slot, correction: Correction) -> Evidence:
+        return cast(Evidence, self._correct(slot, correction).evidence)
+
+    def _correct_afresh(self, slot: Slot, correction: Correction) -> FrameResult:
+        needed = (correction.reshapes or correction.taken_in) and not correction.left_out
+        picture = self.picture(slot) if needed else None
+        frame = self._analyzer.correct_frame(slot.frame, correction, picture=picture)
+        scale = None if correction.um_per_px else slot.entry.scale
+        return rescaled(frame, scale) if scale else frame
+
+    def _settle(self, history: History, results: dict[Slot, FrameResult]) -> None:
+        run, corrections = self.now.run, history.corrections
+        groups = group_rows(
+            ((slot.entry, frame) for slot, frame in results.items()),
+            corrections.lesions_among(run.file_index.entries),
+            Aliases(run.file_index.aliases),
+            run.secret,
+            anonymized=run.anonymized,
+        )
+        slots = {_address(slot.entry, frame): slot for slot, frame in results.items()}
+        members = {g.id: tuple(slots[_address(*row)] for row in g.rows) for g in groups}
+        run = replace(run, groups={group.id: group for group in groups}, corrections=corrections)
+        self.now = Snapshot(run, history, results, members, self.now.loaded)
+
+
+def _picture(slot: Slot) -> NDArray[np.uint8]:
+    if slot.frame.load_picture is None:
+        raise InputError(slot.frame.reason or "the file cannot be read")
+    return slot.frame.load_picture()
+
+
+def _address(entry: Entry, frame: FrameResult) -> tuple[str, int, str | None]:
+    return entry.place, frame.index, frame.key
+
+
+def _written(run: Run) -> int | None:
+    try:
+        return (run.out / FILE_INDEX).stat().st_mtime_ns
+    except OSError:
+        return None
+
+
+def _inputs(file_index: FileIndex) -> object:
+    """What only `score` changes. A refresh writes the roster too."""
+    entries = [replace(entry, failure=None) for entry in file_index.entries]
+    return entries, file_index.anonymized, file_index.recipe and file_index.recipe.mark

@@ -1,0 +1,63 @@
+"""Where a run's heavy jobs are done: on the thread that asks, or in a worker process."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from idps.analysis import Analyzer
+from idps.base import Ask, Processes, Result
+
+_RUNTIMES = ("runtime", "classifier")
+_USEFUL_THREADS = 3  # A frame holds the GIL for 22% of its time, so more mostly wait.
+_FRAMES_PER_START = 35  # A process starts in the time of this many frames.
+
+
+@dataclass(frozen=True)
+class JobExecutor:
+    """An analyzer, and the processes that hold copies of it, if any.
+
+    `at_once` is set if they are on other machines, and says how many frames keep them busy.
+    """
+
+    analyzer: Analyzer
+    processes: Callable[..., Any] | None = None
+    at_once: int | None = None
+
+    def __call__(self, job: Callable[..., Result], *arguments: Any) -> Result:
+        """The result of `job(analyzer, *arguments)`, for a module-level function."""
+        if self.processes:
+            return self.processes(job, *arguments)
+        return job(self.analyzer, *arguments)
+
+
+def processes_pay(workers: int, frames: int) -> bool:
+    """Whether processes would finish before threads, although they must start first."""
+    return frames * (1 / _USEFUL_THREADS - 1 / workers) > _FRAMES_PER_START
+
+
+@contextmanager
+def open_executor(analyzer: Analyzer, workers: int, *, processes: bool) -> Iterator[JobExecutor]:
+    """A runtime that batches stays in this process, and runs the pictures of all the workers."""
+    if not processes:
+        yield JobExecutor(analyzer)
+        return
+    twin = copy(analyzer)
+    kept = [name for name in _RUNTIMES if (each := getattr(analyzer, name)) and each.batches]
+    for name in kept:
+        delattr(twin, name)
+    with Processes(workers, partial(_equip, twin, kept), partial(_answer, analyzer)) as pool:
+        yield JobExecutor(analyzer, pool)
+
+
+def _equip(twin: Analyzer, kept: list[str], ask: Ask) -> Analyzer:
+    for name in kept:
+        setattr(twin, name, lambda picture, name=name: ask((name, picture)))
+    return twin
+
+
+def _answer(analyzer: Analyzer, question: tuple[str, Any]) -> Any:
+    name, picture = question
+    return getattr(analyzer, name)(picture)

@@ -1,0 +1,60 @@
+"""All that decides a frame's result, apart from the frame."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from idps.analysis import Analyzer
+from idps.core import Bundle, Settings
+from idps.inputs import content_hash
+
+_NAMING = 1  # Stored records are found by their names, so this stays when their format changes.
+
+
+def fingerprint(*values: object) -> str:
+    """Changes whenever any of these plain values does."""
+    return content_hash(json.dumps(values).encode())[:24]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How a run's frames were scored.
+
+    `model` is the model's digest, and `analysis` the last release that changed what a frame gives
+    with these settings. Raise it in `of` with any such change; other releases rescore nothing.
+    """
+
+    model: str
+    settings: Settings
+    device: str
+    precision: str
+    runtime: str
+    analysis: str
+
+    @classmethod
+    def of(cls, analyzer: Analyzer) -> "Recipe":
+        runtime = analyzer.runtime
+        return cls(
+            model=analyzer.model.digest,
+            settings=analyzer.settings,
+            device=runtime.device,
+            precision=runtime.precision,
+            runtime=runtime.description,
+            analysis="0.3.0",
+        )
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Recipe":
+        return cls(**{**stored, "settings": Settings(**stored["settings"])})
+
+    def analyzer(self, bundle: Bundle, *, device: str = "cpu") -> Analyzer:
+        """One with these settings, at this precision if the device has it."""
+        precision = "f32" if self.precision == "f32" else "auto"
+        return Analyzer(bundle, device=device, precision=precision, **asdict(self.settings))
+
+    @property
+    def mark(self) -> str:
+        """Part of each record's name, so that a record made any other way is never found."""
+        settings = {name: value and float(value) for name, value in asdict(self.settings).items()}
+        made_with = (self.analysis, self.model, self.device, self.precision)
+        return fingerprint(_NAMING, *made_with, settings)[:12]

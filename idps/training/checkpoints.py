@@ -1,0 +1,50 @@
+"""Keep unfinished and finished training, so that a job that is repeated goes on where it was."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from torch import nn
+
+from idps.base import write_atomically
+from idps.training.export import weights_of
+from idps.training.loop import Progress, Schedule
+from idps.training.options import Reporter
+from idps.version import __version__
+
+_KEY_LENGTH = 16
+
+
+class CheckpointStore:
+    """Trains networks, keeping each one and its checkpoint under a hash of all that it rests on."""
+
+    def __init__(self, home: Path, report: Reporter) -> None:
+        self._folder, self._report = home / "checkpoints", report
+
+    def once(
+        self,
+        stage: str,
+        inputs: bytes,
+        schedule: Schedule,
+        run: Callable[[Schedule, Path, Progress], nn.Module],
+    ) -> bytes:
+        """The weights that `run` gives. It is not called if it has finished on these inputs."""
+        key = hashlib.sha256(inputs + f"{schedule}{__version__}".encode()).hexdigest()[:_KEY_LENGTH]
+        finished, checkpoint = (self._folder / f"{key}.{end}" for end in ("safetensors", "partial"))
+        if not finished.exists():
+            self._report(stage, 0, schedule.steps)
+            network = run(
+                schedule, checkpoint, lambda step, _: self._report(stage, step, schedule.steps)
+            )
+            write_atomically(finished, weights_of(network))
+            checkpoint.unlink(missing_ok=True)
+        return finished.read_bytes()
+
+    def tidy(self) -> None:
+        """Remove the checkpoints, with those of jobs that were given up."""
+        for end in ("safetensors", "partial"):
+            for path in self._folder.glob(f"{'[0-9a-f]' * _KEY_LENGTH}.{end}"):
+                path.unlink()
+        with suppress(OSError):
+            self._folder.rmdir()

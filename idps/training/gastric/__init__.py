@@ -1,0 +1,1 @@
+"""Train the gastric network from a sheet of findings."""

@@ -1,0 +1,236 @@
+"""From a sheet of findings to a gastric model, with its figures on held-out patients."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from classifiers import RejectionReason
+from fitting import Input, Outcome, OutcomeModel
+from fitting.model import Specification
+from idps.analysis.gastric import overlap, sight
+from idps.base import map_in_threads
+from idps.core import CARD, DEPTH, GASTRIC, NETWORK, RULES, SEEN, WEIGHTS, Bundle, Provenance, Rules
+from idps.core.gastric_findings import FEATURES, FINDINGS
+from idps.errors import InputError
+from idps.inputs import content_hash
+from idps.network import OpenVinoRuntime, Runtime, TorchRuntime
+from idps.training.checkpoints import CheckpointStore
+from idps.training.export import export
+from idps.training.gastric.label_sheet import LabelledImage, read_entries
+from idps.training.gastric.rounds import first_weights, learn
+from idps.training.gastric.targets import GastricExample
+from idps.training.loop import Schedule
+from idps.training.options import Options, told
+from idps.training.origins import Origin, infer_patients
+from idps.training.patients import Split, copies, split_patients
+from idps.training.summary import Measure, Summary, Trained
+from idps.version import __version__
+
+NAME = "idps-gastric"
+STEPS = 1600
+
+_ROUNDS = ((0.4, 2e-3), (0.3, 1.5e-3), (0.3, 1e-3))  # each one's share of the steps, and its rate
+_LEAST_BOXES, _LEAST_OF_A_CLASS = 5, 2
+_LOCATED_FROM = 0.5  # intersection over union
+_NOT_FITTED = (
+    "Not fitted yet. It only measures gastric lesions, and makes no call until idps fit has fitted "
+    "it on pathology."
+)
+
+
+def train_gastric(options: Options, sheet: Path) -> Trained:
+    """See `idps.train`. Without a model, the locator and the findings begin from nothing."""
+    options.spare_the_starting_model()
+    start = Bundle.load(options.model) if options.model else None
+    entries, unlisted = read_entries(sheet, options.encoding)
+    entries, basis = _with_patients(entries)
+    wanted = [entry for entry in entries if entry.labelled or options.semi_supervised]
+    _need_boxes(sum(entry.box is not None for entry in wanted), sheet.name)
+    read = list(map_in_threads(GastricExample.of, told(options.progress, "Reading", wanted), None))
+    lessons = [lesson for lesson in read if lesson]
+    ids = [entry.patient for entry, lesson in zip(wanted, read, strict=True) if lesson]
+    seen = replace(start.seen, fitted=frozenset()) if start else Provenance()
+    known = {place for place, lesson in enumerate(lessons) if seen.knows(lesson.marks, "trained")}
+    split = _split(options, ids, lessons, known)
+    training, held_out = ([lessons[i] for i in side] for side in (split.training, split.held_out))
+    _need_boxes(sum(lesson.box is not None for lesson in training), "the training patients' rows")
+    taught = _teachable(training)
+
+    checkpoints = CheckpointStore(options.out, options.progress)
+    weights = start.files[WEIGHTS] if start else first_weights(options.seed)
+    weights, guesses = _train(weights, training, taught, options, checkpoints)
+    options.progress("Saving", 0, 1)
+    network = export(weights)
+    after = _figures(OpenVinoRuntime(network[NETWORK]), held_out, taught, options)
+    before = {"located": 0.0, "clear": 0.0} | {f.name: 1 / len(f.classes) for f in FINDINGS}
+    if start:
+        before |= _figures(
+            OpenVinoRuntime(start.files[NETWORK]), held_out, start.rules.taught, options
+        )
+
+    notes = [] if start else ["Before is a network that boxes at random and guesses."]
+    if untaught := [finding.name for finding in FINDINGS if finding.name not in taught]:
+        notes.append(f"Too few labels to teach, and so always unknown: {', '.join(untaught)}.")
+    if options.semi_supervised:
+        notes.append(f"Pictures that had a finding model-labelled in the last round: {guesses}.")
+    elif unused := len(entries) - len(wanted):
+        notes.append(f"Pictures without labels, which --semi-supervised would use: {unused}.")
+    if unfit := len(wanted) - len(lessons):
+        notes.append(f"Pictures passed over as blank, or not of white light: {unfit}.")
+    if unlisted:
+        notes.append(f"Pictures passed over, since no row gives their patient: {unlisted}.")
+    summary = Summary(
+        labels=f"a sheet of findings, {'semi-' * options.semi_supervised}supervised",
+        started_from=f"{start.name} {start.version}" if start else "a new gastric network",
+        frames=(len(training), len(held_out)),
+        patients=split.patients,
+        patients_from=basis,
+        patients_option="a patient column in the sheet",
+        already_seen=len(known & set(split.held_out)),
+        measures=tuple(Measure(n, _meaning(n), before[n], value) for n, value in after.items()),
+        notes=(*notes, "It makes no call yet: score other patients with it, and run idps fit."),
+    )
+    seen = seen.also_trained_on(mark for lesson in training for mark in lesson.marks)
+    bundle = _bundle(network, taught, seen, summary)
+    trained = Trained(options.out, bundle, summary, split.held_out_ids).save()
+    checkpoints.tidy()
+    return trained
+
+
+def _need_boxes(count: int, where: str) -> None:
+    if count < _LEAST_BOXES:
+        raise InputError(f"The locator needs {_LEAST_BOXES} boxes, and finds {count} in {where}.")
+
+
+def _with_patients(entries: list[LabelledImage]) -> tuple[list[LabelledImage], str | None]:
+    """Each with its patient, and what told. Unlabelled pictures help to show the layout."""
+    if all(entry.patient for entry in entries):
+        return entries, "the sheet"
+    guessed = infer_patients(
+        [Origin(name=e.name, folder=e.name.rpartition("/")[0]) for e in entries]
+    )
+    named = zip(entries, guessed.ids, strict=True)
+    return [replace(entry, patient=patient) for entry, patient in named], guessed.basis
+
+
+def _split(
+    options: Options, ids: Sequence[str], lessons: Sequence[GastricExample], known: set[int]
+) -> Split:
+    """Only patients with labels are worth holding out, so the share is of those."""
+    pairs = list(copies([lesson.likeness for lesson in lessons]))
+    split = partial(split_patients, seed=options.seed)
+    named = options.hold_out_patients
+    if named is None:
+        labelled = [place for place, lesson in enumerate(lessons) if lesson.labelled]
+        named = split(
+            [ids[place] for place in labelled],
+            [lessons[place].marks for place in labelled],
+            seen={at for at, place in enumerate(labelled) if place in known},
+        ).held_out_ids
+    return split(ids, [lesson.marks for lesson in lessons], pairs=pairs, named=named)
+
+
+def _teachable(lessons: Sequence[GastricExample]) -> tuple[str, ...]:
+    """The findings of which at least two classes have a few examples."""
+    counts = Counter(pair for lesson in lessons for pair in lesson.classes.items())
+    classes = Counter(name for (name, _), count in counts.items() if count >= _LEAST_OF_A_CLASS)
+    return tuple(finding.name for finding in FINDINGS if classes[finding.name] > 1)
+
+
+def _train(
+    weights: bytes,
+    lessons: Sequence[GastricExample],
+    taught: Sequence[str],
+    options: Options,
+    checkpoints: CheckpointStore,
+) -> tuple[bytes, int]:
+    """The weights, and how many pictures had a finding guessed in the last round.
+
+    Between rounds the network boxes the lesions that people did not and, if semi-supervised, fills
+    in their findings. It then learns its sure answers again from distorted copies.
+    """
+    said = [(x.marks, x.visible, x.box, sorted(x.classes.items())) for x in lessons]
+    pools, guesses = ([lesson for lesson in lessons if lesson.located],) * 2, 0
+    for number, (share, rate) in enumerate(_ROUNDS):
+        stage = f"round {number + 1} of {len(_ROUNDS)}"
+        if number:
+            teacher = TorchRuntime(weights, options.device)
+            guessed = taught if options.semi_supervised else ()
+            each = told(options.progress, f"Labelling for {stage}", lessons)
+            pairs = [(lesson, lesson.model_labelled(teacher, guessed)) for lesson in each]
+            usable = [(own, new) for own, new in pairs if new.located or new.classes]
+            labelled = [new for own, new in usable if own.labelled]
+            pools = labelled, [new for own, new in usable if not own.labelled] or labelled
+            guesses = sum(len(new.classes) > len(own.classes) for own, new in pairs)
+        steps = max(round(share * (options.steps or STEPS)), 1)
+        weights = checkpoints.once(
+            f"Training, {stage}",
+            f"{content_hash(weights)} {options.semi_supervised} {said}".encode(),
+            Schedule(steps=steps, rate=rate, seed=options.seed + number, device=options.device),
+            partial(learn, weights, pools),
+        )
+    return weights, guesses
+
+
+def _figures(
+    runtime: Runtime, lessons: Sequence[GastricExample], taught: Sequence[str], options: Options
+) -> dict[str, float]:
+    """Findings are read in the network's own box, as in scoring, and only where it has one."""
+    hits: dict[str, dict[int, list[bool]]] = {name: {} for name in ("located", "clear", *taught)}
+    for lesson in told(options.progress, "Checking", [x for x in lessons if x.labelled]):
+        sighting = sight(runtime, *lesson.unpack())
+        box, results = sighting.box, []
+        if lesson.box is not None:
+            results.append(
+                ("located", 0, box is not None and overlap(box, lesson.box) >= _LOCATED_FROM)
+            )
+        if lesson.visible is False:
+            results.append(("clear", 0, box is None))
+        if box is not None:
+            chances = sighting.findings(box)
+            results += [
+                (n, k, chances[n].argmax() == k) for n, k in lesson.classes.items() if n in taught
+            ]
+        for name, truth, right in results:
+            hits[name].setdefault(truth, []).append(bool(right))
+    return {
+        name: float(np.mean([np.mean(right) for right in classes.values()]))
+        for name, classes in hits.items()
+        if len(classes) > (name in taught)
+    }
+
+
+def _meaning(name: str) -> str:
+    return {
+        "located": "Lesions located (boxes overlap by half)",
+        "clear": "Frames without a lesion left unboxed",
+    }.get(name, f"{name.capitalize()}, balanced accuracy")
+
+
+def _bundle(
+    network: dict[str, bytes], taught: tuple[str, ...], seen: Provenance, summary: Summary
+) -> Bundle:
+    """It has no trees: a fit on another network's features is never carried over."""
+    # Having no vessels, every frame would otherwise count as one of normal oesophagus.
+    rules = Rules(kind=GASTRIC, taught=taught, waived=(RejectionReason.ONLY_TYPE_A.name,))
+    specification = Specification(
+        inputs=tuple(Input(feature.name, weighted=False) for feature in FEATURES),
+        outcome=Outcome("non-neoplastic", "neoplastic", "gastric neoplasia"),
+        threshold=0.5,
+        fitted_on=_NOT_FITTED,
+    )
+    texts = {RULES: rules.to_json(), DEPTH: OutcomeModel(specification, "").to_json()}
+    files = network | {name: text.encode() for name, text in texts.items()}
+    version = f"{__version__}+{Bundle(NAME, '', files).digest[:8]}"
+    # A fitted model's card takes over the section on the network, so the last note stays out.
+    figures = replace(summary, notes=summary.notes[:-1]).markdown()
+    card = (
+        f"# {NAME} {version}\n\nFor research. Not a medical device.\n\n## Network\n\n"
+        "It locates one focal gastric lesion under white light, and reads its findings.\n\n"
+        f"{figures}\n\n## Outcome model\n\n{_NOT_FITTED}\n"
+    )
+    return Bundle(NAME, version, files | {CARD: card.encode(), SEEN: seen.to_json().encode()})

@@ -1,0 +1,160 @@
+"""A picture as the gastric network learns from it, with people's labels or the model's own."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from classifiers import QualityThresholds, RejectionReason
+from idps.analysis import unlit
+from idps.analysis.gastric import SIZE, Box, balanced, cell_weights, shrunk, sight, unfit
+from idps.core import BASE_VIEW_SIZE
+from idps.core.gastric_findings import FINDINGS
+from idps.errors import InputError
+from idps.inputs import find_field, picture_digest, take_view
+from idps.network import Pose, Runtime, level
+from idps.training.gastric.label_sheet import LabelledImage
+from idps.training.labels.truth import read_keyed
+from idps.training.patients import likeness
+
+UNLABELLED = -1
+
+_SURE_OF_BOX, _SURE_OF_CLASS = 0.85, 0.9
+_FLIPS = tuple(Pose(False, *flips) for flips in product((False, True), repeat=2))
+_OVERHANG = 0.02  # of the picture, by which a box may stick out of it
+_LEAST_BOX_PX = 12
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GastricExample:
+    """A picture at the network's size. It is kept compressed, so that thousands fit in memory.
+
+    Attributes:
+        packed: The picture and its field.
+        marks: What `Seen` knows it by.
+        likeness: Finds its copies.
+        visible, box, classes: As in `LabelledImage`, with the box in the network's pixels.
+    """
+
+    packed: tuple[NDArray[np.uint8], NDArray[np.uint8]]
+    marks: tuple[str, str]
+    likeness: NDArray[np.float32]
+    visible: bool | None
+    box: Box | None
+    classes: Mapping[str, int]
+
+    @classmethod
+    def of(cls, entry: LabelledImage) -> "GastricExample | None":
+        """Read the picture. None if it is blank or not of white light, and nobody boxed it.
+
+        A patient's folder holds such pictures too, and its row is not about them.
+
+        Raises:
+            InputError: It cannot be read, or its box does not lie on it.
+        """
+        rgb, key = read_keyed(entry.path)
+        if (field := find_field(rgb)) is None:
+            if entry.box:
+                raise InputError(f"{entry.place}: the picture is blank")
+            return None
+        view, box = take_view(rgb, field, size=BASE_VIEW_SIZE), None
+        picture, inside = shrunk(view)
+        if entry.box:
+            shares = np.divide(entry.box, field.source_size * 2)
+            box = np.subtract(entry.box, field.box[:2] * 2) / view.scale * SIZE / BASE_VIEW_SIZE
+            box = box.clip(0, inside.shape[::-1] * 2)
+            if abs(shares - 0.5).max() > 0.5 + _OVERHANG or min(box[2:] - box[:2]) < _LEAST_BOX_PX:
+                raise InputError(
+                    f"{entry.place}: the box must be in pixels of the upright picture "
+                    "({}×{}), and cover at least a twentieth of the field of view each way".format(
+                        *field.source_size
+                    )
+                )
+        elif (
+            unfit(view, *unlit(view.picture), QualityThresholds())
+            == RejectionReason.NOT_WHITE_LIGHT
+        ):
+            return None
+        return cls(
+            packed=(cv2.imencode(".png", picture)[1], cv2.imencode(".png", inside.view("u1"))[1]),
+            marks=(key, picture_digest(view)),
+            likeness=likeness(view.picture),
+            visible=entry.visible,
+            box=box,
+            classes=entry.classes,
+        )
+
+    @property
+    def labelled(self) -> bool:
+        return self.visible is not None or bool(self.classes)
+
+    @property
+    def located(self) -> bool:
+        """Whether it is known where its lesion is, or that it has none."""
+        return self.box is not None or self.visible is False
+
+    def unpack(self) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+        picture, inside = (cv2.imdecode(part, cv2.IMREAD_UNCHANGED) for part in self.packed)
+        return np.asarray(picture), np.asarray(inside).view(np.bool_)
+
+    def model_labelled(self, teacher: Runtime, guessed: Collection[str]) -> "GastricExample":
+        """With the teacher's box if it has none, and its answers to the `guessed` findings.
+
+        The teacher sees four flips, and speaks only where it is sure. It never says that there is
+        no lesion: that would teach the network to overlook the faint ones.
+        """
+        lacking = set(guessed) - self.classes.keys()
+        if self.visible is False or (self.located and not lacking):
+            return self
+        sighting, box = sight(teacher, *self.unpack(), _FLIPS), self.box
+        if box is None and not sighting.several and sighting.confidence >= _SURE_OF_BOX:
+            box = sighting.box
+        if box is None:
+            return self
+        chances = sighting.findings(box)
+        sure = {n: int(chances[n].argmax()) for n in lacking if chances[n].max() >= _SURE_OF_CLASS}
+        return replace(self, box=box, classes={**sure, **self.classes})
+
+    def crop(self, rng: np.random.Generator) -> dict[str, NDArray]:
+        """The whole field, moved, stretched, turned and recoloured at random, with its targets."""
+        picture, inside = self.unpack()
+        stretch = np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.1, 2)) * rng.choice([-1, 1], 2)
+        linear = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), 1)[:, :2] * stretch
+        # Only so far that the landmarks at the rim, which tell the location, mostly stay in.
+        shift = SIZE / 2 + rng.uniform(-10, 10, 2) - linear @ np.array(inside.shape[::-1]) / 2
+        move = np.column_stack([linear, shift + (linear.sum(1) - 1) / 2])
+        picture, field = (
+            cv2.warpAffine(plane, move, (SIZE, SIZE)) for plane in (picture, inside * np.uint8(255))
+        )
+        inside, lesion = field == 255, np.zeros((SIZE, SIZE), np.uint8)
+        box = np.zeros(4)
+        if self.box is not None:
+            # The box of the turned ellipse, since that of the turned box would be too large.
+            middle = linear @ (self.box[:2] + self.box[2:]) / 2 + shift
+            reach = np.linalg.norm(linear * (self.box[2:] - self.box[:2]) / 2, axis=1)
+            box = np.r_[middle - reach, middle + reach]
+            ellipse = (tuple((box[:2] + box[2:] - 1) / 2), tuple(box[2:] - box[:2] - 1), 0)
+            cv2.ellipse(lesion, ellipse, 1, cv2.FILLED)
+        weights = cell_weights(box, inside)
+        classes = [
+            self.classes.get(f.name, UNLABELLED) if weights[int(f.of_field)].any() else UNLABELLED
+            for f in FINDINGS
+        ]
+        return {
+            "picture": level(balanced(_recoloured(picture, rng), inside), inside),
+            "lesion": (lesion * inside).astype(np.float32),
+            "judged": (inside * self.located).astype(np.float32),
+            "weights": weights,
+            "classes": np.array(classes, np.int64),
+        }
+
+
+def _recoloured(picture: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
+    """Another white balance, contrast and grain. A lesion's tone beside the mucosa stays."""
+    gains, gamma = np.exp(rng.normal(-0.1, 0.07, 3)), np.exp(rng.normal(0, 0.18))
+    curves = 255 * gains * (np.arange(256)[:, None, None] / 255) ** gamma
+    grain = rng.standard_normal((SIZE, SIZE, 1), np.float32) * rng.uniform(0, 2.5)
+    return (cv2.LUT(picture, curves.astype(np.float32)) + grain).clip(0, 255).astype(np.uint8)

@@ -1,0 +1,157 @@
+"""Tell what kind of labels a folder holds, and list its frames."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial as bind
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.base import STORE
+from idps.core import WEIGHTS
+from idps.errors import InputError, UsageError
+from idps.inputs import absolute_path, read_original
+from idps.sheets import simplified
+from idps.training.data_sheets import BOXES, read_boxes
+from idps.training.labels.annotations import embedded_picture, read_annotations
+from idps.training.labels.image_finder import PICTURE_WORDS, Finder
+from idps.training.labels.label_names import Glossary
+from idps.training.labels.mask_labels import mask_truth, read_legend
+from idps.training.labels.pairing import pair_masks
+from idps.training.labels.shape_labels import Drawing, Drawn, drawn_truth
+from idps.training.labels.truth import Labelled, Mark, Truth, read_keyed, unmarked
+from idps.training.origins import Origin
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    """Labelled frames from one place.
+
+    Attributes:
+        kind: What the labels are, in words.
+        top: The folder that holds them, and perhaps a sheet of patients.
+        frames: The frames.
+        unlabelled: How many other pictures there are.
+        others: Where the other frames of a run came from.
+        outdated: How many of a run's frames were confirmed under another network or zoom.
+        network: The checksum of the weights that a run was scored with.
+        zoom: The zoom at which they were labelled, if that is known.
+        code: Turns a patient's id into what `Origin.patient` holds.
+        caution: What to hold against figures that are measured on such labels.
+    """
+
+    kind: str
+    top: Path
+    frames: Sequence[Labelled]
+    unlabelled: int = 0
+    others: Sequence[Origin] = ()
+    outdated: int = 0
+    network: str | None = None
+    zoom: float | None = None
+    code: Callable[[str], str] = str
+    caution: str | None = None
+
+
+def read_labels(
+    data: Path,
+    *,
+    masks: Path | None = None,
+    labels: Mapping[str, str] | None = None,
+    partial: bool | None = None,
+    encoding: str | None = None,
+) -> LabelledSet:
+    """List the labelled frames of a run, a folder or a JSON file; see `idps.train`."""
+    if not data.exists():
+        raise UsageError(f"{data} does not exist")
+    data, glossary = absolute_path(data), Glossary(labels or {})
+    if data.is_file() and data.name == BOXES:
+        data = data.parent
+    if data.is_file():
+        if data.suffix.lower() != ".json" or masks:
+            raise UsageError(f"{data} is a file. Name a folder, or one LabelMe or COCO file.")
+        # COCO keeps annotations/ beside the pictures' folders.
+        top = data.parents[simplified(data.parent.name) == "annotations"]
+        drawings, formats = read_annotations([data], top)
+        return _drawn(" and ".join(formats) + " shapes", drawings, top, glossary, partial)
+    if not masks:
+        if (data / STORE).is_dir():
+            if labels or partial is not None:
+                raise UsageError(
+                    "--label, --partial and --complete do not apply to a reviewed run. "
+                    "To use all of a frame, confirm it in idps review."
+                )
+            return _reviewed(data)
+        if (data / BOXES).exists():
+            return _drawn("boxes", _boxed(data, encoding), data, glossary, partial)
+        files = sorted(path for path in data.rglob("*.[jJ][sS][oO][nN]") if _shown(path, data))
+        drawings, formats = read_annotations(files, data)
+        if formats:
+            kind = " and ".join(sorted(formats)) + " shapes"
+            return _drawn(kind, drawings, data, glossary, partial)
+    pairs, unlabelled = pair_masks(data, masks)
+    legend = read_legend(pairs.values(), glossary, partial, data)
+    frames = [
+        _labelled(path, data, bind(mask_truth, mask, legend))
+        for path, mask in sorted(pairs.items())
+    ]
+    return LabelledSet("masks", data, frames, unlabelled)
+
+
+def _reviewed(out: Path) -> LabelledSet:
+    from idps.runs import load_run
+    from idps.training.labels.reviewed import reviewed_frames
+
+    run = load_run(out)
+    frames, others, outdated = reviewed_frames(run, out)
+    return LabelledSet(
+        "a review",
+        out,
+        frames,
+        others=others,
+        outdated=outdated,
+        network=run.bundle.checksums[WEIGHTS],
+        zoom=run.settings.zoom,
+        code=run.patient_code,
+        caution="Only confirmed frames and corrected pixels are compared. People correct what a "
+        "model gets wrong, and confirm what it drew, so the figures lean either way.",
+    )
+
+
+def _boxed(folder: Path, encoding: str | None) -> list[Drawing]:
+    named = defaultdict(list)
+    for row, corners in read_boxes(folder, encoding):
+        named[row["file"]].append(Drawn(row["label"], "box", np.reshape(corners, (2, 2))))
+    finder = Finder(folder)
+    shapes: dict[Path, list[Drawn]] = defaultdict(list)
+    for name, drawn in named.items():
+        shapes[finder.find(name, folder / BOXES, within="frames")] += drawn
+    return [Drawing(folder / BOXES, picture, None, drawn) for picture, drawn in shapes.items()]
+
+
+def _drawn(
+    kind: str, drawings: Sequence[Drawing], top: Path, glossary: Glossary, partial: bool | None
+) -> LabelledSet:
+    names = [shape.label for drawing in drawings for shape in drawing.shapes]
+    if not names:
+        raise InputError(f"There are no LabelMe or COCO shapes in {top}")
+    meanings = glossary.marks(names, top)
+    rest = unmarked(meanings.values()) if partial is False else Mark.UNLABELLED
+    frames = [
+        _labelled(d.picture, top, bind(drawn_truth, d, meanings, rest))
+        for d in sorted(drawings, key=lambda drawing: drawing.picture)
+    ]
+    return LabelledSet(kind, top, frames)
+
+
+def _labelled(path: Path, top: Path, truth: Callable[[NDArray[np.uint8]], Truth]) -> Labelled:
+    below = path.relative_to(top) if path.is_relative_to(top) else path
+    folders = [name for name in below.parts[:-1] if simplified(name) not in PICTURE_WORDS]
+    origin = Origin(name=below.as_posix(), folder="/".join(folders))
+    read = embedded_picture if path.suffix.lower() == ".json" else read_original
+    return Labelled(origin, bind(read_keyed, path, read), truth)
+
+
+def _shown(path: Path, top: Path) -> bool:
+    return not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(top).parts)

@@ -1,0 +1,65 @@
+"""The papers' end-to-end network, trained on a study's own folds for comparison."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from fitting.cases import Indices
+from fitting.performance import Calls
+from idps.analysis import pooled_row
+from idps.baseline import FOLDER, find_weights, out_of_fold
+from idps.core import LEDGER, FrameResult, Rules
+from idps.errors import UsageError
+from idps.runs import Progress
+from idps.validation.inclusion import StudyCohort
+
+NAME = "End-to-end ResNet"
+
+
+def starting_weights(
+    wanted: bool, path: str | os.PathLike[str] | None, *, download: bool
+) -> Path | None:
+    """Found first, so that no long job ends for want of them or of torch."""
+    if not wanted and (path or download):
+        raise UsageError("--network-weights and --download-weights go with --compare-network.")
+    return find_weights(path, download=download) if wanted else None
+
+
+def train(
+    cohort: StudyCohort,
+    folds: Indices,
+    rules: Rules,
+    *,
+    weights: Path,
+    device: str,
+    progress: Progress | None,
+) -> tuple[Calls, dict[str, bytes]]:
+    """Its out-of-fold calls, and the files of a network trained on every case, by name."""
+    lesions = [_used(case.lesion.frames, rules) for case in cohort.cases]
+    with TemporaryDirectory(prefix="idps-") as scratch:
+        probabilities, called = out_of_fold(
+            lesions,
+            cohort.truth,
+            cohort.patients,
+            folds,
+            weights=weights,
+            outcome=cohort.outcome,
+            save_to=Path(scratch, FOLDER),
+            device=device,
+            progress=progress,
+        )
+        files = {
+            file.relative_to(scratch).as_posix(): file.read_bytes()
+            for file in sorted(Path(scratch).rglob("*"))
+            if file.is_file() and file.name != LEDGER
+        }
+    risk = np.asarray(probabilities, float)
+    return Calls(risk, np.asarray(called, bool), risk), files
+
+
+def _used(frames: tuple[FrameResult, ...], rules: Rules) -> list[FrameResult]:
+    """The frames that the features come from, each once, so that both see the same evidence."""
+    usable = (frame for frame in frames if pooled_row([frame], (), rules.waived) is not None)
+    return list({frame.digest: frame for frame in usable}.values())

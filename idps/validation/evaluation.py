@@ -1,0 +1,203 @@
+"""`evaluate`: a frozen model, or any table of probabilities, against pathology."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from classifiers import JES_TYPES
+from fitting.baselines import jes_rule
+from fitting.crossvalidation import Baseline
+from fitting.performance import Calls, compare, measure
+from idps.analysis import describe
+from idps.base import FILE_INDEX
+from idps.core import SEEN, Bundle, Destination, ModelInfo
+from idps.errors import UsageError
+from idps.reports import percent
+from idps.runs import Run, absolute, load_run
+from idps.validation.inclusion import StudyCohort, assemble
+from idps.validation.matching import Lesion
+from idps.validation.metrics import JES_RULE, Predictions, validate
+from idps.validation.pathology import EITHER, OutcomeColumn, as_value, folded, read_pathology
+from idps.validation.reader_sheet import read_readers
+from idps.validation.study import CASE_FILES, METRICS, Study, case_files, metrics_file
+from idps.validation.study_lesions import of_this_run, read_table, run_lesions, table_lesions
+
+_UNKNOWN_MODEL = "Not known here: the probabilities were read from a table."
+_UNCHECKED = "It could not be checked whether the model has seen any of these patients: "
+
+
+@dataclass(frozen=True)
+class _Source:
+    """Where the probabilities come from. `bundle` gives the threshold."""
+
+    lesions: list[Lesion]
+    bundle: Bundle
+    model: ModelInfo
+    run: Run | None = None
+
+
+def evaluate(
+    table: str | os.PathLike[str],
+    labels: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    model: str | os.PathLike[str] | None = None,
+    threshold: float | None = None,
+    outcome: str | None = None,
+    positive: str | Sequence[str] = (),
+    negative: str | Sequence[str] = (),
+    readers: str | os.PathLike[str] | None = None,
+    encoding: str | None = None,
+) -> Study:
+    """Validate a model on an outside cohort, at a threshold that owes nothing to that cohort.
+
+    Args:
+        table: A run's folder, its lesions.csv, or any table of `lesion` and `p_deep`.
+        labels: The pathology sheet.
+        out: The folder for metrics.json, report.html and the tables of cases.
+        model: The model that gave a table's probabilities; by default the run's, or the shipped.
+        threshold: One that was fixed beforehand, instead of the model's.
+        outcome, positive, negative: As for `fit`; by default those of the model.
+        readers: A sheet of endoscopists' calls.
+        encoding: Of the CSV sheets, if they are not UTF-8.
+
+    Raises:
+        InputError: A sheet would be misread, or no lesion is left to evaluate.
+        UsageError: The options do not go with the table.
+        OutputError: `out` holds a file that idps did not write.
+    """
+    (table,), (out,) = absolute(table), absolute(out)
+    if threshold is not None and not 0 < threshold < 1:
+        raise UsageError(f"The threshold must lie between 0 and 1, such as 0.5, not {threshold:g}.")
+    destination = Destination(out, "evaluate", (METRICS, *CASE_FILES))
+    source = _open(table, model, encoding, threshold_given=threshold is not None)
+    run, info = source.run, source.model
+    question = _question(info, outcome, positive, negative)
+    pathology = read_pathology(labels, question, encoding)
+    code = run.patient_code if run else str
+    cohort = assemble(
+        source.lesions, pathology, code=code, seen=source.bundle.seen, roles=("trained", "fitted")
+    )
+    if not cohort.cases:
+        raise cohort.refusal("No lesion is left to evaluate.")
+    readings, cautions = read_readers(readers, cohort, code, encoding) if readers else (None, [])
+    if not run:
+        cautions.append(_UNCHECKED + "a table holds no frames. Name the run's folder to check it.")
+    elif SEEN not in source.bundle.files:
+        cautions.append(_UNCHECKED + "it keeps no record of its frames.")
+    if run and folded(question.column or "") != folded(info.outcome or ""):
+        cautions.append("The model was not fitted for this column of the sheet.")
+
+    shipped = source.bundle.digest == Bundle.load().digest
+    if shipped and threshold is None and info.fitted_on == _UNKNOWN_MODEL:
+        cautions.append(
+            f"The threshold, {percent(info.threshold, 1)}, is the shipped model's. If another "
+            "model gave these probabilities, give its own with --threshold."
+        )
+    whose = "the shipped model's" if shipped else "the model's"
+    whose = f"is {whose} own" if threshold is None else "was given by the user"
+    info = replace(
+        info,
+        threshold=threshold or info.threshold,
+        outcome=cohort.outcome.name,
+        negative=cohort.outcome.negative,
+        positive=cohort.outcome.positive,
+    )
+    method = (
+        f"The model was frozen. Its threshold, {percent(info.threshold, 1)}, {whose}; idps chose "
+        "nothing on these lesions."
+    )
+    said = _predictions(cohort, info)
+    validation = validate(
+        info, cohort, said, readings=readings, cautions=cautions, methods=[method]
+    )
+    files = case_files(validation, out, anonymized=bool(run and run.anonymized))
+    destination.write(files | {METRICS: metrics_file(validation)})
+    return Study.of(validation, out, out)
+
+
+def _open(
+    table: Path,
+    model: str | os.PathLike[str] | None,
+    encoding: str | None,
+    *,
+    threshold_given: bool,
+) -> _Source:
+    folder = table if table.is_dir() else table.parent
+    run = load_run(folder) if table.is_dir() or (folder / FILE_INDEX).is_file() else None
+    bundle = run.bundle if run and model is None else Bundle.load(model)
+    if run and table.is_dir():
+        return _of_run(run_lesions(run), run, bundle)
+    features = describe(bundle).features
+    # A run's own tables are always UTF-8, whatever the pathology sheet is in.
+    own = table.name == "lesions.csv" and run
+    sheet = read_table(table, features, None if own else encoding)
+    lesions = table_lesions(sheet, features)
+    if run and (same := of_this_run(sheet, run)):
+        return _of_run(same, run, bundle)
+
+    said = {row["model"] for row in sheet.rows} - {""}
+    if model is None and said != {describe(bundle).fitted_on}:
+        bundle = Bundle.load()
+    info = describe(bundle)
+    if "status" in sheet.columns and said - {info.fitted_on} and not threshold_given:
+        raise UsageError(
+            f"{sheet.name} was scored by another model, which has its own threshold. Name that "
+            "model with --model, or name the run's folder instead of the table."
+        )
+    if said != {info.fitted_on} and (said or model is None):
+        info = replace(
+            info, name="unknown", version="", digest="from a table", fitted_on=_UNKNOWN_MODEL
+        )
+    return _Source(lesions, bundle, info)
+
+
+def _of_run(lesions: list[Lesion], run: Run, bundle: Bundle) -> _Source:
+    if bundle.digest not in (run.bundle.digest, run.bundle.with_shipped_classifier().digest):
+        raise UsageError(
+            f"{run.out} was scored by another model than --model. Run idps score --model on it "
+            "first, or leave --model out."
+        )
+    return _Source(lesions, run.bundle, run.model, run)
+
+
+def _question(
+    model: ModelInfo,
+    column: str | None,
+    positive: str | Sequence[str],
+    negative: str | Sequence[str],
+) -> OutcomeColumn:
+    """By default the one that the model answers."""
+    if model.outcome and not positive:
+        positive, negative = model.positive.split(EITHER), negative or model.negative.split(EITHER)
+    question = OutcomeColumn.of(column or model.outcome, positive, negative)
+    theirs = set(map(as_value, model.negative.split(EITHER)))
+    if model.outcome and not theirs.isdisjoint(map(as_value, question.positive)):
+        raise UsageError(
+            f"The model's probabilities are of {model.positive!r}, so {model.negative!r} cannot be "
+            "--positive."
+        )
+    if model.outcome and not question.column:
+        raise UsageError(
+            f"The model predicts {model.outcome!r}. Leave out --outcome and --positive."
+        )
+    return question
+
+
+def _predictions(cohort: StudyCohort, model: ModelInfo) -> Predictions:
+    lesions, truth, patients = [c.lesion for c in cohort.cases], cohort.truth, cohort.patients
+    calls = Calls.at(np.array([lesion.probability for lesion in lesions], float), model.threshold)
+    rivals = []
+    if not model.outcome and all(lesion.jes_type in JES_TYPES for lesion in lesions):
+        rule = jes_rule([lesion.jes_type for lesion in lesions])
+        figures = measure(truth, rule, patients), compare(truth, calls, rule, patients)
+        rivals.append(Baseline(JES_RULE, rule, *figures))
+    return Predictions(
+        calls=calls,
+        thresholds=np.full(len(lesions), model.threshold),
+        contributions=[lesion.contributions for lesion in lesions if lesion.contributions],
+        rivals=rivals,
+    )

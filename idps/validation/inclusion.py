@@ -1,0 +1,251 @@
+"""Lesions meet their pathology: who is in the study, who is not, and why."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import DisjointSet
+
+from fitting import Outcome
+from idps.core import Provenance, Role
+from idps.errors import InputError
+from idps.reports import plural
+from idps.validation.matching import LOST_ZEROS, Lesion, match
+from idps.validation.pathology import (
+    NO_RESULT,
+    Diagnosis,
+    Pathology,
+    RowIdentifiers,
+    as_name,
+    folded,
+    row_problems,
+)
+
+NO_ROW = "no row in the sheet"
+STEPS = UNLABELLED, INELIGIBLE, SEEN, UNASSESSABLE = (
+    "without pathology",
+    "not eligible",
+    "seen by the model",
+    "unassessable",
+)
+ZEROS_HINT = (
+    "Some ids differ from a lesion's only in leading zeros, which Excel drops unless the column "
+    "is formatted as text."
+)
+
+_TAUGHT = {"trained": "the network was trained", "fitted": "the model was fitted"}
+_PAIRS_SHOWN = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A lesion with what the sheet says of it.
+
+    Attributes:
+        lesion: The lesion.
+        finding: Its pathology.
+        patient: A number that all of one patient's lesions share.
+        patient_ids: Her ids in the sheet.
+        centre: Where it was seen, or "".
+        left_out: The step at which it left the study and the reason, if it did.
+    """
+
+    lesion: Lesion
+    finding: Diagnosis
+    patient: int
+    patient_ids: tuple[str, ...] = ()
+    centre: str = ""
+    left_out: tuple[str, str] | None = None
+
+
+class Unmatched(NamedTuple):
+    row: RowIdentifiers
+    reason: str
+
+
+class Exclusion(NamedTuple):
+    """A line of the flow of cases. `positive` is how many of them pathology found positive."""
+
+    step: str
+    reason: str
+    lesions: int
+    positive: int
+
+
+@dataclass(frozen=True, eq=False)
+class StudyCohort:
+    """Every lesion, in the study or not, and the rows that met none."""
+
+    outcome: Outcome
+    everyone: tuple[Case, ...]
+    unmatched: tuple[Unmatched, ...]
+    rows: int
+
+    @property
+    def cases(self) -> list[Case]:
+        """Those in the study."""
+        return [case for case in self.everyone if not case.left_out]
+
+    @property
+    def unlabelled(self) -> list[Case]:
+        return [case for case in self.everyone if case.left_out and case.left_out[0] == UNLABELLED]
+
+    @property
+    def truth(self) -> NDArray[np.bool_]:
+        return np.array([case.finding.positive for case in self.cases], bool)
+
+    @property
+    def patients(self) -> NDArray[np.int64]:
+        return np.array([case.patient for case in self.cases], np.int64)
+
+    @property
+    def exclusions(self) -> list[Exclusion]:
+        gone = [(case.left_out, case.finding.positive) for case in self.everyone if case.left_out]
+        counts, positive = Counter(why for why, _ in gone), Counter(why for why, p in gone if p)
+        lines = (Exclusion(*why, count, positive[why]) for why, count in counts.most_common())
+        return sorted(lines, key=lambda line: STEPS.index(line.step))
+
+    def with_lesions(self, change: Callable[[Lesion], Lesion]) -> "StudyCohort":
+        """Change each lesion in the study. One that is then `no_call` leaves it."""
+
+        def changed(case: Case) -> Case:
+            lesion = change(case.lesion)
+            return replace(case, lesion=lesion, left_out=_left_out(lesion, case.finding, None))
+
+        everyone = tuple(case if case.left_out else changed(case) for case in self.everyone)
+        return replace(self, everyone=everyone)
+
+    def refusal(self, message: str) -> InputError:
+        """An error that shows where the lesions went."""
+        lines = [
+            message,
+            f"Of {plural(len(self.everyone), 'lesion')}, {len(self.cases):,} can be used.",
+        ]
+        lines += [f"  {line.lesions:,} {line.step}: {line.reason}" for line in self.exclusions]
+        spare = [case.lesion.id for case in self.everyone if case.finding.name == NO_ROW]
+        if self.unmatched:
+            ids = [row.id for row, _ in self.unmatched]
+            lines.append(f"{plural(len(ids), 'row')} met no lesion, such as {_some(ids)}.")
+            lines += [f"Lesions with no row include {_some(spare)}."] * bool(spare)
+        lines += [ZEROS_HINT] * any(reason == LOST_ZEROS for _, reason in self.unmatched)
+        return InputError("\n".join(lines))
+
+
+def assemble(
+    lesions: Sequence[Lesion],
+    pathology: Pathology,
+    *,
+    code: Callable[[str], str],
+    seen: Provenance,
+    roles: Collection[Role],
+) -> StudyCohort:
+    """Join the lesions to the sheet, and leave out those that cannot test a model.
+
+    Args:
+        lesions: Of a run or a table.
+        pathology: The sheet.
+        code: Turns a patient's id into the code that lesions carry.
+        seen: The model's record of its frames.
+        roles: A patient stays out if any frame of hers had one of these.
+
+    Raises:
+        InputError: Rows conflict, or one picture stands under two patients.
+    """
+    matches = match([row for row, _ in pathology.rows], lesions, code)
+    rows = defaultdict[Lesion, list[tuple[RowIdentifiers, Diagnosis]]](list)
+    unmatched = []
+    for (row, finding), lesion in zip(pathology.rows, matches, strict=True):
+        if isinstance(lesion, str):
+            unmatched.append(Unmatched(row, lesion))
+        else:
+            rows[lesion].append((row, finding))
+    conflicts = {
+        f"lesion {lesion.id!r} has {conflict}": [row.line for row, _ in own]
+        for lesion, own in rows.items()
+        if (conflict := _conflict(own))
+    }
+    if conflicts:
+        raise row_problems(pathology.name, conflicts, "Keep one row for each lesion.")
+
+    ids = {lesion: [row.patient for row, _ in rows[lesion] if row.patient] for lesion in lesions}
+    patients = _patients(ids, code)
+    taught = {
+        patients[lesion]: f"{_TAUGHT[role]} on a frame of this patient"
+        for role in roles
+        for lesion in lesions
+        if seen.knows(lesion.marks, role)
+    }
+    centres: dict[str, str] = {}
+    everyone = []
+    for lesion in lesions:
+        own, patient = rows[lesion], patients[lesion]
+        finding = own[0][1] if own else Diagnosis(NO_ROW)
+        centre = next((row.centre for row, _ in own if row.centre), lesion.centre)
+        centre = centres.setdefault(as_name(centre), centre)
+        left_out = _left_out(lesion, finding, taught.get(patient))
+        everyone.append(Case(lesion, finding, patient, tuple(ids[lesion]), centre, left_out))
+    cohort = StudyCohort(pathology.outcome, tuple(everyone), tuple(unmatched), len(pathology.rows))
+    _check_pictures(cohort.cases)
+    return cohort
+
+
+def _conflict(rows: Sequence[tuple[RowIdentifiers, Diagnosis]]) -> str | None:
+    said = {
+        "results": [finding.name for _, finding in rows],
+        "patients": [folded(row.patient) for row, _ in rows if row.patient],
+        "centres": [as_name(row.centre) for row, _ in rows if row.centre],
+    }
+    for what, values in said.items():
+        if len(set(values)) > 1:
+            return f"conflicting {what} ({'; '.join(dict.fromkeys(values))})"
+    return None
+
+
+def _patients(ids: dict[Lesion, list[str]], code: Callable[[str], str]) -> dict[Lesion, int]:
+    """Lesions are one patient's if the sheet or the run says so, since only parting them leaks."""
+    groups = DisjointSet(ids)
+    first: dict[str, Lesion] = {}
+    for lesion, own in ids.items():
+        for name in filter(None, (lesion.patient, *map(code, own), *map(folded, own))):
+            groups.merge(first.setdefault(name, lesion), lesion)
+    numbers: dict[Lesion, int] = {}
+    return {lesion: numbers.setdefault(groups[lesion], len(numbers) + 1) for lesion in ids}
+
+
+def _left_out(lesion: Lesion, finding: Diagnosis, taught: str | None) -> tuple[str, str] | None:
+    if finding.positive is None:
+        return UNLABELLED if finding.name in (NO_ROW, NO_RESULT) else INELIGIBLE, finding.name
+    if taught:
+        return SEEN, taught
+    return (UNASSESSABLE, lesion.no_call) if lesion.no_call else None
+
+
+def _check_pictures(cases: Iterable[Case]) -> None:
+    """Only measured frames count: a black screen or a test card is in everyone's folder."""
+    owners: dict[str, Case] = {}
+    pairs = {
+        (first.lesion.id, case.lesion.id): frame
+        for case in cases
+        for frame in case.lesion.frames
+        if any(value is not None for value in frame.features.values())
+        for mark in frame.marks
+        if (first := owners.setdefault(mark, case)).patient != case.patient
+    }
+    if pairs:
+        lines = [
+            f"  {one!r} and {other!r}: {f.path or 'a frame'}" for (one, other), f in pairs.items()
+        ]
+        if len(lines) > _PAIRS_SHOWN:
+            lines[_PAIRS_SHOWN:] = [f"  ... and {len(lines) - _PAIRS_SHOWN} more"]
+        advice = (
+            "Remove the stray copy and score again or, if the lesions are one patient's, say so "
+            "in a patient column of the sheet."
+        )
+        raise InputError("\n".join(["The same picture stands under two patients:", *lines, advice]))
+
+
+def _some(ids: Sequence[str]) -> str:
+    return ", ".join(map(repr, ids[:5]))

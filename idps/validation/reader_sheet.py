@@ -1,0 +1,192 @@
+"""The sheet of endoscopists' calls: a row for each call, or a column for each reader."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitting import Outcome
+from fitting.readers import Readings
+from idps.errors import InputError
+from idps.reports import plural
+from idps.sheets import Row, Sheet, read_sheet, simplified
+from idps.validation import depths
+from idps.validation.depths import Level, Unclear
+from idps.validation.inclusion import StudyCohort
+from idps.validation.matching import match
+from idps.validation.pathology import (
+    DEPTH_COLUMNS,
+    EITHER,
+    IDS,
+    RowIdentifiers,
+    as_name,
+    as_value,
+    identities,
+    is_unknown,
+    row_problems,
+    rows_named,
+)
+
+# fmt: off
+_COLUMNS = {
+    "reader": (
+        "reader", "reader id", "rater", "observer", "endoscopist", "doctor",
+        "医生", "医师", "阅片者", "読影者", "医師",
+    ),
+    "call": ("call", "answer", "prediction", "reader call", "判断", "回答"),
+    "assisted": (
+        "assisted", "assistance", "aided", "with AI", "arm",
+        "辅助", "AI辅助", "支援", "AI支援",
+    ),
+    # These would pass for readers: "M" is a depth too.
+    "truth": ("truth", "ground truth", "gold standard", "reference standard", "金标准"),
+    "sex": ("sex", "gender", "性别", "性別"),
+}
+# fmt: on
+_YES = {"1", "yes", "y", "true", "positive", "是", "有", "あり", "阳性", "陽性"}
+_NO = {"0", "no", "n", "false", "negative", "否", "无", "なし", "阴性", "陰性"}
+_HELP = r"(?:[-_ ]?(?:ai|idps|model|help|assistance|assist))"
+_ARM = re.compile(
+    rf"[-_ (]*(?:(?<![a-z])(?:(?P<alone>un(?:assisted|aided)|without{_HELP}?|no{_HELP}|alone)"
+    rf"|(?:ai[-_ ])?(?:assisted|aided)|with{_HELP}?)|\+ ?ai"
+    r"|(?P<none>无辅助|支援なし)|有?辅助|支援あり)"
+    r"\)?$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class _Answer:
+    row: RowIdentifiers
+    reader: str
+    assisted: bool
+    text: str
+
+
+def read_readers(
+    path: str | os.PathLike[str],
+    cohort: StudyCohort,
+    code: Callable[[str], str],
+    encoding: str | None,
+) -> tuple[Readings, list[str]]:
+    """The calls on the cohort's cases, and notes on what was passed over.
+
+    Raises:
+        InputError: A call is unclear or made twice in two ways, or none meets a case.
+    """
+    outcome = cohort.outcome
+    # Beside readers' columns these hold the truth; beside a column of readers, their calls.
+    results = {"outcome": (outcome.name,)} if outcome.name else DEPTH_COLUMNS
+    columns = {**IDS, **_COLUMNS, **results}
+    sheet = read_sheet(path, columns, required=["lesion|patient|id|case"], encoding=encoding)
+    answers, notes = (_long if "reader" in sheet.columns else _wide)(sheet, outcome)
+    rows = list(dict.fromkeys(answer.row for answer in answers))
+    lesions = dict(zip(rows, match(rows, [c.lesion for c in cohort.everyone], code), strict=True))
+    places = {case.lesion: place for place, case in enumerate(cohort.cases)}
+    names: dict[str, str] = {}
+    calls: dict[tuple[int, str, bool], tuple[bool, int]] = {}
+    problems = defaultdict[str, list[int]](list)
+    for answer in answers:
+        lesion, line = lesions[answer.row], answer.row.line
+        if isinstance(lesion, str) or lesion not in places or is_unknown(answer.text):
+            continue
+        reader = names.setdefault(as_name(answer.reader), answer.reader)
+        try:
+            called = _called(answer.text, outcome)
+        except Unclear as error:
+            problems[f"{answer.text!r} {error}"].append(line)
+            continue
+        earlier, where = calls.setdefault((places[lesion], reader, answer.assisted), (called, line))
+        if earlier != called:
+            problems[f"{reader} calls {lesion.id!r} in two ways"] += [where, line]
+    if problems:
+        advice = f"Write {outcome.positive} or {outcome.negative}, or leave the cell empty."
+        raise row_problems(sheet.name, problems, advice)
+    if not calls:
+        raise InputError(
+            f"{sheet.name} has no call on a lesion of the study. It needs the columns lesion, "
+            "reader and call, or lesion and a column for each reader"
+        )
+    if lost := [row.line for row in rows if isinstance(lesions[row], str)]:
+        notes.append(
+            f"{plural(len(lost), 'row')} of the readers' sheet met no lesion: "
+            f"{rows_named(lost[:20])}{' and more' * (len(lost) > 20)}."
+        )
+    lesion_of, reader_of, helped = map(np.array, zip(*calls, strict=True))
+    return Readings(lesion_of, reader_of, np.array([c for c, _ in calls.values()]), helped), notes
+
+
+def _long(sheet: Sheet, outcome: Outcome) -> tuple[list[_Answer], list[str]]:
+    key = next((key for key in ("call", "depth", "outcome") if key in sheet.columns), None)
+    # Beside another column of calls, "depth" may be the truth, and would make every reader perfect.
+    if key is None or (key != "call" and _of_calls(sheet, outcome)):
+        raise InputError(f"{sheet.name} has a column of readers, and needs one headed 'call'")
+    for row in sheet.rows:
+        if row[key] and not row["reader"]:
+            raise InputError(f"{row.place} has a call and no reader")
+    rows = zip(sheet.rows, identities(sheet), strict=True)
+    return [
+        _Answer(who, row["reader"], _helped(row), row[key]) for row, who in rows if row[key]
+    ], []
+
+
+def _wide(sheet: Sheet, outcome: Outcome) -> tuple[list[_Answer], list[str]]:
+    answers, columns, people = [], _of_calls(sheet, outcome), identities(sheet)
+    for place, header in columns.items():
+        arm = _ARM.search(header)
+        reader = (header[: arm.start()] or "Reader") if arm else header
+        answers += [
+            _Answer(who, reader, _with(arm) if arm else _helped(row), row.others[place])
+            for row, who in zip(sheet.rows, people, strict=True)
+        ]
+    passed = [header for place, header in enumerate(sheet.others) if place not in columns]
+    note = f"These columns of the readers' sheet hold no calls: {', '.join(passed)}."
+    return answers, [note] * bool(passed)
+
+
+def _of_calls(sheet: Sheet, outcome: Outcome) -> dict[int, str]:
+    """The other columns that hold mostly calls, by their place."""
+    columns = {}
+    for place, header in enumerate(sheet.others):
+        texts = [row.others[place] for row in sheet.rows if not is_unknown(row.others[place])]
+        if 2 * sum(_understood(texts, outcome)) > len(texts):
+            columns[place] = header
+    return columns
+
+
+def _understood(texts: list[str], outcome: Outcome) -> Iterator[bool]:
+    for text in texts:
+        try:
+            _called(text, outcome)
+            yield True
+        except Unclear:
+            yield simplified(text) in ("sm", "t1b")  # a call, though too vague to be used
+
+
+def _with(arm: re.Match[str]) -> bool:
+    return not (arm["alone"] or arm["none"])
+
+
+def _helped(row: Row) -> bool:
+    value = as_value(row["assisted"])
+    if value in _YES or value in _NO or not value:
+        return value in _YES
+    if arm := _ARM.fullmatch(value):
+        return _with(arm)
+    raise InputError(f"{row.place}: write yes or no for assistance, not {row['assisted']!r}")
+
+
+def _called(text: str, outcome: Outcome) -> bool:
+    value = as_value(text)
+    for called, name in ((True, outcome.positive), (False, outcome.negative)):
+        if value in map(as_value, (name, *name.split(EITHER))):
+            return called
+    if value in _YES or value in _NO:
+        return value in _YES
+    if outcome.name:
+        raise Unclear("is not one of the two calls")
+    # An endoscopist's stage is a clinical one, and she may call a lesion benign or advanced.
+    return min(depths.read_depth(re.sub(r"^c(?=t|sm|mm|ep|lpm)", "", value))) >= Level.SM2

@@ -1,0 +1,97 @@
+"""The fitted model as a bundle, whose card says what it rests on. It names no lesion."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from classifiers import RejectionReason
+from fitting import OutcomeModel
+from idps.core import CARD, DEPTH, MANIFEST, RULES, SEEN, VESSELS, Bundle, Rules
+from idps.reports import percent, plural
+from idps.validation.inclusion import StudyCohort
+from idps.validation.metric_text import HEADLINE, over_deals, with_interval
+from idps.validation.metrics import Validation
+from idps.version import __version__
+
+NAME = "idps-site"
+
+_NETWORK_SECTION = re.compile(r"^## Network\n.*?(?=^## |\Z)", re.MULTILINE | re.DOTALL)
+
+
+def fitted_on(cohort: StudyCohort, *, from_prior: bool) -> str:
+    """The sentence that every output of the model carries."""
+    outcome, patients = cohort.outcome, len(set(cohort.patients.tolist()))
+    whose = f"of {plural(patients, 'patient')}"
+    if not all(case.patient_ids or case.lesion.patient for case in cohort.cases):
+        whose = f"taken as {plural(patients, 'patient')}"
+    what = f"“{outcome.name}” in" if outcome.name else "the pathology of"
+    return (
+        f"Fitted on {what} {plural(len(cohort.cases), 'lesion')} ({cohort.truth.sum():,} "
+        f"{outcome.positive}) {whose}{', starting from a prior' * from_prior}; cross-validated on "
+        "them, and not validated on an outside cohort."
+    )
+
+
+def fitted_bundle(start: Bundle, model: OutcomeModel, rules: Rules, cohort: StudyCohort) -> Bundle:
+    """The run's bundle with a new model of the outcome. The network's files stay as they are."""
+    patients = set(cohort.patients.tolist())
+    # A blank frame is the same everywhere, and would have strangers taken for these patients.
+    marks = (
+        mark
+        for case in cohort.everyone
+        if case.patient in patients
+        for frame in case.lesion.frames
+        if frame.load_evidence
+        for mark in frame.marks
+    )
+    changed = {
+        DEPTH: model.to_json(),
+        RULES: rules.to_json(),
+        SEEN: start.seen.fitted_on(marks).to_json(),
+    }
+    bundle = Bundle(NAME, "", {**start.files, **{n: text.encode() for n, text in changed.items()}})
+    if start.predates_classifier:
+        bundle = bundle.with_shipped_classifier()
+    return replace(bundle, version=f"{__version__}+{bundle.digest[:8]}")
+
+
+def with_card(bundle: Bundle, validation: Validation) -> Bundle:
+    model, rules, figures = validation.model, bundle.rules, validation.performance
+    network = _NETWORK_SECTION.search(bundle.files[CARD].decode().replace("\r\n", "\n"))
+    frames = f"It expects pictures at a zoom of {rules.zoom:g}."
+    # A gastric model has no vessels to be of type A.
+    waived = [
+        n for n in rules.waived if rules.kind == VESSELS or n != RejectionReason.ONLY_TYPE_A.name
+    ]
+    if waived:
+        kinds = "; ".join(RejectionReason[name].message.partition(":")[0] for name in waived)
+        frames += f" Like those it was fitted on, it scores frames otherwise refused as: {kinds}."
+    rows = [f"| {label} | {with_interval(figures, key)} |" for key, label in HEADLINE.items()]
+    parts = [
+        f"# {bundle.name} {bundle.version}",
+        "For research. Not a medical device.",
+        network[0].strip() if network else "## Network\n\nThat of the model that scored the run.",
+        f"## {'Outcome' if model.outcome else 'Depth'} model",
+        model.fitted_on,
+        f"The call is {model.positive} from a probability of {percent(model.threshold, 1)}, and "
+        f"otherwise {model.negative}. The features with weight are "
+        f"{', '.join(f'`{name}`' for name in model.weighted)}. {frames}",
+        " ".join(validation.methods),
+        "### Validation",
+        "\n".join(["| Out of fold | Value (95% interval) |", "| --- | --- |", *rows]),
+        over_deals(validation.auc_by_deal),
+        *validation.cautions,
+        "report.html and metrics.json have the rest. This folder holds no picture, id or row of "
+        "features. seen.json holds salted hashes, by which `idps evaluate` knows its frames.",
+    ]
+    return replace(
+        bundle, files={**bundle.files, CARD: "\n\n".join(filter(None, parts)).encode() + b"\n"}
+    )
+
+
+def bundle_files(bundle: Bundle) -> dict[str, bytes]:
+    """What `Bundle.save` writes, in its order, for a `Destination` to write and keep track of."""
+    with TemporaryDirectory(prefix="idps-") as scratch:
+        bundle.save(Path(scratch))
+        return {MANIFEST: Path(scratch, MANIFEST).read_bytes(), **bundle.files}

@@ -1,0 +1,226 @@
+"""`fit`: a hospital's own model from a run and its pathology, with an honest validation."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from fitting import Input, OutcomeModel
+from fitting.baselines import jes_rule
+from fitting.cases import FittingError, assign_folds
+from fitting.crossvalidation import cross_validate, redealt
+from fitting.site import ONLY_RECALIBRATED, SiteFit, fit_site
+from idps.analysis import describe
+from idps.base import safe_stem
+from idps.baseline import METHOD
+from idps.core import CARD, DEPTH, NETWORK, SEEN, SHIPPED, Bundle, Destination, Rules
+from idps.errors import OutputError
+from idps.reports import percent, plural
+from idps.runs import Progress, Run, absolute, load_run
+from idps.validation import baseline_comparison
+from idps.validation.inclusion import StudyCohort, assemble
+from idps.validation.initial_model import depth_prior, pooled, rules_for
+from idps.validation.metrics import JES_RULE, Predictions, cases_of, validate
+from idps.validation.pathology import OutcomeColumn, read_pathology
+from idps.validation.reader_sheet import read_readers
+from idps.validation.similar_cases import save_cases
+from idps.validation.site_bundle import bundle_files, fitted_bundle, fitted_on, with_card
+from idps.validation.study import (
+    CASE_FILES,
+    METRICS,
+    REPORT,
+    SUMMARY_FILES,
+    Study,
+    case_files,
+    metrics_file,
+)
+from idps.validation.study_lesions import run_lesions
+from idps.validation.validation_report import render_validation
+
+VALIDATION = "validation"
+
+_POOLINGS = 3
+
+
+def fit(
+    run: Run | str | os.PathLike[str],
+    labels: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    outcome: str | None = None,
+    positive: str | Sequence[str] = (),
+    negative: str | Sequence[str] = (),
+    readers: str | os.PathLike[str] | None = None,
+    encoding: str | None = None,
+    compare_network: bool = False,
+    network_weights: str | os.PathLike[str] | None = None,
+    download_weights: bool = False,
+    device: str = "auto",
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Study:
+    """Fit a model on a run's lesions, and validate the fitting by nested cross-validation.
+
+    The model's folder names no lesion and may be handed on. The report that lists the errors and
+    the table of predictions stay in the run's folder, under `validation`.
+
+    Args:
+        run: What `score` returned, or its folder.
+        labels: The pathology sheet, as CSV or xlsx.
+        out: The folder for the model, metrics.json and a report.
+        outcome: A column to predict instead of the depth.
+        positive: Its positive value, or several.
+        negative: Its negative values, if there are more than one.
+        readers: A sheet of endoscopists' calls.
+        encoding: Of the CSV sheets, if they are not UTF-8.
+        compare_network: Also train an end-to-end network on the same folds. Needs torch.
+        network_weights: Its ImageNet weights, if they are not in Hugging Face's cache.
+        download_weights: Fetch them from huggingface.co if need be.
+        device: Where that network is trained.
+        seed: For the folds and the fitters.
+        progress: Called with the stage, the items done and their total.
+
+    Raises:
+        InputError: A sheet would be misread, a picture is under two patients, or events are few.
+        OutputError: `out` is the model in use, or holds a file that `fit` did not write.
+    """
+    question = OutcomeColumn.of(outcome, positive, negative)
+    run, (out,) = run if isinstance(run, Run) else load_run(run), absolute(out)
+    model_folder, case_folder = _destinations(run, out)
+    weights = baseline_comparison.starting_weights(
+        compare_network, network_weights, download=download_weights
+    )
+    prior = None if question.column else depth_prior(run)
+    # Whether a lesion can be judged is for the new model's rules to say.
+    lesions = [replace(lesion, no_call=None) for lesion in run_lesions(run)]
+    pathology = read_pathology(labels, question, encoding)
+    code, seen = run.patient_code, run.bundle.seen
+    cohort = assemble(lesions, pathology, code=code, seen=seen, roles=["trained"])
+    rules = rules_for(run, cohort)
+    cohort, site = _fit(run, cohort, rules, prior, seed)
+    readings, cautions = read_readers(readers, cohort, code, encoding) if readers else (None, [])
+
+    cases = cases_of(cohort, [feature.name for feature in run.model.features])
+    folds, others = assign_folds(cases, seed=seed), {}
+    network_files: dict[str, bytes] = {}
+    if prior:
+        others[JES_RULE] = jes_rule([case.lesion.jes_type for case in cohort.cases])
+    methods = _methods(run, site, prior, int(folds.max()) + 1, seed)
+    if weights:
+        others[baseline_comparison.NAME], network_files = baseline_comparison.train(
+            cohort, folds, rules, weights=weights, device=device, progress=progress
+        )
+        methods.append(f"{baseline_comparison.NAME}, for comparison: {METHOD}")
+    if progress:
+        progress("Folds", 0, int(folds.max()) + 1)
+    told = partial(progress, "Folds") if progress else None
+    try:
+        tested = cross_validate(
+            cases, prior=prior, folds=folds, others=others, seed=seed, progress=told
+        )
+    except FittingError as error:
+        raise cohort.refusal(str(error)) from error
+    said = Predictions(
+        calls=tested.calls,
+        thresholds=tested.thresholds,
+        contributions=tested.contributions,
+        folds=folds,
+        rivals=tested.rivals,
+        pooled_auc=tested.pooled_auc,
+        redealt=redealt(cases, prior=prior, seed=seed),
+    )
+
+    bundle = fitted_bundle(run.bundle, site.model, rules, cohort)
+    validation = validate(
+        describe(bundle),
+        cohort,
+        said,
+        readings=readings,
+        cautions=cautions + _cautions(run, site),
+        methods=methods,
+    )
+    summary = {METRICS: metrics_file(validation), REPORT: render_validation(validation).encode()}
+    case_folder.write(case_files(validation, case_folder.path, anonymized=run.anonymized))
+    save_cases(run, validation)
+    model_folder.write(bundle_files(with_card(bundle, validation)) | summary | network_files)
+    return Study.of(validation, out, case_folder.path)
+
+
+def _destinations(run: Run, out: Path) -> tuple[Destination, Destination]:
+    cases = run.out / VALIDATION / safe_stem(out.name)
+    if cases.resolve().is_relative_to(out.resolve()):
+        raise OutputError(
+            f"{out} holds the run, and a model must hold no patient's data. Name a new folder."
+        )
+    names = [*bundle_files(run.bundle), SEEN, *SUMMARY_FILES]
+    # Files that a user has changed, and models from elsewhere, are refused here.
+    destination = Destination(out, "fit", names)
+    # Not by all its files, since loading a model may have added the frame classifier.
+    in_use = all(
+        (out / name).is_file() and (out / name).read_bytes() == run.bundle.files[name]
+        for name in (NETWORK, DEPTH, CARD)
+    )
+    if in_use or out.resolve() == SHIPPED.resolve():
+        raise OutputError(f"{out} is the model that scored this run. Name a new folder.")
+    return destination, Destination(cases, "fit's cases", CASE_FILES)
+
+
+def _fit(
+    run: Run, labelled: StudyCohort, rules: Rules, prior: OutcomeModel | None, seed: int
+) -> tuple[StudyCohort, SiteFit]:
+    """Fit on the very rows that the model will be given.
+
+    A frame counts only if it knows every feature that has weight, and which ones have weight is
+    known only afterwards. In the rare case that this changes a row, fit again.
+    """
+    names = [feature.name for feature in run.model.features]
+    inputs = prior.specification.inputs if prior else [Input(n, weighted=False) for n in names]
+    cohort = pooled(run, labelled, inputs, rules, prior)
+    for attempt in range(1, _POOLINGS + 1):
+        try:
+            site = fit_site(
+                cases_of(cohort, names),
+                outcome=cohort.outcome,
+                fitted_on=fitted_on(cohort, from_prior=prior is not None),
+                prior=prior,
+                seed=seed,
+            )
+        except FittingError as error:
+            raise cohort.refusal(str(error)) from error
+        again = pooled(run, labelled, site.model.specification.inputs, rules, prior)
+        if attempt == _POOLINGS or _rows(again) == _rows(cohort):
+            break
+        cohort = again
+    return cohort, site
+
+
+def _rows(cohort: StudyCohort) -> dict[str, object]:
+    return {case.lesion.id: case.lesion.features for case in cohort.cases}
+
+
+def _cautions(run: Run, site: SiteFit) -> list[str]:
+    unchecked = (
+        "It could not be checked whether the network has seen any of these patients: it keeps no "
+        "record of its frames."
+    )
+    return [unchecked] * (SEEN not in run.bundle.files) + [ONLY_RECALIBRATED] * (not site.trees)
+
+
+def _methods(
+    run: Run, site: SiteFit, prior: OutcomeModel | None, folds: int, seed: int
+) -> list[str]:
+    methods = [
+        site.method,
+        f"Validation is by {plural(folds, 'outer fold')} of whole patients (seed {seed}). Tuning, "
+        "calibration and the threshold were chosen inside the training folds.",
+        f"The model that was saved is fitted on all the lesions, with a threshold of "
+        f"{percent(site.model.specification.threshold, 1)}, their prevalence. The figures are of "
+        "the way it was fitted; it has yet to meet an outside cohort.",
+    ]
+    shipped = Bundle.load()
+    if prior == shipped.depth and run.bundle.checksums[NETWORK] != shipped.checksums[NETWORK]:
+        methods.append(
+            "The prior was made for the shipped network, not for the one that read these frames."
+        )
+    return methods

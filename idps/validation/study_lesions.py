@@ -1,0 +1,156 @@
+"""The lesions of a study, from a run or from a table of probabilities."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from idps.analysis import judge_lesion, too_many
+from idps.core import Feature, FrameResult, LesionResult
+from idps.runs import Run
+from idps.sheets import CENTRE, LESION, PATIENT, Row, Sheet, read_sheet
+from idps.validation.matching import Lesion
+from idps.validation.pathology import is_unknown, row_problems
+
+_COLUMNS = {
+    "lesion": LESION,
+    "patient": PATIENT,
+    "centre": CENTRE,
+    **{name: (name,) for name in ("p_deep", "probability", "probability_uncorrected")},
+    **{name: (name,) for name in ("status", "reason", "corrected", "model", "jes_type")},
+}
+
+
+def run_lesions(run: Run) -> list[Lesion]:
+    """As the run's model judges them before any correction, but grouped as review left them."""
+    return [_of_run(run, lesion) for lesion in run.lesions]
+
+
+def _of_run(run: Run, result: LesionResult) -> Lesion:
+    frames = _uncorrected(result.frames)
+    before = result
+    if result.uncorrected:
+        unread = run.groups[result.lesion].unread
+        before = judge_lesion(result.lesion, frames, run.bundle, unread=unread)
+    report = run.reports.get(result.lesion)
+    centres = (entry.subject.get("centre") for entry in run.sources(result))
+    return Lesion(
+        id=result.lesion,
+        real_id=run.real_id(result),
+        shown_id=run.shown_id(result),
+        patient=result.patient,
+        centre=next(filter(None, centres), ""),
+        report=run.out / report if report else None,
+        frames=frames,
+        marks=tuple(mark for frame in result.frames for mark in frame.marks),
+        no_call=None if before.call else in_short(before.reason),
+        edited=not {frame.uncorrected for frame in result.frames}.isdisjoint(frames),
+        trimmed=any(frame.is_left_out for frame in frames),
+        features=before.features,
+        probability=before.probability,
+        contributions=before.contributions,
+        jes_type=before.jes_type,
+    )
+
+
+def _uncorrected(frames: Sequence[FrameResult]) -> tuple[FrameResult, ...]:
+    """Frames that were left out come back too, since whoever chose them may know the pathology.
+
+    They stay out only of a whole examination, which is no lesion until it is cut down.
+    """
+    whole = tuple(frame.uncorrected or frame for frame in frames)
+    if not too_many(whole):
+        return whole
+    pairs = zip(frames, whole, strict=True)
+    return tuple(frame if frame.is_left_out else before for frame, before in pairs)
+
+
+def in_short(reason: str | None) -> str:
+    """A lesion's reason without its particulars, so that like lesions are counted together."""
+    reason = re.sub(r"^\d+ files? could not be read.*", "a file could not be read", reason or "")
+    if "whole examination" in reason:
+        return "a whole examination, not one lesion"
+    return reason.partition(" (")[0] or "no probability"
+
+
+def read_table(path: Path, features: Sequence[Feature], encoding: str | None) -> Sheet:
+    columns = _COLUMNS | {feature.name: (feature.name,) for feature in features}
+    return read_sheet(path, columns, required=("lesion", "p_deep|probability"), encoding=encoding)
+
+
+def table_lesions(sheet: Sheet, features: Sequence[Feature]) -> list[Lesion]:
+    """A lesion for each row.
+
+    Raises:
+        InputError: A lesion has two rows, or a value is not a probability.
+    """
+    lines, problems = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
+    lesions = []
+    for row in sheet.rows:
+        probability = _probability(row, "probability_uncorrected" if _corrected(row) else None)
+        if not row["lesion"]:
+            problems["no lesion"].append(row.line)
+        elif probability is not None and not 0 <= probability <= 1:
+            problems["not a probability from 0 to 1"].append(row.line)
+        lines[row["lesion"]].append(row.line)
+        called = probability is not None and row["status"] not in ("unassessable", "failed")
+        lesions.append(
+            Lesion(
+                id=row["lesion"],
+                real_id=row["lesion"],
+                shown_id=row["lesion"],
+                patient=row.id("patient") or None,
+                centre=row["centre"],
+                no_call=None if called or (_corrected(row) and probability) else _why(row),
+                edited=_corrected(row),
+                features={feature.name: _number(row, feature.name) for feature in features},
+                probability=probability,
+                jes_type=row["jes_type"] or None,
+            )
+        )
+    problems |= {f"{id_!r} is listed again": at for id_, at in lines.items() if id_ and at[1:]}
+    if problems:
+        advice = "Give one row for each lesion, as in lesions.csv, and write 85% as 0.85."
+        raise row_problems(sheet.name, problems, advice)
+    return lesions
+
+
+def of_this_run(sheet: Sheet, run: Run) -> list[Lesion] | None:
+    """The run's lesions that the table lists, unless it says something that the run does not."""
+    known = dict(zip(run.groups, zip(run.lesions, run_lesions(run), strict=True), strict=True))
+    for row in sheet.rows:
+        if row["lesion"] not in known:
+            return None
+        ours, theirs = known[row["lesion"]][0].probability, _probability(row)
+        # Excel saves no more digits than it shows.
+        if (ours is None) != (theirs is None) or not math.isclose(
+            ours or 0, theirs or 0, abs_tol=1e-4
+        ):
+            return None
+    listed = {row["lesion"] for row in sheet.rows}
+    # The others stay, since a frame of theirs may show that the model has seen their patient.
+    return [
+        lesion if id_ in listed else replace(lesion, no_call="not in the table")
+        for id_, (_, lesion) in known.items()
+    ]
+
+
+def _corrected(row: Row) -> bool:
+    return bool(row["corrected"]) and "probability_uncorrected" in row.cells
+
+
+def _why(row: Row) -> str:
+    return "no call before it was corrected" if _corrected(row) else in_short(row["reason"])
+
+
+def _probability(row: Row, key: str | None = None) -> float | None:
+    key = key or ("p_deep" if row["p_deep"] else "probability")
+    if percent := re.fullmatch(r"(\d+(?:[.,]\d+)?) ?[%％]", row[key]):
+        return float(percent[1].replace(",", ".")) / 100
+    return _number(row, key)
+
+
+def _number(row: Row, key: str) -> float | None:
+    return None if is_unknown(row[key]) else row.number(key)

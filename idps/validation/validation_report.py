@@ -1,0 +1,85 @@
+"""The validation report: one page that needs nothing outside itself."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from urllib.parse import quote
+
+from idps.reports import render_page
+from idps.validation import charts, metric_text
+from idps.validation.inclusion import UNASSESSABLE
+from idps.validation.metrics import Validation
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_REASONS = 2
+
+
+@dataclass(frozen=True)
+class _Error:
+    """A wrong call. `led_by` are the features that pushed it most that way."""
+
+    lesion: str
+    link: str | None
+    missed: bool
+    pathology: str
+    probability: float
+    led_by: list[str]
+
+
+def render_validation(validation: Validation, folder: Path | None = None) -> str:
+    """The page, to be saved in `folder`. Without one, it names no lesion and links to nothing."""
+    cohort, model = validation.cohort, validation.model
+    cases, exclusions = cohort.cases, cohort.exclusions
+    findings = Counter((case.finding.positive, case.finding.name) for case in cases)
+    return render_page(
+        "validation",
+        templates=_TEMPLATES,
+        model=model,
+        study=validation,
+        named=folder is not None,
+        crossed=validation.predictions.folds is not None,
+        steps=[(step, list(lines)) for step, lines in groupby(exclusions, lambda line: line.step)],
+        unjudged=[line for line in exclusions if line.step == UNASSESSABLE],
+        findings=[(name, count) for (_, name), count in sorted(findings.items())],
+        frames=sum(len(case.lesion.frames) for case in cases),
+        edited=sum(case.lesion.edited for case in cases),
+        trimmed=sum(case.lesion.trimmed for case in cases),
+        declared={feature.name: feature for feature in model.features},
+        errors=_errors(validation, folder) if folder else [],
+        # An id in the sheet is no safer than the run's own, which may stand behind codes.
+        typed_ids=all(case.lesion.shown_id == case.lesion.real_id for case in cohort.everyone),
+        figures=metric_text,
+        charts=charts,
+    )
+
+
+def _errors(validation: Validation, folder: Path) -> list[_Error]:
+    """Missed lesions first, and the surest mistakes first among each kind."""
+    said, errors = validation.predictions, []
+    assert said.calls.probability is not None
+    for place, case in enumerate(validation.cohort.cases):
+        if said.calls.called[place] != (missed := bool(case.finding.positive)):
+            shap = said.contributions[place] if said.contributions else {}
+            pushes = {name: -value if missed else value for name, value in shap.items()}
+            strongest = sorted(pushes, key=lambda name: -pushes[name])[:_REASONS]
+            error = _Error(
+                lesion=case.lesion.shown_id,
+                link=_link(case.lesion.report, folder),
+                missed=missed,
+                pathology=case.finding.name,
+                probability=float(said.calls.probability[place]),
+                led_by=[name for name in strongest if pushes[name] > 0.005],
+            )
+            errors.append(error)
+    return sorted(errors, key=lambda e: (not e.missed, e.probability * (1 if e.missed else -1)))
+
+
+def _link(report: Path | None, folder: Path) -> str | None:
+    if report is None:
+        return None
+    try:
+        return quote(Path(os.path.relpath(report.resolve(), folder.resolve())).as_posix())
+    except ValueError:  # on another drive
+        return report.as_uri()

@@ -1,0 +1,124 @@
+import http.client
+import itertools
+import queue
+import threading
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import pytest
+
+from idps.base.web_server import MAX_BODY_BYTES, LocalServer, Request, Response
+from idps.errors import UsageError
+from tests.browser import open_page
+
+
+@pytest.fixture
+def served():
+    seen = []
+
+    def handle(request):
+        seen.append(request)
+        return Response(str(1 / (request.path != "/fault")).encode(), "text/plain")
+
+    with LocalServer(handle) as server:
+        yield server.url, seen
+
+
+def ask(url, method="GET", body=None, **headers):
+    address = urlsplit(url)
+    connection = http.client.HTTPConnection(address.netloc, timeout=20)
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    connection.request(method, url.partition(address.netloc)[2], body, headers)
+    return connection.getresponse()
+
+
+def test_a_request_arrives_decoded_and_without_the_token(served):
+    url, seen = served
+    answer = ask(f"{url}frame/%E7%8E%8B?a=1&b=", "POST", b"{}")
+    assert seen == [Request("POST", "/frame/王", {"a": "1", "b": ""}, b"{}")]
+    assert (answer.status, answer.read()) == (200, b"1.0")
+    assert answer.headers["Cache-Control"] == "no-store"
+    assert answer.headers["Referrer-Policy"] == "no-referrer"
+    assert answer.headers["Content-Security-Policy"].startswith("default-src 'self'")
+
+
+def test_nothing_is_served_without_this_launch_s_token(served):
+    url, seen = served
+    root = url.rsplit("/", 2)[0]
+    with LocalServer(print) as other:
+        stale = root + urlsplit(other.url).path
+    assert {ask(address).status for address in (f"{root}/", f"{url[:-2]}/", stale)} == {403}
+    assert not seen
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "site.invalid"}, 403),
+        ({"Origin": "http://site.invalid"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Content_Length": str(MAX_BODY_BYTES + 1)}, 413),
+        ({"Content_Length": "-1"}, 411),
+    ],
+)
+def test_other_sites_and_unbounded_bodies_are_refused(served, headers, status):
+    url, seen = served
+    assert ask(url, "POST", **headers).status == status
+    assert not seen
+
+
+def test_it_works_through_a_tunnel(served):
+    assert ask(served[0], "POST", Host="localhost:9", Origin="http://localhost:9").status == 200
+
+
+def test_a_fault_tells_nothing_and_prints_nothing(served, capfd):
+    answer = ask(f"{served[0]}fault")
+    assert (answer.status, answer.read()) == (500, b"Internal Server Error")
+    assert capfd.readouterr() == ("", "")
+
+
+def test_an_endless_answer_ends_with_the_server():
+    ended = threading.Event()
+
+    def pieces():
+        try:
+            yield from itertools.repeat(b"x" * 1000)
+        finally:
+            ended.set()
+
+    with LocalServer(lambda _: Response(pieces(), "text/plain")) as server:
+        answer = ask(server.url)
+        assert answer.read(3) == b"xxx"
+    assert ended.wait(20)
+
+
+def test_a_taken_port_is_a_usage_error(served):
+    with pytest.raises(UsageError, match="cannot be used"):
+        LocalServer(print, port=urlsplit(served[0]).port)
+
+
+def test_a_browser_can_post_from_the_page():
+    def handle(request):
+        page = b'<link rel="icon" href="data:,"><form method="post"><button name="a">go</button>'
+        return Response(request.body or page, "text/html")
+
+    with LocalServer(handle) as server, open_page() as page:
+        page.goto(server.url)
+        sent = page.evaluate("fetch('x', {method: 'POST', body: 'hello'}).then(r => r.text())")
+        assert sent == "hello"
+        with page.expect_response(server.url) as posted:
+            page.click("button", no_wait_after=True)
+        assert posted.value.status == 200
+        page.close()
+
+
+def test_the_browser_s_command_line_gets_an_address_that_works_once(monkeypatch):
+    opened = queue.Queue()
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.setattr("webbrowser.get", lambda: SimpleNamespace(open=opened.put))
+    with LocalServer(print) as server:
+        assert server.open_browser()
+        address, page = opened.get(timeout=20), urlsplit(server.url).path
+        assert page not in address
+        assert ask(address).headers["Location"] == page
+        assert ask(address).status == 403

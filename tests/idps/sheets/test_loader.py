@@ -1,0 +1,178 @@
+from datetime import datetime
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from idps.errors import InputError
+from idps.runs.table_formats import csv_table
+from idps.sheets import LESION, PATIENT, read_sheet
+
+COLUMNS = {"lesion": LESION, "patient": PATIENT, "size": ("size", "size mm")}
+CLEAN = [("007", "1.5"), ("07", ""), ("7", "20")]
+
+
+def read(path, **options):
+    return read_sheet(path, COLUMNS, required=("lesion|patient", "size"), **options)
+
+
+def pairs(sheet):
+    return [(row["lesion"], row["size"]) for row in sheet.rows]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, encoding="utf-8"):
+        path = tmp_path / "a.csv"
+        path.write_bytes(content.encode(encoding) if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def book(tmp_path):
+    def save(rows, change=lambda sheet: None):
+        workbook = openpyxl.Workbook()
+        for row in rows:
+            workbook.active.append(row)
+        change(workbook.active)
+        workbook.save(tmp_path / "a.xlsx")
+        return tmp_path / "a.xlsx"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "lesion,size\n007,1.5\n07,\n7,20",
+        '\ufeff"Lesion ID";"SIZE (mm)"\r\n007;1.5\r\n07\r\n;\r\n7;20;;\r\n',
+        "Our cohort, 2024\n\nLesion\nsize\tlesion_no.\n1.5\t007\n#N/A\t07\n20\t7\n",
+        'sep=|\nlesion|"Size\n(mm)"|note\n 007 | 1.5|"a\nb"\n07||\nlesion|"Size\n(mm)"\n7|20\n',
+        '病变编号，ｓｉｚｅ\r="007"，1.5\r07\u3000，\r7，20\r',
+        "lesion,size,note\n007,1.5\n07\n7,20\n,,a footnote",
+    ],
+)
+def test_a_sheet_as_people_keep_it_reads_as_the_clean_one(saved, text):
+    assert pairs(read(saved(text))) == CLEAN
+
+
+@pytest.mark.parametrize(("header", "encoding"), [("病变编号", "gbk"), ("病変番号", "shift-jis")])
+def test_another_encoding_is_named_not_guessed(saved, header, encoding):
+    path = saved(f"{header},size\n中,1\n", encoding)
+    assert pairs(read(path, encoding=encoding)) == [("中", "1")]
+    with pytest.raises(InputError, match="--encoding"):
+        read(path)
+    with pytest.raises(InputError, match="not an encoding"):
+        read(path, encoding="chinese-ish")
+
+
+def test_rows_know_their_place_and_other_columns(saved):
+    sheet = read(saved("title\nPatient ID,size,Dr A\n\nx,1,deep\n"))
+    assert (sheet.columns, sheet.others) == ({"patient": "Patient ID", "size": "size"}, ("Dr A",))
+    (row,) = sheet.rows
+    assert (row.place, row["lesion"], row.others) == ("a.csv, row 4", "", ("deep",))
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("0,125", 0.125), ("１２．５", 12.5), ("1e-3", 0.001), ("", None)]
+)
+def test_numbers(saved, text, value):
+    assert read(saved(f"lesion;size\na;{text}")).rows[0].number("size") == value
+
+
+@pytest.mark.parametrize("text", ["1,234", "nan", "1e999", "1_0", "big"])
+def test_doubtful_numbers_are_refused(saved, text):
+    with pytest.raises(InputError, match="row 2"):
+        read(saved(f"lesion;size\na;{text}")).rows[0].number("size")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "needs a column headed 'lesion' or 'patient' and a column headed 'size'"),
+        ("lesion,width\na,1", "It has: lesion, width"),
+        ("lesion,size\na,1,5", "row 2 has more cells"),
+        ('lesion,size\na,1\n"b,2\nc,3', "row 3: check its quotation"),
+        ("lesion,size,size mm\na,1,1\nb,1,2", "row 3: the two columns"),
+        ("lesion,size\n#REF!,1", "broken formula"),
+        (b"\xd0\xcf\x11\xe0....", "old format"),
+        (b"PK\x03\x04....", "not a sound xlsx"),
+    ],
+)
+def test_what_would_be_misread_is_refused(saved, content, message):
+    with pytest.raises(InputError, match=message):
+        read(saved(content))
+
+
+@settings(max_examples=50, deadline=None)
+@given(st.text("=+-@a7,;\"' 中", min_size=1).map(str.strip).filter(lambda t: t and t[0] != "'"))
+def test_our_own_tables_read_back(tmp_path_factory, lesion):
+    path = tmp_path_factory.getbasetemp() / "own.csv"
+    path.write_bytes(b"".join(csv_table(["lesion", "size"], [{"lesion": lesion, "size": 1}])))
+    assert pairs(read(path)) == [(lesion, "1")]
+
+
+@pytest.mark.parametrize(
+    ("value", "form", "shown"),
+    [
+        (7, "000", "007"),
+        (12345, "000", "12345"),
+        (7.0, "General", "7"),
+        (7, '"P"\\-000', "P-007"),
+        (24007, "00-000", "24-007"),
+        (7, "0_ ", "7"),
+        (1.1, "0.00", "1.10"),
+        (1.125, "0.0", "1.125"),
+        (datetime(1950, 2, 1), "d/m/yy", "1950-02-01"),
+    ],
+)
+def test_a_workbook_reads_as_it_shows(book, value, form, shown):
+    path = book(
+        [["lesion", "size"], [value, 1]], lambda sheet: setattr(sheet["A2"], "number_format", form)
+    )
+    assert pairs(read(path)) == [(shown, "1")]
+
+
+def test_merged_cells_count_for_each_row(book):
+    def merge(sheet):
+        for area in ("A1:C1", "A2:A3", "B2:C2", "A4:A5"):
+            sheet.merge_cells(area)
+        sheet["Z1000000"].number_format = "0"
+
+    rows = [
+        ["Title"],
+        ["patient", "Findings"],
+        [None, "lesion", "size"],
+        ["p", "a", 1],
+        [None, "b"],
+    ]
+    assert [(row["patient"], row["lesion"]) for row in read(book(rows, merge)).rows] == [
+        ("p", "a"),
+        ("p", "b"),
+    ]
+
+
+def test_the_worksheet_with_the_table_is_found_and_two_must_be_told_apart(book):
+    rows = [["lesion", "size"], ["a", 1]]
+    path = book(rows, lambda sheet: sheet.parent.create_sheet("Notes", 0).append(["lesion"]))
+    assert read(path).rows[0].place == "a.xlsx#Sheet, row 2"
+    path = book(rows, lambda sheet: sheet.parent.copy_worksheet(sheet).append(["b", 2]))
+    with pytest.raises(InputError, match="2 worksheets"):
+        read(path)
+    assert len(read(f"{path}#Sheet Copy").rows) == 2
+
+
+def test_formulas_give_their_results(book, tmp_path):
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(tmp_path / "b.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, ["lesion", "size"])
+        sheet.write_formula(1, 0, '="L"&1', None, "L1")
+        sheet.write_formula(1, 1, "=1+1", None, 2)
+    assert pairs(read(tmp_path / "b.xlsx")) == [("L1", "2")]
+    with pytest.raises(InputError, match="no result"):
+        read(book([["lesion", "size"], ["a", "=1+1"]]))

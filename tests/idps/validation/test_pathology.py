@@ -1,0 +1,102 @@
+import pytest
+
+from fitting import Outcome
+from idps.errors import InputError, UsageError
+from idps.validation.pathology import NO_RESULT, OutcomeColumn, read_pathology
+
+
+def findings(path, question=None):
+    rows = read_pathology(path, question or OutcomeColumn()).rows
+    return [(finding.name, finding.positive, finding.wider) for _, finding in rows]
+
+
+def test_depths_become_findings_or_exclusions(sheet):
+    depths = ["EP", "M3", "T1a", "SM3", "T2", "LGIN", "", "n/a"]
+    assert findings(sheet("Lesion ID,浸润深度", enumerate(depths))) == [
+        ("EP-LPM", False, False),
+        ("MM-SM1", False, True),
+        ("EP-SM1", False, None),
+        ("SM2-3", True, True),
+        ("T2 or deeper", None, None),
+        ("not a cancer", None, None),
+        *[(NO_RESULT, None, None)] * 2,
+    ]
+
+
+def test_neighbouring_columns_are_heard(sheet):
+    rows = [
+        ("a", "SM", "T1b", "SCC", "350"),
+        ("b", "SM", "", "SCC", "200"),
+        ("c", "", "", "LGIN", ""),
+        ("d", "", "", "SCC", ""),
+        ("e", "MM", "pT1a", "SCC", "0"),
+    ]
+    found = findings(sheet("lesion,depth,pT,histology,SM depth (µm)", rows))
+    assert [name for name, *_ in found] == ["SM2-3", "MM-SM1", "not a cancer", NO_RESULT, "MM-SM1"]
+    with pytest.raises(InputError, match="contradicts"):
+        findings(sheet("lesion,depth,pT", [("a", "SM2", "T1a")]))
+
+
+def test_idps_s_own_table_is_pathology_only_once_its_depths_are_replaced(sheet):
+    header = "lesion,frames_used,depth,call,pathology"
+    with pytest.raises(InputError, match="own call"):
+        findings(sheet(header, [("a", 1, "EP-SM1", "EP-SM1", "SCC")]))
+    assert findings(sheet(header, [("a", 1, "SM2", "EP-SM1", "SCC")])) == [("SM2-3", True, True)]
+
+
+def test_every_unclear_depth_is_named_at_once(sheet):
+    path = sheet("lesion,depth", enumerate(["T1b", "EP", "SM", "T1b", "SM1 300um"]))
+    with pytest.raises(InputError) as error:
+        findings(path)
+    for part in ("row 2, row 5: 'T1b' does not say", "row 4: 'SM'", "row 6: 'SM1 300um' contra"):
+        assert part in str(error.value)
+
+
+def test_another_outcome_takes_no_third_value_unasked(sheet):
+    path = sheet("lesion,Result", enumerate(["Malignant", "benign", "BENIGN", "malignnt", "NA"]))
+    with pytest.raises(InputError, match="row 5: 'malignnt' is neither"):
+        findings(path, OutcomeColumn.of("result", "malignant", ()))
+    with pytest.raises(InputError, match=r"No row .* 'cancer'.* holds 'benign'"):
+        findings(path, OutcomeColumn.of("result", "cancer", ()))
+    pathology = read_pathology(path, OutcomeColumn.of("result", ["malignant", "malignnt"], ()))
+    assert pathology.outcome == Outcome("benign", "Malignant or malignnt", "Result")
+    assert [finding.positive for _, finding in pathology.rows] == [True, False, False, True, None]
+
+
+def test_questions_that_make_no_sense():
+    for arguments in (("x", (), ()), (None, "y", ()), (None, (), "n"), ("x", "y", "Y")):
+        with pytest.raises(UsageError):
+            OutcomeColumn.of(*arguments)
+    assert OutcomeColumn.of("Depth", "sm2-3", ()) == OutcomeColumn()
+
+
+def test_a_patient_id_that_excel_rounded_is_refused(sheet):
+    with pytest.raises(InputError, match="row 2: Excel has rounded"):
+        findings(sheet("patient,depth", [("1.23457E+11", "EP")]))
+
+
+def test_no_column_overrules_another(sheet):
+    header = "lesion,depth,pT,pathology"
+    rows = [("a", "EP", "", "LGIN"), ("b", "SM", "", "SCC pT1b-SM2"), ("c", "", "T1b", "SM1")]
+    assert [name for name, *_ in findings(sheet(header, rows))] == [
+        "not a cancer",
+        "SM2-3",
+        "MM-SM1",
+    ]
+    with pytest.raises(InputError, match=r"(?s)row 2: 'MM' disagrees.*row 3: 'T1b' does not say"):
+        findings(sheet(header, [("a", "MM", "", "SM2"), ("b", "", "T1b", "SCC")]))
+
+
+@pytest.mark.parametrize(
+    ("header", "ids", "patients"),
+    [("Case No.", "778", "778"), ("ID", "123", ["", "", ""]), ("姓名", "王李张", "王李张")],
+)
+def test_patients_under_other_headers(sheet, header, ids, patients):
+    path = sheet(f"{header},lesion,depth", zip(ids, "abc", ["EP"] * 3, strict=True))
+    assert [row.patient for row, _ in read_pathology(path, OutcomeColumn()).rows] == list(patients)
+
+
+def test_whole_numbers_may_have_a_point(sheet):
+    path = sheet("lesion,recurred", enumerate(["1.0", "0.0", "", "0"]))
+    found = findings(path, OutcomeColumn.of("recurred", "1", ()))
+    assert [positive for _, positive, _ in found] == [True, False, None, False]
