@@ -8,12 +8,12 @@ import sys
 import numpy as np
 from scipy import special
 
-from benchmarks.fitting_sites import plain_cohort
 from fitting import Outcome
 from fitting.crossvalidation import cross_validate
 from fitting.performance import Calls, measure
 from fitting.site import fit_site
 from fitting.step_functions import Steps
+from tests.simulated_sites import plain_cohort
 
 # Patients, near-identical lesions for each, and signal. With none, the labels are as if shuffled.
 SETTINGS = ((44, 1, 0.0), (44, 10, 0.0), (250, 2, 0.0), (44, 1, 1.0), (250, 2, 0.6))

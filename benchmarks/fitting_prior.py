@@ -7,26 +7,15 @@ import sys
 import time
 
 import numpy as np
-from scipy import special
 
-from benchmarks.fitting_sites import DIRECTIONS, draw_site, made_up_frames
 from fitting import OutcomeModel
 from fitting.cases import MIN_PATIENTS, Cases
 from fitting.crossvalidation import cross_validate, redealt
-from fitting.intervals import placements
 from fitting.prior import fit_prior
 from fitting.site import fit_site
-from fitting.step_functions import Steps
+from tests.simulated_sites import DIRECTIONS, draw_site, judge, made_up_frames
 
 SIZES = (80, 150, 300, 500)
-
-
-def judge(model: OutcomeModel, cases: Cases) -> tuple[float, float, float]:
-    """The AUC, Youden's index at the model's threshold, and the Brier score."""
-    risk = special.expit(Steps.from_trees(model.trees).logit(cases.table).round(9))
-    called, deep = risk >= model.specification.threshold, cases.truth
-    youden = called[deep].mean() - called[~deep].mean()
-    return placements(deep, risk)[0], youden, ((risk - deep) ** 2).mean()
 
 
 def main() -> None:

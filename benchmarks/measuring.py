@@ -21,7 +21,7 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 
 import vessel
-from benchmarks.phantoms import KINDS, crowd, phantoms
+from tests.phantoms import KINDS, crowd, phantoms
 
 Mask = NDArray[np.bool_]
 SEED = 1000  # the constants in vessel/ were chosen on seed 0

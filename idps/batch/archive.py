@@ -16,6 +16,7 @@ from idps.core import Status
 from idps.corrections import FILE as CORRECTIONS_FILE
 from idps.corrections import home_of
 from idps.errors import OutputError
+from idps.exports import copy_exports
 from idps.runs import (
     HEADER,
     FileIndex,
@@ -85,8 +86,6 @@ def _with_their_kin(run: Run, lost: set[str]) -> list[Group]:
 
 def _save(old: Run, groups: list[Group], source: Folder, path: Path, workers: int) -> None:
     """With the same secret, so that its codes and UIDs stay as they were."""
-    from idps.exports import copy_exports
-
     held = {entry for group in groups for entry, _ in group.rows}
     file_index = replace(
         old.file_index, entries=tuple(e for e in old.file_index.entries if e in held)

@@ -11,9 +11,10 @@ from pathlib import Path
 from numpy.typing import NDArray
 
 from idps.analysis import Analyzer
-from idps.base import EXPORTS, MASKS, REPORTS, RUN_JSON, STORE, count_workers, map_in_threads
+from idps.base import MASKS, REPORTS, RUN_JSON, count_workers, map_in_threads
 from idps.core import FrameResult, LesionResult
 from idps.errors import InputError, OutputError
+from idps.exports import withdraw_stale
 from idps.runs import (
     Entry,
     Folder,
@@ -127,10 +128,7 @@ class _Views:
         write = partial(self._attempt, lambda name: self._folder.write(name, contents[name]()))
         list(run_stage("Tables", write, TABLES, 1, progress))
         self._attempt(self._folder.sweep, (MASKS, REPORTS), {*mask_names, *report_names})
-        if (self._run.out / EXPORTS / STORE).is_dir():
-            from idps.exports import withdraw_stale
-
-            self._attempt(withdraw_stale, self._run)
+        self._attempt(withdraw_stale, self._run)
         if not self.problems:
             self._attempt(self._write_run_json, complete=True)
 

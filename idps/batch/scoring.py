@@ -72,7 +72,7 @@ def score(
         anonymize: Replace the ids by codes, in this and every later call on `out`.
         workers: How many frames at once; by default one for each core.
         processes: Let each worker have a process where that is faster, as the command does. It
-            needs no `__main__` guard. A `JobExecutor` is one that the caller has opened for `analyzer`.
+            needs no `__main__` guard. Or give a `JobExecutor` that is open for `analyzer`.
         scheduler: The address of a Dask scheduler, whose workers then analyse the frames.
         progress: Called with the stage, the items done and their total.
 

@@ -104,7 +104,7 @@ def score(
         raise UsageError("Name the files or folders to score, or a --manifest that lists them.")
     with progress_bar(if_stopped=_RESUMABLE) as progress:
         prepare_to_score()
-        from idps import runs
+        from idps import batch
         from idps.analysis import Analyzer
 
         analyzer = Analyzer(
@@ -116,7 +116,7 @@ def score(
             zoom=zoom,
             any_frame=any_frame,
         )
-        run = runs.score(
+        run = batch.score(
             inputs or [],
             out,
             analyzer=analyzer,
@@ -146,9 +146,9 @@ def measure(
     """Measure your own vessel masks; non-zero is vessel."""
     with progress_bar() as progress:
         one_thread_per_worker()
-        from idps import runs
+        from idps import batch
 
-        measured = runs.measure(masks, out, workers=workers, progress=progress)
+        measured = batch.measure(masks, out, workers=workers, progress=progress)
     counts = [count for row in measured.masks if isinstance(count := row["vessels"], int)]
     say(
         f"{counted(sum(counts), 'vessel')} in {counted(len(counts), 'mask')}"

@@ -19,7 +19,7 @@ FORMAT = 3
 BASE_VIEW_SIZE = 576
 """The view size of a model that states none, and the one in which pixel constants are given."""
 
-SHIPPED = Path(__file__).with_name("model")
+SHIPPED = Path(__file__).parents[1] / "model"
 
 MANIFEST = "bundle.json"
 NETWORK, WEIGHTS = "network.onnx", "network.safetensors"

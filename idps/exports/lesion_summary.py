@@ -117,7 +117,8 @@ def _corrections(lesion: LesionResult) -> list[str]:
     made, before = correction_notes.corrections_made(lesion), correction_notes.before(lesion)
     if not (made or before):
         return []
-    said = f"Corrected by a person{', which changed the call' * correction_notes.call_changed(lesion)}."
+    effect = ", which changed the call" if correction_notes.call_changed(lesion) else ""
+    said = f"Corrected by a person{effect}."
     if before:
         said += f" Before, the model said: {before}."
     return [said, *(f"{line}." for line in made)]

@@ -3,9 +3,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from benchmarks.fitting_sites import DIRECTIONS, draw_site, made_up_frames
 from fitting.cohort import MeasuredFrame
 from fitting.prior import fit_prior
+from tests.simulated_sites import DIRECTIONS, draw_site, made_up_frames
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.fitting_sites import plain_cohort
 from fitting.cases import Cases, FittingError, assign_folds, complete, deal
+from tests.simulated_sites import plain_cohort
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

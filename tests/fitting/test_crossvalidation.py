@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.fitting_sites import NAMES, plain_cohort
 from fitting import Outcome
 from fitting.baselines import FITTERS, jes_rule
 from fitting.cases import FittingError, deal
 from fitting.crossvalidation import PRIOR, cross_validate, redealt
 from fitting.performance import Calls
 from fitting.site import fit_site
+from tests.simulated_sites import NAMES, plain_cohort
 
 
 @pytest.mark.parametrize("copies", [1, 8])

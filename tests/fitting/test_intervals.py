@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats import contingency_tables
 
-from benchmarks.fitting_coverage import SETTINGS, coverage
 from fitting.intervals import auc, auc_difference, mcnemar, proportion
+from tests.interval_coverage import SETTINGS, coverage
 
 
 def ends(estimate):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from benchmarks.fitting_sites import plain_cohort
 from fitting.cases import Cases
 from fitting.single_features import each_feature, global_shap
+from tests.simulated_sites import plain_cohort
 
 
 def test_a_feature_is_judged_where_it_is_known():

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 from scipy import special
 
-from benchmarks.fitting_prior import judge
-from benchmarks.fitting_sites import NAMES, plain_cohort
 from fitting import Outcome, OutcomeModel
 from fitting.cases import FittingError
 from fitting.site import ONLY_RECALIBRATED, fit_site
 from fitting.step_functions import Steps
+from tests.simulated_sites import NAMES, judge, plain_cohort
 
 
 def fit(cases, prior=None):

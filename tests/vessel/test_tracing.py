@@ -14,7 +14,7 @@ from scipy.ndimage import convolve
 from skimage.measure import euler_number, label
 
 import vessel
-from benchmarks.phantoms import crowd, phantoms, tube
+from tests.phantoms import crowd, phantoms, tube
 from vessel import trace
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -16,7 +16,7 @@ from idps.training.export import weights_of
 from idps.training.gastric.targets import UNLABELLED, GastricExample
 from idps.training.loop import Progress, Schedule, forward, optimise
 
-_PRETRAINED = Path(__file__).parents[1] / "training" / "pretrained.safetensors"
+_PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
 _FROM_EACH_POOL = 4
 
 

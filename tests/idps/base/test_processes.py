@@ -77,7 +77,7 @@ def test_no_main_guard_is_needed_and_workers_end_with_their_parent(jobs, tmp_pat
         "print(Processes(1, jobs.equip, str)(jobs.relay, 7), flush=True)\n"
         "os._exit(0)\n"
     )
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[3])}
     # The worker shares the parent's standard error, so this returns only once both have ended.
     done = subprocess.run(
         [sys.executable, script], capture_output=True, text=True, timeout=120, env=environment

@@ -28,7 +28,7 @@ from idps.base.startup import prepare_to_score
 prepare_to_score()
 import numpy as np
 import idps
-from idps.runs.executor import open_crew
+from idps.runs.executor import open_executor
 
 analyzer = idps.Analyzer(device="cpu")
 threads = [
@@ -37,8 +37,8 @@ threads = [
 ]
 [thread.start() for thread in threads]
 [thread.join() for thread in threads]
-with open_crew(analyzer, 1, processes=True) as crew:
-    run = idps.score(*sys.argv[1:], analyzer=analyzer, reports=False, workers=1, processes=crew)
+with open_executor(analyzer, 1, processes=True) as executor:
+    run = idps.score(*sys.argv[1:], analyzer=analyzer, reports=False, workers=1, processes=executor)
 assert run.fresh == 1
 """
 
@@ -60,7 +60,7 @@ def test_no_process_loads_telemetry_or_what_scoring_does_not_need(put_frame, tmp
     environment |= {"NOTES": str(notes), "PYTHONPATH": str(site)}
     subprocess.run(
         [sys.executable, "-c", JOB, put_frame("in/1.jpg"), tmp_path / "out"],
-        cwd=Path(__file__).parents[2],
+        cwd=Path(__file__).parents[3],
         env=environment,
         check=True,
         timeout=180,

@@ -133,7 +133,8 @@ sockets = []
 sys.addaudithook(lambda event, _: event.startswith("socket.") and sockets.append(event))
 import idps.cli.app
 assert "idps.explanations" not in sys.modules
-import idps.baseline, idps.explanations
+from idps.baseline import find_weights, out_of_fold
+from idps.explanations import explain
 assert "torch" not in sys.modules
 idps.explain(sys.argv[1], method="grad-cam")
 assert not {"socket.connect", "socket.getaddrinfo", "socket.sendto"} & set(sockets), sockets

@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 import idps
+from idps.batch import refresh
 from idps.core import bundle
 from idps.core.bundle import GASTRIC, NEVER_SQUAMOUS, RULES, Bundle
 from idps.corrections import Change, History, Step
 from idps.review import serve
 from idps.runs import records
-from idps.runs.loading import refresh
 from tests.fake_classifier import classifying_as
 
 CALLS = {

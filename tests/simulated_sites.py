@@ -3,9 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
+from fitting import OutcomeModel
 from fitting.cases import Cases
 from fitting.cohort import MeasuredFrame, draw_cohort
+from fitting.intervals import placements
+from fitting.step_functions import Steps
 from idps.core.features import FEATURES
 
 NAMES = tuple(feature.name for feature in FEATURES)
@@ -61,3 +65,11 @@ def plain_cohort(patients: int, copies: int, seed: int, *, signal: float = 0.0) 
     cases = Cases(NAMES, table, truth, np.arange(patients), np.full(patients, np.nan))
     cases = cases[np.repeat(np.arange(patients), copies)]
     return replace(cases, table=cases.table + rng.normal(0, 0.01, cases.table.shape))
+
+
+def judge(model: OutcomeModel, cases: Cases) -> tuple[float, float, float]:
+    """The AUC, Youden's index at the model's threshold, and the Brier score."""
+    risk = special.expit(Steps.from_trees(model.trees).logit(cases.table).round(9))
+    called, deep = risk >= model.specification.threshold, cases.truth
+    youden = called[deep].mean() - called[~deep].mean()
+    return placements(deep, risk)[0], youden, ((risk - deep) ** 2).mean()
