@@ -8,6 +8,9 @@ from idps.analysis import Analyzer
 from idps.core import Bundle, Settings
 from idps.inputs import content_hash
 
+ANALYSIS_VERSION = "0.3.0"
+"""Raise this with any change to what a frame gives, so that stored frames are scored again."""
+
 _NAMING = 1  # Stored records are found by their names, so this stays when their format changes.
 
 
@@ -20,8 +23,8 @@ def fingerprint(*values: object) -> str:
 class Recipe:
     """How a run's frames were scored.
 
-    `model` is the model's digest, and `analysis` the last release that changed what a frame gives
-    with these settings. Raise it in `of` with any such change; other releases rescore nothing.
+    `model` is the model's digest, and `analysis` the `ANALYSIS_VERSION`. A release that changes
+    neither of them rescores nothing.
     """
 
     model: str
@@ -40,7 +43,7 @@ class Recipe:
             device=runtime.device,
             precision=runtime.precision,
             runtime=runtime.description,
-            analysis="0.3.0",
+            analysis=ANALYSIS_VERSION,
         )
 
     @classmethod
