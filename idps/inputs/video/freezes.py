@@ -47,11 +47,14 @@ class FreezeFinder:
     slowest drift adds up until it shows.
 
     Example:
+        >>> from idps.inputs.video import open_video
         >>> finder = FreezeFinder()
-        >>> for frame in video:
-        ...     freeze = finder.feed(frame)
-        ...     if freeze and freeze.end_s is None:
-        ...         show(freeze.frame.rgb())
+        >>> with open_video("clip.mp4") as video:
+        ...     for frame in video:
+        ...         freeze = finder.feed(frame)
+        ...         if freeze and freeze.end_s is None:
+        ...             print(freeze.frame.rgb().shape)
+        (560, 640, 3)
 
     Attributes:
         frozen: Whether a freeze has begun and not yet ended.
