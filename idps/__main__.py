@@ -1,6 +1,6 @@
 """`python -m idps`, for when the scripts folder is not on the path."""
 
-from idps.cli.app import main
+from idps.cli import main
 
 if __name__ == "__main__":
     main()
