@@ -1,14 +1,15 @@
 """A simulated cohort of lesions, drawn from published counts.
 
 No public data has true depth. So depth and the true findings come from the tables below, and the
-features from real frames, as measured by networks that never saw them. A witness, a frame with the
-lesion's true type, says what the classifier calls it, errors included. A second frame with that
-call lends the features: with so few frames, taking all from one would teach those frames' quirks.
+features from real frames, as measured by networks that never saw them. Each lesion borrows the
+whole of one frame with its true type, so errors that come together, as a false B3 vessel and a
+false nodule do from one fold, stay together.
 """
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,9 +38,9 @@ WIDE_B2_BY_DEPTH = np.array([1 / 47, 15 / 26, 4 / 5])
 _NODULAR_ODDS = 0.05 / 0.95 * np.array([1, 1, 8.5])
 NODULAR_BY_DEPTH = _NODULAR_ODDS / (1 + _NODULAR_ODDS)
 
-# Ishihara 2014: 31 small, 13 middle and 2 large AVAs in 547 lesions, of which 25, 10 and 1 had
-# the depth that their class suggests. The others are put in the neighbouring depths.
-_AVA_COUNTS = np.array([[25, 2, 0], [5, 10, 1], [1, 1, 1]])
+# Ishihara 2014: of 547 lesions, 31 EP-LPM, 13 MM-SM1 and 2 SM2 ones had an AVA. In 25, 10 and 1
+# its class fitted the depth. The others are put in the neighbouring classes.
+_AVA_COUNTS = np.array([[25, 6, 0], [2, 10, 1], [0, 1, 1]])
 AVA_BY_DEPTH = _AVA_COUNTS / (547 * PREVALENCE[:, None])
 AVA_MM = np.array([[0.25, 0.5], [0.5, 3.0], [3.0, 5.0]])
 FIELD_WIDTH_MM = (4.0, 10.0)
@@ -84,35 +85,30 @@ def draw_cohort(frames: Sequence[MeasuredFrame], *, size: int, seed: int) -> Coh
     }
     # Frames have no scale, so the wider half of the B2 frames stands for "4 mm or more".
     wide = rng.random(size) < WIDE_B2_BY_DEPTH[depth]
+    nodular = rng.random(size) < NODULAR_BY_DEPTH[depth]
+    types = np.array([frame.worst for frame in frames])
+    bumpy = np.array([frame.nodular is True for frame in frames])
 
-    def matching(kinds: NDArray[np.str_], wanted: NDArray[np.str_]) -> NDArray[np.int64]:
-        chosen = np.zeros(size, np.int64)
-        for name in np.unique(wanted):
-            pool = np.flatnonzero(kinds == name)
-            if not len(pool):
-                raise ValueError(f"the prior needs frames whose worst type is {name}")
-            pool = pool[np.argsort(table["nonloop_extent"][pool], kind="stable")]
-            rank = (rng.random(size) + wide) / 2 if name == "B2" else rng.random(size)
-            chosen = np.where(wanted == name, _pick(frames, pool, rank), chosen)
-        return chosen
-
-    witness = matching(np.array([frame.worst for frame in frames]), np.array(TYPES)[worst])
-    called = np.array([frame.called for frame in frames])
-    lender = matching(called, called[witness])
+    lender = np.zeros(size, np.int64)
+    for (code, name), surface in product(enumerate(TYPES), (False, True)):
+        if name not in types:
+            raise ValueError(f"the prior needs frames whose worst type is {name}")
+        matching = (types == name) & (bumpy == surface)
+        pool = np.flatnonzero(matching if matching.any() else types == name)
+        pool = pool[np.argsort(table["nonloop_extent"][pool], kind="stable")]
+        rank = (rng.random(size) + wide) / 2 if name == "B2" else rng.random(size)
+        lender = np.where((worst == code) & (nodular == surface), _pick(frames, pool, rank), lender)
     features = {name: column[lender] for name, column in table.items()}
-    # No source ties the amount of B2 to depth once there is B3, so any frame may lend it.
-    anyone = _pick(frames, np.arange(len(frames)), rng.random(size))
-    for name in ("b2_share", "nonloop_extent"):
-        features[name] = np.where(called[witness] == "B3", table[name][anyone], features[name])
     for name, spread in SCATTER.items():
         features[name] *= rng.lognormal(0, spread, size)
 
-    surfaces = [np.flatnonzero([f.nodular is kind for f in frames]) for kind in (False, True)]
-    if all(map(len, surfaces)):
-        flat, nodular = (table["flatness"][_pick(frames, s, rng.random(size))] for s in surfaces)
-        drawn = rng.random(size) < NODULAR_BY_DEPTH[depth]
-        relief = 1 - np.where(drawn, nodular, flat)
-        features["flatness"] = np.clip(1 - relief * rng.lognormal(0, 0.3, size), 0, 1)
+    # Where no frame has both the type and the surface that were drawn, another lends its flatness.
+    for surface in np.unique(bumpy):
+        other = table["flatness"][_pick(frames, np.flatnonzero(bumpy == surface), rng.random(size))]
+        lacking = (nodular == surface) & (bumpy[lender] != surface)
+        features["flatness"] = np.where(lacking, other, features["flatness"])
+    relief = (1 - features["flatness"]) * rng.lognormal(0, 0.3, size)
+    features["flatness"] = np.clip(1 - relief, 0, 1)
 
     kind = _choose(rng, AVA_BY_DEPTH[depth])
     low, high = np.log(AVA_MM[kind % len(AVA_MM)]).T

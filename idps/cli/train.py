@@ -76,7 +76,7 @@ def train(
         float | None, typer.Option(help="How magnified the pictures are. The model keeps it.")
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="How long to train; by default a few minutes.")
+        int | None, typer.Option(min=1, help="How long to train; fine-tuning takes minutes.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds every random choice.")] = 0,
     device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
@@ -85,7 +85,7 @@ def train(
         typer.Option(
             "--from-simulation",
             help="Rebuild the network from boxes, starting from the weights that have seen no "
-            "real frame. Each of the next four options implies this.",
+            "real frame. Each of the next five options implies this.",
         ),
     ] = False,
     hold_out: Annotated[
@@ -100,6 +100,13 @@ def train(
     ] = None,
     surface: Annotated[
         Path | None, typer.Option(help="A sheet that says which frames are nodular.")
+    ] = None,
+    other_frames: Annotated[
+        Path | None,
+        typer.Option(
+            help="A folder of real white-light frames, which teach what is not ME-NBI and not a "
+            "vessel. Also trains the frame classifier, whose encoder comes from huggingface.co."
+        ),
     ] = None,
     pretrain_steps: Annotated[
         int,
@@ -144,6 +151,7 @@ def train(
             hold_out=hold_out,
             folds=folds,
             surface=surface,
+            other_frames=other_frames,
             pretrain_steps=pretrain_steps,
             progress=show,
         )

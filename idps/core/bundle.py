@@ -47,6 +47,7 @@ class Rules:
         kind: What the network finds: `VESSELS`, or a `GASTRIC` lesion and its findings.
         taught: The gastric findings that it has learnt. The others are unknown.
         view_size: The longer side of the field of view, in the pixels that the network sees.
+        feature_version: Which definitions of the features its depth model was fitted on.
     """
 
     typing: Typing = field(default_factory=Typing)
@@ -56,6 +57,7 @@ class Rules:
     kind: str = VESSELS
     taught: tuple[str, ...] = ()
     view_size: int = BASE_VIEW_SIZE
+    feature_version: int = 1
 
     @property
     def view_scale(self) -> float:
@@ -85,6 +87,7 @@ class Rules:
             stored.get("kind", VESSELS),
             tuple(stored.get("taught", ())),
             stored.get("view_size", BASE_VIEW_SIZE),
+            stored.get("feature_version", 1),
         )
 
 

@@ -1,4 +1,4 @@
-"""What lies between the mucosa and the lens: blood, mucus, bubbles and glare."""
+"""What lies between the mucosa and the lens: blood, mucus, bubbles, the cap and glare."""
 
 import numpy as np
 
@@ -14,10 +14,45 @@ def patch(canvas: Canvas, radius: float, *, softness: float) -> Plane:
 
 
 def blood(canvas: Canvas) -> tuple[Plane, Plane]:
-    """A smear or clot, as optical density, and how much it hides."""
-    pool = patch(canvas, canvas.between(10, 75), softness=canvas.between(0.2, 0.5))
-    depth = pool * canvas.between(0.4, 1.8) * np.exp(0.2 * canvas.noise(canvas.between(5, 25)))
-    return tint(depth, canvas.between(0.1, 0.45), 1, 1), smoothstep(depth, 0.3, 0.8)
+    """Smears, spots, trickles and clots, as optical density, and how much they hide."""
+    depth = canvas.zeros()
+    for _ in range(canvas.rng.integers(1, 4)):
+        if canvas.chance(0.25):
+            trickle, start = Tubes(canvas), canvas.points(1)
+            path = canvas.meander(start, canvas.between(0, 7), canvas.between(50, 220), bend=0.25)
+            width = canvas.between(6, 26)
+            trickle.draw(path, width * np.exp(0.5 * canvas.wobble(path.shape, 4)), 1.0)
+            pool = canvas.blur(trickle.darkness, width * canvas.between(0.1, 0.4)) * 0.6
+        else:
+            pool = patch(
+                canvas, np.exp(canvas.between(1.5, 4.4)), softness=canvas.between(0.1, 0.5)
+            )
+        depth += pool * canvas.between(0.4, 2.2)
+    depth *= np.exp(canvas.between(0.05, 0.3) * canvas.noise(canvas.between(5, 25)))
+    # Blood that is thick, or has clotted, takes the red too.
+    red = depth * canvas.between(0.08, 0.4) + np.maximum(depth - 1, 0) * canvas.between(0, 0.7)
+    return tint(depth, 0, 1, 1) + tint(red, 1, 0, 0), smoothstep(depth, 0.3, 0.8)
+
+
+def blotches(canvas: Canvas) -> Plane:
+    """Brown or grey stains with no shape of a vessel, as optical density."""
+    size = np.exp(canvas.between(2.3, 3.9))
+    noise = canvas.noise(size, stretch=canvas.between(1, 1.8)) + 0.3 * canvas.noise(size / 3)
+    stain = smoothstep(noise, canvas.between(0, 0.9), 2) * smoothstep(canvas.noise(200), -0.6, 0.6)
+    return tint(stain * canvas.between(0.15, 0.7), canvas.between(0.3, 0.95), 1, 1)
+
+
+def cap(canvas: Canvas) -> tuple[Plane, Plane]:
+    """The rim of a distal cap or the dark edge of the field: its density, and what it hides."""
+    width, height = canvas.extent
+    centre = complex(width, height) / 2 + complex(*canvas.rng.normal(0, 35, 2))
+    outline = canvas.outline(centre, canvas.between(255, 340), rough=0.02)
+    beyond = 1 - canvas.blur(canvas.fill(canvas.zeros(), outline), canvas.between(1, 10))
+    rim = Tubes(canvas)
+    rim.draw(outline[None], canvas.between(3, 22), canvas.between(0, 0.9))
+    dark = canvas.between(-0.3, 1.8)
+    density = canvas.blur(rim.darkness, canvas.between(1, 5)) + beyond * dark
+    return tint(density, canvas.between(0.75, 1.1), 1, 1), beyond * (dark > 0.7)
 
 
 def bubbles(canvas: Canvas) -> tuple[Plane, Plane, Plane]:

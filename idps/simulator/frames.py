@@ -40,7 +40,7 @@ def simulate(
     if background is None:
         density = tissue.mucosa(canvas, white_light=scene.white_light)
         stain = brownish * canvas.between(0.12, 0.35) * np.exp(0.3 * canvas.noise(90))
-        if canvas.chance(0.3 if scene.worst == "B3" else 0.12):
+        if canvas.chance(0.25 if scene.worst == "B3" else 0.15):
             bloodshot = bed.lesion * canvas.between(0.2, 0.7)
             specks = sum(canvas.noise(size) * canvas.between(0.04, 0.16) for size in (3, 7, 18))
             density += tint(bloodshot * (1 + specks), 0, 1, 1)
@@ -50,14 +50,14 @@ def simulate(
     if scene.nodular:
         shade, relief = tissue.nodules(canvas)
         density += tint(shade, 1, 0.95, 0.95)
-    density += tissue.deep_vessels(canvas, scene.zoom, bed.lesion)
-    if scene.worst in ("A", "B1") and canvas.chance(0.25):
+    veins = tissue.deep_vessels(canvas, scene.zoom, bed.lesion)
+    if scene.worst in ("A", "B1") and canvas.chance(0.55 if scene.worst == "A" else 0.22):
         showing = 1 - bed.lesion * canvas.between(0, 0.9)
-        density += tissue.arborising(canvas, scene.zoom) * showing[..., None]
-    elif canvas.chance(0.6 if bloodshot.any() else 0.12):
+        veins += tissue.arborising(canvas, scene.zoom) * showing[..., None]
+    elif canvas.chance(0.7 if bloodshot.any() or bed.sunken else 0.12):
         density += tissue.erosion(canvas)
     grey = tissue.texture(canvas) + (tissue.folds(canvas) if canvas.chance(0.4) else 0)
-    density += tint(grey, 1, 1, 1) + tissue.mottle(canvas)
+    density += veins + tint(grey, 1, 1, 1) + tissue.mottle(canvas)
     # Blood on the surface has taken the 415 nm light already, so vessels under it show in red.
     under_blood = 1 + tint(
         bloodshot * canvas.between(0.3, 1.1) * (not scene.white_light), 0.5, -1, -1
@@ -73,6 +73,7 @@ def simulate(
         inside=inside,
         vessel=vessel,
         types=types,
+        branching=(veins[..., 1] - canvas.blur(veins[..., 1], 4) > 0.03) & seen,
         avas=bed.avas * (seen & (vessel < 0.5)),
         unassessable=hidden & inside,
         relief=relief,
@@ -92,12 +93,13 @@ def _blood_in(canvas: Canvas, scene: Scene, bed: Vasculature) -> Plane:
     density = tint(fine, red, 1, 0.97) + tint(glow, red * 0.7, 1, 1)
     if scene.worst == "B3":
         blotches = np.exp(canvas.between(0, 0.4) * canvas.noise(canvas.between(4, 12)))
-        thick = canvas.blur(bed.thick.darkness * blotches, canvas.between(0.7, 4) * scene.zoom)
-        shallow = canvas.between(0.45, 1.1)
+        softness = (2.5, 7) if bed.sunken else (0.6, 3.2)
+        thick = canvas.blur(bed.thick.darkness * blotches, canvas.between(*softness) * scene.zoom)
+        shallow = canvas.between(0.35, 0.7) if bed.sunken else canvas.between(0.5, 1.25)
         density += tint(
             thick, red if scene.white_light else canvas.between(0.7, 1.1), *[shallow] * 2
         )
-        density += tint(canvas.blur(thick, 7) * canvas.between(0, 0.5), 0.1, 1, 1)
+        density += tint(canvas.blur(thick, 9) * canvas.between(0, 0.6), 0.1, 1, 1)
     return density
 
 
@@ -118,6 +120,11 @@ def _photograph(
     if canvas.chance(0.4 * amount):
         stain, hides = artefacts.blood(canvas)
         density, veil = density + stain, np.maximum(veil, hides)
+    if canvas.chance(0.4 * amount):
+        density = density + artefacts.blotches(canvas)
+    if canvas.chance(0.3 * amount):
+        rim, beyond = artefacts.cap(canvas)
+        density, veil = density + rim, np.maximum(veil, beyond)
     if canvas.chance(0.35 * amount):
         mucus = artefacts.patch(canvas, canvas.between(20, 90), softness=canvas.between(0.1, 0.5))
         density = density * tint(1 - 0.7 * mucus, 1, 1, 1) - tint(mucus * 0.25, 0.9, 1, 1)

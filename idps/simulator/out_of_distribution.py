@@ -36,32 +36,36 @@ def _iodine(canvas: Canvas) -> Plane:
     return 0.6 * _distant_wall(canvas, white_light=True) + tint(stain, *colour)
 
 
-def _pits(canvas: Canvas) -> Plane:
-    """Columnar mucosa: a honeycomb of capillaries round pits, or ridges with pale rims."""
-    size = canvas.between(9, 34)
-    if canvas.chance(0.5):
+def pit_pattern(canvas: Canvas, size: float) -> Plane:
+    """Columnar mucosa as optical density: capillaries round pits, or ridges with pale rims."""
+    if canvas.chance(0.4):
         seeds = np.ones((canvas.height, canvas.width), np.uint8)
         x, y = np.meshgrid(np.arange(0, 600, size), np.arange(0, 600, size * 0.87))
-        x = x + size / 2 * (np.arange(len(x)) % 2)[:, None]
-        for point in (x + 1j * y).ravel() + canvas.rng.normal(0, size / 6, (x.size, 2)) @ [1, 1j]:
-            cv2.circle(
-                seeds, (int(point.real * canvas.scale), int(point.imag * canvas.scale)), 0, 0
-            )
+        points = (x + size / 2 * (np.arange(len(x)) % 2)[:, None] + 1j * y).ravel()
+        points += canvas.rng.normal(0, size / canvas.between(4, 8), (x.size, 2)) @ [1, 1j]
+        rows, columns = ((part * canvas.scale).astype(int) for part in (points.imag, points.real))
+        seeds[rows % canvas.height, columns % canvas.width] = 0
         away = cv2.distanceTransform(seeds, cv2.DIST_L2, 5) / (size * canvas.scale)
         blood = smoothstep(away, 0.3, 0.6) + canvas.between(0, 1) * smoothstep(-away, -0.18, -0.05)
         pale = 1 - blood
     else:
         noise = canvas.noise(size / 4, stretch=canvas.between(1, 3))
+        # A bias breaks the ridges up into villi, or into round pits.
+        bias = canvas.between(-0.5, 0.5) + canvas.between(0, 0.4) * canvas.noise(150)
         for _ in range(4):
             noise = canvas.blur(noise, size / 5) - canvas.blur(noise, size / 3)
-            noise = np.tanh(2 * noise / noise.std())
-        coils = 1 + canvas.between(0.1, 0.6) * canvas.noise(canvas.between(2.5, 5))
+            noise = np.tanh(2 * noise / noise.std() + 2 * bias)
+        coils = 1 + canvas.between(0.1, 0.7) * canvas.noise(canvas.between(2, 5))
         blood = smoothstep(noise, canvas.between(-0.6, 0.4), 0.9) * coils
         pale = smoothstep(-noise, 0, 0.7) - canvas.between(0, 1) * smoothstep(-noise, 0.85, 1)
-    strength = canvas.between(0.15, 0.6) * np.exp(0.25 * canvas.noise(100))
-    density = tissue.mucosa(canvas, white_light=False) + tissue.mottle(canvas)
-    density += tint(blood * strength, 0.5, 1, 1)
-    return density - tint(pale * canvas.between(0.07, 0.3), 0.8, 1, 1)
+    strength = canvas.between(0.12, 0.6) * np.exp(0.25 * canvas.noise(100))
+    density = tint(blood * strength, canvas.between(0.35, 0.8), 1, 1)
+    return density - tint(pale * canvas.between(0.05, 0.3), 0.8, 1, 1)
+
+
+def _pits(canvas: Canvas) -> Plane:
+    pattern = pit_pattern(canvas, canvas.between(7, 34))
+    return tissue.mucosa(canvas, white_light=False) + tissue.mottle(canvas) + pattern
 
 
 def _clutter(canvas: Canvas) -> Plane:
@@ -115,6 +119,7 @@ def simulate_impostor(
         inside=inside,
         vessel=canvas.zeros(),
         types=nothing,
+        branching=nothing > 0,
         avas=nothing,
         unassessable=shine > 0.25,
         relief=nothing > 0,

@@ -39,12 +39,12 @@ class Scene:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Scene":
         """A scene from the range that training covers, rich in the rare findings."""
-        worst = str(rng.choice(["A", "B1", "B2", "B3"], p=[0.06, 0.34, 0.27, 0.33]))
+        worst = str(rng.choice(["A", "B1", "B2", "B3"], p=[0.12, 0.33, 0.27, 0.28]))
         many = rng.random() < 0.65
         with_avas = rng.random() < {"A": 0.0, "B1": 0.1, "B2": 0.6, "B3": 0.25}[worst]
         return cls(
             worst=worst,
-            zoom=float(np.exp(rng.uniform(np.log(0.6), np.log(1.6)))),
+            zoom=float(np.exp(rng.uniform(np.log(0.6), np.log(1.7)))),
             avas=with_avas * int(rng.integers(4, 45) if many else rng.integers(1, 4)),
             ava_mm=float(rng.uniform(0.18, 0.55) if many else np.exp(rng.uniform(-0.6, 1.2))),
             nodular=bool(rng.random() < (0.45 if worst == "B3" else 0.12)),
@@ -62,6 +62,7 @@ class SimulatedFrame:
         inside: The field of view.
         vessel: How much of each pixel a visible IPCL covers, from 0 to 1.
         types: 1 to 4 for A, B1, B2 and B3 wherever `vessel` is above 0.
+        branching: The fine twigs of the normal branching network, which are not IPCLs.
         avas: The number, from 1, of the avascular area that each pixel lies in.
         unassessable: Glare, bubbles, blood, mucus, lumen and heavy defocus.
         relief: Nodules and the creases between them.
@@ -74,6 +75,7 @@ class SimulatedFrame:
     inside: NDArray[np.bool_]
     vessel: NDArray[np.float32]
     types: NDArray[np.uint8]
+    branching: NDArray[np.bool_]
     avas: NDArray[np.uint8]
     unassessable: NDArray[np.bool_]
     relief: NDArray[np.bool_]

@@ -59,10 +59,10 @@ def arborising(canvas: Canvas, zoom: float) -> Plane:
     """The network as it shows through thin epithelium: green veins that branch into brown twigs."""
     density, count = tint(canvas.zeros(), 0, 0, 0), int(canvas.rng.integers(4, 10))
     starts, heading = canvas.points(count), canvas.rng.uniform(0, 2 * np.pi, count)
-    calibre, length = canvas.between(9, 22) * zoom, canvas.between(280, 420) * zoom
+    calibre, length = canvas.between(8, 26) * zoom, canvas.between(280, 460) * zoom
     starts = starts - 0.6 * length * np.exp(1j * heading)
-    strength, softness = canvas.between(0.18, 0.5), canvas.between(0.08, 0.22)
-    for red, others, bend in ((1.1, 0.65, 0.4), (0.7, 1, 0.5), (0.6, 1, 0.55), (0.5, 0.9, 0.6)):
+    strength, softness = canvas.between(0.18, 0.6), canvas.between(0.04, 0.22)
+    for red, others, bend in ((1.1, 0.6, 0.4), (0.7, 1, 0.55), (0.55, 1, 0.65), (0.5, 0.9, 0.7)):
         tubes, paths = Tubes(canvas), canvas.meander(starts, heading, length, bend=bend)[:, ::2]
         darkness = canvas.rng.uniform(0.4, 1.2, (len(paths), 1))
         tubes.draw(paths, calibre * np.linspace(1, 0.6, 24), darkness)

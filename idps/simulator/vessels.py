@@ -22,6 +22,7 @@ class Vasculature:
         haze: The sunken legs of loops. They darken the picture but are not IPCLs.
         lesion: Where the cancer is, from 0 to 1.
         avas: Avascular areas, numbered from 1.
+        sunken: Whether the B3 vessels lie under an eroded surface, as soft green bands.
     """
 
     fine: Tubes
@@ -29,6 +30,7 @@ class Vasculature:
     haze: Tubes
     lesion: Plane
     avas: NDArray[np.uint8]
+    sunken: bool
 
 
 def grow(canvas: Canvas, scene: Scene) -> Vasculature:
@@ -41,7 +43,8 @@ def grow(canvas: Canvas, scene: Scene) -> Vasculature:
     codes = np.full(severity.shape, A, np.uint8)
     if scene.worst != "A":
         codes[severity > edge] = B1
-    if scene.worst in ("B2", "B3"):
+    sunken = scene.worst == "B3" and scene.nodular and canvas.chance(0.6)
+    if scene.worst in ("B2", "B3") and not (sunken and canvas.chance(0.6)):
         codes[severity > core] = B2
     bed = Vasculature(
         Tubes(canvas),
@@ -49,11 +52,12 @@ def grow(canvas: Canvas, scene: Scene) -> Vasculature:
         Tubes(canvas),
         smoothstep(severity, edge - canvas.between(0.3, 1.2), edge + 0.4) * (scene.worst != "A"),
         np.zeros_like(codes),
+        sunken,
     )
     gardener = _Gardener(canvas, scene, bed, codes)
     gardener.ring_avas()
     if scene.worst == "B3":
-        gardener.thick_vessels()
+        gardener.thick_vessels(sunken=sunken)
     gardener.loops(A)
     gardener.loops(B1)
     gardener.non_loops()
@@ -69,13 +73,13 @@ class _Gardener:
         self.canvas, self.rng, self.scene, self.bed = canvas, canvas.rng, scene, bed
         self.codes, self.worst = codes, int(codes.max())
         self.zoom = scene.zoom * np.exp(canvas.between(0, 0.3) * canvas.slope())
-        self.contrast = canvas.between(0.35, 1.15) * np.exp(0.35 * canvas.noise(110))
+        self.contrast = canvas.between(0.35, 1.1) * np.exp(0.3 * canvas.noise(110))
         self.heading = canvas.between(0, 2 * np.pi) + canvas.between(0.2, 0.9) * canvas.noise(260)
         self.lean = np.clip(canvas.between(-1, 1.2) + 0.55 * canvas.noise(240), 0, 1.9)
-        self.calibre = canvas.between(1.6, 3.5)
+        self.calibre = 1.3 + 2.0 * canvas.between(0, 1) ** 1.4
         self.cleared = np.zeros_like(codes)
         # Mucosa that merely shows no vessels, which is no avascular area.
-        self.bare = canvas.noise(200) + canvas.slope() > canvas.between(0.5, 4)
+        self.bare = canvas.noise(200) + canvas.slope() > canvas.between(0.7, 5)
 
     def sites(self, code: int, spacing: float) -> Path:
         """Evenly scattered points in the territory of one type, with natural gaps."""
@@ -116,29 +120,44 @@ class _Gardener:
         sites = self.sites(code, canvas.between(22, 50))
         if not len(sites):
             return
-        count, along = len(sites), np.linspace(0, 1, 28)
-        winding = self.rng.uniform(2.5, canvas.between(6, 13), (count, 1))
-        angle = winding * along * self.rng.choice([-1, 1], (count, 1))
-        angle += canvas.between(0.4, 1.3) * canvas.wobble(angle.shape, 1.6)
-        knots = np.cumsum(np.exp(1j * (angle + self.rng.uniform(0, 7, (count, 1)))), 1) / 28
-        knots -= knots.mean(1, keepdims=True)
-        knots *= canvas.between(16, 50) * self.each(knots, 0.35) * (winding / 6) ** 0.6
-        direction = np.exp(1j * (canvas.at(self.heading, sites) + self.rng.normal(0, 0.2, count)))
-        lean = canvas.at(self.lean, sites)[:, None] * self.each(knots, 0.3)
-        pins = (0.5 - abs(2 * along - 1) ** 1.5) * 26 + 2j * np.tanh(8 * along - 4)
-        shapes = (knots / (1 + 1.5 * lean) + lean * pins) * direction[:, None]
+        count, along = len(sites), np.linspace(0, 1, 40)
+        width = canvas.between(0.7, 1.15) if normal else self.calibre
+        darkness = canvas.between(0.3, 0.6) if normal else canvas.between(0.4, 0.85)
+        knots = self.knots(count, canvas.between(16, 46))
+        direction = np.exp(1j * (canvas.at(self.heading, sites) + self.rng.normal(0, 0.25, count)))
+        lean = canvas.at(self.lean, sites)[:, None] * self.each(knots, 0.35)
+        # The legs of a real loop are about two of their widths apart, centre to centre.
+        apart = max(width, 1.3) * canvas.between(0.8, 1.4) * self.each(knots, 0.15)
+        pins = (0.5 - abs(2 * along - 1) ** 1.5) * canvas.between(14, 28) * lean
+        pins = pins + 1j * apart * np.tanh(8 * along - 4) * np.minimum(2 * lean, 1)
+        crinkle = canvas.between(0, 1) ** 1.5 * (canvas.wobble((2, *knots.shape), 1.1).T @ [1, 1j])
+        shapes = (knots / (1 + canvas.between(1.5, 9) * lean) + pins + 0.8 * crinkle.T) * direction[
+            :, None
+        ]
         zoom = canvas.at(self.zoom, sites)[:, None]
-        width = canvas.between(0.8, 1.35) if normal else self.calibre
-        darkness = canvas.between(0.35, 0.6) if normal else canvas.between(0.45, 0.85)
         paths = sites[:, None] + shapes * zoom
+        if not normal and canvas.chance(0.4):
+            tufted = self.rng.random(count) < canvas.between(0.1, 0.9)
+            tufts = self.knots(count, canvas.between(20, 42)) + 2.5 * self.jitter(count)[:, None]
+            self.draw((paths[:, 20:21] + tufts * zoom)[tufted], width * 0.9, darkness * 0.8, code)
         self.draw(paths, width, darkness, code)
         if not normal and canvas.chance(0.3):
             engorged = self.rng.random(count) < canvas.between(0.02, 0.2)
             self.draw(paths[engorged], width * canvas.between(1.5, 2.2), 0.9, code)
         legs = canvas.meander(sites, np.angle(-direction), zoom * (6 + 28 * lean), bend=0.4)[:, ::6]
         legs = legs[~canvas.at(self.cleared, legs).any(1)]
-        fading = np.linspace(1, 0.1, 8) * canvas.between(0.02, 0.1 if normal else 0.22)
+        fading = np.linspace(1, 0.1, 8) * canvas.between(0.02, 0.1 if normal else 0.3)
         self.bed.haze.draw(legs, 6 * self.scene.zoom, fading * self.each(legs, 0.4))
+
+    def knots(self, count: int, length: float) -> Path:
+        """Coils round the origin, each about this long."""
+        canvas, along = self.canvas, np.linspace(0, 1, 40)
+        winding = self.rng.uniform(2.8, canvas.between(6, 13), (count, 1))
+        angle = winding * along * self.rng.choice([-1, 1], (count, 1))
+        angle += canvas.between(0.5, 1.5) * canvas.wobble(angle.shape, 1.8)
+        knots = np.cumsum(np.exp(1j * (angle + self.rng.uniform(0, 7, (count, 1)))), 1) / 40
+        knots -= knots.mean(1, keepdims=True)
+        return knots * length * self.each(knots, 0.3) * (winding / 6) ** 0.6
 
     def non_loops(self) -> None:
         """Stretched, branching or net-like vessels that never turn back."""
@@ -152,7 +171,7 @@ class _Gardener:
         disorder = 3 if netted else canvas.between(0.15, 1.5)
         heading = canvas.at(self.heading, sites) + self.rng.normal(0, disorder, len(sites))
         length = spacing * canvas.between(1.2, 2.0) * zoom * self.rng.uniform(0.6, 1.5, len(sites))
-        bend = canvas.between(0.35, 1.0)
+        bend = canvas.between(0.4, 1.15)
         trunks = canvas.meander(
             sites - np.exp(1j * heading) * length / 3, heading, length, bend=bend
         )
@@ -189,26 +208,32 @@ class _Gardener:
         twigs = self.canvas.meander(trunks[rows, where], heading, length, bend=bend)
         self.draw(twigs[:, ::2], width, darkness, B2)
 
-    def thick_vessels(self) -> None:
+    def thick_vessels(self, *, sunken: bool) -> None:
         """A few vessels at least three times as wide as their B2 neighbours."""
         canvas, zoom = self.canvas, self.scene.zoom
         sites = canvas.points(600, margin=0.15)
         sites = sites[np.argsort(canvas.at(self.codes, sites) != B2, kind="stable")][:40]
-        length = self.rng.uniform(55, 220, 40) * zoom
+        length = self.rng.uniform(55, 300 if sunken else 220, 40) * zoom
         heading = self.rng.uniform(0, 2 * np.pi, 40)
         starts = sites - np.exp(1j * heading) * length / 2.5
-        trunks = canvas.meander(starts, heading, length, bend=canvas.between(0.2, 0.7))
+        trunks = canvas.meander(
+            starts, heading, length, bend=canvas.between(0.2, 0.45 if sunken else 0.8)
+        )
         trunks = trunks[~canvas.at(self.cleared, trunks).any(1)][: self.rng.integers(1, 7)]
         if not len(trunks):
             return
         taper = np.sin(np.linspace(canvas.between(0.3, 1.2), 2.85, 48)) ** 0.6
-        widths = self.calibre * zoom * self.rng.uniform(3.3, 7.5, (len(trunks), 1)) * taper
+        calibre = max(self.calibre, 1.9) * zoom * (canvas.between(1, 1.7) if sunken else 1)
+        widths = calibre * self.rng.uniform(3.3, 7.5, (len(trunks), 1)) * taper
         widths = widths * np.exp(0.16 * canvas.wobble(trunks.shape, 2.5))
         darkness = canvas.between(0.35, 1.2) * np.exp(0.2 * canvas.wobble(trunks.shape, 3))
         self.bed.thick.draw(trunks, widths, darkness, B3)
-        if canvas.chance(0.4):
+        if canvas.chance(0.1 if sunken else 0.4):
             lumps = trunks + widths * 0.4 * (canvas.wobble(trunks.shape, 1) * (1 + 1j))
             self.bed.thick.draw(lumps, widths * 0.7, darkness * 0.8, B3)
+        if sunken:
+            self.bare |= canvas.blur(self.bed.thick.coverage, 25) > canvas.between(0.02, 0.15)
+            return
         for _ in range(self.rng.integers(0, 4)):
             self.twigs(trunks, self.calibre * 1.3, 0.8, 0.6)
 

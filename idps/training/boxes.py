@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 
 from classifiers import JES_TYPES
 from idps.errors import InputError
-from idps.inputs import View, find_field, picture_digest, take_view
-from idps.network import VIEW_SIZE
+from idps.inputs import View, find_field, take_view
+from idps.originals import picture_digest
 from idps.sheets import FILE, read_sheet
 from idps.training.data_sheets import FRAMES, number_in, read_boxes, read_findings
 from idps.training.labels.truth import read_keyed
+
+TRAINING_VIEW = 768
+"""The view size of a rebuilt model. At 576 px the two legs of a tight loop merge."""
 
 _SPLITS = {"file": FILE, "fold": ("fold",), "group": ("group",)}
 
@@ -66,17 +69,9 @@ def read_boxed_frames(
         if row["label"].upper() not in JES_TYPES:
             raise InputError(f"{row.place}: the label {row['label']!r} is not A, B1, B2 or B3")
         boxes[row["file"]].append((JES_TYPES.index(row["label"].upper()) + 1, *corners))
-    splits: dict[str, tuple[str, int]] = {}
-    if (folder / FRAMES).exists():
-        sheet = read_sheet(folder / FRAMES, _SPLITS, required=("file", "fold"), encoding=encoding)
-        for row in sheet.rows:
-            if (fold := number_in(row, "fold")) % 1:
-                raise InputError(f"{row.place}: the fold {row['fold']!r} is not a whole number")
-            split = (row["group"] or row["file"], int(fold))
-            if splits.setdefault(row["file"], split) != split:
-                raise InputError(f"{row.place}: {row['file']} is listed twice, differently")
-        if missing := sorted(boxes.keys() - splits.keys()):
-            raise InputError(f"{folder / FRAMES} gives no fold for {missing[0]}")
+    splits = read_splits(folder, encoding)
+    if (folder / FRAMES).exists() and (missing := sorted(boxes.keys() - splits.keys())):
+        raise InputError(f"{folder / FRAMES} gives no fold for {missing[0]}")
     nodular = read_findings(surface, "nodular", encoding) if surface else {}
     if strangers := sorted(nodular.keys() - boxes.keys()):
         raise InputError(f"{surface} names {strangers[0]}, which has no boxes")
@@ -89,12 +84,26 @@ def read_boxed_frames(
     ]
 
 
+def read_splits(folder: Path, encoding: str | None = None) -> dict[str, tuple[str, int]]:
+    """The group and fold of each file in `frames.csv`, if there is one."""
+    splits: dict[str, tuple[str, int]] = {}
+    if (folder / FRAMES).exists():
+        sheet = read_sheet(folder / FRAMES, _SPLITS, required=("file", "fold"), encoding=encoding)
+        for row in sheet.rows:
+            if (fold := number_in(row, "fold")) % 1:
+                raise InputError(f"{row.place}: the fold {row['fold']!r} is not a whole number")
+            split = (row["group"] or row["file"], int(fold))
+            if splits.setdefault(row["file"], split) != split:
+                raise InputError(f"{row.place}: {row['file']} is listed twice, differently")
+    return splits
+
+
 def _frame(path: Path, rows: NDArray[np.float64], group: str, fold: int | None) -> BoxedFrame:
     rgb, key = read_keyed(path)
     field = find_field(rgb)
     if field is None:
         raise InputError(f"{path}: the picture is blank")
-    view = take_view(rgb, field, size=VIEW_SIZE)
+    view = take_view(rgb, field, size=TRAINING_VIEW)
     boxes, usable = BoxedFrame.in_view(rows[:, 1:], view)
     if usable.mean() < 0.5:
         raise InputError(f"{path}: most of its boxes are empty or outside the field; give pixels")

@@ -1,31 +1,35 @@
 """Fit a model's depth prior on frames that the networks never saw."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from classifiers import JES_TYPES
+from classifiers import JES_TYPES, QualityThresholds, Typing
 from fitting import OutcomeModel
-from fitting.cohort import MeasuredFrame, draw_cohort
+from fitting.cohort import TYPES, MeasuredFrame, draw_cohort
 from fitting.prior import fit_prior, operating_point
 from idps.analysis import read_view
 from idps.core import FEATURES, Rules
 from idps.errors import InputError
 from idps.inputs import View, read_image, take_view
-from idps.network import VIEW_SIZE, Maps, Runtime, predict_maps
-from idps.training.boxes import BoxedFrame
+from idps.network import Runtime, predict_maps
+from idps.reading import read_view
+from idps.simulator.canvas import Canvas, tint
+from idps.training.augmentation import darkened, real_shading, reprocessed
+from idps.training.boxes import TRAINING_VIEW, BoxedFrame
+from idps.training.other_frames import OtherFrame
 
-ZOOMS = (1.0, 0.8, 0.9, 1.12, 1.25)
+REBUILT_RULES = Rules(
+    typing=Typing(least_b3_length=60, least_b2_length=130),
+    acceptance=QualityThresholds(),
+    view_size=TRAINING_VIEW,
+    feature_version=2,
+)
+"""How the maps of a rebuilt network are read. The values were chosen on the folds."""
+
+ZOOMS = (1.0, 0.8, 0.87, 0.93, 1.0, 1.07, 1.15, 1.25, 1.33)
 LEAST_FLATNESS_AUC = 0.85
-
-
-@dataclass(frozen=True)
-class CalibrationFrame:
-    """A frame at each of `ZOOMS`, with the maps of a network that never saw it."""
-
-    frame: BoxedFrame
-    looks: list[tuple[View, Maps]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,29 +49,48 @@ class Calibration:
     operating_point: tuple[float, float]
 
 
-def sight(frame: BoxedFrame, runtime: Runtime) -> CalibrationFrame:
+def varied_views(frame: BoxedFrame, others: Sequence[OtherFrame], seed: int) -> Iterator[View]:
+    """The frame at each of `ZOOMS` through other processors, every third under real shadows."""
     rgb = read_image(frame.path)
-    views = [take_view(rgb, frame.view.field, size=round(VIEW_SIZE * zoom)) for zoom in ZOOMS]
-    return CalibrationFrame(frame, [(v, predict_maps(runtime, v.picture, v.inside)) for v in views])
+    rng = np.random.default_rng([seed, int(frame.boxes.sum())])
+    for number, zoom in enumerate(ZOOMS):
+        view = take_view(rgb, frame.view.field, size=round(TRAINING_VIEW * zoom))
+        picture, canvas = view.picture, Canvas(rng, *view.inside.shape[::-1])
+        if others and number % 3 == 1:
+            shading = real_shading(canvas, others[rng.integers(len(others))], 1.5)[0]
+            picture = darkened(picture, tint(shading, 1, 1, 1))
+        yield replace(view, picture=reprocessed(canvas, picture)) if number else view
 
 
-def calibrate(sightings: Sequence[CalibrationFrame], seed: int) -> Calibration:
-    """Fit the prior on the features of the sightings."""
-    measured, called = [], {name: dict.fromkeys(JES_TYPES[1:], 0) for name in JES_TYPES[1:]}
-    for seen in sightings:
-        worst = JES_TYPES[seen.frame.types.max() - 1]
-        for reading in (read_view(view, maps, Rules()) for view, maps in seen.looks):
-            if worst in called and reading.jes_type and not Rules().rejection(reading.assessment):
-                called[worst][reading.jes_type] += 1
+def measure_views(
+    frames: Sequence[BoxedFrame], others: Sequence[OtherFrame], runtime: Runtime, seed: int
+) -> list[MeasuredFrame]:
+    """Measure views of frames that the runtime's network never saw, and keep those it scores."""
+    measured = []
+    for frame in frames:
+        worst = JES_TYPES[frame.types.max() - 1]
+        for view in varied_views(frame, others, seed):
+            reading = read_view(
+                view, predict_maps(runtime, view.picture, view.inside), REBUILT_RULES
+            )
+            if (
+                worst in TYPES
+                and reading.jes_type
+                and not REBUILT_RULES.rejection(reading.assessment)
+            ):
                 measured.append(
                     MeasuredFrame(
-                        seen.frame.group,
-                        worst,
-                        reading.jes_type,
-                        seen.frame.nodular,
-                        reading.features,
+                        frame.group, worst, reading.jes_type, frame.nodular, reading.features
                     )
                 )
+    return measured
+
+
+def calibrate(measured: Sequence[MeasuredFrame], seed: int) -> Calibration:
+    """Fit the prior on these features."""
+    called = {worst: dict.fromkeys(TYPES, 0) for worst in TYPES}
+    for frame in measured:
+        called[frame.worst][frame.called] += 1
     if lacking := [name for name, row in called.items() if not sum(row.values())]:
         raise InputError(
             f"The depth prior needs assessable frames whose worst type is {lacking[0]} "

@@ -8,14 +8,15 @@ from fitting import OutcomeModel, cohort
 from fitting.prior import SENSITIVITY
 from idps.training.boxes import BoxedFrame
 from idps.training.calibration import LEAST_FLATNESS_AUC, ZOOMS, Calibration
+from idps.training.loop import Schedule
 
 
 def write_card(
     name: str,
     version: str,
     frames: Sequence[BoxedFrame],
-    steps: int,
-    seed: int,
+    others: int,
+    plan: Schedule,
     depth: OutcomeModel,
     calibration: Calibration | None,
 ) -> str:
@@ -29,7 +30,7 @@ For research. Not a medical device.
 ## Network
 
 A MobileNetV4 encoder, pretrained on ImageNet, with a light decoder. It was trained on simulated
-frames, then for {steps} steps (seed {seed}) on simulated frames and {len(frames)} real ones with
+frames, then for {plan.steps} steps (seed {plan.seed}) on simulated frames and {len(frames)} real ones with
 typed boxes: {", ".join(f"{boxes[kind]} {kind}" for kind in JES_TYPES)}.
 
 Vessel masks on the real frames are model-labelled. Avascular areas, unassessable areas and flatness

@@ -1,10 +1,12 @@
 """Training examples: a picture with whatever is known about it, and random crops of it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from skimage.morphology import skeletonize
 
 from idps.network import MID_GREY, REGION_STRIDE, level
 from idps.simulator import SimulatedFrame, smoothstep
@@ -12,12 +14,16 @@ from idps.simulator import SimulatedFrame, smoothstep
 TYPE_LABELS = ((0,), (1,), (2,), (3,), (0, 1), (0, 1, 2))
 """The JES types that each label, from 1, allows. The last two mean B1, or B2, at worst."""
 
+_AT_WORST = (0, 1, 5, 6, 6)  # by a frame's worst type; nobody overlooks a B3 vessel
+
 MAPS = ("vessel", "ava", "unassessable", "relief", "squamous")
 
 _VESSEL_WEIGHT = (
     np.array([1, 1, 1, 1, 2.5, 1, 1], np.float32) / 255
 )  # by label: B3 is rare, and decisive
 _SPOILT_SHARE = 0.07
+_TOPOLOGY_WEIGHT = 2.0
+_BACKGROUND_TYPE_WEIGHT = 0.015
 _SIMULATED_TYPE_WEIGHT = np.array([0, 1.6, 1, 0.7, 1.3], np.float32)
 
 
@@ -26,7 +32,8 @@ class Example:
     """One frame to learn from.
 
     Attributes:
-        picture: The levelled picture.
+        picture: The levelled picture, or with `inside` the picture in true colour.
+        inside: The field of view, until the picture is levelled.
         targets: For each of `MAPS`, the wanted probability times 255.
         trust: For each of `MAPS`, how much each pixel counts, 255 for fully and 0 for unknown.
         labels: For each pixel 0, or the number from 1 of one of `TYPE_LABELS`.
@@ -36,12 +43,57 @@ class Example:
     """
 
     picture: NDArray[np.uint8]
+    inside: NDArray[np.uint8] | None = None
     targets: dict[str, NDArray[np.uint8]]
     trust: dict[str, NDArray[np.uint8]]
     labels: NDArray[np.uint8]
     label_weight: NDArray[np.float32]
     highlights: NDArray[np.floating] = field(default_factory=lambda: np.zeros((0, 2)))
     focus: float = 0.4
+
+    def levelled(self) -> "Example":
+        """The example as the network sees it."""
+        if self.inside is None:
+            return self
+        return replace(self, picture=level(self.picture, self.inside > 127), inside=None)
+
+    def warped(self, matrix: NDArray, size: tuple[int, int]) -> "Example":
+        """The example through a matrix that takes new pixels to old ones, mirrored at its edges."""
+
+        def warp(plane: NDArray, method: int = cv2.INTER_LINEAR) -> NDArray:
+            flags = cv2.WARP_INVERSE_MAP | method
+            return cv2.warpAffine(plane, matrix, size, None, flags, cv2.BORDER_REFLECT)
+
+        forward = cv2.invertAffineTransform(matrix)
+        points = self.highlights @ forward[:, :2].T + forward[:, 2]
+        return replace(
+            self,
+            picture=warp(self.picture, cv2.INTER_CUBIC),
+            inside=None if self.inside is None else warp(self.inside) // 255 * np.uint8(255),
+            targets={name: warp(plane) for name, plane in self.targets.items()},
+            trust={name: warp(plane) for name, plane in self.trust.items()},
+            labels=warp(self.labels, cv2.INTER_NEAREST),
+            label_weight=warp(self.label_weight, cv2.INTER_NEAREST),
+            highlights=points[((points >= 0) & (points < size)).all(1)],
+        )
+
+    def arrays(self) -> dict[str, NDArray]:
+        """What the loss takes. The sides must be multiples of `REGION_STRIDE`."""
+        cells = [side // REGION_STRIDE for side in self.labels.shape[::-1]]
+
+        def coarse(planes: Iterable[NDArray]) -> NDArray[np.float32]:
+            shrunk = [cv2.resize(plane, cells, interpolation=cv2.INTER_AREA) for plane in planes]
+            return np.stack(shrunk, dtype=np.float32)
+
+        labelled = (self.labels == n + 1 for n in range(len(TYPE_LABELS)))
+        return {
+            "picture": self.picture,
+            "vessel": self.targets["vessel"] / np.float32(255),
+            "vessel_trust": self.trust["vessel"] * _VESSEL_WEIGHT[self.labels],
+            "regions": coarse(self.targets[name] for name in MAPS[1:]) / 255,
+            "region_trust": coarse(self.trust[name] for name in MAPS[1:]) / 255,
+            "labels": coarse(self.label_weight * where for where in labelled),
+        }
 
 
 def as_bytes(share: NDArray) -> NDArray[np.uint8]:
@@ -58,15 +110,51 @@ def plainness(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
     return smoothstep(cv2.dilate(darkness, np.ones((5, 5), np.uint8)), 0.03, 0.085)
 
 
+def topology_weight(vessel: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A weight for each pixel that is higher on centrelines and in narrow gaps between vessels.
+
+    Like clDice, it makes a break or a fused loop cost more than its few pixels. It is computed
+    once for each frame, and costs nothing in the training step.
+    """
+    mask = (vessel > 0.5).view(np.uint8)
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+    closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, disc)
+    decisive = skeletonize(mask.view(np.bool_)) | (closed > mask)
+    return 1 + np.float32(_TOPOLOGY_WEIGHT) * decisive
+
+
+def at_worst(worst: int) -> int:
+    """The label of whatever has none of its own, in a frame with this worst type."""
+    return _AT_WORST[worst]
+
+
+def with_background_labels(example: Example, worst: int) -> Example:
+    """Teach that a shadow, stain or deep vein is no worse than the frame's vessels, and not B3.
+
+    Then it does little harm where the network mistakes one for a vessel.
+    """
+    near_b3 = cv2.dilate((example.labels == 4).view(np.uint8), np.ones((41, 41), np.uint8))
+    free = (example.label_weight < _BACKGROUND_TYPE_WEIGHT) & (near_b3 == 0)
+    return replace(
+        example,
+        labels=np.where(free, np.uint8(at_worst(max(worst, 2))), example.labels),
+        label_weight=np.where(free, np.float32(_BACKGROUND_TYPE_WEIGHT), example.label_weight),
+    )
+
+
 def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Example:
     """Everything is known in a simulated frame, except the relief of a real background."""
     everywhere, inside = np.full(frame.inside.shape, 255, np.uint8), as_bytes(frame.inside)
     squamous = inside * frame.squamous
     rare = np.argwhere((frame.types[::8, ::8] == 4) | (frame.avas[::8, ::8] > 0))[:, ::-1] * 8.0
-    picture = level(frame.picture, frame.inside)
-    vessel = frame.vessel * np.maximum(plainness(picture), frame.types == 4)
+    vessel = frame.vessel * np.maximum(plainness(frame.picture), frame.types == 4)
+    # Bare mucosa is no evidence of what it is, and could be told only by the simulator's noise.
+    evident = cv2.blur(vessel, (65, 65)) > 0.004 if frame.squamous else frame.inside
+    # A network that must never outline a twig also breaks up B2 nets, so it may call one type A.
+    twigs = frame.branching & (frame.types == 0)
     return Example(
-        picture=picture,
+        picture=frame.picture,
+        inside=inside,
         targets={
             "vessel": as_bytes(vessel),
             "ava": as_bytes(frame.avas > 0),
@@ -76,15 +164,15 @@ def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Exam
         },
         trust={
             # Other tissues have vessels too, but their pictures come without masks.
-            "vessel": everywhere * frame.types.any(),
+            "vessel": np.where(twigs, everywhere // 5, everywhere) * frame.types.any(),
             # Deep inside a large AVA no ring is in sight, and bare mucosa must not mean AVA.
-            "ava": inside * (cv2.erode(frame.avas, np.ones((35, 35), np.uint8)) == 0),
+            "ava": inside * (cv2.erode(frame.avas, np.ones((45, 45), np.uint8)) == 0),
             "unassessable": squamous,
             "relief": squamous * (frame.relief | relief_known),
-            "squamous": inside * ~frame.unassessable,
+            "squamous": inside * (evident & ~frame.unassessable),
         },
-        labels=frame.types,
-        label_weight=vessel * _SIMULATED_TYPE_WEIGHT[frame.types],
+        labels=frame.types + twigs,
+        label_weight=vessel * _SIMULATED_TYPE_WEIGHT[frame.types] + np.float32(0.3) * twigs,
         highlights=rare,
     )
 
@@ -109,25 +197,8 @@ def crop(
     axes = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]) / zoom
     axes = axes * [rng.choice([-1, 1]), np.exp(rng.normal(0, 0.08)) if real else 1]
     matrix = np.column_stack([axes, centre - axes @ np.full(2, (size - 1) / 2)])
-
-    def warp(plane: NDArray, method: int = cv2.INTER_LINEAR) -> NDArray:
-        flags = cv2.WARP_INVERSE_MAP | (method if real else cv2.INTER_NEAREST)
-        return cv2.warpAffine(plane, matrix, (size, size), None, flags, cv2.BORDER_REFLECT)
-
-    def coarse(plane: NDArray) -> NDArray[np.float32]:
-        cells = (size // REGION_STRIDE,) * 2
-        return cv2.resize(plane, cells, interpolation=cv2.INTER_AREA).astype(np.float32)
-
-    labels, weight = warp(example.labels, cv2.INTER_NEAREST), warp(example.label_weight)
-    picture = warp(example.picture, cv2.INTER_CUBIC)
-    arrays = {
-        "picture": _recolour(picture, rng, degrade=real),
-        "vessel": warp(example.targets["vessel"]) / np.float32(255),
-        "vessel_trust": warp(example.trust["vessel"]) * _VESSEL_WEIGHT[labels],
-        "regions": np.stack([coarse(warp(example.targets[name])) for name in MAPS[1:]]) / 255,
-        "region_trust": np.stack([coarse(warp(example.trust[name])) for name in MAPS[1:]]) / 255,
-        "labels": np.stack([coarse(weight * (labels == n + 1)) for n in range(len(TYPE_LABELS))]),
-    }
+    arrays = example.warped(matrix, (size, size)).arrays()
+    arrays["picture"] = _recolour(arrays["picture"], rng, degrade=real)
     return _spoil(arrays, rng) if spoil and rng.random() < _SPOILT_SHARE else arrays
 
 
@@ -140,7 +211,7 @@ def _spoil(arrays: dict[str, NDArray], rng: np.random.Generator) -> dict[str, ND
     picture, regions = arrays["picture"], MAPS[1:]
     spoilt["region_trust"][[regions.index("ava"), regions.index("squamous")]] = 1
     if rng.random() < 0.6:
-        spoilt["picture"] = cv2.GaussianBlur(picture, (0, 0), rng.uniform(3, 6.5))
+        spoilt["picture"] = cv2.GaussianBlur(picture, (0, 0), rng.uniform(4, 8.5))
         spoilt["vessel_trust"][:] = 1
         for name in ("regions", "region_trust"):
             spoilt[name][regions.index("unassessable")] = 1

@@ -8,8 +8,9 @@ import onnx
 import torch
 from safetensors.torch import save
 
-from idps.core import NETWORK, WEIGHTS
-from idps.network import STRIDE, load_network
+from idps.bundle import CLASSIFIER, CLASSIFIER_WEIGHTS, NETWORK, WEIGHTS
+from idps.network.layout import CLASSIFIER_SIZE, STRIDE
+from idps.network.torch_runtime import load_module
 from idps.training.loop import portable_weights
 
 
@@ -22,14 +23,25 @@ def weights_of(network: torch.nn.Module) -> bytes:
 def export(weights: bytes) -> dict[str, bytes]:
     """The weights for torch, and the same network as ONNX for pictures of any size."""
     rows, columns = (STRIDE * torch.export.Dim(name, min=2, max=128) for name in ("rows", "cols"))
+    shapes = ({1: rows, 2: columns},)
+    return {NETWORK: _as_onnx(weights, ["vessel", "regions"], shapes), WEIGHTS: weights}
+
+
+def export_classifier(weights: bytes) -> dict[str, bytes]:
+    """The same for a frame classifier, whose input has one size."""
+    return {CLASSIFIER: _as_onnx(weights, ["kinds"], None), CLASSIFIER_WEIGHTS: weights}
+
+
+def _as_onnx(weights: bytes, outputs: list[str], shapes: tuple | None) -> bytes:
+    size = (512, 576) if shapes else (CLASSIFIER_SIZE, CLASSIFIER_SIZE)
     with warnings.catch_warnings(), contextlib.redirect_stderr(io.StringIO()):
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
-            load_network(weights),
-            (torch.zeros((1, 512, 576, 3), dtype=torch.uint8),),
+            load_module(weights),
+            (torch.zeros((1, *size, 3), dtype=torch.uint8),),
             input_names=["picture"],
-            output_names=["vessel", "regions"],
-            dynamic_shapes=({1: rows, 2: columns},),
+            output_names=outputs,
+            dynamic_shapes=shapes,
             opset_version=18,
             verbose=False,
         )
@@ -39,4 +51,4 @@ def export(weights: bytes) -> dict[str, bytes]:
     for part in (model, graph, *graph.node, *graph.value_info, *graph.input, *graph.output):
         del part.metadata_props[:]
     onnx.checker.check_model(model)
-    return {NETWORK: model.SerializeToString(), WEIGHTS: weights}
+    return model.SerializeToString()

@@ -48,6 +48,7 @@ def train(
     hold_out: int | None = None,
     folds: Place | None = None,
     surface: Place | None = None,
+    other_frames: Place | None = None,
     pretrain_steps: int = 0,
     progress: Reporter | None = None,
 ) -> Trained:
@@ -77,10 +78,12 @@ def train(
         seed: Seeds every random choice.
         device: "cpu" or "cuda".
         from_simulation: Rebuild the network from boxes, starting from the weights that have seen
-            no real frame. Each of the next four implies it.
+            no real frame. Each of the next five implies it.
         hold_out: The fold of `frames.csv` to leave out.
         folds: Also train a model for each fold into this folder, and refit the depth prior.
         surface: A sheet that says which frames are nodular.
+        other_frames: A folder of real white-light frames, which teach what is not ME-NBI and not
+            a vessel. A frame classifier is trained too, which downloads an encoder.
         pretrain_steps: Redo the simulation-only stage, which downloads an encoder.
         progress: Called with the stage, how much of it is done, and how much there is.
 
@@ -112,12 +115,14 @@ def train(
     check_torch(_JOB)
     from idps.training.labels.discovery import read_labels
 
-    rebuilding = from_simulation or hold_out is not None or folds or surface or pretrain_steps
+    rebuilding = hold_out is not None or any(
+        (from_simulation, folds, surface, other_frames, pretrain_steps)
+    )
     given = [name for name in _TUNING_ONLY if getattr(options, name) is not None]
     if rebuilding and given:
         raise UsageError(
             f"{given[0]} is for fine-tuning, and cannot go with --from-simulation, --folds, "
-            "--hold-out, --surface or --pretrain-steps. To name patients, use "
+            "--hold-out, --surface, --other-frames or --pretrain-steps. To name patients, use "
             "--hold-out-patients without those."
         )
     if (sheet := _gastric_sheet(options)) and rebuilding:
@@ -148,6 +153,7 @@ def train(
         hold_out=hold_out,
         folds=_path(folds),
         surface=_path(surface),
+        other_frames=_path(other_frames),
         pretrain_steps=pretrain_steps,
     )
 

@@ -1,5 +1,7 @@
 """What training minimises."""
 
+from functools import cache
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,9 +10,9 @@ from idps.network import REGION_STRIDE
 from idps.training.examples import TYPE_LABELS
 from idps.training.loop import forward
 
-_ALLOWED = torch.tensor([[float(code in label) for code in range(4)] for label in TYPE_LABELS])
-_REGION_WEIGHT = torch.tensor([2.5, 0.5, 0.3, 0.7])
-_PRESENT_WEIGHT = torch.tensor([2.0, 1, 1, 1])[:, None, None]
+_ALLOWED = tuple(tuple(float(code in label) for code in range(4)) for label in TYPE_LABELS)
+_REGION_WEIGHT = (2.5, 0.5, 0.3, 0.7)
+_PRESENT_WEIGHT = (2.0, 1.0, 1.0, 1.0)
 _KEPT_TYPES, _KEPT_REGIONS = 1.5, 3.0
 
 
@@ -64,7 +66,7 @@ def losses(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> dict[st
     mismatch = ((found - target).square() * trust).sum((1, 2))
     dice = mismatch / (((found.square() + target.square()) * trust).sum((1, 2)) + 300)
 
-    allowed = torch.einsum("lt,bthw->blhw", _ALLOWED.to(vessel.device), regions[:, :4].softmax(1))
+    allowed = torch.einsum("lt,bthw->blhw", _on(vessel.device, _ALLOWED), regions[:, :4].softmax(1))
     types = -(batch["labels"] * (allowed + 1e-5).log()).sum(1).mean()
 
     coarse = functional.binary_cross_entropy_with_logits(
@@ -72,10 +74,16 @@ def losses(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> dict[st
         batch["regions"],
         batch["region_trust"],
         reduction="none",
-        pos_weight=_PRESENT_WEIGHT.to(vessel.device),
+        pos_weight=_on(vessel.device, _PRESENT_WEIGHT)[:, None, None],
     )
     return {
         "vessel": 3 * entropy + dice.mean(),
         "types": 8 * types,
-        "regions": 1.5 * coarse.mean((0, 2, 3)) @ _REGION_WEIGHT.to(vessel.device),
+        "regions": 1.5 * coarse.mean((0, 2, 3)) @ _on(vessel.device, _REGION_WEIGHT),
     }
+
+
+@cache
+def _on(device: torch.device, values: tuple) -> Tensor:
+    """A constant that is copied once, since a CUDA graph cannot hold the copy."""
+    return torch.tensor(values, device=device)

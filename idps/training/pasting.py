@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from idps.training.examples import Example
 
-_MARGIN_PX = 8
+_MARGIN_PX = 10
 
 
 def graft(
@@ -33,11 +33,13 @@ def graft(
 
     outline = np.zeros(donor.labels.shape, np.float32)
     cv2.rectangle(outline, box[:2] - _MARGIN_PX // 2, box[2:] + _MARGIN_PX // 2, 1, cv2.FILLED)
-    alpha = cv2.GaussianBlur(moved(outline), (0, 0), _MARGIN_PX / 2)
+    assert donor.inside is not None and host.inside is not None, "graft before levelling"
+    both = cv2.erode(cv2.min(moved(donor.inside), host.inside[window]), np.ones((19, 19)))
+    alpha = cv2.GaussianBlur(moved(outline) * (both == 255), (0, 0), _MARGIN_PX / 2)
     piece = moved(donor.picture, cv2.INTER_CUBIC)
     rim = alpha * (1 - alpha) + 1e-6
     gain = np.tensordot(rim, host.picture[window]) / (np.tensordot(rim, piece) + 1)
-    picture = np.minimum(piece * gain ** rng.uniform(0.6, 1), 255)
+    picture = np.minimum(piece * gain, 255)
     solid = (alpha > 0.5).astype(np.uint8)
     return replace(
         host,
@@ -46,5 +48,5 @@ def graft(
         trust={k: blended(v, moved(donor.trust[k]), alpha) for k, v in host.trust.items()},
         labels=blended(host.labels, moved(donor.labels, cv2.INTER_NEAREST), solid),
         label_weight=blended(host.label_weight, moved(donor.label_weight), solid),
-        highlights=np.array([[left + side / 2, top + side / 2]]),
+        highlights=np.vstack([host.highlights[::4], [[left + side / 2, top + side / 2]] * 4]),
     )

@@ -1,64 +1,169 @@
-"""The two stages of training: simulation alone, then real frames beside it."""
+"""What the segmentation network is trained on: simulation alone, then real frames beside it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from idps.network import Network, TorchRuntime, load_network
-from idps.training.boxes import BoxedFrame
-from idps.training.examples import Example, crop
+from idps.network.architecture import Network
+from idps.network.layout import REGION_STRIDE
+from idps.network.torch_runtime import load_network
+from idps.simulator import camera, simulate
+from idps.simulator.canvas import Canvas
+from idps.training import augmentation, negatives
+from idps.training.boxes import TRAINING_VIEW, BoxedFrame
+from idps.training.examples import (
+    MAPS,
+    Example,
+    as_bytes,
+    from_simulation,
+    topology_weight,
+    with_background_labels,
+)
 from idps.training.loop import Progress, Schedule, optimise
 from idps.training.loss import taught
+from idps.training.other_frames import OtherFrame
 from idps.training.pasting import graft
-from idps.training.supply import Simulations
-from idps.training.weak_labels import bare_background, from_boxes
+from idps.training.pool import Pool
+from idps.training.supply import frame_size, simulated_impostor, training_seed
+from idps.training.weak_labels import bare_background
 
-_CROP_PX = 256
-_REAL_CROPS, _SIMULATED_CROPS = 5, 3
-_GRAFT_CHANCE = 0.35
-_GRAFT_SHARES = np.array([0.0, 0.15, 0.25, 0.3, 0.3])
-
-
-def pretrain(schedule: Schedule, checkpoint: Path, progress: Progress) -> Network:
-    """Train on simulated frames alone, from an ImageNet encoder, which this downloads."""
-    torch.manual_seed(schedule.seed)
-    supply = Simulations()
-
-    def batch(rng: np.random.Generator) -> list[dict[str, NDArray]]:
-        count = _REAL_CROPS + _SIMULATED_CROPS
-        return [crop(supply.take(rng), _CROP_PX, rng, real=False) for _ in range(count)]
-
-    return optimise(Network(pretrained=True), taught, batch, schedule, checkpoint, progress)
+_SIZE = frame_size(TRAINING_VIEW)
+_CORNERS = 16
+_BATCHES = {"cpu": (8, 256, 0.4), "cuda": (32, 320, 0.5)}  # crops, their side, new frames
+_REAL_SHARE, _NEGATIVE_SHARE, _BLURRED_SHARE = 0.45, 0.15, 0.04
+_SHADING_CHANCE, _GRAFT_CHANCE = 0.45, 0.5
+_GRAFT_SHARES = np.array([0.0, 0.2, 0.25, 0.3, 0.25])
 
 
-def adapt(
-    pretrained: bytes,
-    frames: Sequence[BoxedFrame],
-    schedule: Schedule,
-    checkpoint: Path,
-    progress: Progress,
-) -> Network:
-    """Go on from the pretrained weights. Nothing real but `frames` reaches the network."""
-    teacher = TorchRuntime(pretrained, schedule.device)
-    examples = [from_boxes(frame, teacher) for frame in frames]
-    supply = Simulations([bare_background(frame.view) for frame in frames])
-    donors = [(e, box) for e, frame in zip(examples, frames, strict=True) for box in frame.boxes]
-    types = np.concatenate([frame.types for frame in frames])
-    chances = _GRAFT_SHARES[types] / np.bincount(types)[types]
+class Mixture:
+    """Makes training frames: real, simulated and negative, each through another processor.
 
-    def real(rng: np.random.Generator) -> Example:
-        example = examples[rng.integers(len(examples))]
-        if rng.random() < _GRAFT_CHANCE:
-            donor, box = donors[rng.choice(len(donors), p=chances / chances.sum())]
-            return graft(example, donor, box, rng)
-        return example
+    Args:
+        frames: The boxed frames. Nothing real but these and `others` reaches the network.
+        examples: The example of each, in true colour.
+        others: Real frames that are not ME-NBI.
+    """
 
-    def batch(rng: np.random.Generator) -> list[dict[str, NDArray]]:
-        return [crop(real(rng), _CROP_PX, rng, real=True) for _ in range(_REAL_CROPS)] + [
-            crop(supply.take(rng), _CROP_PX, rng, real=False) for _ in range(_SIMULATED_CROPS)
+    def __init__(
+        self,
+        frames: Sequence[BoxedFrame] = (),
+        examples: Sequence[Example] = (),
+        others: Sequence[OtherFrame] = (),
+    ) -> None:
+        self._frames, self._examples, self._others = frames, examples, others
+        self._backgrounds = [bare_background(frame.view) for frame in frames]
+        self._donors = [
+            (n, box) for n, frame in enumerate(frames) for box in range(len(frame.boxes))
         ]
+        # A group of similar frames, or a frame with many boxes, must not outweigh the rest.
+        groups = [frame.group for frame in frames]
+        self._chances = np.array([groups.count(group) ** -0.5 for group in groups])
+        odds = [
+            self._chances[n] / np.sum(frames[n].types == frames[n].types[box]) ** 0.7
+            for n, box in self._donors
+        ]
+        types = np.array([frames[n].types[box] for n, box in self._donors], int)
+        self._donor_chances = odds * _GRAFT_SHARES[types] / np.bincount(types, odds)[types]
 
-    return optimise(load_network(pretrained), taught, batch, schedule, checkpoint, progress)
+    def __call__(self, rng: np.random.Generator, *, crop_px: int) -> dict[str, NDArray]:
+        canvas = Canvas(rng, *_SIZE)
+        if canvas.chance(_NEGATIVE_SHARE):
+            example, worst = self._negative(canvas), 0
+        else:
+            real = self._frames and canvas.chance(_REAL_SHARE / (1 - _NEGATIVE_SHARE))
+            example, worst = self._real(canvas) if real else self._simulated(canvas)
+            if self._others and canvas.chance(_SHADING_CHANCE):
+                example = augmentation.with_shading(canvas, example, self._others)
+            if canvas.chance(_BLURRED_SHARE):
+                example = _blurred(canvas, example)
+        example = replace(example, picture=augmentation.reprocessed(canvas, example.picture))
+        arrays = with_background_labels(example, worst).levelled().arrays()
+        arrays["vessel_trust"] *= topology_weight(arrays["vessel"])
+        arrays["corners"] = _corners(example, rng, crop_px)
+        return {name: array[None] for name, array in arrays.items()}
+
+    def _real(self, canvas: Canvas) -> tuple[Example, int]:
+        rng = canvas.rng
+        chosen = rng.choice(len(self._frames), p=self._chances / self._chances.sum())
+        example, worst = self._examples[chosen], int(self._frames[chosen].types.max())
+        zoom = np.exp(canvas.between(-0.35, 0.45))
+        example = example.warped(
+            augmentation.random_view(canvas, example.labels.shape, zoom), _SIZE
+        )
+        for _ in range(rng.integers(1, 5) * canvas.chance(_GRAFT_CHANCE)):
+            chances = self._donor_chances / self._donor_chances.sum()
+            donor, box = self._donors[rng.choice(len(chances), p=chances)]
+            example = graft(example, self._examples[donor], self._frames[donor].boxes[box], rng)
+            worst = max(worst, int(self._frames[donor].types[box]))
+        example = replace(example, picture=augmentation.recoloured(canvas, example.picture))
+        return augmentation.with_artefacts(canvas, example, veins=worst <= 2), worst
+
+    def _simulated(self, canvas: Canvas) -> tuple[Example, int]:
+        background = None
+        if self._backgrounds and canvas.chance(0.35):
+            background = self._backgrounds[canvas.rng.integers(len(self._backgrounds))]
+            background = np.ascontiguousarray(np.rot90(background, canvas.rng.integers(4)))
+        frame = simulate(training_seed(canvas.rng), size=_SIZE, background=background)
+        return from_simulation(frame, relief_known=background is None), int(frame.types.max())
+
+    def _negative(self, canvas: Canvas) -> Example:
+        if not self._others or canvas.chance(0.15):
+            return simulated_impostor(canvas.rng, _SIZE)
+        if canvas.chance(0.12):
+            picture, has_vessels = negatives.white_light(canvas, self._others), False
+        else:
+            magnified = self._frames[canvas.rng.integers(len(self._frames))].view.picture
+            picture, has_vessels = negatives.other_narrow_band(canvas, self._others, magnified)
+        inside = as_bytes(camera.octagon(canvas))
+        nothing = np.zeros_like(inside)
+        vessel_trust = nothing if has_vessels else inside // 2
+        return Example(
+            picture=picture,
+            inside=inside,
+            targets=dict.fromkeys(MAPS, nothing),
+            trust=dict.fromkeys(MAPS, nothing)
+            | {"vessel": vessel_trust, "ava": inside, "squamous": inside},
+            labels=nothing,
+            label_weight=canvas.zeros(),
+        )
+
+
+def train_network(
+    start: bytes | None, mixture: Mixture, schedule: Schedule, checkpoint: Path, progress: Progress
+) -> Network:
+    """Go on from these weights, or with None from an ImageNet encoder, which this downloads."""
+    torch.manual_seed(schedule.seed)
+    network = load_network(start) if start else Network(pretrained=True)
+    crops, side, renewal = _BATCHES[schedule.device]
+    make = partial(mixture, crop_px=side)
+    pool = Pool(make=make, held=480, renewal=renewal, crops=crops, crop_px=side, jitter=0.1)
+    return optimise(network, taught, pool, schedule, checkpoint, progress)
+
+
+def _blurred(canvas: Canvas, example: Example) -> Example:
+    """The example blurred past reading. Otherwise "real" would mean "assessable"."""
+    nothing = np.zeros_like(example.labels)
+    return replace(
+        example,
+        picture=augmentation.blurred(canvas, example.picture, canvas.between(3, 7)),
+        targets=dict.fromkeys(MAPS, nothing) | {"unassessable": nothing + 255},
+        trust=dict.fromkeys(MAPS, nothing + 255) | {"relief": nothing, "squamous": nothing},
+        labels=nothing,
+        label_weight=canvas.zeros(),
+    )
+
+
+def _corners(example: Example, rng: np.random.Generator, crop_px: int) -> NDArray[np.int64]:
+    """Where crops may start, in cells. Some of them hold the example's rare findings."""
+    centres = rng.uniform(0.12, 0.88, (_CORNERS, 2)) * _SIZE
+    if len(example.highlights):
+        focused = round(example.focus * _CORNERS)
+        scatter = rng.uniform(-0.3, 0.3, (focused, 2)) * crop_px
+        centres[:focused] = rng.choice(example.highlights, focused) + scatter
+    corners = np.clip(centres - crop_px / 2, 0, np.subtract(_SIZE, crop_px))
+    return (corners[:, ::-1] // REGION_STRIDE).astype(np.int64)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from idps.network import Network, load_network
 from idps.training.examples import Example, crop
-from idps.training.loop import Progress, Schedule, optimise
+from idps.training.loop import Progress, Schedule, optimise, stacked
 from idps.training.loss import taught_and_kept
 from idps.training.supply import LabelledSupply, Simulations
 
@@ -60,12 +60,13 @@ def tune(
     weights: bytes,
     lessons: Sequence[Callable[[], Example]],
     regime: Regime,
+    view_size: int,
     schedule: Schedule,
     checkpoint: Path,
     progress: Progress,
 ) -> Network:
     """Go on from these weights, which also stand in for the labels that are missing."""
-    own, simulations, size = LabelledSupply(lessons), Simulations(), regime.crop_px
+    own, simulations, size = Lessons(lessons), Simulations(view_size), regime.crop_px
 
     def batch(rng: np.random.Generator) -> list[dict[str, NDArray]]:
         kept = {"kept": np.array(regime.kept, np.float32)}
@@ -83,7 +84,7 @@ def tune(
         # Levelling keeps hue, and another organ's would drown its vessels in the first layer.
         stem = network.encoder.model.conv_stem.weight.data
         stem -= 0.9 * stem.mean((2, 3), keepdim=True)
-    return optimise(network, objective, batch, schedule, checkpoint, progress)
+    return optimise(network, objective, stacked(batch), schedule, checkpoint, progress)
 
 
 def _unlabelled(arrays: dict[str, NDArray]) -> dict[str, NDArray]:

@@ -4,13 +4,10 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from idps.network import VIEW_SIZE
 from idps.simulator import IMPOSTORS, simulate, simulate_impostor
 from idps.training.examples import Example, from_simulation
 
-_SIZE = (VIEW_SIZE, 512)
 _FIRST_SEED = 2**32
 """Seeds below this are never trained on, so tests and benchmarks can use them as unseen frames."""
 
@@ -20,31 +17,39 @@ _HARDNESS = {"pit pattern": 8, "not endoscopy": 4, "unmagnified NBI": 2, "magnif
 _IMPOSTOR_ODDS = np.array([_HARDNESS.get(kind, 0.7) for kind in IMPOSTORS])
 
 
+def training_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(_FIRST_SEED, 2 * _FIRST_SEED))
+
+
+def frame_size(view_size: int) -> tuple[int, int]:
+    """The width and height of a usual field at this view size."""
+    return view_size, round(view_size * 7 / 8 / 32) * 32
+
+
+def simulated_impostor(rng: np.random.Generator, size: tuple[int, int]) -> Example:
+    kind = rng.choice(IMPOSTORS, p=_IMPOSTOR_ODDS / _IMPOSTOR_ODDS.sum())
+    return from_simulation(simulate_impostor(training_seed(rng), kind, size=size))
+
+
 class Simulations:
     """A rolling pool of simulated frames, since drawing one costs more than learning from it."""
 
-    def __init__(self, backgrounds: Sequence[NDArray[np.uint8]] = ()) -> None:
-        self._backgrounds = backgrounds
-        self._pool: deque[Example] = deque(maxlen=300)
+    def __init__(self, view_size: int) -> None:
+        self._size = frame_size(view_size)
+        self._pool: deque[Example] = deque(maxlen=200)
         self._taken = 0
 
     def take(self, rng: np.random.Generator) -> Example:
         self._taken += 1
         if self._taken % 10 == 0 or len(self._pool) < 40:
-            self._pool.append(self._draw(rng))
+            self._pool.append(self._draw(rng).levelled())
             return self._pool[-1]
         return self._pool[rng.integers(len(self._pool))]
 
     def _draw(self, rng: np.random.Generator) -> Example:
-        seed = int(rng.integers(_FIRST_SEED, 2 * _FIRST_SEED))
         if rng.random() < _IMPOSTOR_SHARE:
-            kind = rng.choice(IMPOSTORS, p=_IMPOSTOR_ODDS / _IMPOSTOR_ODDS.sum())
-            return from_simulation(simulate_impostor(seed, kind, size=_SIZE))
-        if self._backgrounds and rng.random() < 0.5:
-            background = self._backgrounds[int(rng.integers(len(self._backgrounds)))]
-            frame = simulate(seed, size=_SIZE, background=background)
-            return from_simulation(frame, relief_known=False)
-        return from_simulation(simulate(seed, size=_SIZE))
+            return simulated_impostor(rng, self._size)
+        return from_simulation(simulate(training_seed(rng), size=self._size))
 
 
 class LabelledSupply:

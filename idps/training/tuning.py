@@ -66,7 +66,7 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
         "Training",
         hashlib.sha256(inputs.encode()).digest(),
         schedule,
-        partial(tune, start.files[WEIGHTS], lessons, regime),
+        partial(tune, start.files[WEIGHTS], lessons, regime, start.rules.view_size),
     )
     report("Saving", 0, 1)
     network, rules = export(weights), tuned_rules(start, zoom, other_organ=other_organ)

@@ -11,19 +11,19 @@ from idps.inputs import View
 from idps.network import Pose, Runtime, level, predict_maps
 from idps.simulator import smoothstep
 from idps.training.boxes import BoxedFrame
-from idps.training.examples import Example, as_bytes, plainness
+from idps.training.examples import Example, as_bytes, at_worst, plainness
 
-_BOX_WEIGHT = {Label.A: 450, Label.B1: 170, Label.B2: 600, Label.B3: 2400}
-_AT_WORST = {Label.A: 1, Label.B1: 5, Label.B2: 6, Label.B3: 6}
+_BOX_WEIGHT = {Label.A: 700, Label.B1: 260, Label.B2: 950, Label.B3: 3600}
 _UNBOXED_WEIGHT = 0.6
-_LEAST_FILL = {Label.A: 0.075, Label.B1: 0.1, Label.B2: 0.1}
+_LEAST_FILL = {Label.A: 0.05, Label.B1: 0.06, Label.B2: 0.04}
 RELIEF_GAIN = {False: 0, None: 1, True: 4}
 _THICK_FILL = 0.27
-_UNBOXED_DOUBT = 2.3
+_UNBOXED_DOUBT = 1.4
+_LARGER = 1.3
 
 
 def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
-    """Make an example of a real frame.
+    """Make an example of a real frame, in true colour.
 
     Every box holds a vessel, so where the teacher sees too little its threshold is lowered.
     """
@@ -31,28 +31,26 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
     picture = level(view.picture, view.inside)
     seen = _averaged_maps(view, teacher)
     visible = view.inside & (view.picture[..., 1] < 225)
-    faint, thick = darkness(picture, visible, 1.0, 19), darkness(picture, visible, 2.2, 61)
-    # A vessel pixel is darker than its surroundings, and not dwarfed by a vessel beside it.
-    strongest = cv2.blur(cv2.dilate(faint, np.ones((17, 17), np.uint8)), (9, 9))
-    seen["vessel"] *= smoothstep(faint / np.maximum(strongest, 0.06), 0.08, 0.42)
+    faint, thick = darkness(picture, visible, 1.3, 27), darkness(picture, visible, 2.8, 81)
     # Where nobody drew a box, what the teacher is unsure of is mostly texture, folds and rims.
     vessel = seen["vessel"] ** _UNBOXED_DOUBT * plainness(picture)
-    labels = np.full(vessel.shape, _unboxed_label(frame), np.uint8)
+    # A dark pixel of which the teacher is unsure teaches little, or it would teach broken vessels.
+    trust = 1 - 0.75 * smoothstep(seen["vessel"], 0.1, 0.3) * (vessel < 0.5) * (faint > 0.04)
+    labels = np.full(vessel.shape, at_worst(int(frame.types.max(initial=Label.A))), np.uint8)
     weight = _UNBOXED_WEIGHT * vessel * (vessel > 0.3)
     boxed, non_loop = np.zeros_like(vessel), np.zeros_like(vessel)
     for code, window in frame.windows():
         if code == Label.B3:
             own = _thick_vessel(thick[window])
+            weight[window] = 0
+            trust[window] = np.where((own < 0.5) & (thick[window] > 0.05), 0.1, 1)
         else:
             own = _at_least(seen["vessel"][window], faint[window], visible[window], code)
-        own = own ** (1 + (_UNBOXED_DOUBT - 1) * 1.5 * (0.85 - _middle(own.shape)))
         vessel[window] = np.maximum(vessel[window], own)
-        if code == Label.B3:
-            weight[window] = 0
         mass = own * (own > 0.3) * _middle(own.shape)
         taken = mass > 0
         labels[window][taken] = code
-        weight[window][taken] = mass[taken] * _BOX_WEIGHT[Label(code)] / max(mass.sum(), 20)
+        weight[window][taken] = mass[taken] * _BOX_WEIGHT[Label(code)] / max(mass.sum(), 35)
         boxed[window] = 1
         non_loop[window] = np.maximum(non_loop[window], code == Label.B2)
 
@@ -60,7 +58,8 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
     ringed = smoothstep(seen["ava"], 0.15, 0.45) * non_loop
     middles = (frame.boxes[:, :2] + frame.boxes[:, 2:]) / 2
     return Example(
-        picture=picture,
+        picture=view.picture,
+        inside=inside,
         targets={
             "vessel": as_bytes(vessel * visible),
             "ava": as_bytes(ringed),
@@ -69,7 +68,7 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
             "squamous": inside,
         },
         trust={
-            "vessel": inside,
+            "vessel": as_bytes(trust * view.inside),
             "ava": as_bytes(np.maximum(1 - cv2.dilate(non_loop, np.ones((31, 31))), ringed)),
             "unassessable": inside // 2,
             "relief": inside // (4 if frame.nodular is None else 1),
@@ -81,28 +80,26 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
     )
 
 
-def _unboxed_label(frame: BoxedFrame) -> int:
-    """A vessel without a box is no worse than the frame's worst, and nobody overlooks a B3."""
-    return _AT_WORST[Label(frame.types.max(initial=Label.A))]
-
-
 def bare_background(view: View) -> NDArray[np.uint8]:
     """The frame with its fine vessels and its border painted out, for the simulator to draw on."""
     small = cv2.resize(view.picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     lost = cv2.resize(as_bytes(~view.inside | (view.picture[..., 1] > 225)), small.shape[1::-1])
     small = cv2.inpaint(small, cv2.dilate(lost, np.ones((3, 3), np.uint8)), 2, cv2.INPAINT_TELEA)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
-    return cv2.medianBlur(cv2.morphologyEx(small, cv2.MORPH_CLOSE, disc), 7)
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
+    return cv2.medianBlur(cv2.morphologyEx(small, cv2.MORPH_CLOSE, disc), 9)
 
 
 def _averaged_maps(view: View, teacher: Runtime) -> dict[str, NDArray[np.float32]]:
-    """The teacher's maps, averaged over the four flips."""
-    names = ("ava", "unassessable", "relief")
+    """The teacher's maps, averaged over four flips. Two are enlarged, which opens tight loops."""
+    names, size = ("ava", "unassessable", "relief"), view.inside.shape[::-1]
     total = np.zeros((4, *view.inside.shape), np.float32)
-    for flips in product((False, True), repeat=2):
-        maps = predict_maps(teacher, view.picture, view.inside, Pose(False, *flips))
-        planes: list[NDArray] = [maps.vessel / 255, *map(maps.fine, names)]
-        total += np.stack(planes) / 4
+    for mirrored, upside_down in product((False, True), repeat=2):
+        scale = _LARGER if mirrored == upside_down else 1
+        picture = cv2.resize(view.picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+        inside = cv2.resize(as_bytes(view.inside), picture.shape[1::-1]) == 255
+        maps = predict_maps(teacher, picture, inside, Pose(False, mirrored, upside_down))
+        planes: list[NDArray] = [maps.vessel / np.float32(255), *map(maps.fine, names)]
+        total += np.stack([cv2.resize(plane, size) for plane in planes]) / 4
     return dict(zip(("vessel", *names), total, strict=True))
 
 
@@ -133,7 +130,9 @@ def _at_least(
         return vessel
     score = (vessel + 4 * faint.clip(0)) * _middle(vessel.shape) * visible
     cut = np.quantile(score, 1 - least)
-    return np.maximum(vessel, np.clip(0.6 + 1.2 * (score / max(cut, 0.05) - 1), 0, 1))
+    added = np.clip(0.6 + 1.2 * (score / max(cut, 0.1) - 1), 0, 1) * smoothstep(faint, 0.02, 0.05)
+    # Not specks, which would be counted as vessels.
+    return np.maximum(vessel, added * (cv2.blur(added, (7, 7)) > 0.2))
 
 
 def _thick_vessel(thick: NDArray[np.float32]) -> NDArray[np.float32]:

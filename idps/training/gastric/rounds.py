@@ -13,8 +13,7 @@ from torch.nn import functional
 from idps.core.gastric_findings import FINDINGS, PLANE_COUNT, PLANES
 from idps.network import Network, load_network
 from idps.training.export import weights_of
-from idps.training.gastric.targets import UNLABELLED, GastricExample
-from idps.training.loop import Progress, Schedule, forward, optimise
+from idps.training.loop import Progress, Schedule, forward, optimise, stacked
 
 _PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
 _FROM_EACH_POOL = 4
@@ -46,7 +45,9 @@ def learn(
             for place in rng.integers(len(pool), size=_FROM_EACH_POOL)
         ]
 
-    return optimise(load_network(weights), _objective, batch, schedule, checkpoint, progress)
+    return optimise(
+        load_network(weights), _objective, stacked(batch), schedule, checkpoint, progress
+    )
 
 
 def _objective(network: Network, batch: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -1,0 +1,162 @@
+"""Changes to whole frames in true colour: other processors, real shadows, artefacts and damage."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.simulator import artefacts, tissue
+from idps.simulator.canvas import Canvas, Plane, smoothstep, tint
+from idps.training.examples import Example, as_bytes
+from idps.training.other_frames import OtherFrame
+
+Picture = NDArray[np.uint8]
+
+
+def random_view(canvas: Canvas, shape: tuple[int, ...], zoom: float) -> NDArray[np.float64]:
+    """A matrix from the canvas to an image of this shape, turned, flipped and a little stretched.
+
+    At a zoom of 1 the image is as wide as the canvas.
+    """
+    turn, sides = canvas.between(0, 2 * np.pi), np.array(shape[1::-1])
+    axes = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
+    axes = axes * [canvas.rng.choice([-1, 1]), np.exp(canvas.rng.normal(0, 0.1))]
+    axes = axes * sides.max() / canvas.width / zoom
+    centre = sides * (0.5 + canvas.rng.uniform(-1, 1, 2) * max(0.5 - 0.4 / zoom, 0.1))
+    return np.column_stack([axes, centre - axes @ (canvas.width, canvas.height) / 2])
+
+
+def warp(canvas: Canvas, image: NDArray, matrix: NDArray) -> NDArray:
+    flags, size = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, (canvas.width, canvas.height)
+    return cv2.warpAffine(image, matrix, size, None, flags, cv2.BORDER_REFLECT)
+
+
+def real_shading(canvas: Canvas, other: OtherFrame, zoom: float) -> tuple[Plane, Plane]:
+    """The folds, shadows and lumen of a real frame as optical density, and where it has a polyp."""
+    # Red shows the shape alone, unless it is burnt out. Green shows some blood too.
+    red = canvas.between(0.3, 1)
+    grey = cv2.transform(other.picture, np.array([[red, 1 - red, 0]])).astype(np.float32) + 3
+    grey = cv2.GaussianBlur(grey, (0, 0), canvas.between(0.8, 2.5))
+    light = cv2.blur(cv2.blur(grey, (49, 49)), (49, 49)) if canvas.chance(0.6) else np.median(grey)
+    density = -np.log(np.clip(grey / light, 0.12, 1.25)) * np.float32(canvas.between(0.7, 1.7))
+    matrix = random_view(canvas, grey.shape, zoom)
+    return warp(canvas, density, matrix), warp(canvas, other.polyps, matrix) / np.float32(255)
+
+
+def darkened(picture: Picture, density: Plane) -> Picture:
+    return cv2.multiply(picture, cv2.exp(-density), dtype=cv2.CV_8U)
+
+
+def with_shading(canvas: Canvas, example: Example, others: Sequence[OtherFrame]) -> Example:
+    """Lay real folds and shadows over an example. A shadow darkens all colours nearly alike."""
+    other = others[canvas.rng.integers(len(others))]
+    density, polyps = real_shading(canvas, other, np.exp(canvas.between(0, 0.9)))
+    picture = darkened(example.picture, tint(density, canvas.between(0.88, 1.06), 1, 1))
+    # A polyp's box is loose, and its shading may be too faint to see.
+    doubtful = as_bytes(1 - cv2.dilate(polyps, np.ones((61, 61), np.uint8)))
+    example = replace(
+        example,
+        picture=picture,
+        targets=example.targets | {"relief": cv2.max(example.targets["relief"], as_bytes(polyps))},
+        trust=example.trust
+        | {"relief": cv2.max(cv2.min(example.trust["relief"], doubtful), as_bytes(polyps * 0.3))},
+    )
+    return _hidden(example, smoothstep(density, 0.9, 1.4))
+
+
+def with_artefacts(canvas: Canvas, example: Example, *, veins: bool) -> Example:
+    """Lay simulated blood, stains, a cap's rim, glare and normal `veins` over a real frame."""
+    density, hidden = tint(canvas.zeros(), 0, 0, 0), canvas.zeros()
+    for chance, draw in ((0.3, artefacts.blood), (0.15, artefacts.cap)):
+        if canvas.chance(chance):
+            stain, hides = draw(canvas)
+            density, hidden = density + stain, np.maximum(hidden, hides)
+    if canvas.chance(0.25):
+        density += artefacts.blotches(canvas)
+    if canvas.chance(0.15):
+        density += tissue.deep_vessels(canvas, canvas.between(0.7, 1.5), canvas.zeros())
+    if veins and canvas.chance(0.15):
+        density += tissue.arborising(canvas, canvas.between(0.7, 1.5))
+    # What lies under blood does not show.
+    smooth = cv2.blur(example.picture, (15, 15))
+    picture = darkened(cv2.blendLinear(example.picture, smooth, 1 - hidden, hidden), density)
+    if canvas.chance(0.25):
+        shine = artefacts.glare(canvas, 1)
+        rim = (canvas.blur(shine, 2) - shine).clip(0) * canvas.between(0, 1.5)
+        picture = cv2.add(
+            darkened(picture, tint(rim, 1, 1, 1)), tint(shine, 235, 255, 235), dtype=0
+        )
+        hidden = np.maximum(hidden, canvas.blur(shine, 1) > 0.2)
+    return _hidden(replace(example, picture=picture), hidden)
+
+
+def _hidden(example: Example, hidden: Plane) -> Example:
+    """The example with no vessel, and no evidence, where something now hides the mucosa."""
+    covered, clear = as_bytes(hidden), as_bytes(1 - hidden)
+    targets, trust = dict(example.targets), dict(example.trust)
+    for name in ("vessel", "ava"):
+        targets[name] = cv2.multiply(targets[name], clear, scale=1 / 255)
+    targets["unassessable"] = cv2.max(targets["unassessable"], covered)
+    trust["squamous"] = cv2.min(trust["squamous"], clear)
+    weight = example.label_weight * (1 - hidden)
+    return replace(example, targets=targets, trust=trust, label_weight=weight)
+
+
+def recoloured(canvas: Canvas, picture: Picture) -> Picture:
+    """The same vessels on other mucosa: more or less contrast, and patches of another colour."""
+    image = cv2.log(picture.astype(np.float32) + 4)
+    smooth = canvas.blur(image, 12)
+    contrast = np.exp(canvas.rng.normal(0, 0.17)) * np.array(
+        [np.exp(canvas.rng.normal(0, 0.15)), 1, 1]
+    )
+    detail = cv2.transform(image - smooth, np.diag(contrast))
+    warm = canvas.noise(canvas.between(120, 400)) * canvas.between(0, 0.14)
+    warm += canvas.rng.normal(0, 0.1)
+    shade = canvas.slope() * canvas.between(0, 0.3)
+    lit = smooth + detail + tint(warm, 0.4, -0.6, -0.6) + tint(shade, 1, 1, 1)
+    return cv2.subtract(cv2.exp(lit), (4.0, 4.0, 4.0, 0.0), dtype=cv2.CV_8U)
+
+
+def reprocessed(canvas: Canvas, picture: Picture) -> Picture:
+    """Another processor's resolution, colour cast, gamma, noise, sharpening and compression."""
+    rng, size = canvas.rng, (canvas.width, canvas.height)
+    width = canvas.between(400, 1300)
+    if width < canvas.width:
+        scale = width / canvas.width
+        picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    middle = picture[::8, ::8].mean() / 255 + 0.01
+    gamma = np.exp(rng.normal(0, 0.2)) if canvas.chance(0.7) else 1
+    gains = np.exp(rng.normal(0, 0.16) + rng.normal(0, 0.09 if canvas.chance(0.5) else 0.03, 3))
+    curves = 255 * middle * (np.arange(256)[:, None] / 255 / middle) ** gamma * gains
+    picture = cv2.LUT(picture, curves.clip(0, 255).round().astype(np.uint8)[None])
+    if canvas.chance(0.5):
+        noise = rng.standard_normal(picture.shape[:2], np.float32)
+        noise = cv2.GaussianBlur(noise, (3, 3), canvas.between(0.3, 0.9))
+        noise *= canvas.between(0, 4.5) * canvas.width / 768 / noise.std()
+        picture = cv2.add(picture, tint(noise, 1, 1, 1), dtype=cv2.CV_8U)
+    if canvas.chance(0.6):
+        soft = cv2.GaussianBlur(picture, (0, 0), canvas.between(0.6, 1.8) * canvas.width / 768)
+        amount = canvas.between(-0.9, 0.3) if canvas.chance(0.5) else canvas.between(0, 1.6)
+        picture = cv2.addWeighted(picture, 1 + amount, soft, -amount, 0)
+    if canvas.chance(0.5):
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 98))]
+        picture = cv2.imdecode(cv2.imencode(".jpg", picture, quality)[1], cv2.IMREAD_COLOR)
+    return cv2.resize(picture, size, interpolation=cv2.INTER_CUBIC)
+
+
+def blurred(canvas: Canvas, picture: Picture, sigma: float) -> Picture:
+    """Out of focus, or moved by a like amount. `sigma` is in the canvas's reference pixels."""
+    if canvas.chance(0.55):
+        return canvas.blur(picture, sigma)
+    reach, turn = 3 * sigma * canvas.scale, np.exp(1j * canvas.between(0, np.pi))
+    side = 2 * int(reach) + 3
+    ends = [
+        (round(side // 2 + z.real), round(side // 2 + z.imag))
+        for z in (turn * reach, -turn * reach)
+    ]
+    line = cv2.line(np.zeros((side, side), np.float32), *ends, 1)
+    return canvas.blur(
+        cv2.filter2D(picture, -1, line / line.sum()), 0.1 + sigma * canvas.between(0, 0.4)
+    )

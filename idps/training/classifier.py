@@ -1,0 +1,189 @@
+"""Train the frame classifier. Every kind goes through the same processors and field shapes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from idps.network.architecture import FrameClassifier
+from idps.network.layout import CLASSIFIER_SIZE, FRAME_KINDS, REGION_STRIDE
+from idps.simulator import Scene, artefacts, simulate, simulate_impostor, tissue
+from idps.simulator.canvas import Canvas, smoothstep, tint
+from idps.training import negatives
+from idps.training.augmentation import (
+    Picture,
+    blurred,
+    darkened,
+    random_view,
+    real_shading,
+    recoloured,
+    reprocessed,
+    warp,
+)
+from idps.training.boxes import BoxedFrame
+from idps.training.loop import Batch, Progress, Schedule, forward, optimise
+from idps.training.other_frames import OtherFrame, filled
+from idps.training.pool import Pool
+from idps.training.supply import training_seed
+
+Labelled = tuple[Picture, tuple[str, ...]]
+"""An image, and the kinds that are right for it. There are two where either would do."""
+
+_SIZE = (480, 416)
+_STORED_PX = 320
+_REAL_SHARE = 0.62
+_SMOOTHING = 0.02
+
+
+class KindMixture:
+    """Makes a few thumbnails of each kind at once, since they share their costliest parts."""
+
+    def __init__(self, frames: Sequence[BoxedFrame], others: Sequence[OtherFrame]) -> None:
+        self._others = others
+        self._real = [
+            cv2.resize(filled(frame.view), None, fx=0.8, fy=0.8, interpolation=cv2.INTER_AREA)
+            for frame in frames
+        ]
+
+    def __call__(self, rng: np.random.Generator) -> dict[str, NDArray]:
+        canvas = Canvas(rng, *_SIZE)
+        first, second = self._magnified(canvas), self._real_view(canvas)
+        made = [
+            self._varied(canvas, first),
+            self._varied(canvas, second),
+            _spoilt(canvas, self._varied(canvas, first)[0]),
+            _spoilt(canvas, second[0]) if canvas.chance(0.6) else _swapped(first[0]),
+            *(self._negative(canvas, second[0]) for _ in range(5)),
+        ]
+        cells = (_STORED_PX - CLASSIFIER_SIZE) // REGION_STRIDE + 1
+        return {
+            "picture": np.stack([_stored(canvas, picture) for picture, _ in made]),
+            "kinds": np.array([[kind in kinds for kind in FRAME_KINDS] for _, kinds in made]),
+            "corners": rng.integers(cells, size=(len(made), 8, 2)),
+        }
+
+    def _real_view(self, canvas: Canvas) -> Labelled:
+        picture = self._real[canvas.rng.integers(len(self._real))]
+        matrix = random_view(canvas, picture.shape, np.exp(canvas.between(-0.25, 0.55)))
+        return warp(canvas, picture, matrix), ("usable",)
+
+    def _magnified(self, canvas: Canvas) -> Labelled:
+        if canvas.chance(2 * _REAL_SHARE - 1):
+            return self._real_view(canvas)
+        scene = replace(Scene.random(canvas.rng), artefacts=canvas.between(0, 0.7))
+        frame = simulate(training_seed(canvas.rng), scene, size=(_SIZE[0] + 64, _SIZE[1] + 64))
+        plain = frame.vessel.mean() > 0.012 and frame.unassessable.mean() < 0.3
+        return frame.picture[32:-32, 32:-32], ("usable",) if plain else ("usable", "spoilt")
+
+    def _varied(self, canvas: Canvas, labelled: Labelled) -> Labelled:
+        """A magnified view with the folds and blood that a usable one may have."""
+        picture, kinds = labelled
+        if canvas.chance(0.6):
+            picture = recoloured(canvas, picture)
+        if canvas.chance(0.4):
+            other = self._others[canvas.rng.integers(len(self._others))]
+            shading = real_shading(canvas, other, np.exp(canvas.between(0.1, 0.9)))[0]
+            picture = darkened(picture, tint(shading, 1, 1, 1))
+        if canvas.chance(0.07):
+            picture = darkened(picture, tint(tissue.lumen(canvas) * canvas.between(1, 2), 1, 1, 1))
+        if canvas.chance(0.1):
+            picture = darkened(picture, artefacts.blood(canvas)[0])
+        if canvas.chance(0.1):
+            bloodshot = (canvas.noise(200) * 0.15 + canvas.between(0.2, 0.7)).clip(0)
+            picture = darkened(picture, tint(bloodshot, 0, 1, 1) + tissue.erosion(canvas))
+        return picture, kinds
+
+    def _negative(self, canvas: Canvas, magnified: Picture) -> Labelled:
+        share, seed = canvas.rng.random(), training_seed(canvas.rng)
+        kinds: tuple[str, ...] = ("other",)
+        if share < 0.3:
+            picture, kinds = negatives.white_light(canvas, self._others), ("white_light",)
+        elif share < 0.92:
+            picture = negatives.other_narrow_band(canvas, self._others, magnified)[0]
+        else:
+            drawn = ("magnified white light", "unmagnified NBI", "pit pattern", "not endoscopy")
+            kind = str(canvas.rng.choice(drawn))
+            size = (_SIZE[0] + 64, _SIZE[1] + 64)
+            picture = simulate_impostor(seed, kind, size=size).picture[32:-32, 32:-32]
+            kinds = ("white_light",) if "white" in kind else kinds
+        if canvas.chance(0.05):
+            return picture[..., ::-1].copy(), ("white_light", "other")
+        if canvas.chance(0.15):
+            # In doubt a spoilt narrow-band view is missing evidence, so that answer is no error.
+            doubt = ("spoilt",) if kinds == ("other",) else ()
+            return _spoilt(canvas, picture, colourless=False)[0], (*kinds, *doubt)
+        return picture, kinds
+
+
+def train_classifier(
+    mixture: KindMixture, schedule: Schedule, checkpoint: Path, progress: Progress
+) -> FrameClassifier:
+    """Fine-tune an ImageNet encoder, which this downloads."""
+    torch.manual_seed(schedule.seed)
+    pool = Pool(make=mixture, held=600, renewal=0.5, crops=96, crop_px=CLASSIFIER_SIZE, jitter=0.1)
+    classifier = FrameClassifier(pretrained=True)
+    return optimise(classifier, _objective, pool, schedule, checkpoint, progress)
+
+
+def _objective(classifier: FrameClassifier, batch: Batch) -> dict[str, Tensor]:
+    logs = forward(classifier, batch["picture"])[0].log_softmax(1)
+    allowed = (logs - 1e4 * (1 - batch["kinds"])).logsumexp(1)
+    return {"kind": -(1 - _SMOOTHING) * allowed.mean() - _SMOOTHING * logs.mean()}
+
+
+def _swapped(picture: Picture) -> Labelled:
+    return picture[..., ::-1].copy(), ("swapped",)
+
+
+def _spoilt(canvas: Canvas, picture: Picture, *, colourless: bool = True) -> Labelled:
+    """A view that is blurred, dark, burnt out, covered or grey."""
+    share = canvas.rng.random() * (1 if colourless else 0.93)
+    if share < 0.5:
+        sigma = np.exp(canvas.between(0.15, 2.5))
+        kinds = ("spoilt",) if sigma > 1.7 else ("usable", "spoilt")
+        return blurred(canvas, picture, sigma), kinds
+    if share < 0.62:
+        gain = canvas.between(4, 24) / (picture.mean() + 1)
+    elif share < 0.74:
+        gain = 255 / (np.quantile(picture[::4, ::4, 1], canvas.between(0.1, 0.55)) + 1)
+    elif share < 0.93:
+        noise = canvas.noise(canvas.between(80, 300)) + 0.2 * canvas.noise(25)
+        edge = np.quantile(noise[::8, ::8], canvas.between(0, 0.2))
+        cover = smoothstep(noise, edge - canvas.between(0.05, 0.5), edge)
+        depth = np.exp(0.25 * canvas.noise(canvas.between(20, 120))) * canvas.between(0.6, 2.2)
+        blood, mucus, shine = (canvas.between(0.05, 0.4), 1, 1), (-0.2, -0.25, -0.22), (-2, -2, -2)
+        colour = (blood, blood, mucus, shine)[canvas.rng.integers(4)]
+        layer = darkened(canvas.blur(picture, canvas.between(5, 30)), tint(depth, *colour))
+        return cv2.blendLinear(picture, layer, 1 - cover, cover), ("spoilt",)
+    else:
+        return cv2.merge([cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)] * 3), ("spoilt",)
+    return cv2.convertScaleAbs(picture, alpha=gain), ("spoilt",)
+
+
+def _stored(canvas: Canvas, picture: Picture) -> Picture:
+    """The image through some processor, with a field's edge, text or an inset now and then."""
+    rng, grey = canvas.rng, (picture[..., 0] == picture[..., 2]).all()
+    picture = reprocessed(canvas, picture)
+    if grey:
+        picture = cv2.merge([picture[..., 1]] * 3)
+    picture = cv2.resize(picture[16:-16, 20:-20], (_STORED_PX,) * 2, interpolation=cv2.INTER_AREA)
+    if canvas.chance(0.3):
+        disc = np.zeros(picture.shape[:2], np.uint8)
+        cv2.circle(
+            disc, (_STORED_PX // 2,) * 2, int(_STORED_PX * canvas.between(0.52, 0.68)), 1, -1
+        )
+        picture = cv2.copyTo(picture, disc)
+    if canvas.chance(0.08):
+        corner = rng.choice([0, _STORED_PX], 2)
+        colour = rng.integers(200, size=3) * canvas.chance(0.5)
+        inner = abs(corner - rng.integers(30, 110, 2))
+        cv2.rectangle(picture, corner.tolist(), inner.tolist(), colour.tolist(), cv2.FILLED)
+    for _ in range(rng.integers(1, 5) * canvas.chance(0.12)):
+        text, place = "".join(map(chr, rng.integers(48, 91, 8))), rng.integers(_STORED_PX, size=2)
+        cv2.putText(picture, text, place.tolist(), 0, canvas.between(0.25, 0.5), (255, 255, 255))
+    return picture

@@ -1,0 +1,117 @@
+"""Batches of crops from a pool of frames that lives on the training device.
+
+Making a frame takes as long as a GPU needs to learn from hundreds of crops. So worker processes
+replace the pool's frames one by one, and the device cuts, flips and recolours the crops itself.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from idps.network.layout import REGION_STRIDE
+from idps.parallel import count_workers
+from idps.training.loop import Batch, Schedule
+
+Maker = Callable[[np.random.Generator], dict[str, NDArray]]
+"""Makes some frames, stacked. "corners" holds rows and columns of cells where crops may start."""
+
+_FULL_SIZE, _COARSE = ("picture", "vessel", "vessel_trust"), ("regions", "region_trust", "labels")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pool:
+    """The batches of a training run.
+
+    Attributes:
+        make: Gives new frames.
+        held: How many of its results the pool holds.
+        renewal: How many of them are replaced in each step.
+        crops: How many crops make a batch.
+        crop_px: The side of a crop.
+        jitter: The strength of the random changes of colour.
+    """
+
+    make: Maker
+    held: int
+    renewal: float
+    crops: int
+    crop_px: int
+    jitter: float
+
+    def __call__(self, schedule: Schedule, start: int) -> Iterator[Batch]:
+        steps, on_gpu = schedule.steps - start, schedule.device == "cuda"
+        first = min(self.held // 6, 4 * steps)
+        workers = max(count_workers(None) - 1, 1) if on_gpu else 0
+        if workers:
+            cv2.setNumThreads(0)  # A forked process cannot use its parent's threads.
+        made = _Made(self.make, (schedule.seed, start), first + int(steps * self.renewal))
+        new = iter(DataLoader(made, None, num_workers=workers, pin_memory=on_gpu))
+        random = torch.Generator(schedule.device).manual_seed(schedule.seed + start)
+        pool: Batch = {}
+        taken = 0
+        for step in range(1, steps + 1):
+            while taken < first + int(step * self.renewal):
+                for name, frames in next(new).items():
+                    if name not in pool:
+                        shape = (min(self.held, len(made)), *frames.shape)
+                        pool[name] = frames.new_empty(shape, device=schedule.device)
+                    pool[name][taken % self.held].copy_(frames, non_blocking=True)
+                taken += 1
+            yield self._batch(
+                {name: all_[:taken].flatten(0, 1) for name, all_ in pool.items()}, random
+            )
+
+    def _batch(self, pool: Batch, random: torch.Generator) -> Batch:
+        pick = partial(torch.randint, generator=random, device=random.device)
+        corners = pool.pop("corners")
+        chosen = pick(len(corners), (self.crops,))
+        corner = corners[chosen, pick(corners.shape[1], (self.crops,))][..., None]
+        flipped = pick(2, (self.crops, 2, 1)).bool()
+
+        def window(scale: int) -> tuple[Tensor, Tensor]:
+            along = torch.arange(self.crop_px // REGION_STRIDE * scale, device=random.device)
+            rows, columns = (corner * scale + torch.where(flipped, along.flip(0), along)).unbind(1)
+            return rows[:, :, None], columns[:, None]
+
+        frame, fine, coarse = chosen[:, None, None], window(REGION_STRIDE), window(1)
+        batch = {}
+        for name, frames in pool.items():
+            if name in _COARSE:
+                batch[name] = frames[frame, :, *coarse].permute(0, 3, 1, 2).float()
+            else:
+                batch[name] = (
+                    frames[frame, *fine] if name in _FULL_SIZE else frames[chosen]
+                ).float()
+        return batch | {"picture": self._recoloured(batch["picture"], random)}
+
+    def _recoloured(self, pictures: Tensor, random: torch.Generator) -> Tensor:
+        """Another saturation, contrast and colour cast for each crop."""
+        change = torch.randn((self.crops, 1, 1, 5), generator=random, device=random.device)
+        saturation, contrast, cast = (change * self.jitter).split([1, 1, 3], -1)
+        grey, mean = pictures.mean(-1, keepdim=True), pictures.mean((1, 2, 3), keepdim=True)
+        pictures = grey.lerp(pictures, saturation.exp())
+        return (mean.lerp(pictures, contrast.exp()) * (1 + cast / 4)).clamp_(0, 255)
+
+
+class _Made(Dataset):
+    """The results of a maker, each from its own seed, so the number of workers changes none."""
+
+    def __init__(self, make: Maker, seed: tuple[int, int], count: int) -> None:
+        self._make, self._seed, self._count = make, seed, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: int) -> dict[str, NDArray]:
+        arrays = self._make(np.random.default_rng([*self._seed, index]))
+        return {
+            name: array.astype(np.float16) if array.dtype.kind == "f" else array
+            for name, array in arrays.items()
+        }
