@@ -7,6 +7,7 @@ Frames of `ipcl` and `stomach` are scored out of fold, and the rest by the shipp
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -55,7 +56,7 @@ def main() -> None:
     models = {case.analyzer.model.name: case.analyzer for case in cases}
     stomach = {name: score(by_fold[name], model) for name, model in models.items()}
     other = {name: score(unseen, model) for name, model in models.items()}
-    shipped, held_out = score(unseen, idps.Analyzer()), sum(stomach.values(), [])
+    shipped, held_out = score(unseen, idps.Analyzer()), [*chain(*stomach.values())]
     views = [score_views(case) for case in cases]
 
     rng, same = np.random.default_rng(0), []
@@ -70,7 +71,7 @@ def main() -> None:
     changed = [name for name in VIEWS | MORE_VIEWS if name != "as it is"]
     rows = {
         "A depth for `other-endoscopy` and `white-light`": has_depth(shipped),
-        "The same, by each of the fold models": has_depth(sum(other.values(), [])),
+        "The same, by each of the fold models": has_depth(chain(*other.values())),
         "A depth for `stomach`": has_depth(held_out),
         "Frames of those three sets counted as missing evidence": share(missing),
         "Real ME-NBI scored": has_depth(seen["as it is"] for seen in views),

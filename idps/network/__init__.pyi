@@ -1,8 +1,10 @@
+from .architecture import FrameClassifier as FrameClassifier
 from .architecture import Network as Network
 from .classifier import classify_frame as classify_frame
 from .devices import DEVICES as DEVICES
 from .devices import has_nvidia_driver as has_nvidia_driver
 from .devices import open_runtime as open_runtime
+from .layout import CLASSIFIER_SIZE as CLASSIFIER_SIZE
 from .layout import FRAME_KINDS as FRAME_KINDS
 from .layout import MID_GREY as MID_GREY
 from .layout import REGION_STRIDE as REGION_STRIDE
@@ -17,5 +19,6 @@ from .maps import predict_maps as predict_maps
 from .openvino_runtime import OpenVinoRuntime as OpenVinoRuntime
 from .orientation import Pose as Pose
 from .torch_runtime import TorchRuntime as TorchRuntime
+from .torch_runtime import load_module as load_module
 from .torch_runtime import load_network as load_network
 from .torch_runtime import require_device as require_device

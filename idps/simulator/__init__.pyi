@@ -1,6 +1,13 @@
+from . import artefacts as artefacts
+from . import camera as camera
+from . import tissue as tissue
+from .canvas import Canvas as Canvas
+from .canvas import Plane as Plane
 from .canvas import smoothstep as smoothstep
+from .canvas import tint as tint
 from .frames import simulate as simulate
 from .out_of_distribution import IMPOSTORS as IMPOSTORS
+from .out_of_distribution import pit_pattern as pit_pattern
 from .out_of_distribution import simulate_impostor as simulate_impostor
 from .scene import FIELD_WIDTH_MM as FIELD_WIDTH_MM
 from .scene import Scene as Scene

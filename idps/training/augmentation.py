@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.simulator import artefacts, tissue
-from idps.simulator.canvas import Canvas, Plane, smoothstep, tint
+from idps.simulator import Canvas, Plane, artefacts, smoothstep, tint, tissue
 from idps.training.examples import Example, as_bytes
 from idps.training.other_frames import OtherFrame
 

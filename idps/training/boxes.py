@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from classifiers import JES_TYPES
 from idps.errors import InputError
-from idps.inputs import View, find_field, take_view
-from idps.originals import picture_digest
+from idps.inputs import View, find_field, picture_digest, take_view
 from idps.sheets import FILE, read_sheet
 from idps.training.data_sheets import FRAMES, number_in, read_boxes, read_findings
 from idps.training.labels.truth import read_keyed

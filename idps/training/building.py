@@ -10,14 +10,13 @@ from typing import TypeVar
 from numpy.typing import NDArray
 from torch import nn
 
-from idps.bundle import CARD, DEPTH, NETWORK, RULES, SEEN, WEIGHTS, Bundle
+from idps.core import CARD, DEPTH, NETWORK, RULES, SEEN, WEIGHTS, Bundle, Provenance
 from idps.errors import InputError, UsageError
-from idps.network import open_runtime
-from idps.network.torch_runtime import TorchRuntime
-from idps.seen import Seen
+from idps.network import TorchRuntime, open_runtime
 from idps.training.boxes import BoxedFrame, read_boxed_frames
 from idps.training.calibration import REBUILT_RULES, Calibration, calibrate, measure_views
 from idps.training.card import write_card
+from idps.training.checkpoints import CheckpointStore
 from idps.training.classifier import KindMixture, train_classifier
 from idps.training.examples import Example
 from idps.training.export import export, export_classifier
@@ -27,7 +26,6 @@ from idps.training.other_frames import OtherFrame, read_other_frames
 from idps.training.recipe import Mixture, train_network
 from idps.training.summary import Trained
 from idps.training.weak_labels import from_boxes
-from idps.training.workshop import Workshop
 from idps.version import __version__
 
 PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
@@ -93,7 +91,7 @@ def rebuild(
     if folds and len(numbers) < 3:
         raise InputError(f"--folds needs at least three folds in {options.data / 'frames.csv'}")
     sets = {fold: data.without(fold) for fold in (*(numbers if folds else ()), None)}
-    workshop = Workshop(folds or options.out, options.progress)
+    checkpoints = CheckpointStore(folds or options.out, options.progress)
     plan = Schedule(
         steps=options.steps or _STEPS,
         rate=_RATE,
@@ -104,7 +102,7 @@ def rebuild(
     start = PRETRAINED.read_bytes()
     if pretrain_steps:
         first = replace(plan, steps=pretrain_steps, rate=_PRETRAINING_RATE)
-        start = workshop.once("Simulation", b"", first, partial(train_network, None, Mixture()))
+        start = checkpoints.once("Simulation", b"", first, partial(train_network, None, Mixture()))
     teacher = TorchRuntime(start, plan.device)
 
     @cache
@@ -117,13 +115,15 @@ def rebuild(
 
     def train(stage: str, used: TrainingSet) -> dict[str, bytes]:
         inputs = used.digest()
-        files = export(workshop.once(stage, start + inputs, plan, partial(network, used)))
+        files = export(checkpoints.once(stage, start + inputs, plan, partial(network, used)))
         if not used.others:
             return files | Bundle.load().classifier_files
         steps = max(round(plan.steps * _CLASSIFIER_SHARE), 1)
         short = replace(plan, steps=steps, rate=_CLASSIFIER_RATE)
         job = partial(train_classifier, KindMixture(used.frames, used.others))
-        return files | export_classifier(workshop.once(f"{stage}, classifier", inputs, short, job))
+        return files | export_classifier(
+            checkpoints.once(f"{stage}, classifier", inputs, short, job)
+        )
 
     networks = {n: train("Training" if n is None else f"Fold {n}", s) for n, s in sets.items()}
     name = "idps-oesophagus" if hold_out is None else f"fold-{hold_out}"

@@ -14,8 +14,7 @@ from idps.core import FEATURES, Rules
 from idps.errors import InputError
 from idps.inputs import View, read_image, take_view
 from idps.network import Runtime, predict_maps
-from idps.reading import read_view
-from idps.simulator.canvas import Canvas, tint
+from idps.simulator import Canvas, tint
 from idps.training.augmentation import darkened, real_shading, reprocessed
 from idps.training.boxes import TRAINING_VIEW, BoxedFrame
 from idps.training.other_frames import OtherFrame

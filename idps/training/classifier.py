@@ -10,10 +10,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from idps.network.architecture import FrameClassifier
-from idps.network.layout import CLASSIFIER_SIZE, FRAME_KINDS, REGION_STRIDE
-from idps.simulator import Scene, artefacts, simulate, simulate_impostor, tissue
-from idps.simulator.canvas import Canvas, smoothstep, tint
+from idps.network import CLASSIFIER_SIZE, FRAME_KINDS, REGION_STRIDE, FrameClassifier
+from idps.simulator import (
+    Canvas,
+    Scene,
+    artefacts,
+    simulate,
+    simulate_impostor,
+    smoothstep,
+    tint,
+    tissue,
+)
 from idps.training import negatives
 from idps.training.augmentation import (
     Picture,

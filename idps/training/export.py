@@ -8,9 +8,8 @@ import onnx
 import torch
 from safetensors.torch import save
 
-from idps.bundle import CLASSIFIER, CLASSIFIER_WEIGHTS, NETWORK, WEIGHTS
-from idps.network.layout import CLASSIFIER_SIZE, STRIDE
-from idps.network.torch_runtime import load_module
+from idps.core import CLASSIFIER, CLASSIFIER_WEIGHTS, NETWORK, WEIGHTS
+from idps.network import CLASSIFIER_SIZE, STRIDE, load_module
 from idps.training.loop import portable_weights
 
 

@@ -9,9 +9,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from idps.simulator import artefacts, tissue
-from idps.simulator.canvas import Canvas, Plane, smoothstep, tint
-from idps.simulator.impostors import pit_pattern
+from idps.simulator import Canvas, Plane, artefacts, pit_pattern, smoothstep, tint, tissue
 from idps.training.augmentation import Picture, darkened, random_view, warp
 from idps.training.other_frames import OtherFrame
 

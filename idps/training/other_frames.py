@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from idps.errors import InputError
 from idps.inputs import View, find_field, read_image, take_view
 from idps.training.boxes import BoxedFrame, read_splits
-from idps.training.sheets import BOXES, FRAMES, read_boxes
+from idps.training.data_sheets import BOXES, FRAMES, read_boxes
 
 _SIZE = 576
 
@@ -56,7 +56,7 @@ def read_other_frames(folder: Path, encoding: str | None = None) -> list[OtherFr
 
 
 def filled(view: View) -> NDArray[np.uint8]:
-    """The view with the colours of its edge continued outwards, so that its shape cannot be seen."""
+    """The view with the colours of its edge continued outwards, to hide its shape."""
     known = cv2.erode(view.inside.view(np.uint8), np.ones((5, 5), np.uint8))
     size = [side // 8 + 1 for side in known.shape[::-1]]
     unknown = cv2.resize(255 - 255 * known, size, interpolation=cv2.INTER_AREA)

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from idps.network.layout import REGION_STRIDE
-from idps.parallel import count_workers
+from idps.base import count_workers
+from idps.network import REGION_STRIDE
 from idps.training.loop import Batch, Schedule
 
 Maker = Callable[[np.random.Generator], dict[str, NDArray]]

@@ -9,11 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from idps.network.architecture import Network
-from idps.network.layout import REGION_STRIDE
-from idps.network.torch_runtime import load_network
-from idps.simulator import camera, simulate
-from idps.simulator.canvas import Canvas
+from idps.network import REGION_STRIDE, Network, load_network
+from idps.simulator import Canvas, camera, simulate
 from idps.training import augmentation, negatives
 from idps.training.boxes import TRAINING_VIEW, BoxedFrame
 from idps.training.examples import (

@@ -66,7 +66,7 @@ def tune(
     progress: Progress,
 ) -> Network:
     """Go on from these weights, which also stand in for the labels that are missing."""
-    own, simulations, size = Lessons(lessons), Simulations(view_size), regime.crop_px
+    own, simulations, size = LabelledSupply(lessons), Simulations(view_size), regime.crop_px
 
     def batch(rng: np.random.Generator) -> list[dict[str, NDArray]]:
         kept = {"kept": np.array(regime.kept, np.float32)}

@@ -13,6 +13,7 @@ from torch.nn import functional
 from idps.core.gastric_findings import FINDINGS, PLANE_COUNT, PLANES
 from idps.network import Network, load_network
 from idps.training.export import weights_of
+from idps.training.gastric.targets import UNLABELLED, GastricExample
 from idps.training.loop import Progress, Schedule, forward, optimise, stacked
 
 _PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
