@@ -1,4 +1,5 @@
 from .architecture import FrameClassifier as FrameClassifier
+from .architecture import KindHead as KindHead
 from .architecture import Network as Network
 from .classifier import classify_frame as classify_frame
 from .devices import DEVICES as DEVICES

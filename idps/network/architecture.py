@@ -68,14 +68,52 @@ class Network(SegmentationModel):
         return vessel, self.region_head(context)
 
 
+class KindHead(nn.Module):
+    """Pooled features in, and two sets of logits of `FRAME_KINDS` out.
+
+    The hidden layer rejects more unmagnified NBI, and the linear probe keeps more unusual lesions.
+    """
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(features))
+        self.register_buffer("deviation", torch.ones(features))
+        self.dropout = nn.Dropout(0.1)
+        self.linear = nn.Linear(features, len(FRAME_KINDS))
+        self.hidden = nn.Sequential(
+            nn.Linear(features, 128), nn.ReLU(), nn.Dropout(0.3), nn.Linear(128, len(FRAME_KINDS))
+        )
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        scores = self.dropout((features - self.mean) / self.deviation)
+        return self.linear(scores), self.hidden(scores)
+
+
 class FrameClassifier(nn.Module):
-    """Thumbnails in, uint8 (batch, height, width, 3), and the logits of `FRAME_KINDS` out."""
+    """Thumbnails in, uint8 (batch, height, width, 3), and the logits of `FRAME_KINDS` out.
+
+    The encoder keeps its ImageNet weights, since a few dozen frames are too few to train it on.
+    """
 
     def __init__(self, *, pretrained: bool = False) -> None:
         super().__init__()
         self.encoder = timm.create_model(ENCODER, pretrained=pretrained, features_only=True)
-        self.kind_head = nn.Linear(self.encoder.feature_info.channels()[-1], len(FRAME_KINDS))
+        *early, last = self.encoder.feature_info.channels()
+        self.kind_head = KindHead(2 * sum(early) + last)
+
+    def pooled(self, pictures: Tensor) -> Tensor:
+        """The mean of every stage's channels, and the deviation of all but the last stage's."""
+        stages = self.encoder((pictures.permute(0, 3, 1, 2).to(torch.float32) - 114) / 58)
+        means = [stage.mean((2, 3), keepdim=True) for stage in stages]
+        spreads = [
+            (stage - mean).square().mean((2, 3), keepdim=True).sqrt()
+            for stage, mean in zip(stages[:-1], means, strict=False)
+        ]
+        return torch.cat(means + spreads, 1).flatten(1)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor]:
-        scaled = (pictures.permute(0, 3, 1, 2).to(torch.float32) - 114) / 58  # as ImageNet
-        return (self.kind_head(self.encoder(scaled)[-1].mean((2, 3))),)
+        linear, hidden = self.kind_head(self.pooled(pictures))
+        return (0.4 * linear + 0.6 * hidden,)

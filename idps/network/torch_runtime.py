@@ -41,7 +41,7 @@ def load_module(weights: bytes) -> nn.Module:
     from idps.network.architecture import FrameClassifier
 
     state = load(weights)
-    if "kind_head.bias" not in state:
+    if "kind_head.mean" not in state:
         return load_network(weights)
     classifier = FrameClassifier()
     classifier.load_state_dict(state)

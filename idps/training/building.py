@@ -1,6 +1,7 @@
 """Rebuild a model from boxed frames, starting from weights that have seen no real frame."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -12,28 +13,30 @@ from torch import nn
 
 from idps.core import CARD, DEPTH, NETWORK, RULES, SEEN, WEIGHTS, Bundle, Provenance
 from idps.errors import InputError, UsageError
-from idps.network import TorchRuntime, open_runtime
+from idps.network import FrameClassifier, TorchRuntime, open_runtime
 from idps.training.boxes import BoxedFrame, read_boxed_frames
 from idps.training.calibration import REBUILT_RULES, Calibration, calibrate, measure_views
 from idps.training.card import write_card
 from idps.training.checkpoints import CheckpointStore
-from idps.training.classifier import KindMixture, train_classifier
 from idps.training.examples import Example
 from idps.training.export import export, export_classifier
+from idps.training.kind_probe import Embedded, embed, fit_head
 from idps.training.loop import Progress, Schedule
-from idps.training.options import Options
+from idps.training.options import Options, told
 from idps.training.other_frames import OtherFrame, read_other_frames
 from idps.training.recipe import Mixture, train_network
 from idps.training.summary import Trained
+from idps.training.thumbnails import KindMixture
 from idps.training.weak_labels import from_boxes
 from idps.version import __version__
 
 PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
 """The network after simulation alone. It has seen no real frame, so any fold can start from it."""
 
-_STEPS = 8000
-_CLASSIFIER_SHARE = 0.25  # of the steps
-_PRETRAINING_RATE, _RATE, _CLASSIFIER_RATE = 2.5e-3, 1.5e-3, 6e-4
+_STEPS = 2600
+_PRETRAINING_RATE, _RATE = 2.5e-3, 1.3e-3
+_THUMBNAIL_SEEDS = 900
+HEAD_SCHEDULE = Schedule(steps=1000, rate=2e-3)
 
 Frame = TypeVar("Frame", BoxedFrame, OtherFrame)
 
@@ -55,6 +58,15 @@ class TrainingSet:
         if self.others and not rest.others:
             raise UsageError(f"The other frames are all in fold {fold}. Give them several folds.")
         return rest
+
+    def only(self, fold: int) -> "TrainingSet":
+        """The frames of one fold."""
+        others = [frame for frame in self.others if frame.fold == fold]
+        if not others:
+            raise InputError(
+                f"None of the other frames is in fold {fold}. Give both the same folds."
+            )
+        return TrainingSet([frame for frame in self.frames if frame.fold == fold], others)
 
     def digest(self) -> bytes:
         arrays: Iterable[NDArray] = (
@@ -113,19 +125,34 @@ def rebuild(
         mixture = Mixture(used.frames, [example(frame) for frame in used.frames], used.others)
         return train_network(start, mixture, schedule, path, report)
 
-    def train(stage: str, used: TrainingSet) -> dict[str, bytes]:
-        inputs = used.digest()
-        files = export(checkpoints.once(stage, start + inputs, plan, partial(network, used)))
-        if not used.others:
+    encoder = cache(lambda: FrameClassifier(pretrained=True).eval())
+    # Each thumbnail is made from the frames of one fold, so that every other fold can use it.
+    parts = {n: data.only(n) for n in numbers} if folds and data.others else {None: data}
+
+    @cache
+    def embedded(part: int | None) -> Embedded:
+        first = list(parts).index(part) + len(parts) * _THUMBNAIL_SEEDS * plan.seed
+        count = math.ceil(min(_THUMBNAIL_SEEDS, plan.steps) / len(parts))
+        seeds = told(
+            options.progress, "Thumbnails", range(first, first + count * len(parts), len(parts))
+        )
+        return embed(encoder(), KindMixture(parts[part].frames, parts[part].others), seeds)
+
+    def head(fold: int | None, schedule: Schedule, path: Path, report: Progress) -> nn.Module:
+        used = [embedded(part) for part in parts if fold is None or part != fold]
+        return fit_head(encoder(), used, schedule, path, report)
+
+    def train(fold: int | None) -> dict[str, bytes]:
+        stage, inputs = "Training" if fold is None else f"Fold {fold}", sets[fold].digest()
+        files = export(checkpoints.once(stage, start + inputs, plan, partial(network, sets[fold])))
+        if not data.others:
             return files | Bundle.load().classifier_files
-        steps = max(round(plan.steps * _CLASSIFIER_SHARE), 1)
-        short = replace(plan, steps=steps, rate=_CLASSIFIER_RATE)
-        job = partial(train_classifier, KindMixture(used.frames, used.others))
+        short = replace(HEAD_SCHEDULE, steps=min(HEAD_SCHEDULE.steps, plan.steps), seed=plan.seed)
         return files | export_classifier(
-            checkpoints.once(f"{stage}, classifier", inputs, short, job)
+            checkpoints.once(f"{stage}, frame classifier", inputs, short, partial(head, fold))
         )
 
-    networks = {n: train("Training" if n is None else f"Fold {n}", s) for n, s in sets.items()}
+    networks = {fold: train(fold) for fold in sets}
     name = "idps-oesophagus" if hold_out is None else f"fold-{hold_out}"
     bundles = assemble(name, networks, data, plan)
     for fold, bundle in bundles.items():

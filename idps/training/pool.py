@@ -20,9 +20,10 @@ from idps.network import REGION_STRIDE
 from idps.training.loop import Batch, Schedule
 
 Maker = Callable[[np.random.Generator], dict[str, NDArray]]
-"""Makes some frames, stacked. "corners" holds rows and columns of cells where crops may start."""
+"""Makes a frame's arrays. "corners" holds the rows and columns of cells where crops may start."""
 
-_FULL_SIZE, _COARSE = ("picture", "vessel", "vessel_trust"), ("regions", "region_trust", "labels")
+_COARSE = ("regions", "region_trust", "labels")
+_JITTER = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +31,11 @@ class Pool:
     """The batches of a training run.
 
     Attributes:
-        make: Gives new frames.
-        held: How many of its results the pool holds.
+        make: Gives a new frame.
+        held: How many frames the pool holds.
         renewal: How many of them are replaced in each step.
         crops: How many crops make a batch.
         crop_px: The side of a crop.
-        jitter: The strength of the random changes of colour.
     """
 
     make: Maker
@@ -43,7 +43,6 @@ class Pool:
     renewal: float
     crops: int
     crop_px: int
-    jitter: float
 
     def __call__(self, schedule: Schedule, start: int) -> Iterator[Batch]:
         steps, on_gpu = schedule.steps - start, schedule.device == "cuda"
@@ -64,9 +63,7 @@ class Pool:
                         pool[name] = frames.new_empty(shape, device=schedule.device)
                     pool[name][taken % self.held].copy_(frames, non_blocking=True)
                 taken += 1
-            yield self._batch(
-                {name: all_[:taken].flatten(0, 1) for name, all_ in pool.items()}, random
-            )
+            yield self._batch({name: all_[:taken] for name, all_ in pool.items()}, random)
 
     def _batch(self, pool: Batch, random: torch.Generator) -> Batch:
         pick = partial(torch.randint, generator=random, device=random.device)
@@ -86,15 +83,13 @@ class Pool:
             if name in _COARSE:
                 batch[name] = frames[frame, :, *coarse].permute(0, 3, 1, 2).float()
             else:
-                batch[name] = (
-                    frames[frame, *fine] if name in _FULL_SIZE else frames[chosen]
-                ).float()
+                batch[name] = frames[frame, *fine].float()
         return batch | {"picture": self._recoloured(batch["picture"], random)}
 
     def _recoloured(self, pictures: Tensor, random: torch.Generator) -> Tensor:
         """Another saturation, contrast and colour cast for each crop."""
         change = torch.randn((self.crops, 1, 1, 5), generator=random, device=random.device)
-        saturation, contrast, cast = (change * self.jitter).split([1, 1, 3], -1)
+        saturation, contrast, cast = (change * _JITTER).split([1, 1, 3], -1)
         grey, mean = pictures.mean(-1, keepdim=True), pictures.mean((1, 2, 3), keepdim=True)
         pictures = grey.lerp(pictures, saturation.exp())
         return (mean.lerp(pictures, contrast.exp()) * (1 + cast / 4)).clamp_(0, 255)

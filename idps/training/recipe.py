@@ -82,7 +82,7 @@ class Mixture:
         arrays = with_background_labels(example, worst).levelled().arrays()
         arrays["vessel_trust"] *= topology_weight(arrays["vessel"])
         arrays["corners"] = _corners(example, rng, crop_px)
-        return {name: array[None] for name, array in arrays.items()}
+        return arrays
 
     def _real(self, canvas: Canvas) -> tuple[Example, int]:
         rng = canvas.rng
@@ -138,7 +138,7 @@ def train_network(
     network = load_network(start) if start else Network(pretrained=True)
     crops, side, renewal = _BATCHES[schedule.device]
     make = partial(mixture, crop_px=side)
-    pool = Pool(make=make, held=480, renewal=renewal, crops=crops, crop_px=side, jitter=0.1)
+    pool = Pool(make=make, held=480, renewal=renewal, crops=crops, crop_px=side)
     return optimise(network, taught, pool, schedule, checkpoint, progress)
 
 

@@ -1,16 +1,13 @@
-"""Train the frame classifier. Every kind goes through the same processors and field shapes."""
+"""The frame classifier's examples. All kinds go through the same processors and field shapes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from idps.network import CLASSIFIER_SIZE, FRAME_KINDS, REGION_STRIDE, FrameClassifier
+from idps.network import CLASSIFIER_SIZE, FRAME_KINDS
 from idps.simulator import (
     Canvas,
     Scene,
@@ -33,18 +30,16 @@ from idps.training.augmentation import (
     warp,
 )
 from idps.training.boxes import BoxedFrame
-from idps.training.loop import Batch, Progress, Schedule, forward, optimise
 from idps.training.other_frames import OtherFrame, filled
-from idps.training.pool import Pool
 from idps.training.supply import training_seed
 
 Labelled = tuple[Picture, tuple[str, ...]]
 """An image, and the kinds that are right for it. There are two where either would do."""
 
 _SIZE = (480, 416)
-_STORED_PX = 320
+_RIM_PX = 16
+_STORED_PX = CLASSIFIER_SIZE + 2 * _RIM_PX
 _REAL_SHARE = 0.62
-_SMOOTHING = 0.02
 
 
 class KindMixture:
@@ -57,7 +52,8 @@ class KindMixture:
             for frame in frames
         ]
 
-    def __call__(self, rng: np.random.Generator) -> dict[str, NDArray]:
+    def __call__(self, rng: np.random.Generator) -> tuple[Picture, NDArray[np.bool_]]:
+        """Thumbnails, and for each of them which of `FRAME_KINDS` are right."""
         canvas = Canvas(rng, *_SIZE)
         first, second = self._magnified(canvas), self._real_view(canvas)
         made = [
@@ -67,12 +63,11 @@ class KindMixture:
             _spoilt(canvas, second[0]) if canvas.chance(0.6) else _swapped(first[0]),
             *(self._negative(canvas, second[0]) for _ in range(5)),
         ]
-        cells = (_STORED_PX - CLASSIFIER_SIZE) // REGION_STRIDE + 1
-        return {
-            "picture": np.stack([_stored(canvas, picture) for picture, _ in made]),
-            "kinds": np.array([[kind in kinds for kind in FRAME_KINDS] for _, kinds in made]),
-            "corners": rng.integers(cells, size=(len(made), 8, 2)),
-        }
+        thumbnails = [
+            _stored(canvas, picture)[_RIM_PX:-_RIM_PX, _RIM_PX:-_RIM_PX] for picture, _ in made
+        ]
+        allowed = [[kind in kinds for kind in FRAME_KINDS] for _, kinds in made]
+        return np.stack(thumbnails), np.array(allowed)
 
     def _real_view(self, canvas: Canvas) -> Labelled:
         picture = self._real[canvas.rng.integers(len(self._real))]
@@ -125,22 +120,6 @@ class KindMixture:
             doubt = ("spoilt",) if kinds == ("other",) else ()
             return _spoilt(canvas, picture, colourless=False)[0], (*kinds, *doubt)
         return picture, kinds
-
-
-def train_classifier(
-    mixture: KindMixture, schedule: Schedule, checkpoint: Path, progress: Progress
-) -> FrameClassifier:
-    """Fine-tune an ImageNet encoder, which this downloads."""
-    torch.manual_seed(schedule.seed)
-    pool = Pool(make=mixture, held=600, renewal=0.5, crops=96, crop_px=CLASSIFIER_SIZE, jitter=0.1)
-    classifier = FrameClassifier(pretrained=True)
-    return optimise(classifier, _objective, pool, schedule, checkpoint, progress)
-
-
-def _objective(classifier: FrameClassifier, batch: Batch) -> dict[str, Tensor]:
-    logs = forward(classifier, batch["picture"])[0].log_softmax(1)
-    allowed = (logs - 1e4 * (1 - batch["kinds"])).logsumexp(1)
-    return {"kind": -(1 - _SMOOTHING) * allowed.mean() - _SMOOTHING * logs.mean()}
 
 
 def _swapped(picture: Picture) -> Labelled:
