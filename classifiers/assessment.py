@@ -63,6 +63,8 @@ class QualityThresholds:
 
     Attributes:
         min_magnified: Below this sum of usable, spoilt and swapped, a frame is not ME-NBI.
+        surely_magnified, min_spoilt: Below the first for that sum, and the second for spoilt and
+            swapped, a frame is ME-NBI only if the segmentation network finds IPCLs in it.
         min_usable: Below this probability of usable, a magnified view is spoilt.
         min_field_px: The least width of the field in the source.
         blue_range, max_pink, min_spread, max_blue_spread: The colours of narrow-band light, for a
@@ -74,6 +76,8 @@ class QualityThresholds:
     """
 
     min_magnified: float = 0.2
+    surely_magnified: float = 0.85
+    min_spoilt: float = 0.2
     min_usable: float = 0.5
     min_field_px: int = 250
     max_dark: float = 0.7
@@ -151,9 +155,24 @@ def after_waivers(
 
 def _image_fault(frame: Assessment, thresholds: QualityThresholds) -> RejectionReason | None:
     kinds, metrics = frame.kinds, frame.metrics
-    if kinds and kinds.usable + kinds.spoilt + kinds.swapped < thresholds.min_magnified:
-        is_white_light = kinds.white_light >= kinds.other
-        return RejectionReason.NOT_NARROW_BAND if is_white_light else RejectionReason.NO_IPCLS
+    if not kinds:
+        return _quality_fault(frame, thresholds)
+    damaged = kinds.spoilt + kinds.swapped
+    is_white_light = kinds.white_light >= kinds.other
+    other_kind = RejectionReason.NOT_NARROW_BAND if is_white_light else RejectionReason.NO_IPCLS
+    if kinds.usable + damaged < thresholds.min_magnified:
+        return other_kind
+    if kinds.usable + damaged < thresholds.surely_magnified and damaged < thresholds.min_spoilt:
+        # The image is clear, so if it is ME-NBI the segmentation network will find IPCLs in it.
+        if not metrics:
+            return None
+        if not _has_ipcls(metrics, thresholds):
+            return other_kind
+    return _quality_fault(frame, thresholds)
+
+
+def _quality_fault(frame: Assessment, thresholds: QualityThresholds) -> RejectionReason | None:
+    kinds, metrics = frame.kinds, frame.metrics
     if frame.field_px < thresholds.min_field_px:
         return RejectionReason.TOO_SMALL
     if metrics and not metrics.dark <= thresholds.max_dark:
@@ -170,10 +189,7 @@ def _mucosa_fault(
     metrics: QualityMetrics, thresholds: QualityThresholds, *, classified: bool
 ) -> RejectionReason | None:
     """Without a frame classifier, colours and IPCLs must also tell what kind of frame it is."""
-    has_ipcls = (
-        metrics.squamous >= thresholds.min_squamous
-        and metrics.ipcl_length >= thresholds.min_ipcl_length
-    )
+    has_ipcls = _has_ipcls(metrics, thresholds)
     if not classified and not _has_narrow_band_colours(metrics, thresholds):
         return RejectionReason.DISCOLOURED if has_ipcls else RejectionReason.NOT_NARROW_BAND
     if not (
@@ -186,6 +202,13 @@ def _mucosa_fault(
     if classified:
         return RejectionReason.UNCLEAR_IPCLS
     return RejectionReason.OBSCURED if metrics.red >= _BLOODY else RejectionReason.NO_IPCLS
+
+
+def _has_ipcls(metrics: QualityMetrics, thresholds: QualityThresholds) -> bool:
+    return (
+        metrics.squamous >= thresholds.min_squamous
+        and metrics.ipcl_length >= thresholds.min_ipcl_length
+    )
 
 
 def _has_narrow_band_colours(metrics: QualityMetrics, thresholds: QualityThresholds) -> bool:

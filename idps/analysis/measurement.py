@@ -80,6 +80,7 @@ def read_view(
     )
     worst = int(vessel_types.max(initial=0))
     features = frame_features(
+        vessels=found.tracing.vessels,
         branches=found.branches,
         branch_types=found.branch_types,
         types=found.types,
@@ -88,6 +89,7 @@ def read_view(
         colours=classifiers.mucosa_colours(view.picture, found.assessable & ~found.mask),
         flatness=classifiers.flatness(maps.coarse("relief"), found.surface[_CELLS]),
         view_size=rules.view_size,
+        version=rules.feature_version,
     )
     left, top = view.field.box[:2]
     return Measurement(

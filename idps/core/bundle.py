@@ -151,6 +151,8 @@ class Bundle:
         acceptance = replace(
             rules.acceptance,
             min_magnified=shipped.rules.acceptance.min_magnified,
+            surely_magnified=shipped.rules.acceptance.surely_magnified,
+            min_spoilt=shipped.rules.acceptance.min_spoilt,
             min_usable=shipped.rules.acceptance.min_usable,
             max_spoilt_for_negative=shipped.rules.acceptance.max_spoilt_for_negative,
         )

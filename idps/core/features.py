@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from ava import Ava
 from ava.areas import longest_span
 from classifiers import Colours
-from vessel import Branches
+from vessel import Branches, Vessels
 
 _B1, _B2, _B3 = 2, 3, 4
 _CLUSTER_CELLS = 72  # across the field
 _CLUSTER_GAP_CELLS = 5
+_LOOP_SPAN = 0.05  # field widths; at twice this, a vessel is no longer a loop
+_KNOT_LENGTH = 1.5  # diameters
 
 
 @dataclass(frozen=True)
@@ -71,15 +73,21 @@ FEATURES = (
         "Cyclization",
         "share",
         -1,
-        "How nearly the vessels turn back on themselves: 0 for lines, 1 for hairpins and rings.",
+        "The share of the vessels that form loops: 0 for lines and nets, 1 for small hairpins.",
     ),
-    Feature("ava_area", "AVA area", "field widths²", 1, "The area of the largest avascular area."),
+    Feature(
+        "ava_area",
+        "AVA area",
+        "field widths²",
+        1,
+        "The area of the largest avascular area that B1 loops do not ring.",
+    ),
     Feature(
         "ava_major_axis",
         "AVA major axis",
         "field widths",
         1,
-        "The length of the longest avascular area.",
+        "The length of the longest avascular area that B1 loops do not ring.",
     ),
     Feature(
         "vessel_density",
@@ -100,6 +108,7 @@ FEATURES = (
 
 def frame_features(
     *,
+    vessels: Vessels,
     branches: Branches,
     branch_types: NDArray[np.uint8],
     types: NDArray[np.uint8],
@@ -108,16 +117,25 @@ def frame_features(
     colours: Colours,
     flatness: float,
     view_size: int,
+    version: int,
 ) -> dict[str, float | None]:
     """The features of one view, with None for what it cannot tell. docs/features.md has formulas.
 
     Diameter, tortuosity and cyclization are of the type B vessels, or of all if none is type B.
-    `view_size` is how many pixels count as one field width.
+    `view_size` is how many pixels count as one field width. `version` 1 is that of models from
+    release 0.2.0, which counted every AVA and took cyclization branch by branch.
     """
     length, abnormal = branches.length, branch_types >= _B1
     counted = length * abnormal if abnormal.any() else length
-    loopiness = np.where(branches.in_loop, 1, np.minimum(branches.sweep / np.pi, 1))
     seen = 1.0 if len(branches) or avas else np.nan
+    if version == 1:
+        turned = np.where(branches.in_loop, 1, np.minimum(branches.sweep / np.pi, 1))
+        cyclization = _ratio(counted @ turned, counted.sum())
+    else:
+        area = branches.area * (abnormal if abnormal.any() else 1)
+        loops = _loop_scores(vessels, branches, view_size)[branches.vessel]
+        cyclization = _ratio(area @ loops, area.sum())
+        avas = [found for found in avas if found.ring_type != _B1]
     values = {
         "flatness": flatness,
         "background_color": colours.brownish,
@@ -127,7 +145,7 @@ def frame_features(
         "b3_share": _ratio(counted @ (branch_types == _B3), counted.sum()),
         "diameter": _ratio(counted @ branches.diameter, counted.sum()) / view_size,
         "tortuosity": _ratio(branches.turning @ (counted > 0), counted.sum()) * view_size / 100,
-        "cyclization": _ratio(counted @ loopiness, counted.sum()),
+        "cyclization": cyclization,
         "ava_area": seen * max((area.area for area in avas), default=0) / view_size**2,
         "ava_major_axis": seen * max((area.major_axis for area in avas), default=0) / view_size,
         "vessel_density": _ratio(branches.area.sum(), assessable_px),
@@ -138,6 +156,18 @@ def frame_features(
 
 def _ratio(part: NDArray | float, whole: float) -> float:
     return float(part / whole) if whole else np.nan
+
+
+def _loop_scores(vessels: Vessels, branches: Branches, view_size: int) -> NDArray[np.float64]:
+    """From 0 to 1, how nearly each vessel is a loop: it turns back, within the size of a papilla.
+
+    A B2 net also bends and closes, but over a far larger span. A knot is a loop seen from above,
+    whose legs cannot be told apart.
+    """
+    sweep = np.bincount(branches.vessel, branches.sweep, len(vessels))
+    closed = (vessels.loops > 0) | (vessels.length < _KNOT_LENGTH * vessels.diameter)
+    span = np.hypot(vessels.right - vessels.left, vessels.bottom - vessels.top) / view_size
+    return np.where(closed, 1, np.minimum(sweep / np.pi, 1)) * np.clip(2 - span / _LOOP_SPAN, 0, 1)
 
 
 def _widest_cluster(mask: NDArray[np.bool_], view_size: int) -> float:

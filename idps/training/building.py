@@ -63,9 +63,7 @@ class TrainingSet:
         """The frames of one fold."""
         others = [frame for frame in self.others if frame.fold == fold]
         if not others:
-            raise InputError(
-                f"None of the other frames is in fold {fold}. Give both the same folds."
-            )
+            raise InputError(f"None of the other frames is in fold {fold}. Use the same folds.")
         return TrainingSet([frame for frame in self.frames if frame.fold == fold], others)
 
     def digest(self) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from classifiers import JES_TYPES
 from fitting import OutcomeModel, cohort
 from fitting.prior import SENSITIVITY
-from idps.training.boxes import BoxedFrame
+from idps.training.boxes import TRAINING_VIEW, BoxedFrame
 from idps.training.calibration import LEAST_FLATNESS_AUC, ZOOMS, Calibration
 from idps.training.loop import Schedule
 
@@ -29,9 +29,12 @@ For research. Not a medical device.
 
 ## Network
 
-A MobileNetV4 encoder, pretrained on ImageNet, with a light decoder. It was trained on simulated
-frames, then for {plan.steps} steps (seed {plan.seed}) on simulated frames and {len(frames)} real ones with
-typed boxes: {", ".join(f"{boxes[kind]} {kind}" for kind in JES_TYPES)}.
+A MobileNetV4 encoder, pretrained on ImageNet, with a light decoder. It sees the field at
+{TRAINING_VIEW} px. It was trained on simulated frames, then for {plan.steps} steps
+(seed {plan.seed}, {plan.device}) on simulated frames and {len(frames)} real ones with typed boxes:
+{", ".join(f"{boxes[kind]} {kind}" for kind in JES_TYPES)}.
+
+{_WITH_OTHERS.format(others) if others else _WITHOUT_OTHERS}
 
 Vessel masks on the real frames are model-labelled. Avascular areas, unassessable areas and flatness
 are learnt from simulation and from model-labelled real frames. Background colour is a fixed rule.
@@ -46,6 +49,13 @@ The call is SM2-3 from a probability of {depth.specification.threshold:.3f}, set
 {_prior(calibration) if calibration else _CARRIED_OVER}"""
 
 
+_WITH_OTHERS = """\
+Another {} real white-light frames gave it folds, shadows and examples of what is not ME-NBI. The
+frame classifier is a small head on a frozen ImageNet MobileNetV4, fitted on the same frames. Its
+examples of unmagnified NBI, columnar mucosa, dye and spoilt views were all made by software."""
+_WITHOUT_OTHERS = """\
+It has seen no real frame of anything else, so it may take folds and shadows for vessels. The frame
+classifier is the shipped model's, which may have seen any public frame that was held out here."""
 _CARRIED_OVER = """
 The prior is the shipped model's, whose card lists what it assumes. It was fitted on the errors of
 other networks, on public frames that may include any held out here. `idps train --folds` refits it.
@@ -76,21 +86,22 @@ These are figures of the simulation, not of patients.
 {_table("Share of lesions, by depth", cohort.DEPTHS, assumed)}
 
 - Given depth, the worst type, drawn nodules and a drawn AVA are independent.
-- Features come from real frames, measured by networks that never saw them, at zooms of
-  {min(ZOOMS):g} to {max(ZOOMS):g}. A frame with the lesion's true type gives the called type.
-  A second frame with that called type gives the features, except that a lesion called
-  B3 takes `b2_share` and `nonloop_extent` from any frame.
+- Features come from real frames, measured by networks that never saw them. Each frame gives
+  {len(ZOOMS)} views, at zooms of {min(ZOOMS):g} to {max(ZOOMS):g} and through simulated processors.
+  A third lie under real shadows, if there were white-light frames to take them from.
+- A lesion takes all its features from one view of a frame with its true type and surface, so
+  errors that come together stay together.
 - Each group of frames that may share a lesion is equally likely to lend its features.
 - Frames have no scale, so the wider half of the B2 frames stands for a B2 area of 4 mm or more.
 - Borrowed values are scattered log-normally, with these deviations: {scatter}.
 - A drawn AVA lies in a field {cohort.FIELD_WIDTH_MM[0]:g} to {cohort.FIELD_WIDTH_MM[1]:g} mm wide
   (uniform) and covers 50 to 90% of the circle on its major axis. A larger AVA in the frame is kept.
-- Flatness comes from a frame that is model-labelled nodular or flat, as the lesion was drawn;
-  its relief is scattered by 0.3. Flatness has weight only if it tells
-  nodular from flat with an AUC of {LEAST_FLATNESS_AUC:g}; over these frames and zooms the AUC is
+- Surfaces are model-labelled. Where no frame has both the type and the surface, another lends its
+  flatness. The relief is scattered by 0.3. Flatness has weight only if it tells
+  nodular from flat with an AUC of {LEAST_FLATNESS_AUC:g}; over these views the AUC is
   {calibration.flatness_auc:.2f}.
 
-The cohort inherits these errors, counted over frames and zooms:
+The cohort inherits these errors, counted over views:
 
 {_table("People's worst type", [f"Called {name}" for name in cohort.TYPES], called)}
 """

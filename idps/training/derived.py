@@ -22,7 +22,10 @@ def tuned_rules(start: Bundle, zoom: float, *, other_organ: bool) -> Rules:
     acceptance = start.rules.acceptance
     if other_organ:
         acceptance = replace(acceptance, min_squamous=NEVER_SQUAMOUS)
-    return replace(start.rules, acceptance=acceptance, waived=(), zoom=zoom)
+    version = Bundle.load().rules.feature_version  # The new model gets the shipped prior.
+    return replace(
+        start.rules, acceptance=acceptance, waived=(), zoom=zoom, feature_version=version
+    )
 
 
 def depth_note(start: Bundle, *, other_organ: bool) -> str:

@@ -78,8 +78,8 @@ def test_the_reason_for_each_kind_and_fault(metrics, no_classifier, usable, spoi
     ("kinds", "expected"),
     [
         ({"usable": 0.5, "other": 0.5}, None),
-        ({"usable": 0.49, "other": 0.51}, "obscured"),
-        ({"usable": 0.1, "spoilt": 0.05, "swapped": 0.06, "white_light": 0.79}, "obscured"),
+        ({"usable": 0.49, "spoilt": 0.51}, "obscured"),
+        ({"spoilt": 0.11, "swapped": 0.1, "white_light": 0.79}, "obscured"),
         ({"usable": 0.1, "spoilt": 0.09, "white_light": 0.41, "other": 0.4}, "not_narrow_band"),
         ({"usable": 0.1, "spoilt": 0.09, "white_light": 0.4, "other": 0.41}, "no_ipcls"),
         ({"usable": 0.3, "spoilt": 0.3, "swapped": 0.4}, "swapped"),
@@ -89,6 +89,25 @@ def test_the_reason_for_each_kind_and_fault(metrics, no_classifier, usable, spoi
 def test_the_classifier_decides_before_anything_is_measured(kinds, expected):
     frame = Assessment(kinds=KindProbabilities(**kinds))
     assert rejection_reason(frame, QualityThresholds()) == expected
+
+
+@pytest.mark.parametrize(
+    ("kinds", "before_segmenting", "with_ipcls", "without_ipcls"),
+    [
+        ({"usable": 0.3, "other": 0.7}, None, "obscured", "no_ipcls"),
+        ({"usable": 0.3, "white_light": 0.7}, None, "obscured", "not_narrow_band"),
+        ({"usable": 0.7, "spoilt": 0.1, "other": 0.2}, None, None, "no_ipcls"),
+        ({"usable": 0.5, "spoilt": 0.2, "other": 0.3}, None, None, "unclear_ipcls"),
+        ({"usable": 0.9, "other": 0.1}, None, None, "unclear_ipcls"),
+        ({"usable": 0.1, "spoilt": 0.2, "other": 0.7}, "obscured", "obscured", "obscured"),
+    ],
+)
+def test_ipcls_decide_a_clear_frame_of_doubtful_kind(
+    kinds, before_segmenting, with_ipcls, without_ipcls
+):
+    kinds = KindProbabilities(**kinds)
+    assert rejection_reason(Assessment(kinds=kinds), QualityThresholds()) == before_segmenting
+    assert (code("good", kinds), code("few IPCLs", kinds)) == (with_ipcls, without_ipcls)
 
 
 @pytest.mark.parametrize(
