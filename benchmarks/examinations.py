@@ -15,10 +15,10 @@ import numpy as np
 from PIL import Image
 
 import idps
-from benchmarks.changes import MORE_VIEWS, VIEWS, zoomed
 from benchmarks.held_out import Case, load_cases, print_table
 from idps import FrameResult
 from idps.training.boxes import read_splits
+from tests.frame_changes import MORE_VIEWS, VIEWS, zoomed
 
 OTHERS_IN_EXAMINATION = 40
 EXAMINATIONS_PER_FRAME = 5

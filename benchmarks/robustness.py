@@ -8,12 +8,12 @@ from itertools import product
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.changes import VIEWS, shaded
 from benchmarks.held_out import Case, load_cases, print_table, with_interval
 from idps.analysis.measurement import read_view
 from idps.inputs import find_field, read_image, take_view
 from idps.network import predict_maps
 from idps.network.orientation import Pose
+from tests.frame_changes import VIEWS, shaded
 
 SHADOWS_PER_FRAME = 12
 

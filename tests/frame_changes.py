@@ -1,4 +1,4 @@
-"""Changes to a real frame that the benchmarks share."""
+"""Changes to a real frame that tests and benchmarks share."""
 
 from collections.abc import Callable
 
