@@ -10,7 +10,9 @@ from classifiers.assessment import (
 )
 from classifiers.jes import JES_TYPES, Typing, type_branches, type_vessels
 from classifiers.reasons import RejectionReason
+from classifiers.sharpness import directional_sharpness, mean_sharpness
 from classifiers.surface import Colours, flatness, mucosa_colours
+from classifiers.thick_vessels import false_thick_vessels
 
 __all__ = [
     "JES_TYPES",
@@ -22,7 +24,10 @@ __all__ = [
     "RejectionReason",
     "Typing",
     "after_waivers",
+    "directional_sharpness",
+    "false_thick_vessels",
     "flatness",
+    "mean_sharpness",
     "mucosa_colours",
     "rejection_reason",
     "type_branches",

@@ -36,7 +36,7 @@ class QualityMetrics:
         dark: The share that is nearly black.
         glare: The share that is burnt out.
         assessable: The share in which vessels could be seen.
-        sharpness: How much of the vessels' contrast is in fine detail; about 0.5 in focus.
+        sharpness: How much of the vessels' contrast is in fine detail.
         squamous: The share of the assessable part that looks like magnified squamous mucosa.
         ipcl_length: The length of the vessels in such mucosa, in field widths.
         red: The median of log(red / green).

@@ -27,6 +27,7 @@ class Typing:
             Shorter pieces are engorged loops or clots.
         least_b2_length: How much B2 a frame must hold, so that a speck does not stage a lesion.
         least_b1_share: How much of the vessel length must be B1 in a frame with nothing worse.
+        least_b3_certainty: What `false_thick_vessels` asks of a B3 candidate; 0 asks nothing.
     """
 
     neighbours: float = 0.4
@@ -35,6 +36,7 @@ class Typing:
     least_b3_length: float = 45.0
     least_b2_length: float = 100.0
     least_b1_share: float = 0.15
+    least_b3_certainty: float = 0.0
 
 
 def type_branches(

@@ -139,6 +139,10 @@ def _share(plane: NDArray[np.bool_], view: View) -> float:
 
 def _find(view: View, maps: Maps, rules: Rules, unseen: NDArray[np.bool_]) -> _Findings:
     mask = (maps.vessel >= VESSEL_FROM) & ~unseen
+    if (least := rules.typing.least_b3_certainty) and mask.any():
+        mask &= ~classifiers.false_thick_vessels(
+            mask, maps.vessel, maps.fine("B3"), view.picture, view.inside, least_certainty=least
+        )
     # A vessel that the network can follow is evidence, even where it doubts the surroundings.
     hidden = view.inside & (unseen | (maps.fine("unassessable") > 0.5)) & ~mask
     tracing = trace(_tidied(mask, rules.view_scale), field=view.inside)
@@ -203,7 +207,7 @@ def _quality_metrics(
         dark=_share(dark, view),
         glare=_share(glare, view),
         assessable=float(assessable.sum() / total),
-        sharpness=_sharpness(view, found.mask, rules.view_scale),
+        sharpness=_sharpness(view, found.mask, glare, rules),
         squamous=float((squamous * assessable).sum() / max(assessable.sum(), 1)),
         ipcl_length=float(branches.length @ squamous[at_branches] / rules.view_size),
         red=light.red,
@@ -228,22 +232,13 @@ def _tidied(mask: NDArray[np.bool_], view_scale: float) -> NDArray[np.bool_]:
     return filled.view(np.bool_)
 
 
-def _sharpness(view: View, vessels: NDArray[np.bool_], view_scale: float) -> float:
-    """How much darker vessels are than their 7 px surroundings, over the same for 21 px.
-
-    It is measured at the base view size. Without vessels there is nothing to blur, and it is 1.
-    """
-    size = [max(round(side / view_scale), 1) for side in vessels.shape[::-1]]
-    green = cv2.resize(cv2.extractChannel(view.picture, 1), size)
-    mask, inside = (
-        cv2.resize(plane.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
-        for plane in (vessels, view.inside)
-    )
-    mask = mask & cv2.erode(inside, np.ones((21, 21), np.uint8))
-    if not mask.any():
-        return 1.0
-    own, near, far = (cv2.mean(cv2.blur(green, (n, n)), mask)[0] for n in (3, 7, 21))
-    return (near - own) / max(far - own, 1.0)
+def _sharpness(
+    view: View, vessels: NDArray[np.bool_], glare: NDArray[np.bool_], rules: Rules
+) -> float:
+    green = cv2.extractChannel(view.picture, 1)
+    if rules.feature_version == 1:
+        return classifiers.mean_sharpness(green, vessels, view.inside, rules.view_size)
+    return classifiers.directional_sharpness(green, vessels, view.inside & ~glare, rules.view_size)
 
 
 def _labels(

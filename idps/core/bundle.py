@@ -47,7 +47,7 @@ class Rules:
         kind: What the network finds: `VESSELS`, or a `GASTRIC` lesion and its findings.
         taught: The gastric findings that it has learnt. The others are unknown.
         view_size: The longer side of the field of view, in the pixels that the network sees.
-        feature_version: Which definitions of the features its depth model was fitted on.
+        feature_version: Which definitions of the features and of sharpness it was made for.
     """
 
     typing: Typing = field(default_factory=Typing)

@@ -19,7 +19,7 @@ from idps.training.calibration import REBUILT_RULES, Calibration, calibrate, mea
 from idps.training.card import write_card
 from idps.training.checkpoints import CheckpointStore
 from idps.training.examples import Example
-from idps.training.export import export, export_classifier
+from idps.training.export import export, export_classifier, mean_weights
 from idps.training.kind_probe import Embedded, embed, fit_head
 from idps.training.loop import Progress, Schedule
 from idps.training.options import Options, told
@@ -35,6 +35,7 @@ PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
 
 _STEPS = 2600
 _PRETRAINING_RATE, _RATE = 2.5e-3, 1.3e-3
+_FINAL_SHARE, _FINAL_RATE = 0.65, 1e-3
 _THUMBNAIL_SEEDS = 900
 HEAD_SCHEDULE = Schedule(steps=1000, rate=2e-3)
 
@@ -119,9 +120,11 @@ def rebuild(
     def example(frame: BoxedFrame) -> Example:
         return from_boxes(frame, teacher)
 
-    def network(used: TrainingSet, schedule: Schedule, path: Path, report: Progress) -> nn.Module:
+    def network(
+        first: bytes, used: TrainingSet, schedule: Schedule, path: Path, report: Progress
+    ) -> nn.Module:
         mixture = Mixture(used.frames, [example(frame) for frame in used.frames], used.others)
-        return train_network(start, mixture, schedule, path, report)
+        return train_network(first, mixture, schedule, path, report)
 
     encoder = cache(lambda: FrameClassifier(pretrained=True).eval())
     # Each thumbnail is made from the frames of one fold, so that every other fold can use it.
@@ -142,7 +145,13 @@ def rebuild(
 
     def train(fold: int | None) -> dict[str, bytes]:
         stage, inputs = "Training" if fold is None else f"Fold {fold}", sets[fold].digest()
-        files = export(checkpoints.once(stage, start + inputs, plan, partial(network, sets[fold])))
+        first, schedule = start, plan
+        if fold is None and networks:
+            # The mean of the folds' weights keeps what each has learnt.
+            first = mean_weights([files[WEIGHTS] for files in networks.values()])
+            schedule = replace(plan, steps=math.ceil(plan.steps * _FINAL_SHARE), rate=_FINAL_RATE)
+        job = partial(network, first, sets[fold])
+        files = export(checkpoints.once(stage, start + first + inputs, schedule, job))
         if not data.others:
             return files | Bundle.load().classifier_files
         short = replace(HEAD_SCHEDULE, steps=min(HEAD_SCHEDULE.steps, plan.steps), seed=plan.seed)
@@ -150,7 +159,9 @@ def rebuild(
             checkpoints.once(f"{stage}, frame classifier", inputs, short, partial(head, fold))
         )
 
-    networks = {fold: train(fold) for fold in sets}
+    networks: dict[int | None, dict[str, bytes]] = {}
+    for fold in sets:
+        networks[fold] = train(fold)
     name = "idps-oesophagus" if hold_out is None else f"fold-{hold_out}"
     bundles = assemble(name, networks, data, plan)
     for fold, bundle in bundles.items():

@@ -20,8 +20,10 @@ from idps.training.boxes import TRAINING_VIEW, BoxedFrame
 from idps.training.other_frames import OtherFrame
 
 REBUILT_RULES = Rules(
-    typing=Typing(least_b3_length=60, least_b2_length=130, least_b1_share=0.08),
-    acceptance=QualityThresholds(min_sharpness=0.36, min_squamous=0.3, min_ipcl_length=1.0),
+    typing=Typing(
+        least_b3_length=60, least_b2_length=130, least_b1_share=0.08, least_b3_certainty=0.76
+    ),
+    acceptance=QualityThresholds(min_sharpness=0.18, min_squamous=0.3, min_ipcl_length=1.0),
     view_size=TRAINING_VIEW,
     feature_version=2,
 )

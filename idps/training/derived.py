@@ -19,10 +19,11 @@ _NO_DEPTH = (
 
 def tuned_rules(start: Bundle, zoom: float, *, other_organ: bool) -> Rules:
     """Waivers go with the fit that they belong to. Another organ's model accepts no frame."""
-    acceptance = start.rules.acceptance
+    shipped = Bundle.load().rules  # The new model gets its prior, and so its definitions.
+    acceptance = replace(start.rules.acceptance, min_sharpness=shipped.acceptance.min_sharpness)
     if other_organ:
         acceptance = replace(acceptance, min_squamous=NEVER_SQUAMOUS)
-    version = Bundle.load().rules.feature_version  # The new model gets the shipped prior.
+    version = shipped.feature_version
     return replace(
         start.rules, acceptance=acceptance, waived=(), zoom=zoom, feature_version=version
     )

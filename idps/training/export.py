@@ -3,10 +3,11 @@
 import contextlib
 import io
 import warnings
+from collections.abc import Sequence
 
 import onnx
 import torch
-from safetensors.torch import save
+from safetensors.torch import load, save
 
 from idps.core import CLASSIFIER, CLASSIFIER_WEIGHTS, NETWORK, WEIGHTS
 from idps.network import CLASSIFIER_SIZE, STRIDE, load_module
@@ -17,6 +18,16 @@ def weights_of(network: torch.nn.Module) -> bytes:
     """The network as safetensors. Half precision is enough for the kernels."""
     state = portable_weights(network)
     return save({name: w.half() if w.ndim == 4 else w for name, w in state.items()})
+
+
+def mean_weights(networks: Sequence[bytes]) -> bytes:
+    """The mean of networks that were trained from the same starting weights."""
+    states = [load(weights) for weights in networks]
+    means = {
+        name: torch.stack([state[name] for state in states]).float().mean(0).to(value.dtype)
+        for name, value in states[0].items()
+    }
+    return save(means)
 
 
 def export(weights: bytes) -> dict[str, bytes]:

@@ -3,26 +3,33 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from idps import Analyzer, InputError, UsageError
-from idps.core.bundle import CARD, WEIGHTS
+from idps.core.bundle import CARD, WEIGHTS, Bundle
+from idps.network import FrameClassifier
 from idps.network.torch_runtime import load_network
+from idps.simulator import Scene, simulate, simulate_impostor
 from idps.training import building, loop, train
 from idps.training.building import PRETRAINED
-from idps.training.examples import crop
+from idps.training.examples import crop, from_simulation
+from idps.training.export import mean_weights
 from idps.training.loss import taught
-from idps.training.supply import Simulations
 
 
 def test_a_rebuild_starts_from_simulation_and_a_held_out_fold_has_no_say(
     boxed, tmp_path, monkeypatch
 ):
-    given, adapt = [], building.adapt
-    monkeypatch.setattr(building, "adapt", lambda *rest: given.append(rest) or adapt(*rest))
+    given, mixture, train_network = [], building.Mixture, building.train_network
+    monkeypatch.setattr(building, "Mixture", lambda *rest: given.append(rest) or mixture(*rest))
+    monkeypatch.setattr(
+        building, "train_network", lambda *rest: given.append(rest) or train_network(*rest)
+    )
     bundle = train(boxed, tmp_path / "model", steps=2, hold_out=0).bundle
-    ((start, frames, *_),) = given
+    (frames, *_), (start, *_) = given
     assert start == PRETRAINED.read_bytes() != bundle.files[WEIGHTS]
     assert [frame.path.stem for frame in frames] == list("345678")
+    assert bundle.rules.view_size == 768
     assert b"6 real ones" in bundle.files[CARD]
     assert not (tmp_path / "model" / "checkpoints").exists()
     analyzer = Analyzer(tmp_path / "model")
@@ -41,7 +48,7 @@ def test_the_shipped_model_knows_its_frames(data):
         assert seen.knows([frame.key], "trained")
         # Enlarging a small field rounds differently on each kind of processor.
         left, _, right, _ = frame.evidence.field.box
-        assert seen.knows([frame.digest], "trained") or right - left < 576
+        assert seen.knows([frame.digest], "trained") or right - left < 768
 
 
 def test_a_rebuild_never_starts_from_another_model(boxed, tmp_path):
@@ -49,12 +56,15 @@ def test_a_rebuild_never_starts_from_another_model(boxed, tmp_path):
         train(boxed, tmp_path / "model", model=tmp_path / "other", folds=tmp_path / "folds")
 
 
-def test_the_loss_falls_and_a_stopped_run_resumes(tmp_path, monkeypatch):
+def test_the_loss_falls_and_a_stopped_run_resumes_exactly(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_CHECKPOINT_EVERY", 20)
-    rng, supply, seen = np.random.default_rng(0), Simulations(), {}
-    batch = [crop(supply.take(rng), 96, rng, real=False) for _ in range(4)]
+    rng = np.random.default_rng(0)
+    example = from_simulation(simulate(1, Scene(artefacts=0), size=(576, 512))).levelled()
+    crops = [crop(example, 96, rng, real=False, spoil=False) for _ in range(4)]
 
-    def run(stop_at):
+    def run(checkpoint, stop_at=None):
+        seen = {}
+
         def note(step, terms):
             if step == stop_at:
                 raise KeyboardInterrupt
@@ -62,16 +72,52 @@ def test_the_loss_falls_and_a_stopped_run_resumes(tmp_path, monkeypatch):
 
         network = load_network(PRETRAINED.read_bytes())
         torch.nn.init.zeros_(network.segmentation_head[0].weight)
-        schedule = loop.Schedule(steps=30, rate=5e-3)
-        loop.optimise(network, taught, lambda _: batch, schedule, tmp_path / "checkpoint", note)
+        schedule, batches = loop.Schedule(steps=30, rate=5e-3), loop.stacked(lambda _: crops)
+        loop.optimise(network, taught, batches, schedule, tmp_path / checkpoint, note)
+        return seen
 
+    whole = run("whole")
+    assert whole[30] < 0.8 * whole[1]
     with pytest.raises(KeyboardInterrupt):
-        run(stop_at=22)
-    first = seen[1]
-    seen.clear()
-    run(stop_at=None)
-    assert list(seen) == list(range(21, 31))
-    assert seen[30] < 0.8 * first
+        run("stopped", stop_at=22)
+    assert run("stopped") == pytest.approx({step: whole[step] for step in range(21, 31)}, rel=1e-4)
+
+
+def test_other_frames_of_a_held_out_fold_reach_neither_network(boxed, tmp_path, monkeypatch):
+    others = tmp_path / "others"
+    (others / "frames").mkdir(parents=True)
+    for fold in range(3):
+        picture = simulate_impostor(fold, "white light", size=(288, 256)).picture
+        Image.fromarray(picture).save(others / "frames" / f"{fold}.png")
+    (others / "frames.csv").write_text("file,fold\n0.png,0\n1.png,1\n2.png,2\n")
+    (others / "boxes.csv").write_text("file,label,x1,y1,x2,y2\n1.png,polyp,100,100,160,150\n")
+    used = []
+
+    def spy(name):
+        real = getattr(building, name)
+
+        def note(frames, *rest):
+            used.append({frame.fold for frame in (*frames, *rest[-1])})
+            return real(frames, *rest)
+
+        monkeypatch.setattr(building, name, note)
+
+    spy("Mixture"), spy("KindMixture")
+    monkeypatch.setattr(building, "FrameClassifier", lambda pretrained: FrameClassifier())
+    bundle = train(boxed, tmp_path / "model", steps=2, hold_out=0, other_frames=others).bundle
+    assert used == [{1, 2}, {1, 2}]
+    assert b"Another 2 real white-light frames" in bundle.files[CARD]
+    assert bundle.classifier_files != Bundle.load().classifier_files
+    assert Analyzer(tmp_path / "model").analyze_frame(boxed / "frames" / "2.png").status != "failed"
+
+
+def test_the_mean_of_two_networks_lies_between_them():
+    first, second = PRETRAINED.read_bytes(), Bundle.load().files[WEIGHTS]
+    low, middle, high = (
+        load_network(weights).region_head[0].bias
+        for weights in (first, mean_weights([first, second]), second)
+    )
+    assert torch.allclose(middle, (low + high) / 2) and not torch.allclose(low, high)
 
 
 def test_a_fold_that_does_not_exist_or_splits_a_group_is_refused(boxed, tmp_path):
