@@ -58,6 +58,9 @@ def simulate(
         density += tissue.erosion(canvas)
     grey = tissue.texture(canvas) + (tissue.folds(canvas) if canvas.chance(0.4) else 0)
     density += veins + tint(grey, 1, 1, 1) + tissue.mottle(canvas)
+    if scene.mottling < 1:
+        density += (density.mean((0, 1)) - density) * np.float32(1 - scene.mottling)
+        veins *= np.float32(scene.mottling)
     # Blood on the surface has taken the 415 nm light already, so vessels under it show in red.
     under_blood = 1 + tint(
         bloodshot * canvas.between(0.3, 1.1) * (not scene.white_light), 0.5, -1, -1

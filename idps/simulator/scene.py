@@ -24,6 +24,7 @@ class Scene:
         nodular: Whether the surface has nodules.
         brownish: How brown the lesion is between its vessels, from 0 to 1.
         artefacts: How much glare, blood, mucus, bubbles, lumen and defocus, from 0 to 1.
+        mottling: How much the mucosa between the vessels varies, from 0 for not at all to 1.
         white_light: Light the mucosa with white light instead of narrow bands.
     """
 
@@ -35,6 +36,7 @@ class Scene:
     brownish: float = 0.6
     artefacts: float = 0.5
     white_light: bool = False
+    mottling: float = 1.0
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Scene":

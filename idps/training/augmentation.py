@@ -145,6 +145,11 @@ def reprocessed(canvas: Canvas, picture: Picture) -> Picture:
     return cv2.resize(picture, size, interpolation=cv2.INTER_CUBIC)
 
 
+def denoised(canvas: Canvas, picture: Picture) -> Picture:
+    """The image as noise reduction or video compression leaves it: smooth, with its edges kept."""
+    return cv2.bilateralFilter(picture, 7, canvas.between(10, 30), 3)
+
+
 def blurred(canvas: Canvas, picture: Picture, sigma: float) -> Picture:
     """Out of focus, or moved by a like amount. `sigma` is in the canvas's reference pixels."""
     if canvas.chance(0.55):

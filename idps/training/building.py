@@ -33,9 +33,11 @@ from idps.version import __version__
 PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
 """The network after simulation alone. It has seen no real frame, so any fold can start from it."""
 
-_STEPS = 2600
-_PRETRAINING_RATE, _RATE = 2.5e-3, 1.3e-3
-_FINAL_SHARE, _FINAL_RATE = 0.65, 1e-3
+_STEPS = 3000
+_PRETRAINING_RATE = 2.5e-3
+# The share of the steps and the learning rate, on small crops and then on wide ones.
+_STAGES = ((0.87, 1.3e-3), (0.13, 2e-4))
+_STAGES_AFTER_FOLDS = ((0.28, 1e-3), (0.37, 2.5e-4))
 _THUMBNAIL_SEEDS = 900
 HEAD_SCHEDULE = Schedule(steps=1000, rate=2e-3)
 
@@ -105,14 +107,14 @@ def rebuild(
     checkpoints = CheckpointStore(folds or options.out, options.progress)
     plan = Schedule(
         steps=options.steps or _STEPS,
-        rate=_RATE,
+        rate=_PRETRAINING_RATE,
         seed=options.seed,
         device=options.device,
         graph=True,
     )
     start = PRETRAINED.read_bytes()
     if pretrain_steps:
-        first = replace(plan, steps=pretrain_steps, rate=_PRETRAINING_RATE)
+        first = replace(plan, steps=pretrain_steps)
         start = checkpoints.once("Simulation", b"", first, partial(train_network, None, Mixture()))
     teacher = TorchRuntime(start, plan.device)
 
@@ -145,13 +147,17 @@ def rebuild(
 
     def train(fold: int | None) -> dict[str, bytes]:
         stage, inputs = "Training" if fold is None else f"Fold {fold}", sets[fold].digest()
-        first, schedule = start, plan
+        weights, stages = start, _STAGES
         if fold is None and networks:
             # The mean of the folds' weights keeps what each has learnt.
-            first = mean_weights([files[WEIGHTS] for files in networks.values()])
-            schedule = replace(plan, steps=math.ceil(plan.steps * _FINAL_SHARE), rate=_FINAL_RATE)
-        job = partial(network, first, sets[fold])
-        files = export(checkpoints.once(stage, start + first + inputs, schedule, job))
+            weights = mean_weights([files[WEIGHTS] for files in networks.values()])
+            stages = _STAGES_AFTER_FOLDS
+        for (share, rate), wide in zip(stages, (False, True), strict=True):
+            steps = math.ceil(plan.steps * share)
+            schedule = replace(plan, steps=steps, rate=rate, keep_statistics=wide)
+            job, title = partial(network, weights, sets[fold]), stage + ", wide crops" * wide
+            weights = checkpoints.once(title, start + weights + inputs, schedule, job)
+        files = export(weights)
         if not data.others:
             return files | Bundle.load().classifier_files
         short = replace(HEAD_SCHEDULE, steps=min(HEAD_SCHEDULE.steps, plan.steps), seed=plan.seed)

@@ -30,8 +30,8 @@ For research. Not a medical device.
 ## Network
 
 A MobileNetV4 encoder, pretrained on ImageNet, with a light decoder. It sees the field at
-{TRAINING_VIEW} px. It was trained on simulated frames, then for {plan.steps} steps
-(seed {plan.seed}, {plan.device}) on simulated frames and {len(frames)} real ones with typed boxes:
+{TRAINING_VIEW} px. It was trained on simulated frames, and then on those and
+{len(frames)} real ones with typed boxes (`--steps {plan.steps} --seed {plan.seed}`, {plan.device}):
 {", ".join(f"{boxes[kind]} {kind}" for kind in JES_TYPES)}.
 
 {_WITH_OTHERS.format(others) if others else _WITHOUT_OTHERS}

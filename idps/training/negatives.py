@@ -37,12 +37,10 @@ def white_light(canvas: Canvas, others: Sequence[OtherFrame]) -> Picture:
     return darkened(picture, tint(pooled, 1.3, canvas.between(0.2, 0.7), -0.1))
 
 
-def other_narrow_band(
-    canvas: Canvas, others: Sequence[OtherFrame], magnified: Picture
-) -> tuple[Picture, bool]:
+def other_narrow_band(canvas: Canvas, others: Sequence[OtherFrame], magnified: Picture) -> Picture:
     """A real frame in the colours of NBI, often with columnar or distant squamous mucosa on it.
 
-    Also returns whether it shows the vessels of `magnified`, too small to be read.
+    `magnified` lends its colours, and its vessels at a size too small to be read.
     """
     source = cv2.log(_real(canvas, others).astype(np.float32) + 3)
     red, green, blue = cv2.split(source)
@@ -74,7 +72,7 @@ def other_narrow_band(
         density += tissue.deep_vessels(canvas, canvas.between(0.2, 0.6), columnar)
     if canvas.chance(0.15):
         density += tissue.arborising(canvas, canvas.between(0.25, 0.5)) * 0.7
-    if distant := canvas.chance(0.4):
+    if canvas.chance(0.4):
         density += _distant(canvas, magnified) * (1 - columnar[..., None])
     for chance, draw in (
         (0.25, tissue.erosion),
@@ -90,7 +88,7 @@ def other_narrow_band(
     light *= np.float32(canvas.between(55, 150) / light[::8, ::8].mean())
     if canvas.chance(0.4):
         light += tint(artefacts.glare(canvas, 0.6), 235, 255, 235)
-    return cv2.convertScaleAbs(light), distant
+    return cv2.convertScaleAbs(light)
 
 
 def _real(canvas: Canvas, others: Sequence[OtherFrame]) -> Picture:

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from idps.network import REGION_STRIDE, Network, load_network
-from idps.simulator import Canvas, camera, simulate
+from idps.simulator import Canvas, Scene, camera, simulate
 from idps.training import augmentation, negatives
 from idps.training.boxes import TRAINING_VIEW, BoxedFrame
 from idps.training.examples import (
@@ -32,8 +32,11 @@ from idps.training.weak_labels import bare_background
 _SIZE = frame_size(TRAINING_VIEW)
 _CORNERS = 16
 _BATCHES = {"cpu": (8, 256, 0.4), "cuda": (32, 320, 0.5)}  # crops, their side, new frames
-_REAL_SHARE, _NEGATIVE_SHARE, _BLURRED_SHARE = 0.45, 0.15, 0.04
-_SHADING_CHANCE, _GRAFT_CHANCE = 0.45, 0.5
+_WIDE_BATCHES = {"cpu": (2, 512, 0.5), "cuda": (12, 512, 0.5)}
+# Each share is of the frames that the ones before it leave.
+_NEGATIVE_SHARE, _PLAIN_SHARE, _REAL_SHARE = 0.15, 0.13, 0.58
+_BLURRED_SHARE = 0.04
+_SHADING_CHANCE, _GRAFT_CHANCE, _DENOISED_CHANCE = 0.45, 0.5, 0.3
 _GRAFT_SHARES = np.array([0.0, 0.2, 0.25, 0.3, 0.25])
 
 
@@ -71,11 +74,15 @@ class Mixture:
         canvas = Canvas(rng, *_SIZE)
         if canvas.chance(_NEGATIVE_SHARE):
             example, worst = self._negative(canvas), 0
+        elif canvas.chance(_PLAIN_SHARE):
+            example, worst = _plain(canvas)
         else:
-            real = self._frames and canvas.chance(_REAL_SHARE / (1 - _NEGATIVE_SHARE))
+            real = self._frames and canvas.chance(_REAL_SHARE)
             example, worst = self._real(canvas) if real else self._simulated(canvas)
             if self._others and canvas.chance(_SHADING_CHANCE):
                 example = augmentation.with_shading(canvas, example, self._others)
+            if canvas.chance(_DENOISED_CHANCE):
+                example = replace(example, picture=augmentation.denoised(canvas, example.picture))
             if canvas.chance(_BLURRED_SHARE):
                 example = _blurred(canvas, example)
         example = replace(example, picture=augmentation.reprocessed(canvas, example.picture))
@@ -112,19 +119,28 @@ class Mixture:
         if not self._others or canvas.chance(0.15):
             return simulated_impostor(canvas.rng, _SIZE)
         if canvas.chance(0.12):
-            picture, has_vessels = negatives.white_light(canvas, self._others), False
+            picture = negatives.white_light(canvas, self._others)
         else:
             magnified = self._frames[canvas.rng.integers(len(self._frames))].view.picture
-            picture, has_vessels = negatives.other_narrow_band(canvas, self._others, magnified)
+            picture = negatives.other_narrow_band(canvas, self._others, magnified)
+        if canvas.chance(0.85):
+            # These frames are enlarged, and smoothness alone must not give them away.
+            picture = camera.record(canvas, picture / np.float32(255))
         inside = as_bytes(camera.octagon(canvas))
         nothing = np.zeros_like(inside)
-        vessel_trust = nothing if has_vessels else inside // 2
+        # The squamous map says what tissue it is. If the vessel map had to as well, it would leave
+        # out the vessels of any lesion that looks unfamiliar.
+        trust = {
+            "vessel": inside // 16,
+            "unassessable": inside // 4,
+            "ava": inside,
+            "squamous": inside,
+        }
         return Example(
             picture=picture,
             inside=inside,
             targets=dict.fromkeys(MAPS, nothing),
-            trust=dict.fromkeys(MAPS, nothing)
-            | {"vessel": vessel_trust, "ava": inside, "squamous": inside},
+            trust=dict.fromkeys(MAPS, nothing) | trust,
             labels=nothing,
             label_weight=canvas.zeros(),
         )
@@ -133,21 +149,41 @@ class Mixture:
 def train_network(
     start: bytes | None, mixture: Mixture, schedule: Schedule, checkpoint: Path, progress: Progress
 ) -> Network:
-    """Go on from these weights, or with None from an ImageNet encoder, which this downloads."""
+    """Go on from these weights, or with None from an ImageNet encoder, which this downloads.
+
+    With `schedule.keep_statistics` the crops are few and wide. Training must end so, because a
+    small crop hides part of the network's receptive field, which a whole frame fills.
+    """
     torch.manual_seed(schedule.seed)
     network = load_network(start) if start else Network(pretrained=True)
-    crops, side, renewal = _BATCHES[schedule.device]
+    crops, side, renewal = (_WIDE_BATCHES if schedule.keep_statistics else _BATCHES)[
+        schedule.device
+    ]
     make = partial(mixture, crop_px=side)
     pool = Pool(make=make, held=480, renewal=renewal, crops=crops, crop_px=side)
     return optimise(network, taught, pool, schedule, checkpoint, progress)
 
 
+def _plain(canvas: Canvas) -> tuple[Example, int]:
+    """Vessels with little else, or the network would take smooth mucosa for a blurred image."""
+    worst = "B1" if canvas.chance(0.7) else str(canvas.rng.choice(["B2", "B3"]))
+    zoom, mottling = canvas.between(0.8, 1.9), canvas.between(0, 1) ** 4
+    scene = Scene(worst=worst, zoom=zoom, artefacts=0, mottling=mottling)
+    frame = simulate(training_seed(canvas.rng), scene, size=_SIZE)
+    example = from_simulation(frame)
+    if canvas.chance(0.8):
+        smooth = augmentation.denoised(canvas, augmentation.denoised(canvas, frame.picture))
+        example = replace(example, picture=smooth)
+    return example, int(frame.types.max())
+
+
 def _blurred(canvas: Canvas, example: Example) -> Example:
     """The example blurred past reading. Otherwise "real" would mean "assessable"."""
     nothing = np.zeros_like(example.labels)
+    picture = augmentation.blurred(canvas, example.picture, canvas.between(3, 7))
     return replace(
         example,
-        picture=augmentation.blurred(canvas, example.picture, canvas.between(3, 7)),
+        picture=camera.record(canvas, picture / np.float32(255)) if canvas.chance(0.7) else picture,
         targets=dict.fromkeys(MAPS, nothing) | {"unassessable": nothing + 255},
         trust=dict.fromkeys(MAPS, nothing + 255) | {"relief": nothing, "squamous": nothing},
         labels=nothing,

@@ -106,7 +106,7 @@ class KindMixture:
         if share < 0.3:
             picture, kinds = negatives.white_light(canvas, self._others), ("white_light",)
         elif share < 0.92:
-            picture = negatives.other_narrow_band(canvas, self._others, magnified)[0]
+            picture = negatives.other_narrow_band(canvas, self._others, magnified)
         else:
             drawn = ("magnified white light", "unmagnified NBI", "pit pattern", "not endoscopy")
             kind = str(canvas.rng.choice(drawn))

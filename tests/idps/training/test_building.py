@@ -26,7 +26,7 @@ def test_a_rebuild_starts_from_simulation_and_a_held_out_fold_has_no_say(
         building, "train_network", lambda *rest: given.append(rest) or train_network(*rest)
     )
     bundle = train(boxed, tmp_path / "model", steps=2, hold_out=0).bundle
-    (frames, *_), (start, *_) = given
+    (frames, *_), (start, *_), *_ = given
     assert start == PRETRAINED.read_bytes() != bundle.files[WEIGHTS]
     assert [frame.path.stem for frame in frames] == list("345678")
     assert bundle.rules.view_size == 768
@@ -105,7 +105,7 @@ def test_other_frames_of_a_held_out_fold_reach_neither_network(boxed, tmp_path, 
     spy("Mixture"), spy("KindMixture")
     monkeypatch.setattr(building, "FrameClassifier", lambda pretrained: FrameClassifier())
     bundle = train(boxed, tmp_path / "model", steps=2, hold_out=0, other_frames=others).bundle
-    assert used == [{1, 2}, {1, 2}]
+    assert used == [{1, 2}] * 3
     assert b"Another 2 real white-light frames" in bundle.files[CARD]
     assert bundle.classifier_files != Bundle.load().classifier_files
     assert Analyzer(tmp_path / "model").analyze_frame(boxed / "frames" / "2.png").status != "failed"
