@@ -20,6 +20,7 @@ SHALLOW = dict.fromkeys((feature.name for feature in FEATURES), 0.0) | {
     "flatness": 1.0,
     "type_b_share": 1.0,
     "diameter": 0.004,
+    "cyclization": 0.8,
 }
 DEEP = SHALLOW | {"b2_share": 0.4, "b3_share": 0.5, "nonloop_extent": 0.8, "diameter": 0.02}
 REASONS = {

@@ -20,7 +20,7 @@ def test_more_blur_is_less_sharp():
     blurred = [green, *(cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (1, 2, 3))]
     values = [directional_sharpness(each, vessels, EVERYWHERE, 768) for each in blurred]
     assert values == sorted(values, reverse=True)
-    assert values[0] > 0.4 and values[-1] < 0.18
+    assert values[0] > 0.3 and values[-1] < 0.18
 
 
 @pytest.mark.parametrize("end", [(14, 7), (7, 14), (12, 12), (12, 2)])

@@ -28,8 +28,9 @@ def test_it_names_a_type_that_has_no_frames(frames):
 
 
 def test_many_frames_of_one_lesion_weigh_as_one(frames):
+    frames = [replace(frame, nodular=False) for frame in frames[:6]]
     odd = replace(frames[2], features=frames[2].features | {"tortuosity": 99.0})
-    cohort = draw_cohort([*frames[:6], *[odd] * 50], size=50_000, seed=0)
+    cohort = draw_cohort([*frames, *[odd] * 50], size=50_000, seed=0)
     assert np.mean(cohort.features["tortuosity"][cohort.worst == 2] == 99) == pytest.approx(
         0.5, abs=0.05
     )

@@ -19,6 +19,7 @@ _LAYERS = 4  # such as a viewer's background, the page, a title band and a frame
 _SMALLEST_PX = 64
 _LEAST_PLAIN = 0.005  # of the image; a thinner margin is found from the image's edge
 _LEAST_CONTENT = 0.1  # of its longer side
+_LONGEST_ASPECT = 3  # a longer strip is a band of the image, and no image on a page
 _LINES = 51
 _MIDDLE_LINES, _CENTRE_LINES = slice(10, 41), slice(23, 28)
 _AGREEING = 0.55  # of the lines; glare or mucosa of the margin's colour may hide the rest
@@ -43,7 +44,8 @@ def trim_margins(rgb: NDArray[np.uint8]) -> tuple[Box, Plane | None]:
         box = _inner_box(crop, content, shaped)
         if box == (0, 0, width, height) or layer == _LAYERS:
             return (left, top, right, bottom), 1 - content if shaped else None
-        if not shaped and _only_dim_edges(crop, box):
+        short, long = sorted((box[2] - box[0], box[3] - box[1]))
+        if long > _LONGEST_ASPECT * short or (not shaped and _only_dim_edges(crop, box)):
             break
         left, top, right, bottom = left + box[0], top + box[1], left + box[2], top + box[3]
     return (left, top, right, bottom), None

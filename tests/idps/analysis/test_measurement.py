@@ -297,3 +297,30 @@ def test_a_larger_view_size_gives_the_same_features():
     large = read_view(view, maps, Rules(view_size=1152))
     for name in ("diameter", "nonloop_extent", "vessel_density", "b2_share"):
         assert large.features[name] == pytest.approx(small.features[name], rel=0.03)
+
+
+def features_of(sketch, version):
+    picture = np.full((*SHAPE, 3), (150, 115, 92), np.uint8)
+    view = View(picture, np.ones(SHAPE, bool), 2.0, FIELD)
+    return read_view(
+        view, Maps(sketch.vessel, sketch.regions), Rules(feature_version=version)
+    ).features
+
+
+@pytest.mark.parametrize(("kind", "counts"), [("B1", False), ("B2", True)])
+def test_an_ava_counts_unless_b1_loops_ring_it(kind, counts):
+    sketch = Sketch()
+    sketch.regions[:4], sketch.regions[REGIONS.index(kind)] = 0, 255
+    cv2.circle(sketch.vessel, (300, 250), 80, 255, 2)
+    cv2.circle(sketch.regions[REGIONS.index("ava")], (37, 31), 9, 255, -1)
+    assert features_of(sketch, 2)["ava_major_axis"] == pytest.approx(counts * 157 / 576, rel=0.05)
+    assert features_of(sketch, 1)["ava_major_axis"] == pytest.approx(157 / 576, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("radius", "degrees", "expected"), [(7, 360, 1), (7, 220, 1), (12, 90, 0.45), (80, 360, 0)]
+)
+def test_cyclization_is_the_share_of_small_vessels_that_turn_back(radius, degrees, expected):
+    sketch = Sketch()
+    cv2.ellipse(sketch.vessel, (300, 250), (radius, radius), 0, 0, degrees, 255, 2)
+    assert features_of(sketch, 2)["cyclization"] == pytest.approx(expected, abs=0.15)

@@ -37,7 +37,7 @@ def test_the_command_writes_a_page_that_stands_alone(frame, tmp_path, capsys):
     assert not any(b"Jane" in file.read_bytes() for file in out.iterdir())
     with open_page() as page:
         page.set_content((out / "explanation.html").read_text(encoding="utf-8"))
-        assert page.evaluate("[...document.images].map(i => i.naturalWidth)") == [576, 576]
+        assert page.evaluate("[...document.images].map(i => i.naturalWidth)") == [768, 768]
         assert page.locator("polyline").count() == 4
 
     (out / "notes.txt").write_text("mine")

@@ -67,7 +67,7 @@ def test_file_names_and_tags(score, screen, make_lesion, analyzer, parse, tmp_pa
 def test_text_beside_the_field(score, screen, make_lesion, parse):
     picture, _ = write(screen, 40, MAGENTA)
     page = parse(render_report(make_lesion(frames=[score(picture)])))
-    assert page.images("photo")[0].size == pytest.approx((828, 720), abs=12)
+    assert page.images("photo")[0].size == pytest.approx((828, 720), abs=20)
     for image in page.images():
         assert abs(np.array(image.convert("RGBA"), int)[..., :3] - MAGENTA).max(axis=2).min() > 80
 

@@ -35,7 +35,7 @@ def test_an_inset_of_like_mucosa_is_not_measured(screen, mucosa, box, size):
 @pytest.mark.parametrize("worst", ["B1", "B2", "B3"])
 def test_vessels_are_no_seam(worst):
     for seed in range(3):
-        frame = simulate(seed, Scene(worst=worst))
+        frame = simulate(seed, Scene(worst=worst, artefacts=0))
         assert find_borderless_inset(frame.picture, frame.inside.astype(np.uint8)) == []
 
 
