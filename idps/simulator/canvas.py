@@ -1,6 +1,8 @@
 """Drawing tools: seeded noise, soft shapes, and tubes with exact coverage."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import cv2
 import numba
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 
 from idps.simulator.scene import REFERENCE_WIDTH
 
+Item = TypeVar("Item")
 Plane = NDArray[np.float32]
 Path = NDArray[np.complex128]
 """Points as x + iy, in reference pixels. Leading axes hold separate strokes."""
@@ -40,6 +43,9 @@ class Canvas:
 
     def chance(self, probability: float) -> bool:
         return bool(self.rng.random() < probability)
+
+    def pick(self, items: Sequence[Item]) -> Item:
+        return items[int(self.rng.integers(len(items)))]
 
     def points(self, count: int, *, margin: float = 0.0) -> Path:
         """Points anywhere on the canvas, `margin` (a share) away from its edges."""
@@ -73,7 +79,7 @@ class Canvas:
         y = np.linspace(-1, 1, self.height, dtype=np.float32) * np.float32(np.sin(turn))
         return x + y[:, None]
 
-    def blur(self, plane: Plane, sigma: float) -> Plane:
+    def blur(self, plane: NDArray, sigma: float) -> NDArray:
         sigma *= self.scale
         shrink = int(sigma / 2)
         if shrink < 2:

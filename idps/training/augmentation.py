@@ -50,7 +50,7 @@ def darkened(picture: Picture, density: Plane) -> Picture:
 
 def with_shading(canvas: Canvas, example: Example, others: Sequence[OtherFrame]) -> Example:
     """Lay real folds and shadows over an example. A shadow darkens all colours nearly alike."""
-    other = others[canvas.rng.integers(len(others))]
+    other = canvas.pick(others)
     density, polyps = real_shading(canvas, other, np.exp(canvas.between(0, 0.9)))
     picture = darkened(example.picture, tint(density, canvas.between(0.88, 1.06), 1, 1))
     # A polyp's box is loose, and its shading may be too faint to see.

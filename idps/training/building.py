@@ -130,7 +130,9 @@ def rebuild(
 
     encoder = cache(lambda: FrameClassifier(pretrained=True).eval())
     # Each thumbnail is made from the frames of one fold, so that every other fold can use it.
-    parts = {n: data.only(n) for n in numbers} if folds and data.others else {None: data}
+    parts: dict[int | None, TrainingSet] = {None: data}
+    if folds and data.others:
+        parts = {n: data.only(n) for n in numbers}
 
     @cache
     def embedded(part: int | None) -> Embedded:

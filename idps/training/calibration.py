@@ -62,7 +62,7 @@ def varied_views(frame: BoxedFrame, others: Sequence[OtherFrame], seed: int) -> 
         view = take_view(rgb, frame.view.field, size=round(TRAINING_VIEW * zoom))
         picture, canvas = view.picture, Canvas(rng, *view.inside.shape[::-1])
         if others and number % 3 == 1:
-            shading = real_shading(canvas, others[rng.integers(len(others))], 1.5)[0]
+            shading = real_shading(canvas, canvas.pick(others), 1.5)[0]
             picture = darkened(picture, tint(shading, 1, 1, 1))
         yield replace(view, picture=reprocessed(canvas, picture)) if number else view
 

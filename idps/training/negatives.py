@@ -92,7 +92,7 @@ def other_narrow_band(canvas: Canvas, others: Sequence[OtherFrame], magnified: P
 
 
 def _real(canvas: Canvas, others: Sequence[OtherFrame]) -> Picture:
-    picture = others[canvas.rng.integers(len(others))].picture
+    picture = canvas.pick(others).picture
     zoom = np.exp(canvas.between(-0.15, 0.15 if canvas.chance(0.55) else 0.9))
     if canvas.chance(0.4):  # Squamous mucosa is smoother than the stomach's.
         picture = cv2.medianBlur(picture, 5)
@@ -127,9 +127,9 @@ def _middle(picture: Picture) -> Picture:
 def _pits(canvas: Canvas) -> Plane:
     """A pit pattern on a curved wall, so that its size and direction vary."""
     pattern = pit_pattern(canvas, np.exp(canvas.between(1.5, 3.5)))
-    y, x = np.indices(pattern.shape[:2], np.float32)
+    down, across = np.indices(pattern.shape[:2], np.float32)
     bend = canvas.between(5, 40) * canvas.scale
-    x, y = x + bend * canvas.noise(160), y + bend * canvas.noise(160)
+    x, y = across + bend * canvas.noise(160), down + bend * canvas.noise(160)
     return cv2.remap(pattern, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
 

@@ -110,8 +110,8 @@ class Mixture:
     def _simulated(self, canvas: Canvas) -> tuple[Example, int]:
         background = None
         if self._backgrounds and canvas.chance(0.35):
-            background = self._backgrounds[canvas.rng.integers(len(self._backgrounds))]
-            background = np.ascontiguousarray(np.rot90(background, canvas.rng.integers(4)))
+            background = canvas.pick(self._backgrounds)
+            background = np.ascontiguousarray(np.rot90(background, canvas.pick(range(4))))
         frame = simulate(training_seed(canvas.rng), size=_SIZE, background=background)
         return from_simulation(frame, relief_known=background is None), int(frame.types.max())
 
@@ -121,11 +121,11 @@ class Mixture:
         if canvas.chance(0.12):
             picture = negatives.white_light(canvas, self._others)
         else:
-            magnified = self._frames[canvas.rng.integers(len(self._frames))].view.picture
+            magnified = canvas.pick(self._frames).view.picture
             picture = negatives.other_narrow_band(canvas, self._others, magnified)
         if canvas.chance(0.85):
             # These frames are enlarged, and smoothness alone must not give them away.
-            picture = camera.record(canvas, picture / np.float32(255))
+            picture = _with_camera_noise(canvas, picture)
         inside = as_bytes(camera.octagon(canvas))
         nothing = np.zeros_like(inside)
         # The squamous map says what tissue it is. If the vessel map had to as well, it would leave
@@ -183,12 +183,16 @@ def _blurred(canvas: Canvas, example: Example) -> Example:
     picture = augmentation.blurred(canvas, example.picture, canvas.between(3, 7))
     return replace(
         example,
-        picture=camera.record(canvas, picture / np.float32(255)) if canvas.chance(0.7) else picture,
+        picture=_with_camera_noise(canvas, picture) if canvas.chance(0.7) else picture,
         targets=dict.fromkeys(MAPS, nothing) | {"unassessable": nothing + 255},
         trust=dict.fromkeys(MAPS, nothing + 255) | {"relief": nothing, "squamous": nothing},
         labels=nothing,
         label_weight=canvas.zeros(),
     )
+
+
+def _with_camera_noise(canvas: Canvas, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return camera.record(canvas, picture.astype(np.float32) / np.float32(255))
 
 
 def _corners(example: Example, rng: np.random.Generator, crop_px: int) -> NDArray[np.int64]:

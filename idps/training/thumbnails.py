@@ -70,7 +70,7 @@ class KindMixture:
         return np.stack(thumbnails), np.array(allowed)
 
     def _real_view(self, canvas: Canvas) -> Labelled:
-        picture = self._real[canvas.rng.integers(len(self._real))]
+        picture = canvas.pick(self._real)
         matrix = random_view(canvas, picture.shape, np.exp(canvas.between(-0.25, 0.55)))
         return warp(canvas, picture, matrix), ("usable",)
 
@@ -88,7 +88,7 @@ class KindMixture:
         if canvas.chance(0.6):
             picture = recoloured(canvas, picture)
         if canvas.chance(0.4):
-            other = self._others[canvas.rng.integers(len(self._others))]
+            other = canvas.pick(self._others)
             shading = real_shading(canvas, other, np.exp(canvas.between(0.1, 0.9)))[0]
             picture = darkened(picture, tint(shading, 1, 1, 1))
         if canvas.chance(0.07):

@@ -19,7 +19,7 @@ OUTCOME = Outcome("benign", "malignant", "outcome")
 def picture(seed, striped):
     rgb = np.random.default_rng(seed).normal((130, 110, 90), 6, (280, 320, 3))
     rgb[np.arange(280) % 24 < 8] *= 1 - 0.5 * striped
-    return rgb.astype(np.uint8)
+    return np.pad(rgb.astype(np.uint8), ((8, 8), (8, 8), (0, 0)))  # or a stripe is a margin
 
 
 def lesions():
