@@ -45,6 +45,12 @@ AVA_BY_DEPTH = _AVA_COUNTS / (547 * PREVALENCE[:, None])
 AVA_MM = np.array([[0.25, 0.5], [0.5, 3.0], [3.0, 5.0]])
 FIELD_WIDTH_MM = (4.0, 10.0)
 
+# The few real B3 vessels are mostly missed out of fold, and come with much B2. That alone would
+# leave B3 no weight, against every published count. So this share of B3 lesions is assumed to look
+# like any frame, with B3 vessels that the final network or a reviewer has found.
+B3_FOUND = 0.4
+FOUND_B3_SHARE = (0.01, 0.25)
+
 # The real frames are few, so each borrowed value is scattered by this much (log units).
 SCATTER = {"diameter": 0.12, "cyclization": 0.1, "b2_share": 0.5, "b3_share": 0.8}
 SCATTER |= {"nonloop_extent": 0.3, "ava_major_axis": 0.3}
@@ -98,7 +104,11 @@ def draw_cohort(frames: Sequence[MeasuredFrame], *, size: int, seed: int) -> Coh
         pool = pool[np.argsort(table["nonloop_extent"][pool], kind="stable")]
         rank = (rng.random(size) + wide) / 2 if name == "B2" else rng.random(size)
         lender = np.where((worst == code) & (nodular == surface), _pick(frames, pool, rank), lender)
+    found = (worst == TYPES.index("B3")) & (rng.random(size) < B3_FOUND)
+    lender = np.where(found, _pick(frames, np.arange(len(frames)), rng.random(size)), lender)
     features = {name: column[lender] for name, column in table.items()}
+    share = np.exp(rng.uniform(*np.log(FOUND_B3_SHARE), size))
+    features["b3_share"] = np.where(found, share, features["b3_share"])
     for name, spread in SCATTER.items():
         features[name] *= rng.lognormal(0, spread, size)
 

@@ -11,6 +11,7 @@ from fitting.cohort import DEPTHS, Cohort, MeasuredFrame, draw_cohort
 from fitting.model import Input, Outcome, OutcomeModel, Specification
 
 SENSITIVITY = 0.85
+B1_SPECIFICITY = 0.96
 FITTED_ON = (
     "A prior: fitted on a cohort simulated from published counts at 8% prevalence, "
     "not on patients, and not validated against pathology."
@@ -26,7 +27,8 @@ def fit_prior(
 ) -> OutcomeModel:
     """Fit the prior. A feature whose direction is 0 gets no weight.
 
-    The threshold finds about `SENSITIVITY` of the cohort's deep lesions.
+    The threshold finds about `SENSITIVITY` of the cohort's deep lesions, unless it must be higher
+    to keep `B1_SPECIFICITY` of those with only B1 vessels below it.
     """
     cohort = draw_cohort(frames, size=_SIZE, seed=seed)
     table = _table(cohort, list(directions))
@@ -36,6 +38,7 @@ def fit_prior(
     trees = _boost(usable, deep, signs, seed)
     wider_trees = _boost(usable[~deep], cohort.depth[~deep] > 0, signs, seed)
     risks = np.asarray(trees.predict(usable, num_threads=1))
+    plain = float(np.quantile(risks[cohort.worst == 0], B1_SPECIFICITY))
     used = trees.feature_importance() + wider_trees.feature_importance() > 0
     slack = [
         _slack(column[cohort.worst == 0], column[deep], local=name in _LOCAL_FINDINGS)
@@ -46,7 +49,7 @@ def fit_prior(
         Specification(
             inputs=tuple(Input(name, sign, stray, on) for (name, sign), stray, on in inputs),
             outcome=Outcome(negative="EP-SM1", positive="SM2-3"),
-            threshold=_threshold(risks, deep),
+            threshold=max(_threshold(risks, deep), plain),
             fitted_on=FITTED_ON,
         ),
         trees.model_to_string(),

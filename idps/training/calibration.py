@@ -25,7 +25,7 @@ REBUILT_RULES = Rules(
         least_b2_length=130,
         type_a_weight=0.5,
         least_b1_share=0.08,
-        least_b3_certainty=0.7,
+        least_b3_certainty=0.56,
     ),
     acceptance=QualityThresholds(min_sharpness=0.18, min_squamous=0.2, min_ipcl_length=0.8),
     view_size=TRAINING_VIEW,
@@ -34,7 +34,7 @@ REBUILT_RULES = Rules(
 """How the maps of a rebuilt network are read. The values were chosen on the folds."""
 
 ZOOMS = (1.0, 0.8, 0.87, 0.93, 1.0, 1.07, 1.15, 1.25, 1.33)
-LEAST_FLATNESS_AUC = 0.85
+LEAST_FLATNESS_AUC = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from classifiers import JES_TYPES
 from fitting import OutcomeModel, cohort
-from fitting.prior import SENSITIVITY
+from fitting.prior import B1_SPECIFICITY, SENSITIVITY
 from idps.training.boxes import TRAINING_VIEW, BoxedFrame
 from idps.training.calibration import LEAST_FLATNESS_AUC, ZOOMS, Calibration
 from idps.training.loop import Schedule
@@ -44,7 +44,8 @@ are learnt from simulation and from model-labelled real frames. Background colou
 {depth.specification.fitted_on}
 
 The call is SM2-3 from a probability of {depth.specification.threshold:.3f}, set to find about
-{SENSITIVITY:.0%} of the simulated cohort's deep lesions. The features with weight are
+{SENSITIVITY:.0%} of the simulated cohort's deep lesions, or higher to keep
+{B1_SPECIFICITY:.0%} of its B1 lesions below it. The features with weight are
 {", ".join(weighted)}.
 {_prior(calibration) if calibration else _CARRIED_OVER}"""
 
@@ -91,6 +92,9 @@ These are figures of the simulation, not of patients.
   A third lie under real shadows, if there were white-light frames to take them from.
 - A lesion takes all its features from one view of a frame with its true type and surface, so
   errors that come together stay together.
+- Few real B3 vessels are found out of fold. So {cohort.B3_FOUND:.0%} of the B3 lesions take any
+  frame's features instead, with a log-uniform `b3_share` of {cohort.FOUND_B3_SHARE[0]:.0%} to
+  {cohort.FOUND_B3_SHARE[1]:.0%}, as the final network or a reviewer might find it.
 - Each group of frames that may share a lesion is equally likely to lend its features.
 - Frames have no scale, so the wider half of the B2 frames stands for a B2 area of 4 mm or more.
 - Borrowed values are scattered log-normally, with these deviations: {scatter}.

@@ -27,7 +27,8 @@ def test_it_names_a_type_that_has_no_frames(frames):
         draw_cohort([frame for frame in frames if frame.worst != "B3"], size=1000, seed=0)
 
 
-def test_many_frames_of_one_lesion_weigh_as_one(frames):
+def test_many_frames_of_one_lesion_weigh_as_one(frames, monkeypatch):
+    monkeypatch.setattr("fitting.cohort.B3_FOUND", 0)
     frames = [replace(frame, nodular=False) for frame in frames[:6]]
     odd = replace(frames[2], features=frames[2].features | {"tortuosity": 99.0})
     cohort = draw_cohort([*frames, *[odd] * 50], size=50_000, seed=0)
