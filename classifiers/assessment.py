@@ -27,6 +27,11 @@ class KindProbabilities:
     other: float = 0.0
     swapped: float = 0.0
 
+    @property
+    def magnified(self) -> float:
+        """That it is ME-NBI of squamous mucosa, in whatever state."""
+        return self.usable + self.spoilt + self.swapped
+
 
 @dataclass(frozen=True, kw_only=True)
 class QualityMetrics:
@@ -160,13 +165,13 @@ def _image_fault(frame: Assessment, thresholds: QualityThresholds) -> RejectionR
     damaged = kinds.spoilt + kinds.swapped
     is_white_light = kinds.white_light >= kinds.other
     other_kind = RejectionReason.NOT_NARROW_BAND if is_white_light else RejectionReason.NO_IPCLS
-    if kinds.usable + damaged < thresholds.min_magnified:
+    if kinds.magnified < thresholds.min_magnified:
         return other_kind
-    if kinds.usable + damaged < thresholds.surely_magnified and damaged < thresholds.min_spoilt:
+    if kinds.magnified < thresholds.surely_magnified and damaged < thresholds.min_spoilt:
         # The image is clear, so if it is ME-NBI the segmentation network will find IPCLs in it.
         if not metrics:
             return None
-        if not _has_ipcls(metrics, thresholds):
+        if not _has_ipcls(metrics, kinds, thresholds):
             return other_kind
     return _quality_fault(frame, thresholds)
 
@@ -182,15 +187,15 @@ def _quality_fault(frame: Assessment, thresholds: QualityThresholds) -> Rejectio
     if kinds and not kinds.usable >= thresholds.min_usable:
         is_swapped = kinds.swapped > max(kinds.usable, kinds.spoilt)
         return RejectionReason.SWAPPED if is_swapped else RejectionReason.OBSCURED
-    return _mucosa_fault(metrics, thresholds, classified=bool(kinds)) if metrics else None
+    return _mucosa_fault(metrics, kinds, thresholds) if metrics else None
 
 
 def _mucosa_fault(
-    metrics: QualityMetrics, thresholds: QualityThresholds, *, classified: bool
+    metrics: QualityMetrics, kinds: KindProbabilities | None, thresholds: QualityThresholds
 ) -> RejectionReason | None:
     """Without a frame classifier, colours and IPCLs must also tell what kind of frame it is."""
-    has_ipcls = _has_ipcls(metrics, thresholds)
-    if not classified and not _has_narrow_band_colours(metrics, thresholds):
+    has_ipcls = _has_ipcls(metrics, kinds, thresholds)
+    if not kinds and not _has_narrow_band_colours(metrics, thresholds):
         return RejectionReason.DISCOLOURED if has_ipcls else RejectionReason.NOT_NARROW_BAND
     if not (
         metrics.assessable >= thresholds.min_assessable
@@ -199,14 +204,17 @@ def _mucosa_fault(
         return RejectionReason.OBSCURED
     if has_ipcls:
         return None
-    if classified:
+    if kinds:
         return RejectionReason.UNCLEAR_IPCLS
     return RejectionReason.OBSCURED if metrics.red >= _BLOODY else RejectionReason.NO_IPCLS
 
 
-def _has_ipcls(metrics: QualityMetrics, thresholds: QualityThresholds) -> bool:
+def _has_ipcls(
+    metrics: QualityMetrics, kinds: KindProbabilities | None, thresholds: QualityThresholds
+) -> bool:
+    """The less sure the frame classifier is, the surer the segmentation network must be."""
     return (
-        metrics.squamous >= thresholds.min_squamous
+        metrics.squamous * (kinds.magnified if kinds else 1) >= thresholds.min_squamous
         and metrics.ipcl_length >= thresholds.min_ipcl_length
     )
 

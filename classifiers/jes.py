@@ -28,7 +28,6 @@ class Typing:
         least_b2_length: How much B2 a frame must hold, so that a speck does not stage a lesion.
         least_b1_share: How much of the vessel length must be B1 in a frame with nothing worse.
         least_b3_certainty: What `false_thick_vessels` asks of a B3 candidate; 0 asks nothing.
-        type_a_weight: Multiplies the odds of type A.
     """
 
     neighbours: float = 0.4
@@ -38,7 +37,6 @@ class Typing:
     least_b2_length: float = 100.0
     least_b1_share: float = 0.15
     least_b3_certainty: float = 0.0
-    type_a_weight: float = 1.0
 
 
 def type_branches(
@@ -57,7 +55,6 @@ def type_branches(
         return np.zeros(0, np.uint8)
     scores, nearby = _log_votes(tracing, votes, stride)
     scores[:, :_B3] += typing.neighbours * (nearby - scores)[:, :_B3]
-    scores[:, 0] += np.log(typing.type_a_weight)
     diameter = np.maximum(branches.diameter, 1)
     excess = np.log(diameter / np.median(diameter) / typing.least_b3_calibre)
     # A thin branch that the network takes for B3 lies beside one, and is B2.

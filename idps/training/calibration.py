@@ -22,12 +22,13 @@ from idps.training.other_frames import OtherFrame
 REBUILT_RULES = Rules(
     typing=Typing(
         least_b3_length=60,
-        least_b2_length=130,
-        type_a_weight=0.5,
+        least_b2_length=200,
         least_b1_share=0.08,
         least_b3_certainty=0.56,
     ),
-    acceptance=QualityThresholds(min_sharpness=0.18, min_squamous=0.2, min_ipcl_length=0.8),
+    acceptance=QualityThresholds(
+        min_sharpness=0.18, min_usable=0.3, min_squamous=0.33, min_ipcl_length=0.6
+    ),
     view_size=TRAINING_VIEW,
     feature_version=2,
 )

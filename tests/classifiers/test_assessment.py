@@ -94,8 +94,9 @@ def test_the_classifier_decides_before_anything_is_measured(kinds, expected):
 @pytest.mark.parametrize(
     ("kinds", "before_segmenting", "with_ipcls", "without_ipcls"),
     [
-        ({"usable": 0.3, "other": 0.7}, None, "obscured", "no_ipcls"),
-        ({"usable": 0.3, "white_light": 0.7}, None, "obscured", "not_narrow_band"),
+        ({"usable": 0.3, "other": 0.7}, None, "no_ipcls", "no_ipcls"),
+        ({"usable": 0.3, "white_light": 0.7}, None, "not_narrow_band", "not_narrow_band"),
+        ({"usable": 0.49, "spoilt": 0.19, "other": 0.32}, None, "obscured", "no_ipcls"),
         ({"usable": 0.7, "spoilt": 0.1, "other": 0.2}, None, None, "no_ipcls"),
         ({"usable": 0.5, "spoilt": 0.2, "other": 0.3}, None, None, "unclear_ipcls"),
         ({"usable": 0.9, "other": 0.1}, None, None, "unclear_ipcls"),

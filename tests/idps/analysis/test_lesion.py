@@ -59,12 +59,12 @@ def test_more_frames_do_not_make_a_shallow_lesion_deep():
 
 
 def test_stray_findings_do_not_build_up_over_many_frames():
-    strays = [{"b2_share": 0.15, "nonloop_extent": 0.3}, {"flatness": 0.8}, {"b3_share": 0.015}]
+    strays = [{"b2_share": 0.15, "nonloop_extent": 0.35}, {"b3_share": 0.025}]
     frames = [
         replace(view, features=view.features | (strays[n] if n < len(strays) else {}))
         for n, view in enumerate(views())
     ]
-    assert all(judge(stray).depth == "SM2-3" for stray in frames[:3])
+    assert all(judge(stray).depth == "SM2-3" for stray in frames[:2])
     assert judge(*frames).depth == "EP-SM1"
 
 

@@ -5,7 +5,6 @@ from functools import cache
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
-import numpy as np
 import pytest
 from PIL import Image
 
@@ -28,10 +27,10 @@ def picture():
 
 @pytest.fixture(scope="session")
 def scored(tmp_path_factory):
-    """Lesion "mild" has a B1 frame; "exam" has B1, B2 and B3 frames, and a discoloured one."""
+    """Lesion "mild" has a B1 frame; "exam" has B1, B2 and B3 frames, and one in BGR."""
     root = tmp_path_factory.mktemp("review")
-    discoloured = _picture(0) // np.array([1, 1, 2], np.uint8)
-    files = {"mild/a": _picture(0), "exam/4": discoloured}
+    swapped = _picture(0)[..., ::-1]
+    files = {"mild/a": _picture(0), "exam/4": swapped}
     files |= {"exam/1": _picture(3), "exam/2": _picture(1), "exam/3": _picture(2)}
     for name, rgb in files.items():
         (path := root / f"in/{name}.png").parent.mkdir(parents=True, exist_ok=True)
