@@ -56,7 +56,7 @@ def test_another_organ_is_learnt_gives_no_depth_and_scores_as_it_was_checked(
     trained = train(data, tmp_path / "model", hold_out_patients="2", steps=40)
     dice = trained.summary["vessel_dice"]
     assert dice.after > dice.before + 0.2
-    assert trained.bundle.rules.zoom == 0.9
+    assert trained.bundle.rules.zoom == 1  # The pictures are smaller than the view.
 
     analyzer = idps.Analyzer(tmp_path / "model", any_frame=True)
     pictures = sorted((data / "images").glob("Lovelace2*"))
