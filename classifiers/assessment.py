@@ -72,7 +72,8 @@ class QualityThresholds:
             swapped, a frame is ME-NBI only if the segmentation network finds IPCLs in it.
         min_usable: Below this probability of usable, a magnified view is spoilt.
         min_field_px: The least width of the field in the source.
-        blue_range, max_pink, min_spread, max_blue_spread: The colours of narrow-band light, for a
+        min_spread: Below this a frame is monochrome, and a shadow cannot be told from a vessel.
+        blue_range, max_pink, max_blue_spread: The colours of narrow-band light, for a
             model without a frame classifier. `max_pink` bounds `blue` + `red` / 4 in a red image,
             which parts pink white light from blood under narrow bands.
         min_seen_for_negative: The share of a lesion's magnified mucosa that must be assessable
@@ -200,6 +201,7 @@ def _mucosa_fault(
     if not (
         metrics.assessable >= thresholds.min_assessable
         and metrics.sharpness >= thresholds.min_sharpness
+        and metrics.spread >= thresholds.min_spread
     ):
         return RejectionReason.OBSCURED
     if has_ipcls:

@@ -94,7 +94,7 @@ def rebuild(
     With `folds`, each fold also gets a model there, which was trained and fitted without that
     fold's frames, and the model gets a prior fitted on all of their output. Without it, the
     shipped prior is carried over, and every output says so. Without `other_frames`, so is the
-    shipped frame classifier.
+    shipped frame classifier, which may have seen the held-out frames.
     """
     data = TrainingSet(
         read_boxed_frames(options.data, surface=surface, encoding=options.encoding),

@@ -62,6 +62,7 @@ class KindMixture:
             _spoilt(canvas, self._varied(canvas, first)[0]),
             _spoilt(canvas, second[0]) if canvas.chance(0.6) else _swapped(first[0]),
             *(self._negative(canvas, second[0]) for _ in range(5)),
+            canvas.pick([_under_white_light, _under_blood])(canvas, first[0]),
         ]
         thumbnails = [
             _stored(canvas, picture)[_RIM_PX:-_RIM_PX, _RIM_PX:-_RIM_PX] for picture, _ in made
@@ -124,6 +125,27 @@ class KindMixture:
 
 def _swapped(picture: Picture) -> Labelled:
     return picture[..., ::-1].copy(), ("swapped",)
+
+
+def _under_white_light(canvas: Canvas, picture: Picture) -> Labelled:
+    """A magnified view before NBI is switched on. Blood then hardly darkens the red."""
+    green = np.log(picture[..., 1].astype(np.float32) + 4)
+    light = canvas.blur(green, 25)
+    blood = (light - green) * np.float32(canvas.between(0.6, 1.3))
+    density = tissue.mucosa(canvas, white_light=True) + tint(light.mean() - light, 1, 1, 1)
+    density += np.array([0, 0.25, 0.2], np.float32)  # Paler ones look like some real NBI.
+    lit = np.exp(-density - tint(blood, canvas.between(0.03, 0.2), 1, 0.97))
+    brightness = canvas.between(130, 220) / lit[..., 0].mean()
+    return cv2.convertScaleAbs(lit, alpha=brightness), ("white_light",)
+
+
+def _under_blood(canvas: Canvas, picture: Picture) -> Labelled:
+    """A magnified view through a film of blood, which is as red as white light."""
+    colour = canvas.between(60, 180) * np.array(
+        [1, *canvas.between(0.1, 0.38) * np.array([1, 0.85])]
+    )
+    share = canvas.between(0.55, 0.95)
+    return cv2.convertScaleAbs(picture * (1 - share) + colour * share), ("spoilt",)
 
 
 def _spoilt(canvas: Canvas, picture: Picture, *, colourless: bool = True) -> Labelled:

@@ -60,7 +60,7 @@ def code(metrics="good", kinds=None, waived=(), reviewed=False, **known):
         ("pink", "discoloured", None, "obscured", "swapped"),
         ("pink and bare", "not_narrow_band", "unclear_ipcls", "obscured", "swapped"),
         ("orange", "discoloured", None, "obscured", "swapped"),
-        ("grey", "discoloured", None, "obscured", "swapped"),
+        ("grey", "discoloured", "obscured", "obscured", "swapped"),
         ("dyed", "discoloured", None, "obscured", "swapped"),
     ],
 )

@@ -33,6 +33,10 @@ DAMAGE = {
     "darkness": (lambda rgb, gain: cv2.convertScaleAbs(rgb, alpha=gain), (0.5, 0.3, 0.2, 0.1)),
     "glare": (lambda rgb, gain: cv2.convertScaleAbs(rgb, alpha=gain), (1.6, 2.4, 3.5, 6)),
     "blood": (lambda rgb, share: covered(rgb, share, (0.9, 0.3, 0.3)), (0.4, 0.7, 0.9, 1)),
+    "film of blood": (
+        lambda rgb, share: np.uint8(rgb * (1 - share) + np.array([150, 25, 20]) * share),
+        (0.4, 0.65, 0.8, 0.9),
+    ),
     "colour": (lambda rgb, _: cv2.merge([rgb[..., 1]] * 3), (None,)),
 }
 
