@@ -71,7 +71,7 @@ class Analyzer:
 
     Example:
         >>> from idps.simulator import Scene, simulate
-        >>> Analyzer().analyze_frame(simulate(3, Scene(worst="B1")).picture).jes_type
+        >>> Analyzer().analyze_frame(simulate(0, Scene(artefacts=0)).picture).jes_type
         'B1'
     """
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import idps
+from idps.batch import refresh
 from idps.corrections import Action, Edit, Shape
 
 
@@ -49,7 +50,7 @@ def test_a_corrected_graph_agrees_with_the_corrected_table(hospital):
     (frame,) = hospital.score().frames
     stroke = Edit(Action.PAINT, Shape((((150, 200), (450, 330)),), radius=7), "B3")
     hospital.correct(frame, add=(stroke, Edit(Action.ERASE, Shape((((300, 90), (300, 450)),), 9))))
-    idps.runs.refresh(hospital.out)
+    refresh(hospital.out)
     (path,) = hospital.export("graphml").files
     graph = check_against_the_table(hospital.out, path, file)
     assert "B3" in {kind for *_, kind in graph.edges(data="jes_type")}
