@@ -74,7 +74,8 @@ class QualityThresholds:
         min_field_px: The least width of the field in the source.
         min_spread: Below this a frame is monochrome, and a shadow cannot be told from a vessel.
         blue_range, max_pink, max_blue_spread: The colours of narrow-band light, for a
-            model without a frame classifier. `max_pink` bounds `blue` + `red` / 4 in a red image,
+            frame of unknown kind, or one that may be magnified white light. `max_pink` bounds
+            `blue` + `red` / 4 in a red image,
             which parts pink white light from blood under narrow bands.
         min_seen_for_negative: The share of a lesion's magnified mucosa that must be assessable
             before it can be called shallow.
@@ -196,7 +197,8 @@ def _mucosa_fault(
 ) -> RejectionReason | None:
     """Without a frame classifier, colours and IPCLs must also tell what kind of frame it is."""
     has_ipcls = _has_ipcls(metrics, kinds, thresholds)
-    if not kinds and not _has_narrow_band_colours(metrics, thresholds):
+    may_be_white_light = not kinds or (has_ipcls and kinds.white_light > kinds.usable)
+    if may_be_white_light and not _has_narrow_band_colours(metrics, thresholds):
         return RejectionReason.DISCOLOURED if has_ipcls else RejectionReason.NOT_NARROW_BAND
     if not (
         metrics.assessable >= thresholds.min_assessable

@@ -143,3 +143,12 @@ def test_damage_to_a_magnified_view_is_always_missing_evidence():
 def test_an_unknown_metric_rejects(name):
     frame = Assessment(metrics=replace(GOOD, **{name: np.nan}))
     assert rejection_reason(frame, QualityThresholds()) is not None
+
+
+def test_colours_decide_a_magnified_view_that_may_be_white_light():
+    kinds = KindProbabilities(usable=0.4, white_light=0.6)
+    thresholds = QualityThresholds(min_usable=0.3, min_squamous=0.3)
+    frames = (
+        Assessment(kinds=kinds, metrics=replace(GOOD, **METRICS[n])) for n in ("good", "pink")
+    )
+    assert [rejection_reason(frame, thresholds) for frame in frames] == [None, "discoloured"]

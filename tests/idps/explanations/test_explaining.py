@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import cv2
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -54,6 +55,8 @@ def test_burned_in_text_is_in_neither_picture_nor_map(frame):
     cv2.putText(rgb, "DOE JANE 1950", (190, 280), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255,) * 3, 2)
     explanation = explain(rgb, method="grad-cam")
     blank, values = ~explanation.picture.any(2), explanation.maps["grad-cam"].values
+    # A lone black pixel is a dark vessel.
+    blank = cv2.morphologyEx(blank.view("u1"), cv2.MORPH_OPEN, np.ones((3, 3))).view(bool)
     assert blank[307:360, 267:400].mean() > 0.3
     assert values[~blank].any()
     assert not any(values[blank].tobytes())  # Even the sign of a zero could spell it.
