@@ -1,5 +1,8 @@
 import io
+import os
 import signal
+import subprocess
+import sys
 import tracemalloc
 from itertools import count
 
@@ -108,7 +111,15 @@ def test_a_stream_that_was_cut_before_it_became_dicom_is_damaged(tmp_path, views
 
 
 @pytest.mark.parametrize("read", [3, 30])
-def test_ctrl_c_while_ffmpeg_reads_is_neither_lost_nor_damage(tmp_path, views, monkeypatch, read):
+def test_ctrl_c_while_ffmpeg_reads_is_neither_lost_nor_damage(
+    request, tmp_path, views, monkeypatch, read
+):
+    if not os.environ.get("IDPS_TEST_ALONE"):
+        # A real signal can end a process in which other tests have loaded their libraries.
+        command = [sys.executable, "-m", "pytest", "-q", request.node.nodeid]
+        alone = os.environ | {"IDPS_TEST_ALONE": "1"}
+        subprocess.run(command, env=alone, cwd=request.config.rootpath, check=True, timeout=120)
+        return
     clip = write_clip(tmp_path / "a.mp4", with_noise([views[0]] * 16, 20), options=HEAVY)
     dataset = dicom_of(views[:1], syntax=uid.MPEG4HP41, encoded=[clip.read_bytes()], pieces=50)
     readinto, reads = Joined.readinto, count()
