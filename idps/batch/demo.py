@@ -22,10 +22,10 @@ _THICK = Scene(worst="B3", avas=1, ava_mm=1.5, nodular=True, artefacts=0.3)
 _NORMAL = Scene(worst="A", brownish=0, artefacts=0.2)
 
 LESIONS = {
-    "simulated-B1": ((11, _LOOPS), (12, _LOOPS), (13, _LOOPS)),
-    "simulated-B2": ((21, _NO_LOOPS), (22, _NO_LOOPS), (23, _LOOPS)),
+    "simulated-B1": ((11, _LOOPS), (14, _LOOPS), (15, _LOOPS)),
+    "simulated-B2": ((21, _NO_LOOPS), (24, _NO_LOOPS), (23, _LOOPS)),
     "simulated-B3": ((37, _THICK), (32, _NO_LOOPS), (33, Scene(white_light=True))),
-    "simulated-normal": ((41, _NORMAL), (45, _NORMAL)),
+    "simulated-normal": ((43, _NORMAL), (45, _NORMAL)),
 }
 """The seed and scene of each frame. An id names the worst vessels that were drawn."""
 
