@@ -107,7 +107,8 @@ def draw_cohort(frames: Sequence[MeasuredFrame], *, size: int, seed: int) -> Coh
     found = (worst == TYPES.index("B3")) & (rng.random(size) < B3_FOUND)
     lender = np.where(found, _pick(frames, np.arange(len(frames)), rng.random(size)), lender)
     features = {name: column[lender] for name, column in table.items()}
-    share = np.exp(rng.uniform(*np.log(FOUND_B3_SHARE), size))
+    least, most = np.log(FOUND_B3_SHARE)
+    share = np.exp(rng.uniform(least, most, size))
     features["b3_share"] = np.where(found, share, features["b3_share"])
     for name, spread in SCATTER.items():
         features[name] *= rng.lognormal(0, spread, size)
