@@ -170,10 +170,15 @@ def _image_fault(frame: Assessment, thresholds: QualityThresholds) -> RejectionR
     if kinds.magnified < thresholds.min_magnified:
         return other_kind
     if kinds.magnified < thresholds.surely_magnified and damaged < thresholds.min_spoilt:
-        # The image is clear, so if it is ME-NBI the segmentation network will find IPCLs in it.
+        # If it is ME-NBI and the image is clear, the segmentation network will find IPCLs in it.
         if not metrics:
             return None
-        if not _has_ipcls(metrics, kinds, thresholds):
+        is_clear = (
+            metrics.dark <= thresholds.max_dark
+            and metrics.glare <= thresholds.max_glare
+            and metrics.sharpness >= thresholds.min_sharpness
+        )
+        if is_clear and not _has_ipcls(metrics, kinds, thresholds):
             return other_kind
     return _quality_fault(frame, thresholds)
 

@@ -152,3 +152,10 @@ def test_colours_decide_a_magnified_view_that_may_be_white_light():
         Assessment(kinds=kinds, metrics=replace(GOOD, **METRICS[n])) for n in ("good", "pink")
     )
     assert [rejection_reason(frame, thresholds) for frame in frames] == [None, "discoloured"]
+
+
+@pytest.mark.parametrize("damage", ["dark", "glare", "blurred"])
+def test_damage_that_hides_the_ipcls_of_a_doubtful_frame_is_missing_evidence(damage):
+    metrics = replace(GOOD, ipcl_length=0, **METRICS[damage])
+    frame = Assessment(kinds=KindProbabilities(usable=0.7, other=0.3), metrics=metrics)
+    assert rejection_reason(frame, QualityThresholds()).is_missing_evidence
