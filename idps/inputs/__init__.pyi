@@ -1,5 +1,6 @@
 from .field.detection import Field as Field
 from .field.detection import find_field as find_field
+from .field.transform import ViewTransform as ViewTransform
 from .field.view import View as View
 from .field.view import shareable_view as shareable_view
 from .field.view import take_view as take_view

@@ -35,6 +35,12 @@ class Field:
     outline: tuple[tuple[float, float], ...]
     source_size: tuple[int, int]
 
+    @property
+    def side(self) -> int:
+        """The longer side of the box, in source pixels."""
+        left, top, right, bottom = self.box
+        return max(right - left, bottom - top)
+
 
 def find_field(rgb: NDArray[np.uint8]) -> Field | None:
     """Find the field of view, or return None if the picture is blank.

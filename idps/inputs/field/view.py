@@ -13,6 +13,7 @@ from idps.inputs.field.insets import find_insets
 from idps.inputs.field.planes import Box, Plane
 from idps.inputs.field.seams import find_borderless_inset
 from idps.inputs.field.text import find_any_text, find_plain_text
+from idps.inputs.field.transform import ViewTransform
 
 _RIM = 0.007  # of the view's longer side: 4 px at 576
 _TEXT_SEARCH_PX = 1000
@@ -21,7 +22,7 @@ _TEXT_MARGIN = 0.08  # of the box's longer side
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A field at a standard size. View point (x, y) is source point `box[:2] + scale * (x, y)`.
+    """The field of view at a standard size.
 
     Attributes:
         picture: RGB, black wherever not `inside`.
@@ -35,11 +36,15 @@ class View:
     scale: float
     field: Field
 
+    @property
+    def transform(self) -> ViewTransform:
+        """Converts coordinates between this view and its source."""
+        return ViewTransform(self.field.box, self.inside.shape)
+
 
 def take_view(rgb: NDArray[np.uint8], field: Field, *, size: int = 576) -> View:
     """Cut the field out for measuring, with the longer side of its box `size` pixels long."""
-    _check(rgb, field, size)
-    picture = _resample(rgb, field.box, size)
+    picture = _resample(rgb, _transform(rgb, field, size))
     inside = _interior(field, picture.shape)
     return _view(picture, inside, field, find_plain_text(picture))
 
@@ -50,36 +55,34 @@ def shareable_view(rgb: NDArray[np.uint8], field: Field, *, size: int) -> View:
     Text is found by its looks. Text that is turned, of one or two letters, or hardly different
     from the mucosa behind it can be missed.
     """
-    _check(rgb, field, size)
-    picture = _resample(rgb, field.box, size)
+    transform = _transform(rgb, field, size)
+    picture = _resample(rgb, transform)
     inside = _interior(field, picture.shape)
 
     # The search looks past the box, since the last letter of a line may be all that lies in it.
     left, top, right, bottom = field.box
-    side = max(right - left, bottom - top)
+    side = field.side
     margin = round(_TEXT_MARGIN * side)
     start, stop = max(left - margin, 0), min(right + margin, rgb.shape[1])
     over, under = max(top - margin // 4, 0), min(bottom + margin // 4, rgb.shape[0])
     zoom = max(_TEXT_SEARCH_PX, min(size, side)) / side
     longer = round(zoom * max(stop - start, under - over))
-    text = find_any_text(_resample(rgb, (start, over, stop, under), longer))
-    in_view = (np.reshape(text, (-1, 4)) / zoom + (start - left, over - top) * 2) * size / side
-    boxes = np.rint(in_view).astype(int).tolist()
-    return _view(picture, inside, field, boxes)
+    searched = ViewTransform.of_size((start, over, stop, under), longer)
+    text = np.reshape(find_any_text(_resample(rgb, searched)), (-1, 4))
+    boxes = transform.edges_to_view(searched.edges_to_source(text))
+    return _view(picture, inside, field, np.rint(boxes).astype(int).tolist())
 
 
-def _check(rgb: NDArray[np.uint8], field: Field, size: int) -> None:
+def _transform(rgb: NDArray[np.uint8], field: Field, size: int) -> ViewTransform:
     if size < 1:
         raise UsageError(f"size must be at least 1 pixel, not {size}")
     if rgb.shape[1::-1] != tuple(field.source_size):
-        raise UsageError("the field was found in a picture of another size")
+        raise UsageError("the field was found in an image of another size")
+    return ViewTransform.of_size(field.box, size)
 
 
-def _resample(rgb: NDArray[np.uint8], box: Box, size: int) -> NDArray[np.uint8]:
-    left, top, right, bottom = box
-    crop = rgb[top:bottom, left:right]
-    scale = max(crop.shape[:2]) / size
-    height, width = (max(1, round(side / scale)) for side in crop.shape[:2])
+def _resample(rgb: NDArray[np.uint8], transform: ViewTransform) -> NDArray[np.uint8]:
+    crop, scale, (height, width) = rgb[transform.window], transform.scale, transform.shape
     if scale <= 1:
         return cv2.resize(crop, (width, height), interpolation=cv2.INTER_CUBIC)
     # INTER_AREA is vectorised only for halving, so go to a power of two above the size first.
@@ -102,6 +105,5 @@ def _interior(field: Field, shape: tuple[int, ...]) -> NDArray[np.uint8]:
 def _view(picture: NDArray[np.uint8], inside: Plane, field: Field, text: list[Box]) -> View:
     for overlay in text + find_insets(picture, inside) + find_borderless_inset(picture, inside):
         cv2.rectangle(inside, overlay[:2], overlay[2:], 0, cv2.FILLED)
-    left, top, right, bottom = field.box
-    scale = max(right - left, bottom - top) / max(inside.shape)
+    scale = ViewTransform(field.box, inside.shape).scale
     return View(cv2.copyTo(picture, inside), inside.view(np.bool_), scale, field)
