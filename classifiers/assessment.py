@@ -109,7 +109,7 @@ class Assessment:
         field_px: The width of its field of view in the source, times the zoom.
         kinds: From the frame classifier, if the model has one.
         metrics: From its view.
-        gastric_fault: What a gastric model found wrong with it.
+        fault: What a modality with its own quality checks found wrong with it.
         only_type_a: It has no type B vessel, and no AVA that a user drew.
         complete: Every feature that carries weight could be measured.
     """
@@ -117,7 +117,7 @@ class Assessment:
     field_px: float = inf
     kinds: KindProbabilities | None = None
     metrics: QualityMetrics | None = None
-    gastric_fault: RejectionReason | None = None
+    fault: RejectionReason | None = None
     only_type_a: bool = False
     complete: bool = True
 
@@ -142,7 +142,7 @@ def rejection_reason(
         >>> rejection_reason(frame, QualityThresholds()).value
         'not_narrow_band'
     """
-    fault = frame.gastric_fault or _image_fault(frame, thresholds)
+    fault = frame.fault or _image_fault(frame, thresholds)
     left = after_waivers(None if reviewed else fault, waived, only_type_a=frame.only_type_a)
     if not left and frame.complete:
         return None

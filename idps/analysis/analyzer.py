@@ -21,7 +21,6 @@ from idps.base import is_output, map_in_threads
 from idps.core import (
     CLASSIFIER,
     CLASSIFIER_WEIGHTS,
-    GASTRIC,
     NETWORK,
     WEIGHTS,
     Bundle,
@@ -94,8 +93,8 @@ class Analyzer:
             any_frame=any_frame,
         )
         self.model = describe(self.bundle)
-        if self.model.kind == GASTRIC and self.settings.zoom != 1:
-            raise UsageError("A gastric model reads the whole field, and takes no zoom.")
+        if not self.model.modality.has_vessels and self.settings.zoom != 1:
+            raise UsageError("This model reads the whole field, and takes no zoom.")
         files = self.bundle.files
         self.runtime = open_runtime(files[NETWORK], files[WEIGHTS], device, precision)
         self.classifier: Runtime | None = None

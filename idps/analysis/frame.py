@@ -95,8 +95,8 @@ def classify(
 
 
 def affects(correction: Correction, frame: FrameResult) -> bool:
-    """Confirming a frame changes nothing, and a failed or gastric one can only be left out."""
-    if frame.status == Status.FAILED or (frame.model and frame.model.kind == GASTRIC):
+    """Confirming a frame changes nothing, and one without vessels can only be left out."""
+    if frame.status == Status.FAILED or (frame.model and not frame.model.modality.has_vessels):
         return correction.left_out
     return bool(replace(correction, checked=False))
 

@@ -4,14 +4,12 @@ from .bundle import CARD as CARD
 from .bundle import CLASSIFIER as CLASSIFIER
 from .bundle import CLASSIFIER_WEIGHTS as CLASSIFIER_WEIGHTS
 from .bundle import DEPTH as DEPTH
-from .bundle import GASTRIC as GASTRIC
 from .bundle import MANIFEST as MANIFEST
 from .bundle import NETWORK as NETWORK
 from .bundle import NEVER_SQUAMOUS as NEVER_SQUAMOUS
 from .bundle import RULES as RULES
 from .bundle import SEEN as SEEN
 from .bundle import SHIPPED as SHIPPED
-from .bundle import VESSELS as VESSELS
 from .bundle import WEIGHTS as WEIGHTS
 from .bundle import Bundle as Bundle
 from .bundle import Rules as Rules
@@ -26,6 +24,9 @@ from .evidence import Label as Label
 from .features import FEATURES as FEATURES
 from .features import Feature as Feature
 from .features import frame_features as frame_features
+from .modality import GASTRIC as GASTRIC
+from .modality import VESSELS as VESSELS
+from .modality import Modality as Modality
 from .provenance import Provenance as Provenance
 from .provenance import Role as Role
 from .results import FrameResult as FrameResult

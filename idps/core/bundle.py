@@ -11,6 +11,7 @@ from pathlib import Path
 from classifiers import Assessment, QualityThresholds, RejectionReason, Typing, rejection_reason
 from fitting import OutcomeModel
 from idps.base import STORE, write_atomically
+from idps.core.modality import MODALITIES, VESSELS, Modality
 from idps.core.provenance import Provenance
 from idps.errors import ModelError, OutputError
 
@@ -25,7 +26,6 @@ MANIFEST = "bundle.json"
 NETWORK, WEIGHTS = "network.onnx", "network.safetensors"
 CLASSIFIER, CLASSIFIER_WEIGHTS = "classifier.onnx", "classifier.safetensors"
 RULES, DEPTH, CARD, SEEN = "rules.json", "depth.json", "card.md", "seen.json"
-VESSELS, GASTRIC = "vessels", "gastric"
 _FILES = (NETWORK, WEIGHTS, RULES, DEPTH, CARD)
 _CLASSIFIER_FILES = (CLASSIFIER, CLASSIFIER_WEIGHTS)
 _OPTIONAL = (SEEN, *_CLASSIFIER_FILES)
@@ -44,8 +44,8 @@ class Rules:
         acceptance: Which frames are rejected.
         waived: The names of the `RejectionReason`s in spite of which this model scores a frame.
         zoom: How magnified its pictures are, unless the user says otherwise.
-        kind: What the network finds: `VESSELS`, or a `GASTRIC` lesion and its findings.
-        taught: The gastric findings that it has learnt. The others are unknown.
+        kind: The name of its `modality`.
+        taught: The findings that it was trained on, if its modality has any. Others are unknown.
         view_size: The longer side of the field of view, in the pixels that the network sees.
         feature_version: Which definitions of the features and of sharpness it was made for.
     """
@@ -58,6 +58,10 @@ class Rules:
     taught: tuple[str, ...] = ()
     view_size: int = BASE_VIEW_SIZE
     feature_version: int = 1
+
+    @property
+    def modality(self) -> Modality:
+        return MODALITIES[self.kind]
 
     @property
     def view_scale(self) -> float:
@@ -143,7 +147,7 @@ class Bundle:
         """Add the shipped frame classifier and its thresholds, if this model only scores ME-NBI."""
         rules = self.rules
         waives_faults = set(rules.waived) - {RejectionReason.ONLY_TYPE_A.name}
-        if rules.kind != VESSELS or rules.is_for_another_organ or waives_faults:
+        if not rules.modality.has_vessels or rules.is_for_another_organ or waives_faults:
             return self
         shipped = Bundle.load()
         if not shipped.classifier_files:

@@ -1,6 +1,7 @@
 """Everything that was seen and measured in one frame."""
 
 from dataclasses import dataclass
+from dataclasses import field as dataclass_field
 from enum import IntEnum
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ava import Ava, size_class
+from idps.core.vessel_table import no_vessels
 from idps.inputs import Field
 from idps.network import Maps
 
@@ -52,15 +54,15 @@ class Evidence:
             `idps.core.vessel_table.vessel_columns`. `type` holds its `Label`.
         avas: The avascular areas, largest first, in source pixels.
         um_per_px: The size of a source pixel, if the scale is known.
-        lesion: Left, top, right and bottom of a gastric model's lesion, in source pixels. Such a
-            model has no maps, vessels or AVAs, and labels as mucosa only what it measured.
+        lesion: Left, top, right and bottom of the lesion in source pixels, from a modality without
+            vessels. It has no maps or AVAs, and labels as mucosa only what it measured.
     """
 
     field: Field
     maps: Maps
     labels: NDArray[np.uint8]
-    vessels: dict[str, NDArray]
-    avas: tuple[Ava, ...]
+    vessels: dict[str, NDArray] = dataclass_field(default_factory=no_vessels)
+    avas: tuple[Ava, ...] = ()
     um_per_px: float | None
     lesion: tuple[float, ...] | None = None
 

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from classifiers import RejectionReason
 from fitting import OutcomeModel
-from idps.core import gastric_findings as gastric
-from idps.core.bundle import GASTRIC, VESSELS
 from idps.core.evidence import Evidence
 from idps.core.features import FEATURES, Feature
+from idps.core.modality import MODALITIES, VESSELS, Modality
 from idps.inputs.video import Timeline
 
 _FINDINGS = (
@@ -48,7 +47,7 @@ class ModelInfo:
         weighted: The features that carry weight in it.
         outcome: What it predicts, or None for the depth.
         negative, positive: Its two calls.
-        kind: "vessels" or "gastric", which says what its features are.
+        kind: The name of its `modality`.
     """
 
     name: str
@@ -63,9 +62,14 @@ class ModelInfo:
     kind: str = VESSELS
 
     @property
+    def modality(self) -> Modality:
+        """What it finds in a frame."""
+        return MODALITIES[self.kind]
+
+    @property
     def features(self) -> tuple[Feature, ...]:
         """What it measures in a frame."""
-        return gastric.FEATURES if self.kind == GASTRIC else FEATURES
+        return self.modality.features
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold."""
@@ -167,7 +171,7 @@ class FrameResult:
         """Whether it was taken for magnified narrow-band imaging, usable or not."""
         if self.is_left_out and self.uncorrected:
             return self.uncorrected.is_me_nbi
-        if self.model and self.model.kind == GASTRIC:
+        if self.model and not self.model.modality.has_vessels:
             return False
         return self.rejection is None or self.rejection.is_me_nbi
 

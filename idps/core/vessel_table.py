@@ -1,5 +1,8 @@
 """The columns that describe each connected vessel, for frames and for users' own masks."""
 
+from dataclasses import fields
+
+import numpy as np
 from numpy.typing import NDArray
 
 from vessel import Vessels
@@ -26,3 +29,8 @@ def vessel_columns(
         "right": left + vessels.right * scale,
         "bottom": top + vessels.bottom * scale,
     }
+
+
+def no_vessels() -> dict[str, NDArray]:
+    """The same columns without rows."""
+    return vessel_columns(Vessels(*(np.zeros(0) for _ in fields(Vessels))))

@@ -8,11 +8,10 @@ from classifiers import Assessment, QualityThresholds, RejectionReason
 from idps.analysis.gastric.computed_findings import computed_features
 from idps.analysis.gastric.locator import Detection, shrunk, sight
 from idps.analysis.measurement import Measurement, unlit
-from idps.core import Evidence, Label, Rules, vessel_columns
+from idps.core import Evidence, Label, Rules
 from idps.core.gastric_findings import FEATURES, FINDINGS
 from idps.inputs import View
 from idps.network import Maps, Runtime
-from vessel import trace
 
 # Narrow-band mucosa is grey-green, or brown with less blue than white light leaves. Each is the
 # logarithm of a channel over green. Blood reddens most of it, so brown is of the least red tenth.
@@ -57,15 +56,13 @@ def read_gastric(
             field=view.field,
             maps=Maps(nothing, nothing[None][:0]),
             labels=labels,
-            vessels=vessel_columns(trace(nothing[:1, :1] > 0).vessels),
-            avas=(),
             um_per_px=um_per_px,
             lesion=lesion,
         ),
         features=features,
         jes_type=None,
         assessable=seen,
-        assessment=Assessment(gastric_fault=fault),
+        assessment=Assessment(fault=fault),
     )
 
 

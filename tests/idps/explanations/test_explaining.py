@@ -11,7 +11,7 @@ from idps.baseline import FOLDER
 from idps.baseline.resnet import from_imagenet
 from idps.baseline.saved_model import BaselineModel, claim
 from idps.cli import main
-from idps.core.bundle import GASTRIC, Bundle, Rules
+from idps.core import GASTRIC, Bundle, Rules
 from idps.explanations import METHODS, UnsuitableMethodError, explain
 from idps.explanations.catalogue import choose_methods
 from idps.inputs import read_image

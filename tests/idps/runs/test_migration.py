@@ -12,8 +12,7 @@ import pytest
 
 import idps
 from idps.batch import refresh
-from idps.core import bundle
-from idps.core.bundle import GASTRIC, NEVER_SQUAMOUS, RULES, Bundle
+from idps.core import GASTRIC, NEVER_SQUAMOUS, RULES, Bundle, bundle
 from idps.corrections import Change, History, Step
 from idps.review import serve
 from idps.runs import records

@@ -8,7 +8,7 @@ import pytest
 from classifiers import QualityThresholds, RejectionReason
 from idps.analysis.gastric.measurement import read_gastric, unfit
 from idps.analysis.measurement import unlit
-from idps.core.bundle import GASTRIC, Rules
+from idps.core import GASTRIC, Rules
 from idps.core.evidence import Label
 from idps.inputs import find_field, read_image, take_view
 
@@ -33,7 +33,7 @@ def refusal(view):
 def test_the_box_is_in_source_pixels_and_untaught_findings_are_unknown(screen, painter):
     reading = read(screen(BOX), painter)
     features = reading.features
-    assert reading.assessment.gastric_fault is None
+    assert reading.assessment.fault is None
     assert reading.evidence.lesion == pytest.approx(BOX, abs=4)
     assert features["aspect_ratio"] == pytest.approx(1.5, abs=0.05)
     assert features["rough_surface"] == pytest.approx(1 / (1 + np.exp(-4)), abs=1e-3)
@@ -58,7 +58,7 @@ def test_frames_that_cannot_be_read_say_why(screen, painter):
         (screen(BOX, colour=(130, 120, 95)), RejectionReason.NOT_WHITE_LIGHT),
         (cv2.GaussianBlur(screen(BOX), (0, 0), 7), RejectionReason.BLURRED),
     ):
-        assert read(picture, painter).assessment.gastric_fault == why
+        assert read(picture, painter).assessment.fault == why
     assert set(read(screen(), painter).features.values()) == {None}
 
 
