@@ -35,3 +35,4 @@ from .results import ModelInfo as ModelInfo
 from .results import Status as Status
 from .settings import Settings as Settings
 from .vessel_table import vessel_columns as vessel_columns
+from .wording import OutcomeWording as OutcomeWording

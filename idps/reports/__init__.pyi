@@ -33,6 +33,7 @@ from .prediction_text import decimals_of as decimals_of
 from .prediction_text import gloss as gloss
 from .prediction_text import headline as headline
 from .prediction_text import named as named
+from .prediction_text import probability_text as probability_text
 from .report import render_report as render_report
 from .report import report_content as report_content
 from .report import save_report as save_report

@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from idps.core import GASTRIC, LesionResult, ModelInfo, Status
+from idps.core import GASTRIC, LesionResult, ModelInfo, OutcomeWording, Status
 from idps.reports.numbers import decimals_to_tell, percent
 
 RESEARCH_ONLY = "Not a medical device. Do not base a diagnosis or a treatment on it."
@@ -109,3 +109,15 @@ def decimals_of(lesion: LesionResult) -> int:
     if lesion.probability is None:
         return 0
     return decimals_to_tell(lesion.probability, lesion.model.threshold, 0.5)
+
+
+def probability_text(probability: float, model: ModelInfo) -> str:
+    """Format a probability so that it reads on its true side of the threshold, and of one half."""
+    threshold = float(OutcomeWording.of(model).threshold.removesuffix("%"))
+    marks = {threshold: probability >= model.threshold, 50.0: probability >= 0.5}
+    for decimals in range(3):
+        shown = round(100 * probability, decimals)
+        wrong = [mark for mark, reached in marks.items() if (shown >= mark) != reached]
+        if not wrong:
+            return percent(probability, decimals)
+    return f"{wrong[0]:g}%" if marks[wrong[0]] else f"<{wrong[0]:g}%"
