@@ -6,11 +6,15 @@ class IdpsError(Exception):
 
 
 class InputError(IdpsError):
-    """A picture, mask or training set cannot be read."""
+    """An image, mask or training set cannot be read."""
 
 
 class UsageError(IdpsError, ValueError):
     """An option or argument makes no sense."""
+
+
+class EmptyInputError(UsageError):
+    """The inputs exist, but hold no image."""
 
 
 class ModelError(IdpsError):
@@ -19,6 +23,10 @@ class ModelError(IdpsError):
 
 class OutputError(IdpsError):
     """Results cannot be written where they were asked for."""
+
+
+class BusyError(OutputError):
+    """Another idps is writing to the output folder. The same call may succeed later."""
 
 
 class DeviceError(IdpsError):

@@ -75,7 +75,9 @@ def publish(
     store.tidy(run.file_index.hashes())
 
 
-def refresh(out: str | os.PathLike[str], progress: Progress | None = None) -> Run:
+def refresh(
+    out: str | os.PathLike[str], progress: Progress | None = None, *, tables: bool = True
+) -> Run:
     """Bring a run's tables, and any masks and reports, into line with its corrections.
 
     Raises:

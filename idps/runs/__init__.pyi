@@ -3,6 +3,8 @@ from . import table_formats as table_formats
 from . import tables as tables
 from .assembly import assemble as assemble
 from .collection import score_entries as score_entries
+from .correcting import apply_correction as apply_correction
+from .correcting import failed_correction as failed_correction
 from .dataframes import to_dataframe as to_dataframe
 from .executor import JobExecutor as JobExecutor
 from .executor import open_executor as open_executor

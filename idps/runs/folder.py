@@ -37,6 +37,7 @@ class _Written:
     sha256: str
     subject: str
     stamp: str
+    shows: str = ""
 
 
 @contextmanager
@@ -178,7 +179,13 @@ class Folder:
         return any(entry.stamp == stamp for entry in self._own(name))
 
     def write(
-        self, name: str, content: bytes | Iterable[bytes], *, subject: str = "", stamp: str = ""
+        self,
+        name: str,
+        content: bytes | Iterable[bytes],
+        *,
+        subject: str = "",
+        stamp: str = "",
+        shows: str = "",
     ) -> None:
         """Write a file atomically.
 
@@ -192,7 +199,7 @@ class Folder:
                 checksum.update(chunk)
                 yield chunk
             self.check(name)
-            entry = _Written(name, checksum.hexdigest(), subject, stamp)
+            entry = _Written(name, checksum.hexdigest(), subject, stamp, shows)
             with self._lock, (self.path / _LEDGER).open("ab") as ledger:
                 ledger.write(_line(entry))
                 self._ledger.setdefault(name, []).append(entry)

@@ -8,7 +8,7 @@ from pathlib import Path
 from idps.analysis import Analyzer, describe, judge_lesion
 from idps.base import REPORTS
 from idps.core import Bundle, FrameResult, LesionResult, ModelInfo, Settings, Status
-from idps.corrections import Corrections
+from idps.corrections import Corrections, home_of
 from idps.runs.file_index import Entry, FileIndex
 from idps.runs.folder import names_by_subject
 from idps.runs.grouping import Group
@@ -44,7 +44,7 @@ class Run:
     @cached_property
     def lesions(self) -> tuple[LesionResult, ...]:
         """The results, whose evidence is read from the folder when asked for."""
-        return tuple(map(self._judge, self.groups.values()))
+        return tuple(map(self.predict, self.groups.values()))
 
     @cached_property
     def model(self) -> ModelInfo:
@@ -115,7 +115,13 @@ class Run:
     def _group(self, lesion: LesionResult | str) -> Group:
         return self.groups[lesion if isinstance(lesion, str) else lesion.lesion]
 
-    def _judge(self, group: Group) -> LesionResult:
+    def shows(self, lesion: LesionResult | str) -> str:
+        """Return the ledger's label for a file that shows this result, with the patient."""
+        subjects = [sorted(entry.subject.items()) for entry in self.sources(lesion)]
+        result = fingerprint(self.secret, self.shown_id(lesion), self.stamp(lesion), subjects)
+        return f"{fingerprint(self.secret, home_of(self.sources(lesion)[0]))} {result}"
+
+    def predict(self, group: Group) -> LesionResult:
         frames = [frame for _, frame in group.rows]
         lesion = judge_lesion(group.id, frames, self.bundle, unread=group.unread)
         before = lesion.uncorrected and replace(lesion.uncorrected, patient=group.patient)
