@@ -1,9 +1,41 @@
-"""One avascular area and its measurements."""
+"""One avascular area and its measurements, and the thresholds for finding one."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, kw_only=True)
+class AvaThresholds:
+    """Which gaps between vessels are avascular areas. Sizes are in the maps' pixels.
+
+    Attributes:
+        min_likelihood: The network's probability that the mucosa inside must have.
+        min_radius_px: The least distance from the centre to a type B vessel.
+        max_candidates: How many gaps are tried, widest first.
+        band_px: The width of the bands inside and outside the ring that are compared.
+        ring_tolerance: How far from a rounded outline the ring may lie, as a share of the radius.
+        min_enclosure: The share of the outline that type B vessels must line.
+        min_support: The least sum of that share and of how much likelier the inner band is.
+        max_hidden: The share of the area that may be unassessable.
+        min_drawn_px: The least area of one that a person drew.
+        drawn_ring_px: The distance within which a vessel rings a drawn area.
+    """
+
+    min_likelihood: float = 0.3
+    min_radius_px: float = 6.0
+    max_candidates: int = 80
+    band_px: int = 14
+    ring_tolerance: float = 0.11
+    min_enclosure: float = 0.5
+    min_support: float = 1.1
+    max_hidden: float = 0.15
+    min_drawn_px: int = 20
+    drawn_ring_px: int = 5
+    source: str = (
+        "The JES defines an AVA as ringed by type B vessels. The values are this project's own."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,8 +45,8 @@ class Ava:
     Attributes:
         outline: The (x, y) corners of its polygon.
         ring: The indices of the vessels that ring it.
-        ring_type: The commonest JES type along the ring, 2 to 4 for B1 to B3. It is 0 for an
-            area that a person drew where no type B vessel rings it.
+        ring_type: The commonest `JesType` along the ring, from B1 to B3. It is 0 for an area that
+            a person drew where no type B vessel rings it.
         enclosure: The share of its outline that lies against type B vessels.
         cut: Whether it leaves the field, so that its sizes are "at least".
     """

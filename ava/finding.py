@@ -1,4 +1,4 @@
-"""Find avascular areas by looking outwards from gaps between vessels for a ring of type B."""
+"""Find avascular areas as gaps between vessels that have a ring of type B vessels."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ava.areas import Ava
+from ava.areas import Ava, AvaThresholds
+from classifiers import JesType
 
 _RAYS = np.exp(2j * np.pi * np.arange(48) / 48)
 _EACH = np.arange(len(_RAYS))
@@ -14,16 +15,6 @@ _NEIGHBOURS = (_EACH + np.array([[-1], [0], [1]])) % len(_RAYS)
 _ORDERS = np.array([0, 1, 1, 2, 2, 3, 3])
 _HARMONICS = (_RAYS[:, None] ** _ORDERS * np.array([1, 1, 1j, 1, 1j, 1, 1j])).real
 _STIFFNESS = np.diag(1e-3 + 0.03 * _ORDERS**3)
-
-_TYPE_B = 2
-_LIKELY = 0.3
-_MIN_RADIUS_PX = 6.0
-_MAX_CANDIDATES = 80
-_BAND_PX = 14
-_RING_TOLERANCE = 0.11
-_MIN_ENCLOSURE = 0.5
-_MIN_SUPPORT = 1.1  # enclosure, plus how much likelier the inside is than the outside
-_MAX_HIDDEN = 0.15
 
 
 @dataclass(frozen=True)
@@ -42,6 +33,7 @@ def find_avas(
     *,
     field: NDArray[np.bool_],
     hidden: NDArray[np.bool_],
+    thresholds: AvaThresholds,
 ) -> list[Ava]:
     """The avascular areas of one frame, largest first. All maps have the same shape.
 
@@ -51,31 +43,36 @@ def find_avas(
 
     Args:
         likelihood: For each pixel, the probability that it lies just inside such a ring.
-        types: 0 for no vessel, 1 to 4 for A, B1, B2 and B3.
+        types: Each pixel's `JesType`, or 0 for no vessel.
         vessel_ids: For each vessel pixel, the index of its vessel.
         field: The field of view.
         hidden: Where the mucosa cannot be assessed.
+        thresholds: Which gaps count.
     """
-    likely = (likelihood[::2, ::2] > _LIKELY) & field[::2, ::2]
+    likely = (likelihood[::2, ::2] > thresholds.min_likelihood) & field[::2, ::2]
     if not likely.any():
         return []
     maps = _Maps(likelihood, types, vessel_ids, field, hidden)
-    walls = cv2.dilate(((types >= _TYPE_B) | ~field).view(np.uint8), np.ones((2, 2), np.uint8))
-    room = 2 * cv2.distanceTransform(np.pad(1 - walls[::2, ::2], 1), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    walls = cv2.dilate(
+        ((types >= JesType.B1.value) | ~field).view(np.uint8), np.ones((2, 2), np.uint8)
+    )
+    clearance = (
+        2 * cv2.distanceTransform(np.pad(1 - walls[::2, ::2], 1), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    )
     to_likely = 2 * cv2.distanceTransform((~likely).view(np.uint8), cv2.DIST_L2, 3)
     # A closed ring is found from its widest point, and an open one from its likeliest.
-    widest = _peaks(room) & (to_likely <= np.maximum(room - _BAND_PX / 2, 0))
+    widest = _peaks(clearance) & (to_likely <= np.maximum(clearance - thresholds.band_px / 2, 0))
     likeliest = _peaks(np.ascontiguousarray(likelihood[::2, ::2])) & likely
-    rows, columns = np.nonzero((widest | likeliest) & (room >= _MIN_RADIUS_PX))
-    taken, found, tried = np.zeros(room.shape, np.uint8), [], 0
-    for index in np.argsort(-room[rows, columns], kind="stable").tolist():
+    rows, columns = np.nonzero((widest | likeliest) & (clearance >= thresholds.min_radius_px))
+    taken, found, tried = np.zeros(clearance.shape, np.uint8), [], 0
+    for index in np.argsort(-clearance[rows, columns], kind="stable").tolist():
         x, y = int(columns[index]), int(rows[index])
         if taken[y, x]:
             continue
-        if (tried := tried + 1) > _MAX_CANDIDATES:
+        if (tried := tried + 1) > thresholds.max_candidates:
             break
-        area = _surround(maps, complex(2 * x, 2 * y), float(room[y, x]))
-        cv2.circle(taken, (x, y), int(room[y, x] / 4), 1, cv2.FILLED)
+        area = _cast_rays(maps, thresholds, complex(2 * x, 2 * y), float(clearance[y, x]))
+        cv2.circle(taken, (x, y), int(clearance[y, x] / 4), 1, cv2.FILLED)
         if area is not None:
             cv2.fillPoly(taken, [(np.array(area.outline) / 2).round().astype(np.int32)], 1)
             found.append(area)
@@ -86,7 +83,9 @@ def _peaks(plane: NDArray[np.float32]) -> NDArray[np.bool_]:
     return plane >= cv2.dilate(plane, np.ones((5, 5), np.uint8))
 
 
-def _surround(maps: _Maps, centre: complex, radius: float, *, centred: bool = False) -> Ava | None:
+def _cast_rays(
+    maps: _Maps, thresholds: AvaThresholds, centre: complex, radius: float, *, centred: bool = False
+) -> Ava | None:
     """Cast rays from the centre until each meets a type B vessel or the field's edge."""
     height, width = maps.types.shape
     steps = np.arange(int(3 * radius) + 20)
@@ -98,15 +97,15 @@ def _surround(maps: _Maps, centre: complex, radius: float, *, centred: bool = Fa
     def first(stop: NDArray[np.bool_]) -> NDArray[np.int64]:
         return np.where(stop.any(1), stop.argmax(1), len(steps) - 1)
 
-    to_vessel = first(maps.types.take(pixels) >= _TYPE_B)
+    to_vessel = first(maps.types.take(pixels) >= JesType.B1.value)
     to_edge = first((rows != y) | (columns != x) | ~maps.field.take(pixels))
     leaves, met = to_edge < to_vessel, to_vessel < to_edge
     needed = max((~leaves).sum(), 0.7 * len(_RAYS))
-    if met.sum() < _MIN_ENCLOSURE * needed:
+    if met.sum() < thresholds.min_enclosure * needed:
         return None
-    smooth, ringed = _smooth_ring(np.maximum(to_vessel, 1), met)
+    smooth, ringed = _smooth_ring(np.maximum(to_vessel, 1), met, thresholds.ring_tolerance)
     enclosure = ringed.sum() / needed
-    if enclosure < _MIN_ENCLOSURE - (0 if centred else 0.1):
+    if enclosure < thresholds.min_enclosure - (0 if centred else 0.1):
         return None
 
     # A ray that slips through a gap in the ring, or meets a stray vessel, follows the smooth ring.
@@ -116,20 +115,20 @@ def _surround(maps: _Maps, centre: complex, radius: float, *, centred: bool = Fa
     outline = centre + _RAYS * reach
     if not centred:
         centroid = centre + 2 / 3 * (_RAYS @ reach**3) / max(reach @ reach, 1)
-        return _surround(maps, complex(centroid), radius, centred=True)
+        return _cast_rays(maps, thresholds, complex(centroid), radius, centred=True)
     depth = reach[:, None] - steps
 
     def mean(plane: NDArray, where: NDArray[np.bool_]) -> float:
         weight = steps * where
         return float((weight * plane.take(pixels)).sum() / max(weight.sum(), 1))
 
-    band, core = (depth > 0) & (depth < _BAND_PX), depth > 0.4 * reach[:, None]
+    band, core = (depth > 0) & (depth < thresholds.band_px), depth > 0.4 * reach[:, None]
     inner = max(mean(maps.likelihood, band), mean(maps.likelihood, core))
-    outer = mean(maps.likelihood, (depth < -6) & (depth > -6 - _BAND_PX))
+    outer = mean(maps.likelihood, (depth < -6) & (depth > -6 - thresholds.band_px))
     if (
-        mean(maps.hidden, depth > 0) > _MAX_HIDDEN
-        or enclosure + inner - outer < _MIN_SUPPORT
-        or inner < _LIKELY
+        mean(maps.hidden, depth > 0) > thresholds.max_hidden
+        or enclosure + inner - outer < thresholds.min_support
+        or inner < thresholds.min_likelihood
     ):
         return None
     ends = pixels[_EACH, to_vessel][ringed]
@@ -143,7 +142,7 @@ def _surround(maps: _Maps, centre: complex, radius: float, *, centred: bool = Fa
 
 
 def _smooth_ring(
-    reach: NDArray[np.int64], met: NDArray[np.bool_]
+    reach: NDArray[np.int64], met: NDArray[np.bool_], tolerance: float
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """Fit a rounded outline to the rays that met a vessel. Returns it, and the rays that lie on it.
 
@@ -154,5 +153,5 @@ def _smooth_ring(
     for _ in range(4):
         weighted = _HARMONICS.T * (met / (1 + miss**2) ** 2)
         fitted = _HARMONICS @ np.linalg.solve(weighted @ _HARMONICS + _STIFFNESS, weighted @ target)
-        miss = (target - fitted) / (_RING_TOLERANCE + 1 / reach)
+        miss = (target - fitted) / (tolerance + 1 / reach)
     return np.exp(fitted), met & (abs(miss) < 1)

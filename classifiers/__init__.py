@@ -8,22 +8,25 @@ from classifiers.assessment import (
     after_waivers,
     rejection_reason,
 )
-from classifiers.jes import JES_TYPES, Typing, type_branches, type_vessels
+from classifiers.jes import JES_TYPES, JesType, Typing, type_branches, type_vessels
 from classifiers.reasons import RejectionReason
 from classifiers.sharpness import directional_sharpness, mean_sharpness
-from classifiers.surface import Colours, flatness, mucosa_colours
-from classifiers.thick_vessels import false_thick_vessels
+from classifiers.surface import Colours, colour_metrics, flatness, mucosa_colours
+from classifiers.thick_vessels import ShadowThresholds, false_thick_vessels
 
 __all__ = [
     "JES_TYPES",
     "Assessment",
     "Colours",
+    "JesType",
     "KindProbabilities",
     "QualityMetrics",
     "QualityThresholds",
     "RejectionReason",
+    "ShadowThresholds",
     "Typing",
     "after_waivers",
+    "colour_metrics",
     "directional_sharpness",
     "false_thick_vessels",
     "flatness",

@@ -6,12 +6,10 @@ from math import inf, nan
 
 from classifiers.reasons import RejectionReason
 
-_BLOODY = 0.5  # log(red / green) from which narrow-band mucosa is covered in blood
-
 
 @dataclass(frozen=True, kw_only=True)
 class KindProbabilities:
-    """What the frame classifier takes a frame for. They add up to 1.
+    """The frame classifier's probability of each kind of frame. They add up to 1.
 
     Attributes:
         usable: ME-NBI of squamous mucosa.
@@ -29,7 +27,7 @@ class KindProbabilities:
 
     @property
     def magnified(self) -> float:
-        """That it is ME-NBI of squamous mucosa, in whatever state."""
+        """The probability of ME-NBI of squamous mucosa, usable or not."""
         return self.usable + self.spoilt + self.swapped
 
 
@@ -39,7 +37,7 @@ class QualityMetrics:
 
     Attributes:
         dark: The share that is nearly black.
-        glare: The share that is burnt out.
+        glare: The share that is overexposed.
         assessable: The share in which vessels could be seen.
         sharpness: How much of the vessels' contrast is in fine detail.
         squamous: The share of the assessable part that looks like magnified squamous mucosa.
@@ -73,12 +71,13 @@ class QualityThresholds:
         min_usable: Below this probability of usable, a magnified view is spoilt.
         min_field_px: The least width of the field in the source.
         min_spread: Below this a frame is monochrome, and a shadow cannot be told from a vessel.
-        blue_range, max_pink, max_blue_spread: The colours of narrow-band light, for a
-            frame of unknown kind, or one that may be magnified white light. `max_pink` bounds
-            `blue` + `red` / 4 in a red image,
-            which parts pink white light from blood under narrow bands.
+        blue_range, max_blue_spread: The colours of narrow-band light, for a frame of unknown kind,
+            or one that may be magnified white light.
+        max_pink: Bounds `blue` + `red` / 4 once `red` reaches `pink_from_red`. That separates pink
+            white light from blood under narrow-band light.
+        bloody_red: From this `red`, narrow-band mucosa is covered in blood.
         min_seen_for_negative: The share of a lesion's magnified mucosa that must be assessable
-            before it can be called shallow.
+            for a negative prediction.
         max_spoilt_for_negative: The share of its magnified views that may then be spoilt.
     """
 
@@ -95,10 +94,13 @@ class QualityThresholds:
     min_ipcl_length: float = 0.7
     blue_range: tuple[float, float] = (-0.45, 0.06)
     max_pink: float = 0.0
+    pink_from_red: float = 0.25
+    bloody_red: float = 0.5
     min_spread: float = 0.015
     max_blue_spread: float = 0.16
     min_seen_for_negative: float = 0.25
     max_spoilt_for_negative: float = 0.5
+    source: str = "This project's own values."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,13 +145,13 @@ def rejection_reason(
         'not_narrow_band'
     """
     fault = frame.fault or _image_fault(frame, thresholds)
-    left = after_waivers(None if reviewed else fault, waived, only_type_a=frame.only_type_a)
-    if not left and frame.complete:
+    remaining = after_waivers(None if reviewed else fault, waived, only_type_a=frame.only_type_a)
+    if not remaining and frame.complete:
         return None
     # A spoilt view with nothing to score stays missing evidence, whoever accepted it.
     if fault and (fault.is_missing_evidence or not reviewed):
         return fault
-    return left or RejectionReason.OBSCURED
+    return remaining or RejectionReason.OBSCURED
 
 
 def after_waivers(
@@ -215,7 +217,11 @@ def _mucosa_fault(
         return None
     if kinds:
         return RejectionReason.UNCLEAR_IPCLS
-    return RejectionReason.OBSCURED if metrics.red >= _BLOODY else RejectionReason.NO_IPCLS
+    return (
+        RejectionReason.OBSCURED
+        if metrics.red >= thresholds.bloody_red
+        else RejectionReason.NO_IPCLS
+    )
 
 
 def _has_ipcls(
@@ -230,10 +236,10 @@ def _has_ipcls(
 
 def _has_narrow_band_colours(metrics: QualityMetrics, thresholds: QualityThresholds) -> bool:
     """Narrow-band processors feed green and blue from one band, so those two stay close."""
-    pink = metrics.blue + min(metrics.red, _BLOODY) / 4
+    pink = metrics.blue + min(metrics.red, thresholds.bloody_red) / 4
     return (
         thresholds.blue_range[0] <= metrics.blue <= thresholds.blue_range[1]
-        and (metrics.red < 0.25 or pink <= thresholds.max_pink)
+        and (metrics.red < thresholds.pink_from_red or pink <= thresholds.max_pink)
         and metrics.spread >= thresholds.min_spread
         and metrics.blue_spread <= thresholds.max_blue_spread
     )

@@ -17,7 +17,7 @@ class RejectionReason(StrEnum):
     SWAPPED = "swapped"
     DISCOLOURED = "discoloured"
     ONLY_TYPE_A = "only_type_a"
-    # From gastric models:
+    # From models that locate a lesion under white light:
     NOT_WHITE_LIGHT = "not_white_light"
     BLURRED = "blurred"
     LOW_RESOLUTION = "low_resolution"

@@ -22,11 +22,11 @@ def directional_sharpness(
     steps = np.rint(_STEPS[:, None] * np.array([[1], [-1], [_FAR], [-_FAR]]) * view_size / 768)
     around = np.clip(points[:, None, None] + steps.astype(int), 0, np.subtract(green.shape, 1))
     y, x = around[..., 0], around[..., 1]
-    seen = usable[y, x].all((1, 2))
-    if not seen.any():
+    valid = usable[y, x].all((1, 2))
+    if not valid.any():
         return 1.0
     smooth = cv2.GaussianBlur(green, (3, 3), 0.7)
-    drop = smooth[y[seen], x[seen]].astype(int) - smooth[tuple(points[seen].T)][:, None, None]
+    drop = smooth[y[valid], x[valid]].astype(int) - smooth[tuple(points[valid].T)][:, None, None]
     near, far = (abs(drop[..., pair].sum(-1)).mean(0) for pair in ([0, 1], [2, 3]))
     return float((near / np.maximum(far, 1)).min())
 

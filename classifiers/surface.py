@@ -1,4 +1,4 @@
-"""The mucosa between the vessels: its colour and its flatness."""
+"""The colour and flatness of the mucosa. Colours are ratios, so exposure does not change them."""
 
 from dataclasses import dataclass
 
@@ -6,48 +6,56 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-_BROWN_FROM = 1.2  # red over green
-
 
 @dataclass(frozen=True)
 class Colours:
-    """The colour of some mucosa. All are NaN if there was none.
+    """The colour of some mucosa. Both are NaN if there was none.
 
     Attributes:
-        brownish: The share of it whose red is at least 1.2 times its green.
+        brownish: The share of it that is brownish.
         hue: The CIELAB hue angle of its median colour, in degrees: 30 is red, 90 yellow, 150 green.
-        red: The median of log(red / green).
-        blue: The median of log(blue / green).
-        spread: The deviation of log(red / green), which is 0 in a monochrome picture.
-        blue_spread: The interquartile range of log(blue / green).
     """
 
     brownish: float
     hue: float
-    red: float
-    blue: float
-    spread: float
-    blue_spread: float
 
 
-def mucosa_colours(picture: NDArray[np.uint8], mucosa: NDArray[np.bool_]) -> Colours:
-    """Measure the RGB `picture` where `mucosa` is set. Ratios make it blind to exposure."""
-    pixels = picture[::7, ::7][mucosa[::7, ::7]] + np.float32(1)
-    if not len(pixels):
-        return Colours(*[np.nan] * 6)
-    ratios = pixels / pixels[:, 1:2]
-    low, median, high = np.sort(ratios, axis=0)[len(ratios) * np.array([1, 2, 3]) // 4]
+def mucosa_colours(
+    image: NDArray[np.uint8], mucosa: NDArray[np.bool_], min_brown_ratio: float = 1.2
+) -> Colours:
+    """Measure the RGB image where `mucosa` is set. Red over green tells what is brownish."""
+    red, blue = _sorted_ratios(image, mucosa)
+    if not len(red):
+        return Colours(np.nan, np.nan)
+    median = np.array([red[len(red) // 2], 1, blue[len(red) // 2]], np.float32)
     _, a, b = cv2.cvtColor((0.6 * median / median.max())[None, None], cv2.COLOR_RGB2Lab)[0, 0]
     return Colours(
-        brownish=float(np.mean(ratios[:, 0] >= _BROWN_FROM)),
+        brownish=float(np.mean(red >= min_brown_ratio)),
         hue=float((np.degrees(np.arctan2(b, a)) + 90) % 360 - 90),
-        red=float(np.log(median[0])),
-        blue=float(np.log(median[2])),
-        spread=float(np.log(ratios[:, 0]).std()),
-        blue_spread=float(np.log(high[2] / low[2])),
     )
+
+
+def colour_metrics(image: NDArray[np.uint8], lit: NDArray[np.bool_]) -> dict[str, float]:
+    """Return the four colour fields of `QualityMetrics`, or none if nothing is `lit`."""
+    red, blue = np.log(_sorted_ratios(image, lit))
+    if not len(red):
+        return {}
+    low, median, high = len(red) * np.array([1, 2, 3]) // 4
+    return {
+        "red": float(red[median]),
+        "blue": float(blue[median]),
+        "spread": float(red.std()),
+        "blue_spread": float(blue[high] - blue[low]),
+    }
 
 
 def flatness(relief: NDArray[np.float32], field: NDArray[np.bool_]) -> float:
     """One minus the mean, over the field, of the probability of lying on or between nodules."""
     return float(1 - relief[field].mean()) if field.any() else np.nan
+
+
+def _sorted_ratios(image: NDArray[np.uint8], where: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Red over green and blue over green, of every seventh pixel each way."""
+    sampled = where[::7, ::7]
+    red, green, blue = (image[::7, ::7, n][sampled] + np.float32(1) for n in range(3))
+    return np.sort([red / green, blue / green])

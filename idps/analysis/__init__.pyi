@@ -11,6 +11,6 @@ from .lesion import missing_evidence as missing_evidence
 from .lesion import pooled_row as pooled_row
 from .lesion import too_many as too_many
 from .measurement import Measurement as Measurement
+from .measurement import dark_and_glare as dark_and_glare
 from .measurement import read_view as read_view
-from .measurement import unlit as unlit
 from .video import scan as scan

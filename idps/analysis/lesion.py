@@ -1,4 +1,4 @@
-"""Frames → one call for the lesion, or the reason why there is none."""
+"""Frames → one prediction for the lesion, or the reason why there is none."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -8,15 +8,18 @@ from typing import NamedTuple
 
 from classifiers import JES_TYPES, RejectionReason, after_waivers
 from fitting import Input, pool
-from idps.core import Bundle, FrameResult, LesionResult, ModelInfo, Rules, Status
+from idps.core import Bundle, FrameResult, LesionResult, ModelInfo, OutcomeWording, Rules, Status
 
 MAX_STILLS = 300
 MAX_VIDEO_S = 300
 NOT_FITTED = "the model only measures, until idps fit has fitted it on pathology"
+_ANY_OUTCOME = ModelInfo(
+    name="", version="", digest="", fitted_on="", threshold=0.5, weighted=(), outcome="any"
+)
 
 
 class NoCallReason(StrEnum):
-    """Why a lesion gets no call. Tables hold the values, so they may not change."""
+    """Why a lesion gets no prediction. Tables hold the values, so they may not change."""
 
     NO_FRAMES = "no_frames"
     NO_USABLE_FRAME = "no_usable_frame"
@@ -36,6 +39,7 @@ class NoCall(NamedTuple):
 
 
 def describe(bundle: Bundle) -> ModelInfo:
+    """Return what a result records of the model."""
     specification = bundle.depth.specification
     return ModelInfo(
         name=bundle.name,
@@ -54,32 +58,33 @@ def describe(bundle: Bundle) -> ModelInfo:
 def judge_lesion(
     lesion: str, frames: Sequence[FrameResult], bundle: Bundle, *, unread: int = 0
 ) -> LesionResult:
-    """Pool the frames and make the call. Missing evidence is never shallow evidence.
+    """Pool the frames and predict. Missing evidence rules out a negative prediction.
 
     `unread` counts further files that could not be read and may be of this lesion.
     """
-    result = _judge(lesion, frames, bundle, unread)
+    result = _predict(lesion, frames, bundle, unread)
     if not any(frame.uncorrected for frame in frames):
         return result
     before = [frame.uncorrected or frame for frame in frames]
-    return replace(result, uncorrected=_judge(lesion, before, bundle, unread))
+    return replace(result, uncorrected=_predict(lesion, before, bundle, unread))
 
 
 def pooled_row(
     frames: Sequence[FrameResult], inputs: Sequence[Input], waived: Collection[str] = ()
 ) -> dict[str, float | None] | None:
-    """The row from which a model with these inputs and waivers would predict, if there is one."""
+    """Return the row from which a model with these inputs and waivers would predict, if any."""
     used = [
         frame
         for frame in _distinct(_kept(frames))
-        if frame.status == Status.SCORED or (frame.load_evidence and not _against(frame, waived))
+        if frame.status == Status.SCORED
+        or (frame.load_evidence and not _remaining_reason(frame, waived))
         if all(frame.features[item.name] is not None for item in inputs if item.weighted)
     ]
     return _pooled(used, inputs) if used else None
 
 
 def too_many(frames: Sequence[FrameResult]) -> NoCall | None:
-    """Why these frames are not to be taken for one lesion, if so."""
+    """Return a reason if these frames are too many, or span too long, to be one lesion."""
     kept = _kept(frames)
     if (stills := sum(not frame.timeline for frame in kept)) > MAX_STILLS:
         return NoCall(
@@ -102,32 +107,27 @@ def too_many(frames: Sequence[FrameResult]) -> NoCall | None:
 
 
 def missing_evidence(
-    frames: Sequence[FrameResult], rules: Rules, model: ModelInfo | None = None, unread: int = 0
+    frames: Sequence[FrameResult], rules: Rules, model: ModelInfo = _ANY_OUTCOME, unread: int = 0
 ) -> NoCall | None:
-    """Why these frames cannot get a negative call, if so. `model` gives the words for it."""
+    """Return why these frames cannot get a negative prediction, in the wording of `model`."""
     if failed := unread + sum(frame.status == Status.FAILED for frame in frames):
-        return _unread(failed, model)
+        return _unread_files(failed, model)
     if RejectionReason.OBSCURED.name in rules.waived:
         return None
-    is_depth = model and not model.outcome
-    magnified = "magnified " if is_depth else ""
-    purpose = "to call it shallow" if is_depth else "for a negative call"
-    kept, thresholds = _kept(frames), rules.acceptance
-    shares = _shares_seen(_distinct(kept), rules.waived)
-    if sum(share or 0.0 for share in shares) < thresholds.min_seen_for_negative * (
-        len(shares) or 1
-    ):
-        message = f"too little of the {magnified}mucosa is assessable {purpose}"
-        return NoCall(NoCallReason.TOO_LITTLE_SEEN, message)
+    kept, thresholds, words = _kept(frames), rules.acceptance, OutcomeWording.of(model)
+    shares = _assessable_shares(_distinct(kept), rules.waived)
+    if sum(filter(None, shares)) < thresholds.min_seen_for_negative * (len(shares) or 1):
+        return NoCall(NoCallReason.TOO_LITTLE_SEEN, words.too_little_seen)
     # Copies are counted as well, since heavy damage can make different frames identical.
-    for views in (shares, _shares_seen(kept, rules.waived)):
+    for views in (shares, _assessable_shares(kept, rules.waived)):
         if views.count(None) > thresholds.max_spoilt_for_negative * len(views):
-            message = f"too many of the {magnified}views are spoilt {purpose}"
-            return NoCall(NoCallReason.MOSTLY_SPOILT, message)
+            return NoCall(NoCallReason.MOSTLY_SPOILT, words.mostly_spoilt)
     return None
 
 
-def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: int) -> LesionResult:
+def _predict(
+    lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: int
+) -> LesionResult:
     model = describe(bundle)
     result = LesionResult(
         lesion=lesion,
@@ -153,7 +153,7 @@ def _judge(lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: i
         if failed and failed == len(frames):
             reason = NoCall(NoCallReason.UNREAD_FILES, "no file could be read")
             return _without_call(replace(result, status=Status.FAILED), reason)
-        reason = _unread(failed, model) if failed else _why_none_scored(frames)
+        reason = _unread_files(failed, model) if failed else _common_rejection(frames)
         return _without_call(result, reason)
     if not bundle.depth.trees:
         return _without_call(result, NoCall(NoCallReason.NOT_FITTED, NOT_FITTED))
@@ -187,10 +187,10 @@ def _pooled(frames: Sequence[FrameResult], inputs: Sequence[Input]) -> dict[str,
     ]
     if not changed:
         return row
-    models = pool([(frame.uncorrected or frame).features for frame in frames], inputs)
+    uncorrected = pool([(frame.uncorrected or frame).features for frame in frames], inputs)
     for item, (now, before) in product(inputs, changed):
         sign, name = item.direction, item.name
-        new, old, base, pooled = now[name], before[name], models[name], row[name]
+        new, old, base, pooled = now[name], before[name], uncorrected[name], row[name]
         if not sign or new is None or pooled is None:
             continue
         if old is None or base is None:
@@ -200,7 +200,7 @@ def _pooled(frames: Sequence[FrameResult], inputs: Sequence[Input]) -> dict[str,
     return row
 
 
-def _against(frame: FrameResult, waived: Collection[str]) -> RejectionReason | None:
+def _remaining_reason(frame: FrameResult, waived: Collection[str]) -> RejectionReason | None:
     return after_waivers(frame.rejection, waived, only_type_a=frame.jes_type in (None, "A"))
 
 
@@ -209,19 +209,19 @@ def _kept(frames: Sequence[FrameResult]) -> list[FrameResult]:
 
 
 def _distinct(frames: Sequence[FrameResult]) -> list[FrameResult]:
-    """Copies count once. Of copies, one that was corrected speaks for the rest."""
+    """Copies count once. Of copies, a corrected one is preferred."""
     copies = sorted(frames, key=lambda frame: frame.uncorrected is not None)
     chosen = {frame.digest or id(frame): frame for frame in copies}
     return [chosen[key] for key in dict.fromkeys(frame.digest or id(frame) for frame in frames)]
 
 
-def _unread(failed: int, model: ModelInfo | None) -> NoCall:
-    missed = "a deeper part" if model and not model.outcome else "more"
-    message = f"{failed} file{'s' * (failed > 1)} could not be read and may show {missed}"
+def _unread_files(count: int, model: ModelInfo) -> NoCall:
+    words = OutcomeWording.of(model)
+    message = words.unread_files.format(count=count) if count > 1 else words.unread_file
     return NoCall(NoCallReason.UNREAD_FILES, message)
 
 
-def _why_none_scored(frames: Sequence[FrameResult]) -> NoCall:
+def _common_rejection(frames: Sequence[FrameResult]) -> NoCall:
     reasons = {frame.rejection: frame.reason or "" for frame in frames if frame.rejection}
     if not reasons:
         return NoCall(NoCallReason.NO_FRAMES, "no frames")
@@ -231,7 +231,9 @@ def _why_none_scored(frames: Sequence[FrameResult]) -> NoCall:
     return NoCall(NoCallReason.NO_USABLE_FRAME, f"no frame could be assessed ({listed})")
 
 
-def _shares_seen(frames: Sequence[FrameResult], waived: Collection[str]) -> list[float | None]:
+def _assessable_shares(
+    frames: Sequence[FrameResult], waived: Collection[str]
+) -> list[float | None]:
     """The assessable share of each view that may be of the lesion, or None for a spoilt one."""
     return [
         None if reason else frame.assessable or 0.0

@@ -8,17 +8,14 @@ from numpy.typing import NDArray
 
 import classifiers
 from ava import Ava, drawn_avas, find_avas
-from classifiers import JES_TYPES, Assessment, QualityMetrics
+from classifiers import Assessment, JesType, QualityMetrics
 from idps.core import VESSEL_FROM, Evidence, Label, Rules, frame_features, vessel_columns
 from idps.corrections import Correction, Markup, mark_up, to_source
 from idps.inputs import View
 from idps.network import REGION_STRIDE, Maps
 from vessel import Branches, Tracing, cut_by_label, trace
 
-_DARK_BELOW = 24
-_GLARE_FROM = 235
-_SMALLEST_VESSEL_PX = 6
-_SURELY = 180  # of 255: enough for a thin painted vessel to survive enlarging
+_PAINTED_PROBABILITY = 180  # of 255: enough for a thin painted vessel to survive enlarging
 _CELLS = np.s_[::REGION_STRIDE, ::REGION_STRIDE]
 
 
@@ -37,7 +34,7 @@ class Measurement:
 class _Findings:
     """The vessels and areas that are measured: the model's, or the user's.
 
-    `branches` are those of `tracing`, but that a user's are cut where their type changes.
+    `branches` are those of `tracing`, except that a user's are cut where their type changes.
     `surface` is where flatness is judged.
     """
 
@@ -63,15 +60,15 @@ def read_view(
 ) -> Measurement:
     """Measure a view. Nothing here depends on how the maps were made.
 
-    A `correction` is laid over what the model saw, so the vessels that it leaves alone keep their
-    types. The quality metrics stay the model's, except for how much of the lesion can be seen.
+    A `correction` is applied on top of the model's findings, so other vessels keep their types.
+    The quality metrics stay the model's, except for the assessable share.
     """
-    dark, glare = unlit(view.picture, rules.view_scale)
-    found = _find(view, maps, rules, dark | glare)
+    dark, glare = dark_and_glare(view, rules)
+    found = _model_findings(view, maps, rules, dark | glare)
     metrics = _quality_metrics(view, found, rules, dark, glare)
     if correction and correction.edits:
         markup = mark_up(correction, view, found.types, rules.view_scale)
-        found = _overrule(found, markup, rules.view_scale)
+        found = _corrected_findings(found, markup, rules)
         seen = np.count_nonzero(found.assessable) / (np.count_nonzero(markup.lesion) or 1)
         metrics = replace(metrics, assessable=float(seen))
 
@@ -86,12 +83,14 @@ def read_view(
         types=found.types,
         avas=found.avas,
         assessable_px=int(np.count_nonzero(found.assessable)),
-        colours=classifiers.mucosa_colours(view.picture, found.assessable & ~found.mask),
+        colours=classifiers.mucosa_colours(
+            view.picture, found.assessable & ~found.mask, rules.features.min_brown_ratio
+        ),
         flatness=classifiers.flatness(maps.coarse("relief"), found.surface[_CELLS]),
         view_size=rules.view_size,
         version=rules.feature_version,
+        parameters=rules.features,
     )
-    left, top = view.field.box[:2]
     return Measurement(
         evidence=Evidence(
             field=view.field,
@@ -99,7 +98,7 @@ def read_view(
             labels=_labels(found.types, found.avas, found.assessable),
             vessels={
                 "type": vessel_types,
-                **vessel_columns(found.tracing.vessels, scale=view.scale, left=left, top=top),
+                **vessel_columns(found.tracing.vessels, view.transform),
             },
             avas=tuple(
                 replace(area, outline=to_source(np.array(area.outline), view))
@@ -108,27 +107,25 @@ def read_view(
             um_per_px=um_per_px,
         ),
         features=features | correction.overruled if correction else features,
-        jes_type=JES_TYPES[worst - 1] if worst else None,
+        jes_type=JesType(worst).name if worst else None,
         assessable=metrics.assessable,
         assessment=Assessment(
-            metrics=metrics, only_type_a=worst < Label.B1 and not found.drawn_ava
+            metrics=metrics, only_type_a=worst < JesType.B1 and not found.drawn_ava
         ),
     )
 
 
-def unlit(
-    picture: NDArray[np.uint8], view_scale: float = 1.0
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Where the picture is nearly black, and where it is burnt out."""
-    red, green, _ = cv2.split(picture)
-    # Over a window as wide as a B3 vessel, so that one is not taken for the lumen.
-    window = int(15 * view_scale) | 1
-    return cv2.blur(cv2.max(red, green), (window, window)) < _DARK_BELOW, green >= _GLARE_FROM
+def dark_and_glare(view: View, rules: Rules) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Return where the view is nearly black, and where it is overexposed."""
+    red, green, _ = cv2.split(view.picture)
+    window = (int(rules.masks.dark_window_px * rules.view_scale) | 1,) * 2
+    dark = cv2.blur(cv2.max(red, green), window) < rules.masks.dark_level
+    return dark, green >= rules.masks.glare_level
 
 
 def exposure_metrics(view: View, rules: Rules) -> QualityMetrics:
     """The quality metrics that need no network."""
-    dark, glare = unlit(view.picture, rules.view_scale)
+    dark, glare = dark_and_glare(view, rules)
     return QualityMetrics(dark=_share(dark, view), glare=_share(glare, view))
 
 
@@ -137,16 +134,19 @@ def _share(plane: NDArray[np.bool_], view: View) -> float:
     return float((plane[_CELLS] & field).sum() / max(field.sum(), 1))
 
 
-def _find(view: View, maps: Maps, rules: Rules, unseen: NDArray[np.bool_]) -> _Findings:
-    mask = (maps.vessel >= VESSEL_FROM) & ~unseen
-    if (least := rules.typing.least_b3_certainty) and mask.any():
+def _model_findings(view: View, maps: Maps, rules: Rules, unlit: NDArray[np.bool_]) -> _Findings:
+    mask = (maps.vessel >= VESSEL_FROM) & ~unlit
+    least, shadows = rules.typing.least_b3_certainty, rules.shadows
+    if least and _may_have_b3(mask, maps, shadows.candidate_vote):
+        votes = maps.fine("B3")
         mask &= ~classifiers.false_thick_vessels(
-            mask, maps.vessel, maps.fine("B3"), view.picture, view.inside, least_certainty=least
+            mask, maps.vessel, votes, view.picture, view.inside, shadows, least_certainty=least
         )
     # A vessel that the network can follow is evidence, even where it doubts the surroundings.
-    hidden = view.inside & (unseen | (maps.fine("unassessable") > 0.5)) & ~mask
-    tracing = trace(_tidied(mask, rules.view_scale), field=view.inside)
-    votes = maps.regions[: len(JES_TYPES)] / np.float32(255)
+    doubted = maps.fine("unassessable") > rules.masks.max_unassessable
+    hidden = view.inside & (unlit | doubted) & ~mask
+    tracing = trace(_denoised(mask, rules), field=view.inside)
+    votes = maps.regions[: len(JesType)] / np.float32(255)
     branch_types = classifiers.type_branches(tracing, votes, REGION_STRIDE, rules.typing)
     types = np.insert(branch_types, 0, 0).take(tracing.branch_map)
     return _Findings(
@@ -159,26 +159,45 @@ def _find(view: View, maps: Maps, rules: Rules, unseen: NDArray[np.bool_]) -> _F
         branch_types=branch_types,
         types=types,
         avas=find_avas(
-            maps.fine("ava"), types, _vessel_ids(tracing), field=view.inside, hidden=hidden
+            maps.fine("ava"),
+            types,
+            _vessel_ids(tracing),
+            field=view.inside,
+            hidden=hidden,
+            thresholds=rules.avas,
         ),
     )
 
 
-def _overrule(found: _Findings, markup: Markup, view_scale: float) -> _Findings:
-    """Trace the vessels as the user left them, and look again for the areas that they ring."""
+def _may_have_b3(mask: NDArray[np.bool_], maps: Maps, vote: float) -> bool:
+    """Whether a vessel lies near a cell with this vote, which spares enlarging the B3 map."""
+    cells = maps.coarse("B3") > vote
+    left, top, width, height = np.multiply(cv2.boundingRect(cells.view(np.uint8)), REGION_STRIDE)
+    rows, columns = (
+        slice(max(start - REGION_STRIDE, 0), start + length + REGION_STRIDE)
+        for start, length in ((top, height), (left, width))
+    )
+    return bool(width and mask[rows, columns].any())
+
+
+def _corrected_findings(found: _Findings, markup: Markup, rules: Rules) -> _Findings:
+    """Trace the vessels as the user left them, and find again the areas that they ring."""
     field, surface = markup.lesion, markup.lesion & ~markup.artefact
-    mask = (_tidied(markup.types > 0, view_scale) | markup.painted) & surface
+    mask = (_denoised(markup.types > 0, rules) | markup.painted) & surface
     assessable = (found.assessable | mask | markup.ava) & surface
     tracing = trace(mask, field=field)
     branches, branch_types, types = cut_by_label(tracing, markup.types, markup.said)
     ids, likely = _vessel_ids(tracing), found.maps.fine("ava")
-    drawn = drawn_avas(markup.ava, types, ids, field=field)
-    ringed = find_avas(likely, types, ids, field=field, hidden=field & ~assessable)
+    drawn = drawn_avas(markup.ava, types, ids, field=field, thresholds=rules.avas)
+    hidden = field & ~assessable
+    ringed = find_avas(likely, types, ids, field=field, hidden=hidden, thresholds=rules.avas)
     # Full-size masks take their smooth edges from this map.
     soft = cv2.GaussianBlur(markup.painted * np.uint8(255), (3, 3), 0)
-    chance = np.maximum.reduce([found.maps.vessel, soft, markup.painted * np.uint8(_SURELY)])
+    probability = np.maximum.reduce(
+        [found.maps.vessel, soft, markup.painted * np.uint8(_PAINTED_PROBABILITY)]
+    )
     return _Findings(
-        maps=replace(found.maps, vessel=chance),
+        maps=replace(found.maps, vessel=probability),
         mask=mask | (found.mask & (found.types == 0)),
         assessable=assessable,
         surface=surface,
@@ -198,7 +217,6 @@ def _quality_metrics(
     dark: NDArray[np.bool_],
     glare: NDArray[np.bool_],
 ) -> QualityMetrics:
-    light = classifiers.mucosa_colours(view.picture, view.inside & ~dark & ~glare)
     squamous, branches = found.maps.coarse("squamous"), found.branches
     field, assessable = view.inside[_CELLS], found.assessable[_CELLS]
     at_branches = tuple((axis // REGION_STRIDE).astype(int) for axis in (branches.y, branches.x))
@@ -210,10 +228,7 @@ def _quality_metrics(
         sharpness=_sharpness(view, found.mask, glare, rules),
         squamous=float((squamous * assessable).sum() / max(assessable.sum(), 1)),
         ipcl_length=float(branches.length @ squamous[at_branches] / rules.view_size),
-        red=light.red,
-        blue=light.blue,
-        spread=light.spread,
-        blue_spread=light.blue_spread,
+        **classifiers.colour_metrics(view.picture, view.inside & ~dark & ~glare),
     )
 
 
@@ -221,14 +236,14 @@ def _vessel_ids(tracing: Tracing) -> NDArray[np.int32]:
     return np.insert(tracing.branches.vessel, 0, -1).astype(np.int32).take(tracing.branch_map)
 
 
-def _tidied(mask: NDArray[np.bool_], view_scale: float) -> NDArray[np.bool_]:
+def _denoised(mask: NDArray[np.bool_], rules: Rules) -> NDArray[np.bool_]:
     """The mask without specks, and without pinholes, which would count as loops."""
     cross = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.uint8)
     filled = mask.view(np.uint8) | cv2.erode(mask.view(np.uint8), cross)
     _, parts = cv2.connectedComponents(filled)
     pixels = np.flatnonzero(filled.view(np.bool_))
     part = parts.take(pixels)
-    filled.put(pixels[np.bincount(part)[part] < _SMALLEST_VESSEL_PX * view_scale**2], 0)
+    filled.put(pixels[np.bincount(part)[part] < rules.masks.min_vessel_px * rules.view_scale**2], 0)
     return filled.view(np.bool_)
 
 

@@ -4,21 +4,18 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from classifiers import Assessment, QualityThresholds, RejectionReason, Typing, rejection_reason
+from classifiers import RejectionReason
 from fitting import OutcomeModel
 from idps.base import STORE, write_atomically
-from idps.core.modality import MODALITIES, VESSELS, Modality
 from idps.core.provenance import Provenance
+from idps.core.rules import Rules
 from idps.errors import ModelError, OutputError
 
 FORMAT = 3
-
-BASE_VIEW_SIZE = 576
-"""The view size of a model that states none, and the one in which pixel constants are given."""
 
 SHIPPED = Path(__file__).parents[1] / "model"
 
@@ -30,69 +27,6 @@ _FILES = (NETWORK, WEIGHTS, RULES, DEPTH, CARD)
 _CLASSIFIER_FILES = (CLASSIFIER, CLASSIFIER_WEIGHTS)
 _OPTIONAL = (SEEN, *_CLASSIFIER_FILES)
 _BINARY = (NETWORK, WEIGHTS, *_CLASSIFIER_FILES)
-
-NEVER_SQUAMOUS = 2.0
-"""The `min_squamous` of a model of another organ. No share reaches it."""
-
-
-@dataclass(frozen=True)
-class Rules:
-    """How the network's maps are read.
-
-    Attributes:
-        typing: How vessels get their JES types.
-        acceptance: Which frames are rejected.
-        waived: The names of the `RejectionReason`s in spite of which this model scores a frame.
-        zoom: How magnified its pictures are, unless the user says otherwise.
-        kind: The name of its `modality`.
-        taught: The findings that it was trained on, if its modality has any. Others are unknown.
-        view_size: The longer side of the field of view, in the pixels that the network sees.
-        feature_version: Which definitions of the features and of sharpness it was made for.
-    """
-
-    typing: Typing = field(default_factory=Typing)
-    acceptance: QualityThresholds = field(default_factory=QualityThresholds)
-    waived: tuple[str, ...] = ()
-    zoom: float = 1.0
-    kind: str = VESSELS
-    taught: tuple[str, ...] = ()
-    view_size: int = BASE_VIEW_SIZE
-    feature_version: int = 1
-
-    @property
-    def modality(self) -> Modality:
-        return MODALITIES[self.kind]
-
-    @property
-    def view_scale(self) -> float:
-        """How many pixels of its view stand for one at `BASE_VIEW_SIZE`."""
-        return self.view_size / BASE_VIEW_SIZE
-
-    @property
-    def is_for_another_organ(self) -> bool:
-        """Whether its network was fine-tuned on something other than ME-NBI of the oesophagus."""
-        return self.acceptance.min_squamous == NEVER_SQUAMOUS
-
-    def rejection(self, frame: Assessment, *, reviewed: bool = False) -> RejectionReason | None:
-        """Apply `rejection_reason` with these thresholds and waivers."""
-        return rejection_reason(frame, self.acceptance, waived=self.waived, reviewed=reviewed)
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=1)
-
-    @classmethod
-    def from_json(cls, text: str) -> "Rules":
-        stored = json.loads(text)
-        return cls(
-            Typing(**stored["typing"]),
-            QualityThresholds(**stored["acceptance"]),
-            tuple(stored.get("waived", ())),
-            stored.get("zoom", 1.0),
-            stored.get("kind", VESSELS),
-            tuple(stored.get("taught", ())),
-            stored.get("view_size", BASE_VIEW_SIZE),
-            stored.get("feature_version", 1),
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +65,7 @@ class Bundle:
             bundle = cls(manifest["name"], manifest["version"], files)
             changed = [name for name in names if bundle.checksums[name] != manifest["files"][name]]
         except OSError as error:
-            raise ModelError(_why_unread(folder, error)) from error
+            raise ModelError(_load_error(folder, error)) from error
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(f"The model in {folder} is damaged: bad {MANIFEST}") from error
         if changed:
@@ -208,7 +142,7 @@ class Bundle:
     @cached_property
     def rules(self) -> Rules:
         rules = Rules.from_json(self.files[RULES].decode())
-        if self.predates_classifier:  # It set no such limit, and its stored runs keep their calls.
+        if self.predates_classifier:  # It set no such limit, and its runs keep their results.
             return replace(rules, acceptance=replace(rules.acceptance, max_spoilt_for_negative=1.0))
         return rules
 
@@ -218,13 +152,13 @@ class Bundle:
 
     @cached_property
     def seen(self) -> Provenance:
-        """The frames that it learnt from, if it has a record of them."""
+        """The frames that it was trained or fitted on, if it has a record of them."""
         return (
             Provenance.from_json(self.files[SEEN].decode()) if SEEN in self.files else Provenance()
         )
 
 
-def _why_unread(folder: Path, error: OSError) -> str:
+def _load_error(folder: Path, error: OSError) -> str:
     name = Path(error.filename or MANIFEST).name
     if name != MANIFEST or not isinstance(error, FileNotFoundError | NotADirectoryError):
         return f"{folder} is not a whole idps model: cannot read {name} ({error.strerror})."
@@ -241,19 +175,19 @@ def check_destination(folder: Path) -> None:
     """Refuse to write a model over files that are not a model's."""
     if folder.is_file():
         raise OutputError(f"{folder} is a file. Name a folder for the model.")
-    taken = [name for name in (MANIFEST, *_FILES, *_OPTIONAL) if (folder / name).exists()]
+    existing = [name for name in (MANIFEST, *_FILES, *_OPTIONAL) if (folder / name).exists()]
     try:
-        ours = NETWORK in json.loads((folder / MANIFEST).read_bytes())["files"]
+        is_model = NETWORK in json.loads((folder / MANIFEST).read_bytes())["files"]
     except (OSError, ValueError, KeyError, TypeError):
-        ours = False
-    if taken and not ours:
+        is_model = False
+    if existing and not is_model:
         raise OutputError(
-            f"{folder} holds {taken[0]}, which idps did not write. Name a new folder."
+            f"{folder} holds {existing[0]}, which idps did not write. Name a new folder."
         )
 
 
 def check_no_model(folder: Path) -> None:
-    """Refuse to put results into a model's folder, which is made to be handed on."""
+    """Refuse to put results into a model's folder, which is made to be shared."""
     if (folder / MANIFEST).is_file() and (folder / NETWORK).is_file():
         raise OutputError(
             f"{folder} is a model, which must hold no patient's data. Name another folder with -o; "

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ava import Ava, size_class
+from classifiers import JesType
 from idps.core.vessel_table import no_vessels
 from idps.inputs import Field
 from idps.network import Maps
@@ -18,13 +19,13 @@ VESSEL_FROM = 128
 
 
 class Label(IntEnum):
-    """The values of a mask."""
+    """The values of a mask: the `JesType`s, and what is not vessel."""
 
     MUCOSA = 0
-    A = 1
-    B1 = 2
-    B2 = 3
-    B3 = 4
+    A = JesType.A.value
+    B1 = JesType.B1.value
+    B2 = JesType.B2.value
+    B3 = JesType.B3.value
     AVA = 5
     UNASSESSABLE = 6
 

@@ -17,8 +17,8 @@ class Settings:
     Attributes:
         field_width_mm: The width of the field of view on the mucosa, if known.
         um_per_px: Or the size of one source pixel, in micrometres.
-        zoom: The pictures are about this many times as magnified as usual.
-        any_frame: Measure the frames that are turned away. They still get no depth.
+        zoom: The images are about this many times as magnified as usual.
+        any_frame: Measure the frames that are rejected. They still get no depth.
     """
 
     field_width_mm: float | None = None
@@ -46,5 +46,4 @@ class Settings:
         """The size of one source pixel, if known. A field's width is its longer side."""
         if self.field_width_mm is None:
             return self.um_per_px
-        left, top, right, bottom = field.box
-        return 1000 * self.field_width_mm / max(right - left, bottom - top)
+        return 1000 * self.field_width_mm / field.side

@@ -5,29 +5,30 @@ from dataclasses import fields
 import numpy as np
 from numpy.typing import NDArray
 
+from idps.inputs import ViewTransform
 from vessel import Vessels
 
+_BOX = ("left", "top", "right", "bottom")
 
-def vessel_columns(
-    vessels: Vessels, *, scale: float = 1.0, left: float = 0.0, top: float = 0.0
-) -> dict[str, NDArray]:
-    """Measurements in source pixels, from a mask that starts at (`left`, `top`) of the source.
 
-    `scale` is the number of source pixels in one mask pixel. `x` and `y` lie on the vessel, and
-    `left`, `top`, `right` and `bottom` bound it. A vessel that is `cut` leaves the field.
+def vessel_columns(vessels: Vessels, transform: ViewTransform | None = None) -> dict[str, NDArray]:
+    """Return the measurements in source pixels. Without a transform, the mask is the source.
+
+    `x` and `y` lie on the vessel, and `left`, `top`, `right` and `bottom` bound it. A vessel that
+    is `cut` leaves the field.
     """
+    transform = transform or ViewTransform((0, 0, 1, 1), (1, 1))
+    x, y = transform.points_to_source(np.column_stack([vessels.x, vessels.y])).T
+    boxes = np.column_stack([vessels.left, vessels.top, vessels.right, vessels.bottom])
     return {
-        "x": left + (vessels.x + 0.5) * scale - 0.5,
-        "y": top + (vessels.y + 0.5) * scale - 0.5,
-        "length_px": vessels.length * scale,
-        "diameter_px": vessels.diameter * scale,
+        "x": x,
+        "y": y,
+        "length_px": vessels.length * transform.scale,
+        "diameter_px": vessels.diameter * transform.scale,
         "tortuosity": vessels.tortuosity,
         "loops": vessels.loops,
         "cut": vessels.cut,
-        "left": left + vessels.left * scale,
-        "top": top + vessels.top * scale,
-        "right": left + vessels.right * scale,
-        "bottom": top + vessels.bottom * scale,
+        **dict(zip(_BOX, transform.edges_to_source(boxes).T, strict=True)),
     }
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ava import find_avas, size_class
+from ava import AvaThresholds, find_avas, size_class
 
 SHAPE = (300, 300)
 
@@ -18,6 +18,7 @@ def scene(axes=(60, 40), angle=0, centre=(150, 150), code=3, arc=360, likely=Tru
         "vessel_ids": np.where(types > 0, 7, -1),
         "field": np.ones(SHAPE, bool),
         "hidden": np.zeros(SHAPE, bool),
+        "thresholds": AvaThresholds(),
     }
 
 
@@ -54,7 +55,8 @@ def test_one_that_leaves_the_field_is_cut():
 
 def test_neighbours_stay_apart_and_come_largest_first():
     small, large = scene((30, 30), centre=(80, 150)), scene((60, 60), centre=(170, 150))
-    found = find_avas(**{name: np.maximum(small[name], large[name]) for name in small})
+    both = {name: np.maximum(small[name], large[name]) for name in small.keys() - {"thresholds"}}
+    found = find_avas(**small | both)
     assert [round(area.major_axis, -1) for area in found] == [120, 60]
 
 

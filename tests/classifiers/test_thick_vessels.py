@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from classifiers import false_thick_vessels
+from classifiers import ShadowThresholds, false_thick_vessels
 
 BAND = np.s_[120:136, 60:200]
 
@@ -25,5 +25,7 @@ def test_a_band_is_judged_by_its_probability_neighbours_and_light(
     mask[::9] = among_vessels
     mask[BAND], vote[BAND] = True, 0.9
     chance, field = np.full(mask.shape, 255 * probability, np.uint8), np.ones_like(mask)
-    false = false_thick_vessels(mask, chance, vote, picture, field, least_certainty=0.7)
+    false = false_thick_vessels(
+        mask, chance, vote, picture, field, ShadowThresholds(), least_certainty=0.7
+    )
     assert np.array_equal(false, (vote > 0) & is_false)

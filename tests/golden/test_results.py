@@ -5,6 +5,7 @@ import pytest
 
 from classifiers import jes
 from idps.analysis import measurement
+from idps.core.features import FeatureParameters
 from tests.golden import results
 
 EXPECTED = results.read_expected()
@@ -33,7 +34,7 @@ def no_calibre_weight(monkeypatch):
 
 
 def smaller_cluster_gap(monkeypatch):
-    monkeypatch.setattr("idps.core.features._CLUSTER_GAP_CELLS", 1)
+    monkeypatch.setattr(FeatureParameters, "cluster_gap_cells", property(lambda _: 1))
 
 
 def shifted_hue(monkeypatch):

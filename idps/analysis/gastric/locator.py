@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from idps.core import LocatorThresholds
 from idps.core.gastric_findings import FINDINGS, PLANES
 from idps.inputs import View
 from idps.network import REGION_STRIDE, Pose, Runtime, predict_logits
@@ -21,12 +22,9 @@ SIZE = 256
 Box = NDArray[np.float64]
 """Left, top, right and bottom."""
 
-_WITH_SURROUND = (
-    1.2  # the paper's enlargement, which takes in the boundary and the mucosa beside it
-)
+_WITH_SURROUND = 1.2  # the paper's enlargement, to include the boundary and the mucosa beside it
 _MUCOSA_LEVEL = 100
-_SMALLEST_PX = 120
-_SECOND_FROM = 0.4  # of the first one's area
+_DEFAULTS = LocatorThresholds()
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,22 +79,24 @@ def sight(
     picture: NDArray[np.uint8],
     inside: NDArray[np.bool_],
     poses: tuple[Pose, ...] = (),
+    thresholds: LocatorThresholds = _DEFAULTS,
 ) -> Detection:
     """Run the network on what `shrunk` gives: in its standard pose, or averaged over `poses`."""
     picture = balanced(picture, inside)
     passes = [predict_logits(runtime, picture, inside, pose) for pose in poses or [None]]
     fine, planes = (np.mean(logits, axis=0) for logits in zip(*passes, strict=True))
-    chance = inside / (1 + np.exp(-fine.clip(-30, 30)))
-    _, parts, sizes, _ = cv2.connectedComponentsWithStats((chance > 0.5).view(np.uint8))
+    probability = inside / (1 + np.exp(-fine.clip(-30, 30)))
+    _, parts, sizes, _ = cv2.connectedComponentsWithStats((probability > 0.5).view(np.uint8))
     areas = sizes[1:, cv2.CC_STAT_AREA]
-    if areas.max(initial=0) < _SMALLEST_PX:
-        return Detection(None, False, 1 - float(chance.max()), planes, inside)
+    if areas.max(initial=0) < thresholds.min_lesion_px:
+        return Detection(None, False, 1 - float(probability.max()), planes, inside)
     largest = int(areas.argmax()) + 1
     left, top, width, height = sizes[largest, :4]
+    least = max(thresholds.second_lesion_share * areas.max(), thresholds.min_lesion_px)
     return Detection(
         box=np.array([left, top, left + width, top + height], float),
-        several=len(areas[areas >= max(_SECOND_FROM * areas.max(), _SMALLEST_PX)]) > 1,
-        confidence=float(chance[parts == largest].mean()),
+        several=len(areas[areas >= least]) > 1,
+        confidence=float(probability[parts == largest].mean()),
         planes=planes,
         inside=inside,
     )

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from classifiers import QualityThresholds, RejectionReason
-from idps.analysis import unlit
+from classifiers import RejectionReason
+from idps.analysis import dark_and_glare
 from idps.analysis.gastric import SIZE, Box, balanced, cell_weights, shrunk, sight, unfit
-from idps.core import BASE_VIEW_SIZE
+from idps.core import BASE_VIEW_SIZE, Rules
 from idps.core.gastric_findings import FINDINGS
 from idps.errors import InputError
 from idps.inputs import find_field, picture_digest, take_view
@@ -74,8 +74,7 @@ class GastricExample:
                     )
                 )
         elif (
-            unfit(view, *unlit(view.picture), QualityThresholds())
-            == RejectionReason.NOT_WHITE_LIGHT
+            unfit(view, *dark_and_glare(view, Rules()), Rules()) == RejectionReason.NOT_WHITE_LIGHT
         ):
             return None
         return cls(

@@ -6,6 +6,7 @@ from PIL import Image
 
 import idps
 from idps import InputError, Status, UsageError
+from idps.core.features import FeatureParameters
 from idps.inputs import read_image
 
 
@@ -114,7 +115,7 @@ def test_a_second_view_of_a_magnified_frame_keeps_the_units(put_frame, monkeypat
     analyzer = idps.Analyzer(zoom=2, any_frame=True)
     picture = Image.open(put_frame("a.jpg", 2)).crop((160, 140, 480, 420)).resize((640, 560))
     both = analyzer.analyze_frame(picture).features
-    monkeypatch.setattr("idps.analysis.frame._TWO_VIEWS_FROM", 9)
+    monkeypatch.setattr(FeatureParameters, "two_views_from_zoom", property(lambda _: 9))
     one = analyzer.analyze_frame(picture).features
     assert both != one
     for name in ("diameter", "vessel_density"):

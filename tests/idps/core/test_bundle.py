@@ -14,7 +14,6 @@ from idps.core.bundle import (
     SHIPPED,
     WEIGHTS,
     Bundle,
-    Rules,
 )
 from idps.core.features import FEATURES
 from tests.fake_classifier import classifying_as
@@ -82,10 +81,3 @@ def test_saving_replaces_a_model_but_not_other_files(folder, tmp_path):
     with pytest.raises(OutputError, match=CARD):
         Bundle.load().save(tmp_path)
     assert (tmp_path / CARD).read_text() == "mine"
-
-
-def test_rules_that_state_no_view_size_have_576():
-    stored = json.loads(Rules(view_size=768).to_json())
-    assert Rules.from_json(json.dumps(stored)).view_size == 768
-    del stored["view_size"]
-    assert Rules.from_json(json.dumps(stored)).view_size == 576

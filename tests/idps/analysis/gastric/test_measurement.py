@@ -5,9 +5,9 @@ import cv2
 import numpy as np
 import pytest
 
-from classifiers import QualityThresholds, RejectionReason
-from idps.analysis.gastric.measurement import read_gastric, unfit
-from idps.analysis.measurement import unlit
+from classifiers import RejectionReason
+from idps.analysis.gastric.measurement import measure_lesion, unfit
+from idps.analysis.measurement import dark_and_glare
 from idps.core import GASTRIC, Rules
 from idps.core.evidence import Label
 from idps.inputs import find_field, read_image, take_view
@@ -17,7 +17,7 @@ RULES = Rules(kind=GASTRIC, taught=("surface", "tone", "bleeding"))
 
 
 def read(picture, runtime):
-    return read_gastric(take_view(picture, find_field(picture)), runtime, RULES, None)
+    return measure_lesion(take_view(picture, find_field(picture)), runtime, RULES, None)
 
 
 @cache
@@ -27,7 +27,7 @@ def views(folder):
 
 
 def refusal(view):
-    return unfit(view, *unlit(view.picture), QualityThresholds())
+    return unfit(view, *dark_and_glare(view, RULES), RULES)
 
 
 def test_the_box_is_in_source_pixels_and_untaught_findings_are_unknown(screen, painter):
