@@ -1,13 +1,20 @@
-"""Writing a file so that a reader finds the old one or the new one, never a part."""
+"""Write a file so that a reader finds the old one or the new one, never a part."""
 
 import errno
 import os
+import re
 import secrets
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from idps.errors import OutputError
+
+DRAFT = re.compile(r"\.[0-9a-f]{12}\.tmp")
+"""The name of the file that a killed `write_atomically` leaves."""
+
+_RETRY_AFTER_S = (0.02, 0.05, 0.1, 0.3, 0.5, 1.0)
 
 
 def write_atomically(
@@ -30,27 +37,51 @@ def write_atomically(
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        retrying(lambda: draft.replace(path))
     except BaseException as error:
         with suppress(OSError):
             draft.unlink()
         if isinstance(error, OSError):
-            raise OutputError(f"cannot write {path}: {_cause(error, path)}") from error
+            raise cannot("write", path, error) from error
         raise
+    for folder in path.parents[:2] if durable else ():
+        _flush_folder(folder)
 
 
-def _cause(error: OSError, path: Path) -> str:
+def retrying(action: Callable[[], object]) -> None:
+    """Rename or delete, trying again for 2 s. Antivirus and OneDrive hold new files briefly."""
+    for pause in _RETRY_AFTER_S:
+        try:
+            action()
+            return
+        except PermissionError:
+            time.sleep(pause)
+    action()
+
+
+def cannot(verb: str, path: Path, error: OSError) -> OutputError:
+    """Return the error for a file that cannot be read, written or deleted, with advice."""
+    cause = error.strerror or str(error)
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "the disk is full. Free some space and run again"
-    if isinstance(error, FileExistsError | NotADirectoryError):
-        return "a file stands where its folder should be"
+        cause = "the disk is full. Free some space and run again"
+    elif isinstance(error, FileExistsError | NotADirectoryError):
+        cause = "a file stands where its folder should be"
     # Windows reports a folder in the way as a refused permission.
-    with suppress(OSError):
-        if path.is_dir():
-            return "a folder has that name"
-    if isinstance(error, PermissionError):
-        return (
-            "permission denied. If it is open in Excel or another program, close it and run "
-            "again; otherwise choose a folder that you may write to"
+    elif os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises when access is denied)
+        cause = "a folder has that name"
+    elif isinstance(error, PermissionError):
+        holder = "Excel or another program" if path.suffix in (".csv", ".xlsx") else "a program"
+        cause = (
+            f"permission denied. If it is open in {holder}, close it and run again; otherwise "
+            "choose a folder that you may write to"
         )
-    return error.strerror or str(error)
+    return OutputError(f"cannot {verb} {path}: {cause}")
+
+
+def _flush_folder(folder: Path) -> None:
+    with suppress(OSError):  # Windows, and some network drives, cannot flush a folder.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,23 +1,46 @@
-"""The names in an output folder, and how to tell one when it turns up among the inputs."""
+"""The names in an output folder, and how to recognise its files among the inputs."""
 
 import os
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+
+from idps.base.files import DRAFT
+from idps.base.ledger import Ledger
 
 STORE = "idps-store"
 MASKS, REPORTS, SIMULATED = "masks", "reports", "simulated"
 EXPORTS, CORRECTIONS = "exports", "corrections"
 EARLIER = "earlier"
 RUN_JSON = "run.json"
+HEADER = f"{STORE}/store.json"
+WRITTEN = f"{STORE}/written.jsonl"
 MODELS = f"{STORE}/models"
 FILE_INDEX = f"{STORE}/roster.json"
 RECORDS = f"{STORE}/frames"
 
 
-def is_output(folder: Path) -> bool:
-    """Whether this is one of the folders that idps fills when it scores.
+def is_output(path: Path) -> bool:
+    """Whether idps wrote this file, or every file in this folder, into an output folder.
 
-    The rest of an output folder is the user's, and may well hold their frames.
+    The rest of an output folder is the user's, whatever its name, and may hold their images.
     """
-    # Path.is_dir raises when access is denied.
-    named = folder.name in (STORE, MASKS, REPORTS, SIMULATED, EXPORTS, CORRECTIONS)
-    return named and os.path.isdir(folder.parent / RECORDS)  # noqa: PTH112
+    with suppress(OSError):
+        if path.name == STORE:
+            return (path.parent / HEADER).exists() or (path.parent / RECORDS).exists()
+        if path.parent.name == CORRECTIONS and path.stem == CORRECTIONS:
+            return (path.parents[1] / HEADER).exists()
+        if path.is_dir():
+            near = any((above / HEADER).exists() for above in (path, *path.parents[:2]))
+            return near and all(map(is_output, path.iterdir()))
+        for above in path.parents[:3]:
+            if os.path.lexists(above / WRITTEN):
+                state = (above / WRITTEN).stat()
+                names = _written_names(above, state.st_mtime_ns, state.st_size)
+                return path.relative_to(above).as_posix() in names or bool(DRAFT.match(path.name))
+    return False
+
+
+@lru_cache(maxsize=8)
+def _written_names(out: Path, *_state: int) -> frozenset[str]:
+    return frozenset(line.name for line in Ledger(out, WRITTEN))

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 from idps.analysis import Analyzer
-from idps.base import SIMULATED, count_workers, is_output, needs_extra
+from idps.base import MASKS, REPORTS, count_workers, is_output, needs_extra
 from idps.batch.archive import retire
 from idps.batch.manifest import Manifest
 from idps.batch.manifest_matching import ManifestMatch, notes_on
@@ -92,7 +92,7 @@ def score(
             f"None of the files in {manifest} is there. Name their folder as an input."
         )
     # A wildcard can name the masks of an earlier run. The demo's frames may be asked for.
-    paths = [path for path in paths if path.name == SIMULATED or not is_output(path)]
+    paths = [path for path in paths if path.name not in (MASKS, REPORTS) or not is_output(path)]
     sources = find_pictures(paths, group_by, documents=True)
     analyzer = analyzer or Analyzer(model)
     long = sum(source.header.kind == "video" for source in sources) * every_frame

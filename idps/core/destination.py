@@ -1,16 +1,11 @@
-"""A folder for a study's files, in which only what idps wrote, unchanged, is ever replaced.
+"""A folder for a study's or a model's files. It may be handed on, so it holds no secret."""
 
-A run's folder keeps its ledger in a store with a secret. A model's folder gets handed on, so this
-ledger holds checksums and nothing else.
-"""
-
-import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from idps.base import write_atomically
+from idps.base import Ledger, Written, write_atomically
 from idps.core.bundle import check_no_model
 from idps.errors import OutputError
 
@@ -26,62 +21,50 @@ class Destination:
     """
 
     def __init__(self, path: Path, job: str, names: Iterable[str]) -> None:
-        self.path, self._job = path, job
         nearest = next(above for above in (path, *path.parents) if os.path.lexists(above))
         if not nearest.is_dir():
             raise OutputError(f"{nearest} is a file. Name a folder.")
         if not os.access(nearest, os.W_OK | os.X_OK):
             raise OutputError(f"Cannot write to {nearest}: permission denied.")
-        self._written = self._read_ledger()
-        if job != "fit" and not self._written:
+        self.path, self._ledger = path, _Checksums(path, job)
+        if job != "fit" and not any(self._ledger):
             check_no_model(path)
-        self._check(names)
+        for name in names:
+            self._ledger.check(name)
 
     def write(self, files: Mapping[str, bytes]) -> None:
         """Write these files, and remove those of an earlier study that they do not replace."""
-        self._check(files)
-        fresh = {name: [hashlib.sha256(content).hexdigest()] for name, content in files.items()}
-        # Old and new are both claimed first, so that a stop at any moment can be mended.
-        both = {name: self._written.get(name, []) + new for name, new in fresh.items()}
-        self._write_ledger(self._written | both)
+        for name in files:
+            self._ledger.check(name)
         for name, content in files.items():
-            write_atomically(self.path / name, content)
-        for name in self._written.keys() - files.keys():
-            if self._own(name):
-                (self.path / name).unlink()
-        self._write_ledger(fresh)
-        self._written = fresh
+            self._ledger.write(name, content)
+        self._ledger.delete(line.name for line in self._ledger if line.name not in files)
+        self._ledger.compact()
 
-    def _check(self, names: Iterable[str]) -> None:
-        for name in names:
-            if os.path.lexists(self.path / name) and not self._own(name):
-                cause = "has been changed" if name in self._written else "is not from this command"
-                raise OutputError(
-                    f"{self.path / name} {cause}, so it will not be overwritten. Move it, or name "
-                    "a new folder."
-                )
 
-    def _own(self, name: str) -> bool:
-        file = self.path / name
-        if file.is_symlink() or not file.resolve().is_relative_to(self.path.resolve()):
-            return False
+class _Checksums(Ledger):
+    """A ledger that is stored as one JSON object, with the job's name."""
+
+    def __init__(self, path: Path, job: str) -> None:
+        self._job = job
+        super().__init__(path, LEDGER)
+
+    def _read(self) -> Iterator[Written]:
         try:
-            return hashlib.sha256(file.read_bytes()).hexdigest() in self._written.get(name, ())
-        except OSError:
-            return False
-
-    def _read_ledger(self) -> dict[str, list[str]]:
-        if not os.path.lexists(self.path / LEDGER):
-            return {}
-        try:
-            stored = json.loads((self.path / LEDGER).read_bytes())
+            stored = json.loads(self._file.read_bytes())
             job, files = stored["job"], dict(stored["files"])
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise OutputError(f"{self.path / LEDGER} is damaged. Name a new folder.") from error
+            raise OutputError(f"{self._file} is damaged. Name a new folder.") from error
         if job != self._job:
             raise OutputError(f"{self.path} holds the results of idps {job}. Name a new folder.")
-        return files
+        return (Written(name, sha256) for name in files for sha256 in files[name])
 
-    def _write_ledger(self, files: Mapping[str, list[str]]) -> None:
+    def _append(self, line: Written) -> None:
+        self._save(line for lines in self._by_name.values() for line in lines)
+
+    def _save(self, lines: Iterable[Written]) -> None:
+        files: dict[str, list[str]] = {}
+        for line in lines:
+            files.setdefault(line.name, []).append(line.sha256)
         ledger = {"format": FORMAT, "job": self._job, "files": files}
-        write_atomically(self.path / LEDGER, json.dumps(ledger, indent=1).encode())
+        write_atomically(self._file, json.dumps(ledger, indent=1).encode())

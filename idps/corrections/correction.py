@@ -1,4 +1,4 @@
-"""All that a person said about one frame."""
+"""A person's corrections to one frame."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ from idps.inputs import View
 
 
 class Action(StrEnum):
-    """What an edit says of the pixels under its shape. The values are stored."""
+    """What an edit does to the pixels under its shape. The values are stored."""
 
     RETYPE = "retype"
     PAINT = "paint"
@@ -89,7 +89,7 @@ class Correction:
     Attributes:
         edits: What was drawn, in order. Where two disagree the later wins; outlines add up.
         left_out: The frame is not to be used.
-        taken_in: It is to be used, although the model turned it away.
+        taken_in: It is to be used, although the model rejected it.
         checked: All of it, as corrected, was confirmed as right. This changes no result.
         checked_with: The `sight` of the model whose vessels were confirmed.
         flatness, background_color: These features, from 0 to 1, where they were overruled.
@@ -127,13 +127,13 @@ class Correction:
 
     @property
     def overruled(self) -> dict[str, float]:
-        """The features that were set outright."""
+        """The features that the user set directly."""
         given = {"flatness": self.flatness, "background_color": self.background_color}
         return {name: float(share) for name, share in given.items() if share is not None}
 
     @property
     def reshapes(self) -> bool:
-        """Whether it changes what is measured in the picture."""
+        """Whether it changes what is measured in the image."""
         return bool(self.edits or self.overruled)
 
     @property
@@ -161,7 +161,7 @@ class Correction:
         return tuple(phrase for phrase in phrases if phrase)
 
     def touched(self, view: View, actions: Collection[Action] = tuple(Action)) -> NDArray[np.bool_]:
-        """The pixels of the lesion of which the user said something, by any of these actions."""
+        """Return the lesion's pixels that the user edited by any of these actions."""
         return self._under(view, set(actions) - {Action.OUTLINE}) & self.lesion(view)
 
     def lesion(self, view: View) -> NDArray[np.bool_]:

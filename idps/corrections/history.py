@@ -1,14 +1,13 @@
-"""A run's corrections on disk: every step in order, and how many of them stand."""
+"""A run's corrections on disk: every step in order, and how many of them apply."""
 
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from idps.base import write_atomically
+from idps.base import cannot, folded, write_atomically
 from idps.corrections.correction import Correction
 from idps.corrections.steps import Namesake, Step
 from idps.errors import OutputError
@@ -36,7 +35,7 @@ class StaleError(OutputError):
 
 @dataclass(frozen=True)
 class Corrections:
-    """The corrections that stand, by `FrameResult.key`.
+    """The corrections that apply, by `FrameResult.key`.
 
     Attributes:
         frames: Each corrected frame's.
@@ -65,7 +64,7 @@ class Corrections:
         return {*self.frames, *self.lesions}.difference(keys)
 
     def lesions_among(self, entries: Iterable[FileOfRun]) -> dict[str, str]:
-        """`lesions`, by the ids that they have now that the run holds these files."""
+        """Return `lesions` with the ids that they have in a run of these files."""
         homes: dict[str | None, list[str]] = {}
         for entry in entries:
             homes.setdefault(entry.sha256, []).append(home_of(entry))
@@ -73,7 +72,19 @@ class Corrections:
         for key, namesake in self.namesakes.items():
             if (now := homes.get(namesake.file)) and namesake.id not in now:
                 lesions[key] = now[0] + lesions[key].removeprefix(namesake.id)
-        return lesions
+        # A folder that was added later may have the id that the user typed for another lesion.
+        typed = {key: id_ for key, id_ in lesions.items() if key not in self.namesakes}
+        taken = {folded(home) for sha256, own in homes.items() if sha256 for home in own}
+        joined = {folded(id_) for key, id_ in lesions.items() if key in self.namesakes} | {
+            folded(home)
+            for key, id_ in typed.items()
+            for home in homes.get(key[:64], ())
+            if folded(home) == folded(id_)
+        }
+        clashes = taken - joined
+        return lesions | {
+            key: f"{id_} (made in review)" for key, id_ in typed.items() if folded(id_) in clashes
+        }
 
     def after(self, steps: Iterable[Step]) -> "Corrections":
         frames, lesions, namesakes = dict(self.frames), dict(self.lesions), dict(self.namesakes)
@@ -91,7 +102,7 @@ class Corrections:
 
 
 def home_of(entry: FileOfRun) -> str:
-    """The id of a file's lesion, but for review."""
+    """Return the id of a file's lesion before review."""
     return entry.listed_as or entry.lesion
 
 
@@ -104,9 +115,11 @@ class History:
     Attributes:
         path: The file.
         revision: Rises with every change.
-        steps: Those that stand, and then those that were undone and can be redone.
-        done: How many stand.
+        steps: Those that apply, and then those that were undone and can be redone.
+        done: How many apply.
         corrections: What they add up to.
+        known: The key of every frame that a step ever changed. A run tells by this whether a
+            correction was undone or lost.
     """
 
     path: Path
@@ -114,6 +127,7 @@ class History:
     steps: tuple[Step, ...] = ()
     done: int = 0
     corrections: Corrections = field(default_factory=Corrections)
+    known: frozenset[str] = frozenset()
     _content: bytes | None = field(default=None, repr=False)
 
     @classmethod
@@ -128,33 +142,51 @@ class History:
         return self if content == self._content else self._parse(self.path, content)
 
     def add(self, step: Step) -> "History":
-        """Take a step. Those that were undone can no longer be redone.
+        """Apply a step. Its author's undone steps, and any on its frames, cannot be redone.
 
         Raises:
             StaleError: Someone else has written since.
             OutputError: The file cannot be written.
         """
-        steps = (*self.steps[: self.done], step)
-        return self._save(steps, len(steps), self.corrections.after([step]))
+        blocked, kept = set(step.frames), []
+        for undone in self.steps[self.done :]:
+            if undone.author == step.author or blocked & undone.frames:
+                blocked |= undone.frames
+            else:
+                kept.append(undone)
+        steps = (*self.steps[: self.done], step, *kept)
+        return self._save(steps, self.done + 1, self.corrections.after([step]))
 
-    def undo(self) -> "History":
+    def undo(self, position: int | None = None) -> "History":
+        """Undo `steps[position]`, by default the last that applies."""
         if not self.done:
             return self
-        *earlier, last = self.steps[: self.done]
-        keys, now = {change.frame for change in last.changes}, self.corrections
+        steps = self._moved(self.done - 1 if position is None else position, self.done - 1)
+        keys, now = steps[self.done - 1].frames, self.corrections
         rest = Corrections(
             {key: value for key, value in now.frames.items() if key not in keys},
             {key: value for key, value in now.lesions.items() if key not in keys},
             {key: value for key, value in now.namesakes.items() if key not in keys},
         )
-        theirs = tuple(each for step in earlier for each in step.changes if each.frame in keys)
-        return self._save(self.steps, self.done - 1, rest.after([Step("", theirs)]))
+        earlier = (change for step in steps[: self.done - 1] for change in step.changes)
+        again = Step("", tuple(change for change in earlier if change.frame in keys))
+        return self._save(steps, self.done - 1, rest.after([again]))
 
-    def redo(self) -> "History":
+    def redo(self, position: int | None = None) -> "History":
+        """Redo `steps[position]`, by default the last that was undone."""
         if self.done == len(self.steps):
             return self
-        corrections = self.corrections.after([self.steps[self.done]])
-        return self._save(self.steps, self.done + 1, corrections)
+        steps = self._moved(self.done if position is None else position, self.done)
+        return self._save(steps, self.done + 1, self.corrections.after([steps[self.done]]))
+
+    def _moved(self, start: int, end: int) -> list[Step]:
+        """Return the steps with one moved, which must share no frame with those that it passes."""
+        steps = list(self.steps)
+        step = steps.pop(start)
+        if any(step.frames & other.frames for other in steps[min(start, end) : max(start, end)]):
+            raise StaleError("That frame has since been changed in another window.")
+        steps.insert(end, step)
+        return steps
 
     @classmethod
     def _parse(cls, path: Path, content: bytes | None) -> "History":
@@ -169,28 +201,31 @@ class History:
                 raise ValueError("steps are missing")
             corrections = Corrections().after(steps[:done])
             corrections.after(steps[done:])
-            return cls(path, int(stored["revision"]), steps, done, corrections, content)
+            known = _frames_of(steps).union(stored.get("undone", ()))
+            return cls(path, int(stored["revision"]), steps, done, corrections, known, content)
         except (ValueError, KeyError, TypeError) as error:
             raise OutputError(
                 f"The corrections in {path} are damaged ({error}). Restore the file from a "
-                "backup, or move it away to go on without them."
+                "backup, or move it away and run idps score with --drop-corrections."
             ) from error
 
     def _save(self, steps: Sequence[Step], done: int, corrections: Corrections) -> "History":
         from filelock import FileLock
 
-        revision = self.revision + 1
-        head = f'{{"format":{FORMAT},"revision":{revision},"done":{done},"steps":[\n'
+        revision, named = self.revision + 1, _frames_of(steps)
+        head = f'{{"format":{FORMAT},"revision":{revision},"done":{done},'
+        head += f'"undone":{json.dumps(sorted(self.known - named))},"steps":[\n'
         content = head.encode() + b",\n".join(step.line for step in steps) + b"\n]}\n"
         try:
             self.path.parent.mkdir(exist_ok=True)
             with FileLock(self.path.with_suffix(".lock"), timeout=_LOCK_WAIT_S):
                 if _read(self.path) != self._content:
                     raise StaleError("The corrections were changed in another window.")
-                _write_durably(self.path, content)
+                write_atomically(self.path, content, durable=True)
         except OSError as error:
-            raise OutputError(f"cannot write {self.path}: {error.strerror or error}") from error
-        return History(self.path, revision, tuple(steps), done, corrections, content)
+            raise cannot("write", self.path, error) from error
+        known = self.known | named
+        return History(self.path, revision, tuple(steps), done, corrections, known, content)
 
 
 def _read(path: Path) -> bytes | None:
@@ -202,20 +237,5 @@ def _read(path: Path) -> bytes | None:
         raise OutputError(f"The corrections in {path} cannot be read: {error.strerror}") from error
 
 
-def _write_durably(path: Path, content: bytes) -> None:
-    """The content reaches the disk before it takes the file's name, and then the name does."""
-    draft = path.with_suffix(".draft")
-    write_atomically(draft, content)
-    _flush(draft, os.O_RDWR)
-    draft.replace(path)
-    for folder in path.parents[:2]:
-        with suppress(OSError):  # Windows, and some network drives, cannot flush a folder.
-            _flush(folder, os.O_RDONLY)
-
-
-def _flush(path: Path, mode: int) -> None:
-    descriptor = os.open(path, mode)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _frames_of(steps: Iterable[Step]) -> frozenset[str]:
+    return frozenset(key for step in steps for key in step.frames)

@@ -40,7 +40,7 @@ class Shape:
             raise ValueError(f"a shape has more than {MAX_POINTS:,} points")
         near = all(abs(x) + abs(y) <= _FARTHEST_PX for path in paths for x, y in path)
         if not (near and 0 <= self.radius <= _FARTHEST_PX):
-            raise ValueError("a shape lies far outside any picture")
+            raise ValueError("a shape lies far outside any image")
 
     @classmethod
     def around(cls, pixels: NDArray[np.bool_], view: View) -> "Shape":

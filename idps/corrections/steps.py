@@ -1,4 +1,4 @@
-"""What one action of the user's changes, and how it is written down."""
+"""One action in review, and its stored form."""
 
 import json
 import re
@@ -81,17 +81,25 @@ class Change:
 
 @dataclass(frozen=True)
 class Step:
-    """Changes that are undone together, and a few words for them."""
+    """Changes that are undone together, their description, and the window that made them."""
 
     what: str
     changes: tuple[Change, ...]
+    author: str | None = None
+
+    @cached_property
+    def frames(self) -> frozenset[str]:
+        return frozenset(change.frame for change in self.changes)
 
     @cached_property
     def line(self) -> bytes:
         """As JSON. Every save writes all steps, so each is encoded only once."""
         stored = {"what": self.what, "changes": [change.to_dict() for change in self.changes]}
+        if self.author:
+            stored["author"] = self.author
         return json.dumps(stored, separators=(",", ":")).encode()
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Step":
-        return cls(str(stored["what"]), tuple(map(Change.from_dict, stored["changes"])))
+        changes = tuple(map(Change.from_dict, stored["changes"]))
+        return cls(str(stored["what"]), changes, stored.get("author"))

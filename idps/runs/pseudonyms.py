@@ -1,19 +1,11 @@
-"""Stand-ins for ids that must not be shown."""
+"""The codes that tables show."""
 
 import hashlib
-import hmac
 import json
-from base64 import b32encode
 
-
-def code_for(text: str, salt: str, prefix: str = "L") -> str:
-    """A stand-in of 60 bits, that cannot be traced to the text without the salt."""
-    return _spelt(prefix, hmac.digest(salt.encode(), text.encode(errors="replace"), "sha256"))
-
-
-def patient_code(patient: str, salt: str) -> str:
-    """The same however the id is spaced. Its case and leading zeros count."""
-    return code_for(" ".join(patient.split()), salt, "P")
+from idps.base import as_code
+from idps.base import code_for as code_for
+from idps.base import patient_code as patient_code
 
 
 class Aliases:
@@ -35,12 +27,8 @@ class Aliases:
         """The alias of a salted code. `first_file` is a hash, and what tells its copies apart."""
         if code not in self.known:
             seed = json.dumps([code[0], *first_file]).encode()
-            alias = _spelt(code[0], hashlib.sha256(seed).digest())
+            alias = as_code(code[0], hashlib.sha256(seed).digest())
             # Without a hash the seed could be guessed; and a file may pass to another patient.
             self.known[code] = code if not first_file[0] or alias in self._taken else alias
             self._taken.add(self.known[code])
         return self.known[code]
-
-
-def _spelt(prefix: str, digest: bytes) -> str:
-    return f"{prefix}-{b32encode(digest).decode()[:12]}"

@@ -78,3 +78,16 @@ def test_things_in_the_way_are_named(old):
     with pytest.raises(OutputError, match="a folder has that name"):
         write_atomically(old.parent, b"new")
     assert_untouched(old)
+
+
+def test_a_rename_that_is_refused_briefly_is_tried_again(tmp_path, monkeypatch):
+    replace, refusals = Path.replace, [PermissionError(13, "Access is denied")] * 2
+
+    def scanned(draft, target):
+        if refusals:
+            raise refusals.pop()
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", scanned)
+    write_atomically(tmp_path / "a.zip", b"whole")
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"whole"]

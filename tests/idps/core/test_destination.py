@@ -9,8 +9,9 @@ def test_only_its_own_unchanged_files_are_replaced_or_removed(tmp_path):
     (tmp_path / "c").write_text("edited")
     Destination(tmp_path, "job", "a").write({"a": b"2"})
     assert {f.name: f.read_text() for f in tmp_path.glob("[abc]")} == {"a": "2", "c": "edited"}
-    (tmp_path / "a").write_text("notes")
-    for name, message in (("a", "has been changed"), ("c", "is not from this command")):
+    for name in "ad":
+        (tmp_path / name).write_text("notes")
+    for name, message in (("a", "has been edited"), ("d", "not written by idps")):
         with pytest.raises(OutputError, match=message):
             Destination(tmp_path, "job", name)
 

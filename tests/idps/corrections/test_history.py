@@ -122,7 +122,7 @@ def test_a_failed_save_loses_nothing(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     history = History.load(tmp_path).add(dot())
-    with monkeypatch.context() as patch, pytest.raises(OutputError, match="No space"):
+    with monkeypatch.context() as patch, pytest.raises(OutputError, match="disk is full"):
         patch.setattr(os, "fsync", full)
         history.add(dot(2))
     assert history.latest() is history
@@ -158,3 +158,18 @@ def test_a_fingerprint_outlasts_saving_and_pickling(tmp_path):
     made, read = first.corrections.frames[A], Corrections.load(tmp_path).frames[A]
     assert made.fingerprint == pickle.loads(pickle.dumps(read)).fingerprint
     assert made.fingerprint != first.add(dot()).corrections.frames[A].fingerprint
+
+
+def test_each_window_undoes_its_own_steps_and_none_is_forgotten(tmp_path):
+    def flat(key, author):
+        return Step("flat", (Change(key, switches={"flatness": 1.0}),), author)
+
+    history = History.load(tmp_path).add(flat(A, "one")).add(flat(B, "two")).undo(0)
+    assert set(history.corrections.frames) == {B}
+    history = history.add(flat(B, "two")).redo()
+    assert set(History.load(tmp_path).corrections.frames) == {A, B}
+    with pytest.raises(StaleError):
+        history.undo(0)
+    history.undo().add(flat(B, "one"))
+    history = History.load(tmp_path)
+    assert history.known == {A, B} and all(step.frames == {B} for step in history.steps)
