@@ -20,9 +20,9 @@ from PIL import Image
 
 import idps
 from classifiers import JES_TYPES
+from idps.batch.morphometry import read_vessel_mask
 from idps.corrections import Action, Change, Edit, History, Shape, Step
 from idps.inputs import View, read_mask, take_view
-from idps.runs.mask_files import read_vessel_mask
 from idps.simulator import IMPOSTORS, Scene, SimulatedFrame, simulate, simulate_impostor
 from idps.training import train
 from idps.training.labels import Mark, Truth

@@ -7,20 +7,28 @@ from pathlib import Path
 from idps.core import Settings
 from idps.errors import InputError, UsageError
 from idps.runs import fingerprint
-from idps.sheets import CENTRE, FILE, LESION, PATIENT, Row, read_sheet
+from idps.sheets import CENTRE, EXAM, EXAM_DATE, FILE, FOLDER, LESION, PATIENT, Row, read_sheet
 
 _SUBJECT = {
     "patient": PATIENT,
     "patient_name": ("patient name", "name", "姓名", "氏名"),
-    "birth_date": ("birth date", "date of birth", "dob", "patient birth date", "出生日期"),
+    "birth_date": (
+        "birth date",
+        "date of birth",
+        "dob",
+        "patient birth date",
+        "出生日期",
+        "生年月日",
+    ),
     "sex": ("sex", "gender", "patient sex", "性别", "性別"),
     "study_uid": ("study uid", "study instance uid"),
-    "study_date": ("study date", "exam date", "examination date", "检查日期", "検査日"),
-    "accession": ("accession", "accession number", "accession no"),
+    "study_date": EXAM_DATE,
+    "accession": EXAM,
     "centre": CENTRE,
 }
 _COLUMNS = {
     "file": FILE,
+    "folder": FOLDER,
     "lesion": LESION,
     "um_per_px": ("um per px", "µm per px", "um/px", "µm/px", "um per pixel", "pixel size um"),
     "field_width_mm": ("field width mm",),
@@ -61,7 +69,7 @@ class Manifest:
         Raises:
             InputError: It cannot be read, or contradicts itself.
         """
-        required = ("file", "lesion|patient|um_per_px|field_width_mm")
+        required = ("file|folder", "lesion|patient|um_per_px|field_width_mm")
         sheet = read_sheet(path, _COLUMNS, required=required, encoding=encoding)
         lines = tuple(_line(row, path.parent) for row in sheet.rows)
         if not lines:
@@ -88,15 +96,20 @@ class Manifest:
 
 
 def _line(row: Row, folder: Path) -> ManifestRow:
-    if not row["file"]:
+    file = row["file" if "file" in row.cells else "folder"].strip(
+        '"'
+    )  # as Windows's "Copy as path" leaves them
+    if not file:
         raise InputError(f"{row.place} names no file.")
     scale = um_per_px, field_width_mm = row.number("um_per_px"), row.number("field_width_mm")
     try:
         Settings(um_per_px=um_per_px, field_width_mm=field_width_mm)
     except UsageError as error:
         raise InputError(f"{row.place}: {error}") from error
-    cells = {key: row.id(key) if key in _IDS else row[key] for key in ("lesion", *_SUBJECT)}
+    cells = {
+        key: row.id(key) if key in _IDS else row.date(key) if "date" in key else row[key]
+        for key in ("lesion", *_SUBJECT)
+    }
     subject = {key: cells[key] for key in _SUBJECT if cells[key]}
-    file = row["file"].strip('"')  # as Windows's "Copy as path" leaves them
     path = Path(os.path.normpath(folder / file.replace("\\", "/")))
     return ManifestRow(row.place, file, path, cells["lesion"] or None, scale, subject)

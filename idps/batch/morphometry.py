@@ -3,7 +3,7 @@
 import csv
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -13,16 +13,15 @@ from numpy.typing import NDArray
 
 from idps.analysis import why_failed
 from idps.base import count_workers, printable
-from idps.core import vessel_columns
+from idps.core import PALETTE, Label, vessel_columns
 from idps.errors import InputError
-from idps.inputs import Source
+from idps.inputs import Source, check_vessels, load_mask, unsupported_masks
 from idps.runs import (
     Inputs,
     Progress,
     absolute,
     find_pictures,
     open_folder,
-    read_vessel_mask,
     run_stage,
     table_formats,
     tables,
@@ -62,8 +61,9 @@ def measure(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Measured:
-    """Measure masks, in which non-zero is vessel, into vessels.csv and masks.csv.
+    """Measure vessel masks into vessels.csv and masks.csv.
 
+    Every label but the background is vessel. A file that is not a mask of vessels fails.
     New inputs add to what `out` holds; the rows of an input that is given again are replaced.
 
     Args:
@@ -73,11 +73,13 @@ def measure(
         progress: Called with the stage, the items done and their total.
 
     Raises:
-        UsageError: An input does not exist, or there is no picture.
+        UsageError: An input does not exist, or there is no image.
         OutputError: `out` is in use, or a file in it cannot be written.
     """
     paths, (out,), workers = absolute(inputs), absolute(out), count_workers(workers)
-    sources = find_pictures(paths, "file")
+    unsupported = unsupported_masks(paths)
+    listed = {source.path: source for source in find_pictures([*paths, *unsupported], "file")}
+    sources = [replace(s, error=unsupported.get(path, s.error)) for path, s in listed.items()]
     given = within([Path(printable(str(path))) for path in paths])
     rows: list[dict[str, table_formats.Cell]] = []
 
@@ -97,6 +99,20 @@ def measure(
         folder.write(_VESSELS, vessel_table())
         folder.write(_MASKS, mask_table())
     return Measured(out=out, masks=tuple(rows))
+
+
+def read_vessel_mask(path: Path) -> NDArray[np.bool_]:
+    """Read the vessels of a mask: its JES types if it has idps's colours, or else every label.
+
+    Raises:
+        InputError: The file cannot be read, or is not a mask of vessels.
+    """
+    mask = load_mask(path, PALETTE)
+    if mask.palette_keys:
+        return mask.paint([Label.A <= key <= Label.B3 for key in mask.palette_keys])
+    vessel = mask.paint([index != mask.background for index in range(len(mask.values))])
+    check_vessels(vessel)
+    return vessel
 
 
 def _measure(source: Source) -> tuple[dict[str, table_formats.Cell], bytes]:

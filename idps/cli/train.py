@@ -50,7 +50,9 @@ def train(
     manifest: Annotated[
         Path | None, typer.Option(help="A sheet with the patient of each file or lesion.")
     ] = None,
-    encoding: Annotated[str | None, typer.Option(help="Of CSV files that are not UTF-8.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="Of your CSV and JSON files, if they are not UTF-8.")
+    ] = None,
     hold_out_patients: Annotated[
         list[str] | None,
         typer.Option(

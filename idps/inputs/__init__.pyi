@@ -9,6 +9,11 @@ from .header import Header as Header
 from .header import probe as probe
 from .images import read_image as read_image
 from .images import read_mask as read_mask
+from .masks import Mask as Mask
+from .masks import MaskValue as MaskValue
+from .masks import check_vessels as check_vessels
+from .masks import load_mask as load_mask
+from .masks import unsupported_masks as unsupported_masks
 from .originals import Original as Original
 from .originals import content_hash as content_hash
 from .originals import field_digest as field_digest

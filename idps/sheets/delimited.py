@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import islice
 
@@ -16,7 +17,9 @@ _GUARDED = re.compile(r"""'( *[-=+@\t\r\n].*)|="([^"]*)\"""", re.DOTALL)
 _PADDING = " \t\r\n\u00a0\u3000\u200b\ufeff"
 
 
-def decode(content: bytes, name: str, encoding: str | None) -> str:
+def decode_text(content: bytes, name: str, encoding: str | None) -> str:
+    """Decode a user's file. One with UTF-8's byte-order mark, as idps writes, is always UTF-8."""
+    encoding = None if content.startswith(BOM_UTF8) else encoding
     try:
         return content.decode(encoding or "utf-8").removeprefix("\ufeff")
     except LookupError:
@@ -51,7 +54,15 @@ def lines_below(text: str, delimiter: str, header: Line, name: str) -> Iterator[
         # Unless strict, a quotation mark that is never closed swallows every row after it.
         for number, row in enumerate(_rows(file, delimiter, strict=True), header.number + 1):
             line = _line(number, row)
-            if any(cell.text for cell in line.cells[len(header.cells) :]):
+            # A quotation mark that was typed as a ditto mark runs on to the next one.
+            if any(
+                cell.startswith((delimiter, "\r", "\n")) and delimiter in cell and "\n" in cell
+                for cell in row
+            ):
+                raise InputError(
+                    f"{name}, row {number}: check its quotation marks. For a ditto mark, write 〃"
+                )
+            if any(map(trimmed, row[len(header.cells) :])):
                 raise InputError(
                     f"{name}, row {number} has more cells than the header. Write numbers as 120.5, "
                     f"and put quotation marks round text that holds {delimiter!r}"
@@ -67,7 +78,7 @@ def _rows(text: str | io.StringIO, delimiter: str, *, strict: bool = False) -> I
 
 
 def _line(number: int, row: list[str]) -> Line:
-    return Line(number, tuple(Cell(_unguarded(trimmed(text))) for text in row))
+    return Line(number, {at: Cell(_unguarded(trimmed(text))) for at, text in enumerate(row)})
 
 
 def _unguarded(text: str) -> str:

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from idps.errors import InputError
-from idps.sheets.column_names import HeaderRow, best_header
-from idps.sheets.delimited import DELIMITERS, decode, lines_below, top_lines
+from idps.sheets.column_names import Columns, HeaderRow
+from idps.sheets.delimited import DELIMITERS, decode_text, lines_below, top_lines
 from idps.sheets.rows import Cell, Line, Row, Sheet
-from idps.sheets.workbooks import UNCALCULATED, worksheets
+from idps.sheets.workbooks import MAX_CELLS, UNCALCULATED, worksheets
 
 MAX_BYTES = 64 * 2**20
 TITLE_ROWS = 100
@@ -18,6 +18,17 @@ _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _WITH_WORKSHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)
 _BROKEN = ("#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", UNCALCULATED)
 _NOT_FOUND = "#N/A"
+_DITTO = re.compile(
+    r"[-–(（ ]*(?:[〃々仝↑⇧゛″“”„＂\"]+|['‘’`′＇]{2}|,,|同上|同前|上同|上と同じ"
+    r"|上に同じ|上記[とに]同じ"
+    r"|ditto\.?|do\.|idem|ibid\.?|(?:same as|see|as) (?:above|previous))[-–)） ]*",
+    re.IGNORECASE,
+)
+# In other columns these may be values: a lesion's colour can be "same".
+_DITTO_IN_ID = re.compile(
+    r"same(?: patient| pt\.?)?|do|同じ?|同一(?:患者|病人|人|症例)?", re.IGNORECASE
+)
+_IDS = ("patient", "name", "case", "id", "lesion", "centre", "folder", "exam", "reader", "group")
 
 
 def read_sheet(
@@ -26,8 +37,12 @@ def read_sheet(
     *,
     required: Collection[str],
     encoding: str | None = None,
+    groups: Mapping[str, Callable[[str], object]] | None = None,
+    assigned: Mapping[str, str] | None = None,
 ) -> Sheet:
     """Read a CSV file with any usual separator, or an xlsx workbook. Every cell stays text.
+
+    A ditto mark is replaced by the cell above it.
 
     Args:
         path: The file. "book.xlsx#2024" names one worksheet, where several hold such a table.
@@ -35,6 +50,8 @@ def read_sheet(
             and the width of characters do not matter.
         required: The keys that must be there; "a|b" asks for either.
         encoding: Of a CSV file, if it is not UTF-8.
+        groups: Keys that may have several columns, each with a test for further headers.
+        assigned: The key that the user gave to a header with --column, which overrides the rest.
 
     Raises:
         InputError: The file cannot be read, lacks a column, or could be read in two ways.
@@ -43,21 +60,22 @@ def read_sheet(
     if (named := _WITH_WORKSHEET.fullmatch(file.name)) and not file.exists():
         file, worksheet = file.with_name(named[1]), named[2]
     content, name = _content(file), file.name
+    wanted = Columns(columns, required, groups or {}, assigned)
     if not content.startswith(_ZIP):
-        text = decode(content, name, encoding)
+        text = decode_text(content, name, encoding)
         headers = {
-            delimiter: best_header(top_lines(text, delimiter, TITLE_ROWS), columns, required)
+            delimiter: wanted.best_header(top_lines(text, delimiter, TITLE_ROWS))
             for delimiter in DELIMITERS
         }
         delimiter = max(headers, key=lambda delimiter: headers[delimiter].merit)
-        header = _complete(headers[delimiter], name, columns)
-        return _sheet(name, header, lines_below(text, delimiter, header.line, name))
+        header = _complete(headers[delimiter], name, wanted)
+        return _sheet(name, header, lines_below(text, delimiter, header.line, name), wanted)
 
     book = worksheets(content, name)
     if worksheet is not None and worksheet not in book:
         raise InputError(f"{name} has no worksheet {worksheet!r}, only {', '.join(book)}")
     headers = {
-        title: best_header(lines[:TITLE_ROWS], columns, required)
+        title: wanted.best_header(lines[:TITLE_ROWS])
         for title, lines in book.items()
         if worksheet in (None, title)
     }
@@ -75,7 +93,7 @@ def read_sheet(
         raise InputError(f"{name} has no visible worksheet")
     title = max(tables or headers, key=lambda title: headers[title].merit)
     name = f"{name}#{title}" if len(book) > 1 else name
-    return _sheet(name, _complete(headers[title], name, columns), below[title])
+    return _sheet(name, _complete(headers[title], name, wanted), below[title], wanted)
 
 
 def _content(file: Path) -> bytes:
@@ -94,47 +112,72 @@ def _content(file: Path) -> bytes:
     return content
 
 
-def _complete(header: HeaderRow, name: str, columns: Mapping[str, Sequence[str]]) -> HeaderRow:
+def _complete(header: HeaderRow, name: str, wanted: Columns) -> HeaderRow:
     if not header.lacking:
         return header
     needs = " and ".join(
-        "a column headed " + " or ".join(repr(columns[key][0]) for key in need.split("|"))
+        "a column headed " + " or ".join(repr(wanted.headers[key][0]) for key in need.split("|"))
         for need in header.lacking
     )
-    there = ", ".join(cell.text for cell in header.line.cells if cell.text)
-    raise InputError(f"{name} needs {needs}" + (f". It has: {there[:300]}" if there else ""))
+    message = f"{name} needs {needs}"
+    if there := ", ".join(cell.text for cell in header.line.cells.values() if cell.text):
+        message += f". It has: {there[:300]}"
+    if wanted.assigned is not None:
+        key = header.lacking[0].partition("|")[0]
+        message += f'. To say what a column holds, give --column "HEADER={key}"'
+    raise InputError(message)
 
 
-def _sheet(name: str, header: HeaderRow, lines: Iterable[Line]) -> Sheet:
-    top = header.line
-    taken = {place for places in header.found.values() for place in places}
-    others = [place for place, cell in enumerate(top.cells) if cell.text and place not in taken]
-    rows = []
-    for line in lines:
-        if all(line.at(place) == top.at(place) for place in taken):
+def _sheet(name: str, header: HeaderRow, lines: Iterable[Line], wanted: Columns) -> Sheet:
+    top, found = header.line, dict[str, list[int]]()
+    for key, places in header.found.items():
+        if key in wanted.groups:
+            found |= {f"{key} {n}" if n > 1 else key: [at] for n, at in enumerate(places, 1)}
+        else:
+            found[key] = places
+    taken = {place for places in found.values() for place in places}
+    others = [at for at, cell in sorted(top.cells.items()) if cell.text and at not in taken]
+    id_places = {place for key in _IDS for place in found.get(key, ())}
+    rows, above = list[Row](), Line(0, {})
+    for count, written in enumerate(lines, 1):
+        if count * (len(taken) + len(others)) > MAX_CELLS:
+            raise InputError(f"{name} has over {MAX_CELLS:,} cells. Keep only the columns needed")
+        if all(written.at(place) == top.at(place) for place in taken):
             continue  # the header again, as on each page of a printout
-        where = f"{name}, row {line.number}"
-        cells = {key: _cell(line, top, places, where) for key, places in header.found.items()}
-        rest = tuple(_known(line.at(place)).text for place in others)
+        where = f"{name}, row {written.number}"
+        line = written._replace(cells=dict(written.cells))
+        for place, (text, *_) in written.cells.items():
+            if _DITTO.fullmatch(text) or (place in id_places and _DITTO_IN_ID.fullmatch(text)):
+                if place in taken and not above.at(place).text:
+                    raise InputError(
+                        f"{where}: {text!r} under {top.at(place).text!r} repeats the row above, "
+                        "which is empty there. Write the value"
+                    )
+                line.cells[place] = above.at(place)
+        cells = {key: _cell(line, top, places, where, wanted) for key, places in found.items()}
+        rest = tuple(cell.date or cell.text for cell in (_known(line.at(at)) for at in others))
         # One cell by itself in another column is a footnote.
         if any(cell.text for cell in cells.values()) or sum(map(bool, rest)) > 1:
             rows.append(Row(where, line.number, cells, rest))
-    found = {key: top.at(places[0]).text for key, places in header.found.items()}
-    return Sheet(name, found, tuple(top.at(place).text for place in others), tuple(rows))
+            above = line
+    headers = {key: top.at(places[0]).text for key, places in found.items()}
+    return Sheet(name, headers, tuple(top.at(place).text for place in others), tuple(rows))
 
 
-def _cell(line: Line, top: Line, places: list[int], where: str) -> Cell:
-    cell = line.at(places[0])
+def _cell(line: Line, top: Line, places: list[int], where: str, wanted: Columns) -> Cell:
+    cell, header = line.at(places[0]), top.at(places[0]).text
     for place in places[1:]:
         if line.at(place).text != cell.text:
+            option = f', or give --column "{top.at(place).text}=ignore"'
             raise InputError(
-                f"{where}: the two columns {top.at(places[0]).text!r} and {top.at(place).text!r} "
-                "are read as the same thing, and differ. Rename or remove the one not meant"
+                f"{where}: the two columns {header!r} and {top.at(place).text!r} are read as the "
+                "same thing, and differ. Rename or remove the one not meant"
+                + ("" if wanted.assigned is None else option)
             )
     if cell.text == UNCALCULATED:
         raise InputError(f"{where} has a formula with no result. Open it in Excel and save it")
     if cell.text in _BROKEN:
-        raise InputError(f"{where} has a broken formula ({cell.text}). Mend it or empty the cell")
+        raise InputError(f"{where} has a broken formula ({cell.text}). Fix it or empty the cell")
     return _known(cell)
 
 

@@ -13,26 +13,31 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII | re.IG
 _PERHAPS_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 _NO_ID = re.compile(
-    r"[-–—?？/.]*|n/?a|nan|none|null|unknown|missing|pending|不明|不详|无|なし", re.IGNORECASE
+    r"[-–—?？/.]*|n/?a|nan|none|null|unknown|missing|pending|不明|不详|未知|[无無]|なし",
+    re.IGNORECASE,
 )
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+")
 
 
 class Cell(NamedTuple):
-    """What a cell shows, and the exact number behind it if a workbook holds one."""
+    """The text that a cell shows, and the exact number or ISO date that a workbook stores."""
 
     text: str = ""
     value: float | None = None
+    date: str | None = None
+
+
+_EMPTY = Cell()
 
 
 class Line(NamedTuple):
-    """A row as it stands in the file, numbered from 1 as a spreadsheet shows it."""
+    """A row of the file: its number from 1, and its cells by column from 0."""
 
     number: int
-    cells: tuple[Cell, ...]
+    cells: dict[int, Cell]
 
     def at(self, place: int) -> Cell:
-        return self.cells[place] if place < len(self.cells) else Cell()
+        return self.cells.get(place, _EMPTY)
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,8 @@ class Row:
     """One row below the header.
 
     Attributes:
-        place: Where it stands, for messages: "labels.csv, row 7".
-        line: The number in that.
+        place: Its location, for messages: "labels.csv, row 7".
+        line: Its row number.
         cells: The cells of the columns that were asked for, by key.
         others: The text of the other columns, in the order of `Sheet.others`.
     """
@@ -53,7 +58,11 @@ class Row:
 
     def __getitem__(self, key: str) -> str:
         """The text, or "" if the cell is empty or the sheet has no such column."""
-        return self.cells.get(key, Cell()).text
+        return self.cells.get(key, _EMPTY).text
+
+    def date(self, key: str) -> str:
+        """The ISO date if a workbook stores a date, or else the text."""
+        return self.cells.get(key, _EMPTY).date or self[key]
 
     def id(self, key: str) -> str:
         """The text as an id. Many rows would share "N/A" as if one patient's, so that is "".
@@ -74,7 +83,7 @@ class Row:
         Raises:
             InputError: It is not a number, or could be two.
         """
-        text, value = self.cells.get(key, Cell())
+        text, value, _ = self.cells.get(key, _EMPTY)
         if value is not None or not text:
             return value
         plain = unicodedata.normalize("NFKC", text).replace("−", "-")
@@ -94,7 +103,8 @@ class Sheet:
 
     Attributes:
         name: The file's name, and the worksheet's if there are several.
-        columns: The keys that were found, each with its header as it is written.
+        columns: The keys that were found, each with its header as it is written. The second
+            column of a group has the key "key 2", and so on.
         others: The headers of the other columns.
         rows: The rows that are not empty.
     """
@@ -103,3 +113,7 @@ class Sheet:
     columns: Mapping[str, str]
     others: tuple[str, ...]
     rows: tuple[Row, ...] = field(repr=False)
+
+    def group(self, key: str) -> list[str]:
+        """The keys of all the columns of a group."""
+        return [found for found in self.columns if found.partition(" ")[0] == key]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from idps.errors import InputError
 from idps.inputs import read_mask
+from idps.sheets import decode_text
 from idps.training.labels.image_finder import Finder
 from idps.training.labels.shape_labels import Drawing, Drawn
 
@@ -20,7 +21,9 @@ _MOST_PIXELS = 10**8
 _CIRCLE = np.exp(2j * np.pi * np.arange(64) / 64)[:, None].view(np.float64)
 
 
-def read_annotations(files: Iterable[Path], top: Path) -> tuple[list[Drawing], set[str]]:
+def read_annotations(
+    files: Iterable[Path], top: Path, encoding: str | None
+) -> tuple[list[Drawing], set[str]]:
     """The drawings in those of the files that are LabelMe's or COCO's, and which formats they are.
 
     A picture that is not where a file says is looked for by name, below `top`.
@@ -28,10 +31,7 @@ def read_annotations(files: Iterable[Path], top: Path) -> tuple[list[Drawing], s
     finder, formats = Finder(top), set()
     drawings: dict[Path, Drawing] = {}
     for path in files:
-        try:
-            stored = json.loads(path.read_bytes())
-        except (OSError, ValueError, RecursionError) as error:
-            raise InputError(f"Cannot read {path} as JSON: {error}") from error
+        stored = _read_json(path, encoding)
         keys = stored.keys() if isinstance(stored, dict) else ()
         name = "LabelMe" if "shapes" in keys else "COCO" if "annotations" in keys else None
         if not name:
@@ -41,7 +41,7 @@ def read_annotations(files: Iterable[Path], top: Path) -> tuple[list[Drawing], s
             found = list((_labelme if name == "LabelMe" else _coco)(stored, path, finder))
         except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise InputError(f"{path} is not a sound {name} file: {cause}") from error
+            raise InputError(f"{path} is not a valid {name} file: {cause}") from error
         for drawing in found:
             earlier = drawings.setdefault(drawing.picture, drawing)
             if earlier is not drawing:
@@ -50,6 +50,19 @@ def read_annotations(files: Iterable[Path], top: Path) -> tuple[list[Drawing], s
                     "Train on the one file that you mean."
                 )
     return list(drawings.values()), formats
+
+
+def _read_json(path: Path, encoding: str | None) -> Any:
+    try:
+        content = path.read_bytes()
+        return json.loads(decode_text(content, str(path), encoding) if encoding else content)
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not UTF-8 text. Name its encoding with --encoding: gb18030 for GBK, "
+            "cp932 for Shift-JIS"
+        ) from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"Cannot read {path} as JSON: {error}") from error
 
 
 def _labelme(stored: dict[str, Any], path: Path, finder: Finder) -> Iterator[Drawing]:
@@ -86,11 +99,11 @@ def _labelme(stored: dict[str, Any], path: Path, finder: Finder) -> Iterator[Dra
     yield Drawing(path, picture, _size(stored.get("imageWidth"), stored.get("imageHeight")), shapes)
 
 
-def embedded_picture(path: Path) -> bytes:
+def embedded_picture(path: Path, encoding: str | None = None) -> bytes:
     """The copy of its picture that a LabelMe file may hold."""
     try:
-        return base64.b64decode(json.loads(path.read_bytes())["imageData"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        return base64.b64decode(_read_json(path, encoding)["imageData"])
+    except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"the picture in it cannot be read ({error})") from error
 
 
@@ -101,13 +114,20 @@ def _coco(stored: dict[str, Any], path: Path, finder: Finder) -> Iterator[Drawin
         raise ValueError("two of its images have the same id")
     shapes: dict[str, list[Drawn]] = defaultdict(list)
     for item in stored["annotations"]:
-        image, category = str(item["image_id"]), str(item["category_id"])
-        if image not in images or category not in names:
-            raise ValueError(f"it does not list both image {image} and category {category}")
-        shapes[image] += _coco_shapes(item, names[category])
+        key, category = str(item["image_id"]), str(item["category_id"])
+        if key not in images or category not in names:
+            raise ValueError(f"it does not list both image {key} and category {category}")
+        shapes[key] += _coco_shapes(item, names[category])
+    ids: dict[Path, str] = {}
     for key, drawn in shapes.items():
+        image = finder.find(images[key]["file_name"], path)
+        if ids.setdefault(image, key) != key:
+            raise InputError(
+                f"{path} lists one image, {image.name}, under two ids: {ids[image]} and {key}. "
+                "Put its annotations under one id, or correct the file_name of the other."
+            )
         size = _size(images[key].get("width"), images[key].get("height"))
-        yield Drawing(path, finder.find(images[key]["file_name"], path), size, drawn)
+        yield Drawing(path, image, size, drawn)
 
 
 def _coco_shapes(item: dict[str, Any], label: str) -> Iterator[Drawn]:

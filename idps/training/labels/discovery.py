@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.base import STORE
+from idps.base import STORE, is_output
 from idps.core import WEIGHTS
 from idps.errors import InputError, UsageError
 from idps.inputs import absolute_path, read_original
@@ -73,8 +73,8 @@ def read_labels(
             raise UsageError(f"{data} is a file. Name a folder, or one LabelMe or COCO file.")
         # COCO keeps annotations/ beside the pictures' folders.
         top = data.parents[simplified(data.parent.name) == "annotations"]
-        drawings, formats = read_annotations([data], top)
-        return _drawn(" and ".join(formats) + " shapes", drawings, top, glossary, partial)
+        drawings, formats = read_annotations([data], top, encoding)
+        return _drawn(" and ".join(formats) + " shapes", drawings, top, glossary, partial, encoding)
     if not masks:
         if (data / STORE).is_dir():
             if labels or partial is not None:
@@ -86,10 +86,10 @@ def read_labels(
         if (data / BOXES).exists():
             return _drawn("boxes", _boxed(data, encoding), data, glossary, partial)
         files = sorted(path for path in data.rglob("*.[jJ][sS][oO][nN]") if _shown(path, data))
-        drawings, formats = read_annotations(files, data)
+        drawings, formats = read_annotations(files, data, encoding)
         if formats:
             kind = " and ".join(sorted(formats)) + " shapes"
-            return _drawn(kind, drawings, data, glossary, partial)
+            return _drawn(kind, drawings, data, glossary, partial, encoding)
     pairs, unlabelled = pair_masks(data, masks)
     legend = read_legend(pairs.values(), glossary, partial, data)
     frames = [
@@ -131,7 +131,12 @@ def _boxed(folder: Path, encoding: str | None) -> list[Drawing]:
 
 
 def _drawn(
-    kind: str, drawings: Sequence[Drawing], top: Path, glossary: Glossary, partial: bool | None
+    kind: str,
+    drawings: Sequence[Drawing],
+    top: Path,
+    glossary: Glossary,
+    partial: bool | None,
+    encoding: str | None = None,
 ) -> LabelledSet:
     names = [shape.label for drawing in drawings for shape in drawing.shapes]
     if not names:
@@ -139,19 +144,27 @@ def _drawn(
     meanings = glossary.marks(names, top)
     rest = unmarked(meanings.values()) if partial is False else Mark.UNLABELLED
     frames = [
-        _labelled(d.picture, top, bind(drawn_truth, d, meanings, rest))
+        _labelled(d.picture, top, bind(drawn_truth, d, meanings, rest), encoding)
         for d in sorted(drawings, key=lambda drawing: drawing.picture)
     ]
     return LabelledSet(kind, top, frames)
 
 
-def _labelled(path: Path, top: Path, truth: Callable[[NDArray[np.uint8]], Truth]) -> Labelled:
+def _labelled(
+    path: Path, top: Path, truth: Callable[[NDArray[np.uint8]], Truth], encoding: str | None = None
+) -> Labelled:
     below = path.relative_to(top) if path.is_relative_to(top) else path
     folders = [name for name in below.parts[:-1] if simplified(name) not in PICTURE_WORDS]
     origin = Origin(name=below.as_posix(), folder="/".join(folders))
-    read = embedded_picture if path.suffix.lower() == ".json" else read_original
+    read = (
+        bind(embedded_picture, encoding=encoding)
+        if path.suffix.lower() == ".json"
+        else read_original
+    )
     return Labelled(origin, bind(read_keyed, path, read), truth)
 
 
 def _shown(path: Path, top: Path) -> bool:
-    return not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(top).parts)
+    """Whether a file is the user's: neither hidden nor written by idps."""
+    hidden = any(part.startswith((".", "__MACOSX")) for part in path.relative_to(top).parts)
+    return not hidden and not any(is_output(top / up) for up in path.relative_to(top).parents[:-1])

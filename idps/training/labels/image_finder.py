@@ -1,5 +1,6 @@
 """Find the pictures that labels are of."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection
@@ -28,9 +29,10 @@ _SPLIT = re.compile(rf"^{SPLITS}[ _-]", re.IGNORECASE)
 def pictures_in(folder: Path) -> list[Path]:
     """Not those in a run's output, whose masks are a model's opinion."""
     sources = find_sources([folder], skip=is_output)
-    if broken := next((source for source in sources if source.error), None):
-        raise InputError(f"{broken.path}: {broken.error}")
-    return [source.path for source in sources]
+    for source in sources:
+        if source.error and os.path.isdir(source.path):  # noqa: PTH112 (Path.is_dir may raise)
+            raise InputError(f"{source.path}: {source.error}")
+    return [source.path for source in sources if not source.error]
 
 
 def is_in(path: Path, top: Path, names: Collection[str]) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from idps.base import safe_stem
 from idps.errors import InputError, UsageError
-from idps.inputs import absolute_path
+from idps.inputs import absolute_path, unsupported_masks
 from idps.sheets import simplified
 from idps.training.labels.image_finder import (
     MASK_WORDS,
@@ -32,7 +32,19 @@ def pair_masks(data: Path, masks: Path | None) -> tuple[dict[Path, Path], int]:
     `masks` is a folder, or the name of one or several folders within `data`.
     """
     files = pictures_in(data)
-    drawn, root = _masks_among(files, data, masks)
+    unsupported = unsupported_masks([data, masks] if masks else [data])
+    try:
+        drawn, root = _masks_among(files, data, masks)
+    except (InputError, UsageError):
+        if not unsupported:
+            raise
+        drawn, root = [], data
+    exported = {(mask.parent, mask.stem) for mask in drawn}
+    folders = {mask.parent for mask in drawn}
+    for path, reason in unsupported.items():
+        left = (path.parent, path.name.partition(".")[0]) not in exported
+        if not drawn or (path.parent in folders and left):
+            raise InputError(f"{path}: {reason}")
     others = sorted(set(files) - set(drawn))
     pictures = [p for p in others if is_in(p, data, PICTURE_WORDS)] or others
     roles = PICTURE_WORDS | MASK_WORDS | {simplified(masks.name) if masks else ""}
@@ -62,7 +74,7 @@ def pair_masks(data: Path, masks: Path | None) -> tuple[dict[Path, Path], int]:
 
 
 def _masks_among(files: list[Path], data: Path, masks: Path | None) -> tuple[list[Path], Path]:
-    """The masks, and the folder below which their places match the pictures'."""
+    """Return the masks, and the folder below which their paths match those of the images."""
     if masks:
         named = [path for path in files if masks.name in path.relative_to(data).parts[:-1]]
         if named and len(masks.parts) == 1:

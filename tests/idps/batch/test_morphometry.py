@@ -28,6 +28,11 @@ def test_each_mask_is_accounted_for(masks, out, table):
     assert (vessel["jes_type"], vessel["loops"], vessel["cut"]) == ("", "1", "0")
 
 
+def test_a_mask_in_another_format_fails_by_name(masks, out):
+    (masks / "a.nrrd").write_bytes(b"NRRD0004\n")
+    assert "NRRD" in idps.measure(masks, out).failures[str(masks / "a.nrrd")]
+
+
 def test_new_masks_add_and_repeated_ones_replace(masks, out, table):
     idps.measure(masks / "ring.png", out)
     before = table("vessels.csv")

@@ -1,13 +1,17 @@
+import tracemalloc
+import zipfile
 from datetime import datetime
 
 import openpyxl
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from idps.errors import InputError
 from idps.runs.table_formats import csv_table
 from idps.sheets import LESION, PATIENT, read_sheet
+from idps.sheets.loader import MAX_BYTES
 
 COLUMNS = {"lesion": LESION, "patient": PATIENT, "size": ("size", "size mm")}
 CLEAN = [("007", "1.5"), ("07", ""), ("7", "20")]
@@ -97,9 +101,11 @@ def test_doubtful_numbers_are_refused(saved, text):
         ("lesion,size\na,1,5", "row 2 has more cells"),
         ('lesion,size\na,1\n"b,2\nc,3', "row 3: check its quotation"),
         ("lesion,size,size mm\na,1,1\nb,1,2", "row 3: the two columns"),
+        ("lesion,size\n〃,1", "row 2: '〃' under 'lesion' repeats the row above"),
+        ('lesion,size\na,1\n",2\nb,3\n",4', "row 3: check its quotation"),
         ("lesion,size\n#REF!,1", "broken formula"),
         (b"\xd0\xcf\x11\xe0....", "old format"),
-        (b"PK\x03\x04....", "not a sound xlsx"),
+        (b"PK\x03\x04....", "not a valid xlsx"),
     ],
 )
 def test_what_would_be_misread_is_refused(saved, content, message):
@@ -108,7 +114,11 @@ def test_what_would_be_misread_is_refused(saved, content, message):
 
 
 @settings(max_examples=50, deadline=None)
-@given(st.text("=+-@a7,;\"' 中", min_size=1).map(str.strip).filter(lambda t: t and t[0] != "'"))
+@given(
+    st.text("=+-@a7,;\"' 中", min_size=1)
+    .map(str.strip)
+    .filter(lambda t: t.strip("-\", '") and t[0] != "'")
+)
 def test_our_own_tables_read_back(tmp_path_factory, lesion):
     path = tmp_path_factory.getbasetemp() / "own.csv"
     path.write_bytes(b"".join(csv_table(["lesion", "size"], [{"lesion": lesion, "size": 1}])))
@@ -126,6 +136,11 @@ def test_our_own_tables_read_back(tmp_path_factory, lesion):
         (7, "0_ ", "7"),
         (1.1, "0.00", "1.10"),
         (1.125, "0.0", "1.125"),
+        (datetime(2024, 1, 2), "m-d", "1-2"),
+        (datetime(2024, 1, 2), "[$-409]d\\-mmm;@", "2-Jan"),
+        (datetime(2024, 1, 2), 'm"月"d"日"', "1月2日"),
+        (datetime(2024, 3, 1), "yyyy\\-m", "2024-3"),
+        (datetime(2024, 3, 1), "mm-dd-yy", "2024-03-01"),
         (datetime(1950, 2, 1), "d/m/yy", "1950-02-01"),
     ],
 )
@@ -166,8 +181,6 @@ def test_the_worksheet_with_the_table_is_found_and_two_must_be_told_apart(book):
 
 
 def test_formulas_give_their_results(book, tmp_path):
-    import xlsxwriter
-
     with xlsxwriter.Workbook(tmp_path / "b.xlsx") as workbook:
         sheet = workbook.add_worksheet()
         sheet.write_row(0, 0, ["lesion", "size"])
@@ -176,3 +189,53 @@ def test_formulas_give_their_results(book, tmp_path):
     assert pairs(read(tmp_path / "b.xlsx")) == [("L1", "2")]
     with pytest.raises(InputError, match="no result"):
         read(book([["lesion", "size"], ["a", "=1+1"]]))
+
+
+@pytest.mark.parametrize(
+    "mark", ["〃", "同上", '""""', "''", "”", "Ditto", "上に同じ", "↑", "same"]
+)
+def test_a_ditto_mark_means_the_row_above(saved, mark):
+    sheet = read(saved(f"patient,size,ward\np1,1,A\n{mark},2,〃\n\n{mark},〃,B\np2,3,B\n"))
+    found = [(row["patient"], row["size"], *row.others) for row in sheet.rows]
+    assert found == [("p1", "1", "A"), ("p1", "2", "A"), ("p1", "2", "B"), ("p2", "3", "B")]
+
+
+def test_our_own_tables_are_utf_8_whatever_the_encoding(saved):
+    path = saved(b"".join(csv_table(["lesion", "size"], [{"lesion": "张三", "size": 1}])))
+    assert pairs(read(path, encoding="gbk")) == [("张三", "1")]
+
+
+def test_dates_in_the_built_in_formats_of_chinese_and_japanese_excel(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "b.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, ["lesion", "size"])
+        for column, number in enumerate((58, 31)):
+            sheet.write(1, column, 45293, workbook.add_format({"num_format": number}))
+    (row,) = read(tmp_path / "b.xlsx").rows
+    assert (row["lesion"], row.date("lesion"), row["size"]) == ("1月2日", *["2024-01-02"] * 2)
+
+
+@pytest.mark.parametrize("area", ["C1:C1048576", "C1:XFD1048576", "A400:XFD1048576"])
+def test_memory_follows_the_cells_in_the_file_and_not_their_extent(book, tmp_path, area):
+    def far_cells(sheet):
+        for row in range(2, 302):
+            sheet.cell(row, 16384, "x")
+
+    source = zipfile.ZipFile(book([["lesion", "size"], *[["a", 1]] * 300], far_cells))
+    merged = f'</sheetData><mergeCells><mergeCell ref="{area}"/></mergeCells>'.encode()
+    with source, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(b"</sheetData>", merged))
+    tracemalloc.start()
+    try:
+        assert pairs(read(tmp_path / "b.xlsx")) == [("a", "1")] * 300
+        assert tracemalloc.get_traced_memory()[1] < MAX_BYTES + 10 * 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_user_may_say_what_a_column_holds(saved):
+    path = saved("MRN,登记号,size,size mm\n1,2,3,4\n")
+    sheet = read(path, assigned={"登记号": "patient", "SIZE": "ignore"})
+    assert sheet.columns == {"patient": "登记号", "size": "size mm"}
+    assert sheet.others == ("MRN", "size")

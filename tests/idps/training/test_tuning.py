@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 
 import idps
+from idps.batch.morphometry import read_vessel_mask
 from idps.cli.app import main
 from idps.core.bundle import DEPTH, NETWORK, RULES, SEEN, WEIGHTS, Bundle
 from idps.corrections import Change, History, Step
 from idps.inputs import read_image
-from idps.runs.mask_files import read_vessel_mask
 from idps.simulator import Scene, simulate
 from idps.training import loop, regimes, train, tuning
 from tests.fake_classifier import classifying_as

@@ -65,6 +65,25 @@ def test_a_polygon_covers_its_own_pixels_and_the_rest_is_unlabelled(labelme, enc
     assert np.array_equal(marks, np.where(L_PIXELS, Mark.VESSEL, Mark.UNLABELLED))
 
 
+def test_the_encoding_applies_to_labelme_files(labelme, tmp_path):
+    with pytest.raises(InputError, match="--encoding"):
+        labelme(shape("血管", L_SHAPE), encoding="gbk")
+    (frame,) = read_labels(tmp_path, encoding="gbk").frames
+    assert np.array_equal(frame.truth(frame.picture()[0]).marks == Mark.VESSEL, L_PIXELS)
+
+
+def test_one_image_under_two_coco_ids_is_named_as_that(put, tmp_path):
+    put("a.png")
+    stored = {
+        "images": [{"id": n, "file_name": "a.png"} for n in (1, 2)],
+        "categories": [{"id": 1, "name": "B1"}],
+        "annotations": [{"image_id": n, "category_id": 1, "bbox": [1, 1, 9, 9]} for n in (1, 2)],
+    }
+    (tmp_path / "a.json").write_text(json.dumps(stored))
+    with pytest.raises(InputError, match=r"one image, a\.png, under two ids: 1 and 2"):
+        read_labels(tmp_path)
+
+
 def test_each_kind_of_shape_is_read_and_the_smaller_lies_on_top(labelme, put):
     patch = base64.b64encode(put("x.png", np.eye(3, 4, dtype=np.uint8)).read_bytes()).decode()
     truth = labelme(
@@ -107,7 +126,7 @@ def test_unknown_names_are_all_named_and_can_be_explained(labelme):
         ([shape("B1", L_SHAPE, "spline")], {}, "spline"),
         ([shape("B1", [[0.1, 0.1], [0.5, 0.1], [0.5, 0.5]])], {}, "give pixels"),
         ([shape("B1", [[100, 100], [150, 100], [150, 150]])], {}, "give pixels"),
-        ([shape("B1", [[1, None]])], {}, "not a sound LabelMe"),
+        ([shape("B1", [[1, None]])], {}, "not a valid LabelMe"),
         ([{"points": L_SHAPE}], {}, "lacks 'label'"),
         ([], {}, "no LabelMe or COCO shapes"),
     ],

@@ -36,6 +36,7 @@ def read(put, truth_of):
         (BAR, "a.png"),
         (BAR * 255, "a.bmp"),
         (BAR * 255, "a.jpg"),
+        (255 - BAR * 255, "a.png"),
         (BAR > 0, "a.png"),
         (BAR * np.uint16(65535), "a.tif"),
         (np.dstack([BAR * 255] * 3), "a.png"),
@@ -80,15 +81,13 @@ def test_equally_bright_colours_are_two_labels(read):
     assert (marks[10, 10], marks[28, 10], marks[0, 0]) == (Mark.B2, Mark.AVA, Mark.MUCOSA)
 
 
-def test_black_vessels_on_white_are_refused_with_the_remedy(read):
-    with pytest.raises(InputError, match="--label 0=vessel --label 255=background"):
-        read(255 - BAR * 255)
+def test_black_vessels_on_white_may_be_explained(read):
     marks = read(255 - BAR * 255, labels={"0": "vessel", "255": "background"})
     assert np.array_equal(marks == Mark.VESSEL, BAR)
 
 
 def test_a_mask_of_another_size_is_refused(read):
-    with pytest.raises(InputError, match="40 × 60 pixels, but its picture is 60 × 40"):
+    with pytest.raises(InputError, match="40 × 60 pixels, but its image is 60 × 40"):
         read(BAR.T)
 
 
@@ -153,3 +152,19 @@ def test_several_labels_with_soft_edges_are_not_run_together(read):
     mask = cv2.circle(BAR * 150, (30, 29), 8, 255, -1)
     with pytest.raises(InputError, match="blurred edges"):
         read(cv2.GaussianBlur(mask, (0, 0), 0.6))
+
+
+def test_soft_masks_keep_their_colours_apart(read_all):
+    soft = cv2.GaussianBlur(BAR * 255, (0, 0), 1)
+    with pytest.raises(InputError, match="'#00ff00', '#ff0000'"):
+        read_all(np.dstack([soft, BAR * 0, BAR * 0]), np.dstack([BAR * 0, soft, BAR * 0]))
+
+
+@pytest.mark.parametrize("others", [(), ("b.png",)])
+def test_masks_in_another_format_are_named(put, tmp_path, others):
+    for name in ("images/a.png", "images/b.png", *(f"masks/{name}" for name in others)):
+        put(name, BAR)
+    (tmp_path / "masks").mkdir(exist_ok=True)
+    (tmp_path / "masks/a.seg.nrrd").write_bytes(b"NRRD0004\n")
+    with pytest.raises(InputError, match="does not read NRRD"):
+        read_labels(tmp_path)
