@@ -9,7 +9,9 @@ from .core import Label as Label
 from .core import LesionResult as LesionResult
 from .core import ModelInfo as ModelInfo
 from .core import Status as Status
+from .errors import BusyError as BusyError
 from .errors import DeviceError as DeviceError
+from .errors import EmptyInputError as EmptyInputError
 from .errors import IdpsError as IdpsError
 from .errors import InputError as InputError
 from .errors import MissingExtraError as MissingExtraError

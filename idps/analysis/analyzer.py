@@ -1,8 +1,11 @@
-"""The one path from a picture, a video or a folder to a result."""
+"""The one path from an image, a video or a folder to a result."""
 
 import io
 import os
+import secrets
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext, suppress
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,8 +19,8 @@ from classifiers import RejectionReason
 from idps.analysis.failures import failed_frame, no_pictures, why_failed
 from idps.analysis.frame import affects, examine, rescaled
 from idps.analysis.lesion import describe, judge_lesion
-from idps.analysis.video import scan
-from idps.base import is_output, map_in_threads
+from idps.analysis.recording import score_recording
+from idps.base import is_output, map_in_threads, patient_code
 from idps.core import (
     CLASSIFIER,
     CLASSIFIER_WEIGHTS,
@@ -35,21 +38,19 @@ from idps.inputs import (
     Header,
     ImageSource,
     Original,
-    Recording,
-    Shot,
     absolute_path,
     content_hash,
-    file_hash,
     find_sources,
     is_dataset,
     probe,
     read_image,
     read_original,
-    read_shot,
 )
 from idps.network import Runtime, open_runtime
 
 _UNNAMED = "lesion"
+_SALT = secrets.token_hex(16)
+_PAST_IMAGE_TAGS = 0x0029_0000
 
 _Frame = ImageSource | FrameResult
 
@@ -64,9 +65,9 @@ class Analyzer:
             least between machines.
         field_width_mm: The width of the field of view on the mucosa, if known.
         um_per_px: Or the size of one pixel, in micrometres.
-        zoom: The pictures are about this many times as magnified as usual. By default, as
-            those that the model was made from.
-        any_frame: Measure the frames that are turned away. They still get no depth.
+        zoom: The images are about this many times as magnified as usual. By default, as
+            those that the model was trained on.
+        any_frame: Measure the frames that are rejected. They still get no depth.
 
     Example:
         >>> from idps.simulator import Scene, simulate
@@ -93,6 +94,7 @@ class Analyzer:
             any_frame=any_frame,
         )
         self.model = describe(self.bundle)
+        self._salt = _SALT  # A copy in another process then gives the same patient codes.
         if not self.model.modality.has_vessels and self.settings.zoom != 1:
             raise UsageError("This model reads the whole field, and takes no zoom.")
         files = self.bundle.files
@@ -106,15 +108,16 @@ class Analyzer:
         """Score one frame: an RGB array, a PIL image, a pydicom Dataset, a path or a file's bytes.
 
         Raises:
-            InputError: The picture cannot be read, or the file holds several.
+            InputError: The image cannot be read, or the file holds several.
         """
         if isinstance(image, str | os.PathLike):
             path = Path(image).absolute()
             frame = self.analyze_frame(read_original(path))
             original = Original(str(path), cast(str, frame.sha256))
             return replace(frame, path=os.fspath(image), load_picture=original)
-        rgb = read_image(image)
-        frame = self.analyze_picture(rgb, um_per_px=_header(image).um_per_px)
+        rgb, header = read_image(image), _header(image)
+        frame = self.analyze_picture(rgb, um_per_px=header.um_per_px)
+        frame = replace(frame, **_identity(image, header))
         if isinstance(image, bytes):
             sha256 = content_hash(image)
             return replace(frame, sha256=sha256, load_picture=partial(read_image, image))
@@ -141,7 +144,7 @@ class Analyzer:
     ) -> LesionResult:
         """Score one lesion: a folder, a video, one frame, or several of them or `FrameResult`s.
 
-        A frame that cannot be read is kept as `failed`, and rules out a shallow call.
+        A frame that cannot be read is kept as `failed`, and rules out a negative prediction.
 
         Args:
             source: The lesion's frames.
@@ -166,10 +169,16 @@ class Analyzer:
         else:
             items = cast(Iterable[_Frame], source if isinstance(source, Iterable) else [source])
         recordings: list[tuple[Any, Header]] = []
-        frames = list(map_in_threads(self._or_fail, self._stills(items, recordings), workers))
+        patients: dict[str, str | None] = {}
+        stills = self._stills(items, recordings, patients)
+        frames = list(map_in_threads(self._analyze_or_fail, stills, workers))
         for recording, header in recordings:
             frames += self._analyze_recording(recording, header, every_frame, workers)
-        return judge_lesion(_UNNAMED if lesion in (None, "") else str(lesion), frames, self.bundle)
+        result = judge_lesion(
+            _UNNAMED if lesion in (None, "") else str(lesion), frames, self.bundle
+        )
+        patient = next(iter(patients.values()), None)
+        return replace(result, patient=patient and patient_code(patient, self._salt))
 
     def correct_frame(
         self,
@@ -178,7 +187,7 @@ class Analyzer:
         *,
         picture: NDArray[np.uint8] | None = None,
     ) -> FrameResult:
-        """The frame with a person's correction, in place of any earlier one.
+        """Return the frame with a person's correction, in place of any earlier one.
 
         Args:
             frame: A result from this model.
@@ -186,7 +195,7 @@ class Analyzer:
             picture: The frame's upright RGB, if at hand; otherwise it is read again.
 
         Raises:
-            InputError: The picture is needed, and is gone or has changed.
+            InputError: The image is needed, and is gone or has changed.
         """
         before = after = frame.uncorrected or frame
         if not affects(correction, before):
@@ -200,7 +209,7 @@ class Analyzer:
         elif correction.reshapes or correction.taken_in:
             if picture is None and not before.load_picture:
                 raise InputError("the picture is needed to apply its corrections")
-            # A finding that a person drew must outlive a later model that rejects the frame.
+            # A finding that a person drew must be kept even if a later model rejects the frame.
             accepted = before.rejection in (None, RejectionReason.ONLY_TYPE_A)
             after = examine(
                 cast(Any, before.load_picture)() if picture is None else picture,
@@ -217,19 +226,27 @@ class Analyzer:
         return before.corrected_to(after, correction.describe())
 
     def _stills(
-        self, items: Iterable[_Frame], recordings: list[tuple[Any, Header]]
+        self,
+        items: Iterable[_Frame],
+        recordings: list[tuple[Any, Header]],
+        patients: dict[str, str | None],
     ) -> Iterator[_Frame]:
-        """The single frames, safe from a reader that refills its buffer. The rest is set aside."""
-        subjects = set()
+        """Yield the single frames, copied in case a reader refills its buffer.
+
+        The other items go into `recordings`, and each DICOM subject's patient into `patients`.
+        """
         for item in items:
             header = _header(item)
-            subjects |= {header.subject} - {None}
-            if len(subjects) > 1:
+            if header.subject:
+                patients[header.subject] = header.patient
+            if len(patients) > 1:
                 raise UsageError(
                     "These DICOM files are of different patients or studies, so they are not one "
                     "lesion. idps.score keeps them apart."
                 )
-            if header.kind in ("stills", "video") and not isinstance(item, bytes):
+            if isinstance(item, FrameResult):
+                yield item
+            elif header.kind in ("stills", "video") and not isinstance(item, bytes):
                 recordings.append((item, header))
             elif isinstance(item, np.ndarray | Image.Image):
                 try:
@@ -239,7 +256,7 @@ class Analyzer:
             elif header.kind not in ("own", "document"):
                 yield item
 
-    def _or_fail(self, frame: _Frame) -> FrameResult:
+    def _analyze_or_fail(self, frame: _Frame) -> FrameResult:
         if isinstance(frame, FrameResult):
             if frame.model and frame.model.digest != self.model.digest:
                 raise UsageError("A frame was scored by another model. Score it with this one.")
@@ -256,20 +273,17 @@ class Analyzer:
         path = None if is_dataset(source) else os.fspath(source)
         source = Path(path).absolute() if path else source
         try:
-            sha256 = file_hash(source) if path else None
-        except InputError as error:
-            return [failed_frame(str(error), self.model, path)]
-
-        def analyze(shot: Shot) -> FrameResult:
-            place = (shot.index, shot.time_s)
-            again = Original(str(source), sha256, place) if sha256 else None
-            return replace(
-                self.analyze_picture(shot.picture, um_per_px=header.um_per_px),
-                load_picture=again or partial(read_shot, source, *place),
+            frames = score_recording(
+                source,
+                lambda shot, um_per_px: self.analyze_picture(shot.picture, um_per_px=um_per_px),
+                self.model,
+                every_frame=every_frame,
+                workers=workers,
             )
-
-        scanned = scan(Recording(source), analyze, self.model, every_frame, workers)
-        return [replace(frame, path=path, sha256=sha256) for frame in scanned]
+        except InputError as error:
+            frames = [failed_frame(str(error), self.model)]
+        identity = _identity(source, header)
+        return [replace(frame, path=path, **identity) for frame in frames]
 
     def _files_at(self, path: Path) -> list[Path | FrameResult]:
         sources = find_sources([path], skip=is_output)
@@ -278,7 +292,7 @@ class Analyzer:
         places = {source.origin for source in sources}
         if len(places) > 1:
             raise UsageError(
-                f"{path} has pictures in {len(places)} folders or videos, which may be different "
+                f"{path} has images in {len(places)} folders or videos, which may be different "
                 "lesions. Use idps.score for a cohort, or pass a list of files if they do show "
                 "one lesion."
             )
@@ -291,5 +305,23 @@ class Analyzer:
 
 
 def _header(item: _Frame) -> Header:
+    if isinstance(item, FrameResult):
+        return item.header or Header()
     is_file = isinstance(item, str | os.PathLike | bytes) or is_dataset(item)
     return probe(cast(Any, item)) if is_file else Header()
+
+
+def _identity(source: Any, header: Header) -> dict[str, Any]:
+    """The fields of a `FrameResult` that say whose DICOM it is. The caller may change a Dataset."""
+    if not header.subject:
+        return {}
+    from idps.inputs.dicom import open_dicom, reading_dicom
+
+    tags, source = None, io.BytesIO(source) if isinstance(source, bytes) else source
+    with (
+        suppress(InputError),
+        reading_dicom(),
+        source.open("rb") if isinstance(source, Path) else nullcontext(source) as opened,
+    ):
+        tags = deepcopy(open_dicom(opened).tags[:_PAST_IMAGE_TAGS])
+    return {"header": header, "dicom_tags": tags}

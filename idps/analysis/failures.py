@@ -1,4 +1,4 @@
-"""What to say of a file that could not be analysed."""
+"""Results and messages for files that could not be analysed."""
 
 import logging
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ from pathlib import Path
 from classifiers import RejectionReason
 from idps.base import FILE_INDEX, is_output
 from idps.core import FrameResult, ModelInfo, Status
-from idps.errors import IdpsError, InputError, UsageError
+from idps.errors import EmptyInputError, IdpsError, InputError
 from idps.inputs import find_sources
 
 
 def failed_frame(reason: str, model: ModelInfo, path: str | None = None) -> FrameResult:
-    """A result that keeps its lesion from being called negative.
+    """Return a result that rules out a negative prediction for its lesion.
 
     `reason` is an error's text, or the code `RejectionReason.NOT_FOUND`.
     """
@@ -24,20 +24,20 @@ def failed_frame(reason: str, model: ModelInfo, path: str | None = None) -> Fram
     return failed(reason=reason)
 
 
-def no_pictures(inputs: Sequence[Path]) -> UsageError:
+def no_pictures(inputs: Sequence[Path]) -> EmptyInputError:
     """The error for inputs in which there is nothing to read, with what is there instead."""
     where = ", ".join(map(str, inputs)) or "the inputs, apart from those idps made"
     if documents := find_sources(inputs, skip=is_output, documents=True):
-        instead = f"{documents[0].path.name} is a DICOM report or other document, with no picture."
+        instead = f"{documents[0].path.name} is a DICOM report or other document, with no image."
     elif any((path / FILE_INDEX).is_file() for path in inputs):
-        instead = "These are the results of idps score. Name the folder of pictures or masks."
+        instead = "These are the results of idps score. Name the folder of images or masks."
     else:
-        instead = "idps reads JPEG, PNG, BMP, TIFF, DICOM and video."
-    return UsageError(f"There are no pictures in {where}. {instead}")
+        instead = "idps reads common image and video formats, DICOM and ZIP."
+    return EmptyInputError(f"There are no images in {where}. {instead}")
 
 
 def why_failed(error: Exception) -> str:
-    """The reason to give for a file that raised this. What would fail every file is raised again.
+    """Return the reason for a file that raised this. An error that affects all files is raised.
 
     The text of an unforeseen error may hold a path, so it goes only to the "idps" logger.
     """
@@ -49,5 +49,5 @@ def why_failed(error: Exception) -> str:
         return "there was not enough memory; try fewer workers"
     if isinstance(error, ChildProcessError):
         return "the worker process ended while analysing it; if memory is short, try fewer workers"
-    logging.getLogger("idps").info("A file could not be analysed", exc_info=error)
+    logging.getLogger("idps").error("A file could not be analysed", exc_info=error)
     return f"a fault in idps ({type(error).__name__}) stopped the analysis of this file"

@@ -29,6 +29,7 @@ class NoCallReason(StrEnum):
     TOO_MANY_STILLS = "too_many_stills"
     VIDEO_TOO_LONG = "video_too_long"
     NOT_FITTED = "not_fitted"
+    CORRECTIONS_LOST = "corrections_lost"
 
 
 class NoCall(NamedTuple):

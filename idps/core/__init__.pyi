@@ -24,6 +24,7 @@ from .features import frame_features as frame_features
 from .modality import GASTRIC as GASTRIC
 from .modality import VESSELS as VESSELS
 from .modality import Modality as Modality
+from .overlay import Overlay as Overlay
 from .provenance import Provenance as Provenance
 from .provenance import Role as Role
 from .results import FrameResult as FrameResult
@@ -35,5 +36,5 @@ from .rules import NEVER_SQUAMOUS as NEVER_SQUAMOUS
 from .rules import LocatorThresholds as LocatorThresholds
 from .rules import Rules as Rules
 from .settings import Settings as Settings
-from .vessel_table import vessel_columns as vessel_columns
+from .vessels import vessel_columns as vessel_columns
 from .wording import OutcomeWording as OutcomeWording

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from dataclasses import field as dataclass_field
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -10,9 +11,12 @@ from numpy.typing import NDArray
 
 from ava import Ava, size_class
 from classifiers import JesType
-from idps.core.vessel_table import no_vessels
-from idps.inputs import Field
+from idps.core.vessels import no_vessels, vessel_graph
+from idps.inputs import Field, ViewTransform
 from idps.network import Maps
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 VESSEL_FROM = 128
 """The value of `Maps.vessel` from which a pixel is vessel."""
@@ -44,7 +48,7 @@ PALETTE = {
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Evidence:
-    """A frame's maps and measurements. It holds no picture.
+    """A frame's maps and measurements. It holds no image.
 
     Attributes:
         field: Where the field of view lies in the source.
@@ -52,7 +56,7 @@ class Evidence:
             In a corrected frame, the vessels that were painted are added to it.
         labels: A `Label` for each pixel of the view.
         vessels: Columns with an entry for each connected vessel, in source pixels; see
-            `idps.core.vessel_table.vessel_columns`. `type` holds its `Label`.
+            `idps.core.vessels.vessel_columns`. `type` holds its `Label`.
         avas: The avascular areas, largest first, in source pixels.
         um_per_px: The size of a source pixel, if the scale is known.
         lesion: Left, top, right and bottom of the lesion in source pixels, from a modality without
@@ -67,6 +71,19 @@ class Evidence:
     um_per_px: float | None
     lesion: tuple[float, ...] | None = None
 
+    @property
+    def transform(self) -> ViewTransform:
+        """Converts coordinates between the view and the source."""
+        return ViewTransform(self.field.box, self.labels.shape)
+
+    def vessel_graph(self) -> "nx.MultiGraph":
+        """Return the ends and junctions as nodes, and the branches as edges, in source pixels.
+
+        The attributes are those of exported GraphML, and unknown ones are left out. `vessel` is a
+        row of `vessels`.
+        """
+        return vessel_graph(self.labels, self.vessels, self.transform, self.um_per_px)
+
     def ava_class(self, area: Ava) -> str | None:
         """The JES size class of one of `avas`, if the scale is known."""
         return size_class(area.major_axis * self.um_per_px / 1000) if self.um_per_px else None
@@ -74,7 +91,7 @@ class Evidence:
     def labels_at(self, width: int, height: int) -> NDArray[np.uint8]:
         """The labels of the field's box at another size, with smooth vessel edges."""
         size = (width, height)
-        is_vessel = (self.labels >= Label.A) & (self.labels <= Label.B3)
+        is_vessel = (self.labels >= Label.A.value) & (self.labels <= Label.B3.value)
         types, ground = self.labels * is_vessel, self.labels * ~is_vessel
         nearby = np.where(is_vessel, types, cv2.dilate(types, np.ones((3, 3), np.uint8)))
         likely = np.where(
@@ -89,7 +106,6 @@ class Evidence:
 
     def mask(self) -> NDArray[np.uint8]:
         """The labels at the size of the upright source. Outside the field is unassessable."""
-        left, top, right, bottom = self.field.box
         mask = np.full(self.field.source_size[::-1], Label.UNASSESSABLE, np.uint8)
-        mask[top:bottom, left:right] = self.labels_at(right - left, bottom - top)
+        mask[self.transform.window] = self.labels_at(*self.transform.box_size)
         return mask

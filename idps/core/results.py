@@ -4,18 +4,29 @@ import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from classifiers import RejectionReason
 from fitting import OutcomeModel
-from idps.core.evidence import Evidence
+from idps.core.evidence import Evidence, Label
 from idps.core.features import FEATURES, Feature
 from idps.core.modality import MODALITIES, VESSELS, Modality
+from idps.core.notebook import result_html
+from idps.core.overlay import Overlay
+from idps.inputs import Header
 from idps.inputs.video import Timeline
 
+if TYPE_CHECKING:
+    import networkx as nx
+    from pydicom import Dataset
+
+FORMAT = 1
+"""The version of what the results' `to_dict` gives. Adding a key does not raise it."""
+
+_NOTEBOOK_FRAMES = 4
 _FINDINGS = (
     *("status", "reason", "reason_code", "jes_type", "features"),
     *("probability", "assessable", "load_evidence"),
@@ -23,7 +34,7 @@ _FINDINGS = (
 
 
 class Status(StrEnum):
-    """Only what is `SCORED` has a probability or a call."""
+    """Only what is `SCORED` has a probability or a prediction."""
 
     SCORED = "scored"
     UNASSESSABLE = "unassessable"
@@ -42,11 +53,11 @@ class ModelInfo:
         name: The model's name.
         version: Its version.
         digest: Changes whenever anything in it that can change a result does.
-        fitted_on: What its probabilities rest on. Show this wherever you show them.
-        threshold: The probability from which the call is `positive`.
+        fitted_on: The data that it was fitted on. Show this wherever you show them.
+        threshold: The probability from which the prediction is `positive`.
         weighted: The features that carry weight in it.
         outcome: What it predicts, or None for the depth.
-        negative, positive: Its two calls.
+        negative, positive: Its two predictions.
         kind: The name of its `modality`.
     """
 
@@ -86,7 +97,7 @@ class FrameResult:
         reason_code: The same as a stable code: the value of a `RejectionReason`.
         jes_type: The worst JES type in it.
         features: The features by name, with None for unknown.
-        probability: Of the model's positive call, from this frame alone.
+        probability: Of the model's positive class, from this frame alone.
         assessable: The share of its field in which vessels could be seen.
         digest: Identifies its content, so that copies count once.
         model: The model that gave the probability.
@@ -95,9 +106,11 @@ class FrameResult:
         index: Its place in the file, from 0.
         time_s: Its time in a video.
         timeline: That video's.
-        grouped: Whether a person has said which lesion it is of.
+        grouped: Whether a person has assigned it to a lesion.
         corrections: What a person changed in it, in words.
-        uncorrected: What the model said before, if it was corrected.
+        uncorrected: The result before review, if it was corrected.
+        header, dicom_tags: Of DICOM that an `Analyzer` was given: whose it is, and a copy of its
+            tags up to group 0028. A run keeps neither.
         load_evidence: Gives `evidence`; a run reads it from disk only when asked.
         load_picture: Gives the upright RGB source again, or raises `InputError`.
     """
@@ -119,6 +132,8 @@ class FrameResult:
     grouped: bool = False
     corrections: tuple[str, ...] = ()
     uncorrected: "FrameResult | None" = field(default=None, repr=False)
+    header: Header | None = field(default=None, repr=False)
+    dicom_tags: "Dataset | None" = field(default=None, repr=False)
     load_evidence: Callable[[], Evidence] | None = field(default=None, repr=False)
     load_picture: Callable[[], NDArray[np.uint8]] | None = field(default=None, repr=False)
 
@@ -134,12 +149,12 @@ class FrameResult:
 
     @property
     def key(self) -> str | None:
-        """Names the frame by its file's content, wherever the file lies and whatever scored it."""
+        """Names the frame by its file's content, wherever the file is and whatever scored it."""
         return f"{self.sha256}-{self.index}" if self.sha256 else None
 
     @property
     def marks(self) -> tuple[str, ...]:
-        """Two frames that share any of these are the same picture."""
+        """Two frames that share any of these are the same image."""
         return tuple(filter(None, (self.key, self.digest)))
 
     @property
@@ -175,14 +190,34 @@ class FrameResult:
             return False
         return self.rejection is None or self.rejection.is_me_nbi
 
+    def overlay(self) -> NDArray[np.uint8] | None:
+        """Return the field of view with its findings, as RGB, if the frame was measured.
+
+        As in a report, text is blanked, and a plain field replaces a file that is gone or changed.
+        """
+        evidence = self.evidence
+        return Overlay.of(evidence, self.load_picture).annotated() if evidence else None
+
+    def vessel_graph(self) -> "nx.MultiGraph | None":
+        """Return `Evidence.vessel_graph`, if the frame was measured."""
+        evidence = self.evidence
+        return evidence.vessel_graph() if evidence else None
+
+    def _repr_html_(self) -> str:
+        title = (
+            "Frame: scored" if self.status == Status.SCORED else f"Frame not scored: {self.reason}"
+        )
+        return _html(self, title, {"Corrections": "; ".join(self.corrections) or None}, [self])
+
     def corrected_to(self, after: "FrameResult", corrections: tuple[str, ...]) -> "FrameResult":
-        """This frame with the findings of `after`, remembering its own."""
+        """Return this frame with the findings of `after`, and itself as `uncorrected`."""
         findings = {name: getattr(after, name) for name in _FINDINGS}
         return replace(self, **findings, corrections=corrections, uncorrected=self)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values that JSON can hold, without the evidence and the picture."""
+        """Plain values that JSON can hold, without the evidence and the image."""
         return {
+            "format": FORMAT,
             "path": self.path,
             "frame": self.index,
             "time_s": self.time_s,
@@ -209,20 +244,20 @@ class LesionResult:
         lesion: Its id.
         frames: Every frame, used or not.
         model: The model, and what it was fitted on.
-        status: Whether it got a call.
+        status: Whether it got a prediction.
         reason: Why not, in words.
         reason_code: The same as a stable code: the value of a `NoCallReason`, or the
             `reason_code` that all its frames have.
         jes_type: The worst JES type in the frames used.
         features: The one pooled row that the probabilities come from.
-        probability: Of the model's positive call.
+        probability: Of the model's positive class.
         p_mm_or_deeper: The probability of MM or deeper; never below `p_deep`.
         call: The model's `negative` or `positive`.
-        contributions: Each feature's exact SHAP value, in log-odds of the positive call.
+        contributions: Each feature's exact SHAP value, in log-odds of the positive class.
         baseline: The log-odds before any feature; with the contributions it gives `probability`.
-        patient: A code for the patient, if a run knows who it is.
-        uncorrected: What the model said before, if a person has corrected any frame.
-        predictor: The trees that made the call.
+        patient: A code for the patient, if DICOM or a manifest says who it is.
+        uncorrected: The result before review, if a person has corrected any frame.
+        predictor: The trees that made the prediction.
     """
 
     lesion: str
@@ -259,6 +294,7 @@ class LesionResult:
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold, with those of each frame."""
         return {
+            "format": FORMAT,
             "lesion": self.lesion,
             "patient": self.patient,
             "status": self.status.value,
@@ -278,8 +314,37 @@ class LesionResult:
             "uncorrected": self.uncorrected.to_dict() if self.uncorrected else None,
         }
 
+    def _repr_html_(self) -> str:
+        outcome = self.call or f"no prediction, which is not a negative result: {self.reason}"
+        rows = {
+            "Frames": ", ".join(f"{n} {status}" for status in Status if (n := self.count(status))),
+            "Corrections": "Corrected in review" if self.uncorrected else None,
+        }
+        measured = [frame for frame in self.frames if frame.load_evidence]
+        measured.sort(key=lambda frame: frame.probability or 0, reverse=True)
+        return _html(self, f"{self.lesion}: {outcome}", rows, measured[:_NOTEBOOK_FRAMES])
+
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page."""
         from idps.reports import save_report
 
         save_report(self, path)
+
+
+def _html(
+    result: FrameResult | LesionResult,
+    title: str,
+    details: dict[str, str | None],
+    frames: list[FrameResult],
+) -> str:
+    model, rows = result.model, {"JES type": result.jes_type, **details}
+    if model and result.probability is not None:
+        probability = f"{result.probability:.4g} (threshold {model.threshold:.4g})"
+        rows = {f"Probability of {model.positive}": probability, "Model": model.fitted_on, **rows}
+    features = {
+        f"{item.label} ({item.unit})" if item.unit else item.label: result.features.get(item.name)
+        for item in (model.features if model else FEATURES)
+    }
+    images = [image for frame in frames if (image := frame.overlay()) is not None]
+    legend = () if model and not model.modality.has_vessels else tuple(Label)[1:]
+    return result_html(title, {**rows, **features}, images, legend)

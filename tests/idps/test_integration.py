@@ -29,7 +29,7 @@ def test_the_guide_runs(put_frame, tmp_path, monkeypatch):
     )
     calls = [line.split("\t")[1] for line in done.stdout.splitlines()]
     assert calls == ["EP-SM1", "SM2-3", "no call: no file could be read"], done.stderr
-    assert re.fullmatch(r"empty: There are no pictures.*\n", done.stderr)
+    assert re.fullmatch(r"empty: There are no images.*\n", done.stderr)
     assert json.loads((tmp_path / "out/b.json").read_text())["depth"] == "SM2-3"
     assert "data:image/" in (tmp_path / "out/b.html").read_text("utf-8")
 

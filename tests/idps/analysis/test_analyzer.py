@@ -1,6 +1,8 @@
 import json
+import pickle
 
 import numpy as np
+import pydicom
 import pytest
 from PIL import Image
 
@@ -8,6 +10,7 @@ import idps
 from idps import InputError, Status, UsageError
 from idps.core.features import FeatureParameters
 from idps.inputs import read_image
+from tests.clips import write_dicom
 
 
 def test_every_kind_of_source_gives_the_same_frame(measuring_analyzer, put_frame):
@@ -39,7 +42,7 @@ def test_what_is_not_one_lesion_is_refused(measuring_analyzer, put_frame, tmp_pa
     put_frame("cohort/a/1.jpg")
     put_frame("cohort/b/1.jpg")
     (tmp_path / "empty").mkdir()
-    for name, cause in [("cohort", "2 folders"), ("empty", "no pictures"), ("x", "not exist")]:
+    for name, cause in [("cohort", "2 folders"), ("empty", "no images"), ("x", "not exist")]:
         with pytest.raises(UsageError, match=cause):
             measuring_analyzer.analyze_lesion(tmp_path / name)
 
@@ -120,3 +123,22 @@ def test_a_second_view_of_a_magnified_frame_keeps_the_units(put_frame, monkeypat
     assert both != one
     for name in ("diameter", "vessel_density"):
         assert both[name] == pytest.approx(one[name], rel=0.12)
+
+
+def test_a_lesion_of_dicom_knows_its_patient(measuring_analyzer, tmp_path):
+    def dataset(frames=1, **tags):
+        write_dicom(tmp_path / "a", [np.zeros((64, 64, 3), np.uint8)] * frames, **tags)
+        return pydicom.dcmread(tmp_path / "a")
+
+    given = [dataset(), dataset(2), dataset(PatientID="0815")]
+    still, stills, other = map(measuring_analyzer.analyze_lesion, given)
+    copy = pickle.loads(pickle.dumps(measuring_analyzer))
+    again = [copy.analyze_lesion(source) for source in (tmp_path / "a", other.frames)]
+    assert still.patient == stills.patient != other.patient == again[0].patient == again[1].patient
+    given[0].PatientID = "changed"
+    for frame in (*still.frames, *stills.frames):
+        assert frame.dicom_tags.PatientID == "0074711" and "PixelData" not in frame.dicom_tags
+    for shown in (json.dumps(still.to_dict()), repr(still.frames), still._repr_html_()):
+        assert "0074711" not in shown and "Doe" not in shown
+    with pytest.raises(UsageError, match="different patients"):
+        measuring_analyzer.analyze_lesion([*still.frames, *other.frames])
