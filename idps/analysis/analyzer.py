@@ -31,6 +31,7 @@ from idps.core import (
     LesionResult,
     Settings,
     Status,
+    native_libraries,
 )
 from idps.corrections import Correction
 from idps.errors import InputError, UsageError
@@ -75,6 +76,7 @@ class Analyzer:
         'B1'
     """
 
+    @native_libraries()
     def __init__(
         self,
         model: str | os.PathLike[str] | Bundle | None = None,

@@ -8,7 +8,16 @@ from numpy.typing import NDArray
 
 from classifiers import Assessment, KindProbabilities, RejectionReason
 from idps.analysis.measurement import Measurement, exposure_metrics, read_view
-from idps.core import FEATURES, Bundle, Evidence, FrameResult, Rules, Settings, Status
+from idps.core import (
+    FEATURES,
+    Bundle,
+    Evidence,
+    FrameResult,
+    Rules,
+    Settings,
+    Status,
+    native_libraries,
+)
 from idps.corrections import Correction
 from idps.inputs import Field, View, field_digest, find_field, picture_digest, take_view
 from idps.network import FRAME_KINDS, Runtime, classify_frame, predict_maps
@@ -17,6 +26,7 @@ _SECOND_VIEW_SCALE = 4 / 3
 _POWER_OF_SIZE = {"field widths": 1, "field widths²": 2, "radians": -1}
 
 
+@native_libraries()
 def examine(
     rgb: NDArray[np.uint8],
     runtime: Runtime,

@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 from classifiers import JES_TYPES, RejectionReason, after_waivers
 from fitting import Input, pool
-from idps.core import Bundle, FrameResult, LesionResult, ModelInfo, OutcomeWording, Rules, Status
+from idps.core import (
+    Bundle,
+    FrameResult,
+    LesionResult,
+    ModelInfo,
+    OutcomeWording,
+    Rules,
+    Status,
+    native_libraries,
+)
 
 MAX_STILLS = 300
 MAX_VIDEO_S = 300
@@ -56,6 +65,7 @@ def describe(bundle: Bundle) -> ModelInfo:
     )
 
 
+@native_libraries()
 def judge_lesion(
     lesion: str, frames: Sequence[FrameResult], bundle: Bundle, *, unread: int = 0
 ) -> LesionResult:

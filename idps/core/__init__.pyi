@@ -24,6 +24,7 @@ from .features import frame_features as frame_features
 from .modality import GASTRIC as GASTRIC
 from .modality import VESSELS as VESSELS
 from .modality import Modality as Modality
+from .native import native_libraries as native_libraries
 from .overlay import Overlay as Overlay
 from .provenance import Provenance as Provenance
 from .provenance import Role as Role
