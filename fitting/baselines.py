@@ -15,11 +15,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fitting.cases import Cases, Floats, deal
 from fitting.cohort import TYPES
-from fitting.logistic import log_loss, logistic
+from fitting.logistic import log_loss, logistic, threshold_for
 from fitting.performance import Calls
 
 _INNER_FOLDS = 3
-_SUREST = 0.005
+_LEAST_PROBABILITY = 0.005
 
 FITTERS: dict[str, tuple[BaseEstimator, ...]] = {
     "Random forest": (RandomForestClassifier(60, min_samples_leaf=3, class_weight="balanced"),),
@@ -38,13 +38,15 @@ FITTERS: dict[str, tuple[BaseEstimator, ...]] = {
 
 
 def jes_rule(worst_types: Sequence[str | None]) -> Calls:
-    """B3 means SM2-3, as the JES classification has it. For the AUC, B2 ranks above B1."""
+    """B3 means SM2-3, as in the JES classification. For the AUC, B2 ranks above B1."""
     score = np.array([TYPES.index(name) if name in TYPES else -1 for name in worst_types], float)
     return Calls(score, score == TYPES.index("B3"))
 
 
-def fit_rival(name: str, cases: Cases, table: Floats, seed: int) -> tuple[Floats, Floats]:
-    """Tune, fit and calibrate on the cases. Returns its own scores and the log-odds for `table`."""
+def fit_baseline(
+    name: str, cases: Cases, table: Floats, sensitivity: float, seed: int
+) -> tuple[Floats, Floats, float]:
+    """Tune, fit and calibrate. Return scores and log-odds of `table`, and a threshold."""
     cases = cases[cases.order()]
     scaler = StandardScaler().fit(cases.table)
     known, folds = scaler.transform(cases.table), deal(cases, _INNER_FOLDS, seed)
@@ -53,14 +55,14 @@ def fit_rival(name: str, cases: Cases, table: Floats, seed: int) -> tuple[Floats
         held_out = np.empty(len(cases))
         for held in folds == np.unique(folds)[:, None]:
             held_out[held] = _score(setting, known[~held], cases[~held], known[held], seed)
-        # Platt scaling. Its slope has a weak prior, to stay finite where the classes part cleanly.
+        # Platt scaling. Its slope has a weak prior, to stay finite where the classes are separable.
         design = np.c_[np.ones(len(cases)), held_out]
         spread = [np.inf, 3 / (held_out.std() or 1)]
         platt = logistic(design, cases.truth, spread=spread, least=[-np.inf, 1e-3])
-        trials.append((log_loss(cases.truth, design @ platt).sum(), setting, platt))
-    _, setting, (level, slope) = min(trials, key=lambda trial: trial[0])
+        trials.append((log_loss(cases.truth, design @ platt).sum(), setting, platt, design @ platt))
+    _, setting, (level, slope), inner = min(trials, key=lambda trial: trial[0])
     score = _score(setting, known, cases, scaler.transform(table), seed)
-    return score, level + slope * score
+    return score, level + slope * score, threshold_for(sensitivity, cases.truth, inner)
 
 
 def _score(setting: BaseEstimator, known: Floats, cases: Cases, asked: Floats, seed: int) -> Floats:
@@ -74,5 +76,7 @@ def _score(setting: BaseEstimator, known: Floats, cases: Cases, asked: Floats, s
     fitter.fit(known, cases.truth)
     if hasattr(fitter, "decision_function"):
         return fitter.decision_function(asked)
-    # Squeezed rather than clipped, so that sure lesions keep their order.
-    return special.logit(_SUREST + (1 - 2 * _SUREST) * fitter.predict_proba(asked)[:, 1])
+    # Squeezed rather than clipped, so that extreme lesions keep their order.
+    return special.logit(
+        _LEAST_PROBABILITY + (1 - 2 * _LEAST_PROBABILITY) * fitter.predict_proba(asked)[:, 1]
+    )

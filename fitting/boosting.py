@@ -1,6 +1,6 @@
 """The site fitter: a prior, a trend in each feature, and LightGBM stumps, blended out of fold.
 
-With tens of lesions, stumps alone spend the data on placing cuts, and a trend alone misses a
+With tens of lesions, stumps alone place their cuts poorly, and a trend alone misses a
 feature that matters only beyond some value. Both are fitted to what the prior leaves unexplained.
 One logistic regression on inner out-of-fold log-odds then weighs the three, which tunes and
 calibrates at once.
@@ -13,7 +13,7 @@ import numpy as np
 from scipy import stats
 
 from fitting.cases import Cases, Floats, Indices, count, deal
-from fitting.logistic import log_loss, logistic
+from fitting.logistic import SENSITIVITY, log_loss, logistic, threshold_for
 from fitting.step_functions import Steps
 
 INNER_FOLDS = 5
@@ -21,21 +21,29 @@ INNER_FOLDS = 5
 _CUTS = 23
 _ROUNDS = (60, 120, 240)
 # Deviations of the normal priors: a trend, in log-odds for one deviation of a feature's rank (less
-# where a prior has had its say); a change in the prior's weight for one feature; a blending weight.
+# if there is a prior); a change in the prior's weight for one feature; a blending weight.
 _TREND, _FURTHER_TREND, _REWEIGHT, _BLEND = 0.5, 0.3, 0.3, 0.5
 # Where nothing predicts, the probabilities go to the prevalence but the lesions keep their order.
 _LEAST_WEIGHT = 0.05
-# The out-of-fold log-likelihood that anything new must gain before the prior's order is given up.
+# The out-of-fold log-likelihood that anything new must gain before the prior's ranking is changed.
 _EVIDENCE = 2.0
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """Calibrated log-odds, how many steps the site added to them, and the prior's weight."""
+    """What fitting gives.
+
+    Attributes:
+        steps: The calibrated log-odds.
+        added: How many of the steps the site added.
+        prior_weight: What the prior's log-odds were multiplied by.
+        threshold: The probability for the sensitivity that was asked for.
+    """
 
     steps: Steps
     added: int
     prior_weight: float
+    threshold: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +55,13 @@ class _Parts:
     stumps: list[Steps]
 
 
-def fit_steps(cases: Cases, prior: Steps, directions: Indices, seed: int) -> Fitted:
+def fit_steps(
+    cases: Cases, prior: Steps, directions: Indices, seed: int, sensitivity: float = SENSITIVITY
+) -> Fitted:
     """Fit, tune and calibrate on these cases alone. No feature may be unknown."""
     cases = cases[cases.order()]
     table, start = cases.table, prior.centred(cases.table)
-    offered = start.logit(table)
+    prior_logit = start.logit(table)
     held_out = np.zeros((len(cases), 1 + len(_ROUNDS)))
     folds = deal(cases, INNER_FOLDS, seed)
     for held in folds == np.unique(folds)[:, None]:
@@ -61,25 +71,29 @@ def fit_steps(cases: Cases, prior: Steps, directions: Indices, seed: int) -> Fit
 
     expected, least = (0.25, 0.0) if len(prior) else (0.5, _LEAST_WEIGHT)
     blends = [
-        _blend(cases, np.c_[offered, held_out[:, 0], stumps], expected, least)
+        _blend(cases, np.c_[prior_logit, held_out[:, 0], stumps], expected, least)
         for stumps in held_out.T[1:]
     ]
     best = int(np.argmin([loss for _, loss in blends]))
     (level, kept, trend, stumps), loss = blends[best]
     if len(prior):
-        (plain_level, plain), plain_loss = _blend(cases, offered[:, None])
+        (plain_level, plain), plain_loss = _blend(cases, prior_logit[:, None])
         if plain_loss - loss < _EVIDENCE:
-            return Fitted(prior.scaled(plain).centred(table, plain_level) + Steps.none(), 0, plain)
+            steps = prior.scaled(plain).centred(table, plain_level) + Steps.none()
+            threshold = threshold_for(sensitivity, cases.truth, steps.logit(table))
+            return Fitted(steps, 0, plain, threshold)
 
     parts = _fit_parts(cases, prior, directions, seed)
     added = parts.trend.scaled(trend) + parts.stumps[best].scaled(stumps)
-    # A weight under 0 would turn a published direction round.
+    # A weight under 0 would reverse a published direction.
     steps = prior.scaled(np.maximum(kept + trend * parts.reweight, 0)) + added
-    return Fitted(steps.centred(table, level), len(added), kept)
+    logit = level + np.c_[prior_logit, held_out[:, [0, 1 + best]]] @ (kept, trend, stumps)
+    threshold = threshold_for(sensitivity, cases.truth, logit)
+    return Fitted(steps.centred(table, level), len(added), kept, threshold)
 
 
 def _weight(cases: Cases) -> float:
-    """A lesion's worth against the penalties: a patient's lesions may be all but copies."""
+    """A lesion's weight against the penalties: a patient's lesions may be nearly identical."""
     return count(cases.patients) / len(cases)
 
 
@@ -100,9 +114,9 @@ def _blend(
 
 
 def _fit_parts(cases: Cases, prior: Steps, directions: Indices, seed: int) -> _Parts:
-    offered = prior.centred(cases.table).logit(cases.table)
-    (level, kept), _ = _blend(cases, offered[:, None])
-    offset, width = level + kept * offered, len(directions)
+    prior_logit = prior.centred(cases.table).logit(cases.table)
+    (level, kept), _ = _blend(cases, prior_logit[:, None])
+    offset, width = level + kept * prior_logit, len(directions)
     cuts = [_cuts(column) for column in cases.table.T]
     bins = np.column_stack(list(map(np.searchsorted, cuts, cases.table.T)))
 
@@ -175,4 +189,4 @@ def _boost(cases: Cases, bins: Indices, offset: Floats, directions: Indices, see
     booster = lightgbm.Booster(options, data)
     for _ in range(max(_ROUNDS)):
         booster.update()
-    return Steps.from_trees(booster.model_to_string())
+    return Steps.from_trees(booster)

@@ -92,10 +92,10 @@ class Cases:
 
 
 def complete(rows: Sequence[Row], names: Sequence[str], prior: OutcomeModel | None = None) -> Flags:
-    """Which lesions know every feature that is worth keeping.
+    """Return which lesions have a value for every feature that is kept.
 
-    Nothing is imputed, so either the lesion or the feature has to go. The feature does if it is
-    unknown in over a tenth of the lesions and the prior can do without it.
+    Nothing is imputed, so either the lesion or the feature is dropped: the feature, if it is
+    unknown in over a tenth of the lesions and the prior does not need it.
     """
     unknown = np.isnan(_table(rows, names))
     needed = [item.name for item in prior.specification.inputs if item.weighted] if prior else []
@@ -114,14 +114,14 @@ def assign_folds(cases: Cases, *, seed: int = 0) -> Indices:
 
 
 def deal(cases: Cases, most: int, seed: int) -> Indices:
-    """Deal whole patients into at most `most` folds, each with its share of both outcomes."""
+    """Assign whole patients to at most `most` folds, each with its share of both outcomes."""
     order = cases.order()
     ordered = cases.patients[order]
     patient = np.cumsum(np.r_[False, ordered[1:] != ordered[:-1]])
     truth = cases.truth[order]
     positive, negative = np.bincount(patient, truth), np.bincount(patient, ~truth)
     # Those with only positive lesions, then both, then only negative: each outcome's patients are
-    # dealt in one run, and so reach every fold.
+    # assigned in one run, and so reach every fold.
     kind = (negative > 0).astype(int) - (positive > 0)
     chance = np.random.default_rng(seed).random(len(kind))
     turn = np.argsort(np.lexsort((chance, positive + negative, kind)))

@@ -21,13 +21,13 @@ MAX_CHANGED = 4
 
 _Floats = NDArray[np.float64]
 _MAX_TRIALS = 1_000_000  # for each number of features
-_ZERO = 1e-30  # LightGBM parts nothing from something at 1e-35
-_TRACE = 0.01  # of a feature's spread: the least that is tried as "something"
+_ZERO = 1e-30  # LightGBM splits zero from non-zero at 1e-35
+_TRACE = 0.01  # of a feature's spread: the least non-zero value that is tried
 
 
 @dataclass(frozen=True)
 class Constraint:
-    """What ties features together.
+    """A relation that features must satisfy.
 
     Attributes:
         names: The features. If the model ignores one, that one is free to follow the others.
@@ -70,7 +70,7 @@ def nearest_flip(
     ranges: Mapping[str, tuple[float, float]] | None = None,
     constraints: Sequence[Constraint] = (),
 ) -> Counterfactual | None:
-    """Change the fewest features, and among those the least, so that the call is the other one.
+    """Change the fewest features, and among those the least, so that the prediction changes.
 
     Size is the sum of the changes, each over the spread that the model was fitted on. New values
     have two significant figures or are whole, so the value that a reader sees is the one tested.
@@ -102,24 +102,24 @@ def nearest_flip(
 
 
 class _Search:
-    """Log-odds are multiplied by `way`, so that the other call always lies above `goal`."""
+    """Log-odds are multiplied by `sign`, so that the other prediction always lies above `goal`."""
 
     def __init__(
         self,
         model: OutcomeModel,
         row: Row,
-        way: int,
+        sign: int,
         ranges: Mapping[str, tuple[float, float]],
         constraints: Sequence[Constraint],
     ) -> None:
         inputs, threshold = model.specification.inputs, model.specification.threshold
         self.leaves = leaves = _leaves(model.trees)
         self.names = [item.name for item in inputs]
-        self.now = np.nan_to_num(np.array([row[name] for name in self.names], float))
-        self.gain = way * leaves.value
-        self.goal = way * math.log(threshold / (1 - threshold)) - 1e-12
-        self.missed = (self.now <= leaves.low) | (self.now > leaves.high)
-        self.tries: dict[int, _Floats] = {}
+        self.current = np.nan_to_num(np.array([row[name] for name in self.names], float))
+        self.gain = sign * leaves.value
+        self.goal = sign * math.log(threshold / (1 - threshold)) - 1e-12
+        self.missed = (self.current <= leaves.low) | (self.current > leaves.high)
+        self.trials: dict[int, _Floats] = {}
         self.spread: dict[int, float] = {}
         for column, item in enumerate(inputs):
             splits = np.unique(leaves.high[:, column])
@@ -128,38 +128,42 @@ class _Search:
                 least, most = ranges.get(item.name, (-math.inf, math.inf))
                 seen = np.clip([*splits, *leaves.fitted_range.get(column, ())], least, most)
                 self.spread[column] = spread = float(np.ptp(seen)) or 1.0
-                self.tries[column] = _tries(splits, self.now[column], least, most, spread)
-        used = {self.names[column] for column in self.tries}
+                self.trials[column] = _trial_values(
+                    splits, self.current[column], least, most, spread
+                )
+        used = {self.names[column] for column in self.trials}
         self.constraints = [item for item in constraints if used.issuperset(item.names)]
 
     def best_first(self, count: int) -> Iterator[dict[str, float]]:
         """The smallest change of each set of `count` features that has one."""
-        hopeful = []
+        candidates = []
         misses = self.missed.sum(1)
-        for columns in combinations([c for c, tries in self.tries.items() if len(tries)], count):
+        for columns in combinations([c for c, trials in self.trials.items() if len(trials)], count):
             within = self.missed[:, columns].sum(1) == misses
             best = np.maximum.reduceat(np.where(within, self.gain, -np.inf), self.leaves.first)
             if best.sum() >= self.goal:
-                hopeful.append((columns, within))
-        steps = max(3, int((_MAX_TRIALS / max(len(hopeful), 1)) ** (1 / count)))
-        found = [change for pair in hopeful if (change := self._smallest(*pair, steps))]
+                candidates.append((columns, within))
+        steps = max(3, int((_MAX_TRIALS / max(len(candidates), 1)) ** (1 / count)))
+        found = [change for pair in candidates if (change := self._smallest(*pair, steps))]
         return (values for _, values in sorted(found, key=lambda change: change[0]))
 
     def _smallest(
         self, columns: tuple[int, ...], within: NDArray[np.bool_], steps: int
     ) -> tuple[float, dict[str, float]] | None:
-        axes = [_thinned(self.tries[column], steps) for column in columns]
+        axes = [_thinned(self.trials[column], steps) for column in columns]
         flips = self._log_odds(columns, within, axes) >= self.goal
         if not flips.any():
             return None
         tried = dict(zip(columns, np.ix_(*axes), strict=True))
         for constraint in self.constraints:
             tied = [self.names.index(name) for name in constraint.names]
-            excess = constraint.excess(*(tried.get(column, self.now[column]) for column in tied))
-            flips &= excess <= max(0, constraint.excess(*self.now[tied])) + 1e-12
+            excess = constraint.excess(
+                *(tried.get(column, self.current[column]) for column in tied)
+            )
+            flips &= excess <= max(0, constraint.excess(*self.current[tied])) + 1e-12
         if not flips.any():
             return None
-        sizes = reduce(np.add, (abs(tried[c] - self.now[c]) / self.spread[c] for c in columns))
+        sizes = reduce(np.add, (abs(tried[c] - self.current[c]) / self.spread[c] for c in columns))
         at = np.unravel_index(np.where(flips, sizes, np.inf).argmin(), flips.shape)
         picked = zip(columns, axes, at, strict=True)
         return float(sizes[at]), {self.names[column]: float(axis[i]) for column, axis, i in picked}
@@ -182,7 +186,7 @@ class _Search:
         return total[(slice(-1),) * len(axes)]
 
 
-def _tries(splits: _Floats, now: float, least: float, most: float, spread: float) -> _Floats:
+def _trial_values(splits: _Floats, now: float, least: float, most: float, spread: float) -> _Floats:
     """The nearest round value beyond each split, and the range's ends for constraints to use."""
     values = {least, most}
     trace = min([_TRACE * spread, *(abs(splits[abs(splits) > _ZERO]) / 2)])

@@ -1,4 +1,4 @@
-"""Nested cross-validation by patient: the site fitter and its rivals, on the same folds."""
+"""Nested cross-validation by patient: the site fitter and its baselines, on the same folds."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from fitting.baselines import FITTERS, fit_rival
+from fitting.baselines import FITTERS, fit_baseline
 from fitting.boosting import fit_steps
 from fitting.cases import Cases, FittingError, Flags, Floats, Indices, assign_folds, count
 from fitting.intervals import placements
+from fitting.logistic import SENSITIVITY
 from fitting.model import OutcomeModel
 from fitting.performance import Calls, Comparison, Performance, compare, measure
-from fitting.site import Start, threshold
+from fitting.site import Start
 
 PRIOR = "Prior"
 DEALS = 5
@@ -20,7 +21,7 @@ DEALS = 5
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    """Another way to call the same lesions. `difference` is the site's model minus this one."""
+    """Another way to predict the same lesions. `difference` is the site's model minus this one."""
 
     name: str
     calls: Calls
@@ -30,15 +31,15 @@ class Baseline:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CrossValidation:
-    """What models that never saw a lesion's patient said of it.
+    """Each lesion's prediction by a model that was fitted without its patient.
 
     Attributes:
         folds: Each lesion's fold.
         calls: Each at its own fold's threshold. The scores share one scale across folds.
-        thresholds: The threshold that each lesion met.
+        thresholds: The threshold of each lesion's fold.
         contributions: Each lesion's SHAP values.
-        performance: Of the calls.
-        pooled_auc: The AUC of the probabilities as they stand, which runs low.
+        performance: Of the predictions.
+        pooled_auc: The AUC of the probabilities pooled over folds, which is biased low.
         rivals: The seven fitters, the prior and the caller's own.
     """
 
@@ -58,6 +59,7 @@ def cross_validate(
     folds: Indices | None = None,
     others: Mapping[str, Calls] | None = None,
     fitters: Collection[str] = tuple(FITTERS),
+    sensitivity: float = SENSITIVITY,
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
 ) -> CrossValidation:
@@ -67,13 +69,14 @@ def cross_validate(
         cases: The lesions.
         prior: As for `fit_site`.
         folds: By default `assign_folds(cases, seed=seed)`.
-        others: More rivals, whose calls are out of fold on the same folds or need no fitting.
+        others: More baselines, which are out of fold on the same folds or need no fitting.
         fitters: Which of scikit-learn's to compare.
+        sensitivity: As for `fit_site`.
         seed: For the folds and the fitters.
-        progress: Told how many folds are done, and of how many.
+        progress: Called with the folds done, and their total.
 
     Raises:
-        FittingError: Too few events, or folds that part a patient's lesions.
+        FittingError: Too few events, or folds that split a patient's lesions.
     """
     folds = assign_folds(cases, seed=seed) if folds is None else np.asarray(folds)
     start = Start.of(cases, prior)
@@ -83,15 +86,19 @@ def cross_validate(
     # The site's model is the first row of each; the fitters follow.
     logits = np.empty((1 + len(fitters), len(cases)))
     scores = np.empty((len(logits), *held_out.shape))
-    thresholds, shap = np.empty(len(cases)), np.empty(table.shape)
+    thresholds, shap = np.empty_like(logits), np.empty(table.shape)
     for fold, held in enumerate(held_out):
         training = cases[~held]
-        steps = fit_steps(training, start.prior, start.directions, seed).steps
-        thresholds[held] = threshold(training)
+        fitted = fit_steps(training, start.prior, start.directions, seed, sensitivity)
+        steps = fitted.steps
         shap[held] = steps.parts(table[held]) - steps.parts(training.table).mean(0)
         ours = steps.logit(table)
-        answers = [(ours, ours), *(fit_rival(name, training, table, seed) for name in fitters)]
-        for row, (score, logit) in enumerate(answers):
+        answers = [
+            (ours, ours, fitted.threshold),
+            *(fit_baseline(name, training, table, sensitivity, seed) for name in fitters),
+        ]
+        for row, (score, logit, threshold) in enumerate(answers):
+            thresholds[row, held] = threshold
             scores[row, fold], logits[row, held] = _standardised(score), logit[held]
         if progress:
             progress(fold + 1, len(held_out))
@@ -100,34 +107,34 @@ def cross_validate(
     # The jackknife's estimate, over folds, of how much of each unit variance is noise from fitting.
     instability = [min(round((len(held_out) - 1) * float(s.var(0).mean()), 9), 1) for s in scores]
     own = (scores * held_out).sum(1)
-    calls, *theirs = map(Calls, own, risks >= thresholds, risks, instability)
-    rivals = dict(zip(fitters, theirs, strict=True))
+    calls, *baseline_calls = map(Calls, own, risks >= thresholds, risks, instability)
+    baselines = dict(zip(fitters, baseline_calls, strict=True))
     if prior:
         risk = special.expit(start.prior.logit(table).round(12))
-        rivals[PRIOR] = Calls.at(risk, prior.specification.threshold)
+        baselines[PRIOR] = Calls.at(risk, prior.specification.threshold)
     return CrossValidation(
         folds=folds,
         calls=calls,
-        thresholds=thresholds,
+        thresholds=thresholds[0],
         contributions=tuple(dict(zip(cases.names, row.tolist(), strict=True)) for row in shap),
         performance=measure(truth, calls, cases.patients),
         pooled_auc=placements(truth, risks[0].round(12))[0],
         rivals=tuple(
             Baseline(
                 name,
-                rival,
-                measure(truth, rival, cases.patients),
-                compare(truth, calls, rival, cases.patients),
+                other,
+                measure(truth, other, cases.patients),
+                compare(truth, calls, other, cases.patients),
             )
-            for name, rival in (rivals | dict(others or {})).items()
+            for name, other in (baselines | dict(others or {})).items()
         ),
     )
 
 
 def redealt(cases: Cases, *, prior: OutcomeModel | None = None, seed: int = 0) -> list[float]:
-    """The out-of-fold AUCs that the next seeds give, to make `DEALS` with this one.
+    """Return the out-of-fold AUCs for the next seeds, to make `DEALS` assignments with this one.
 
-    In a small cohort, which patients share a fold moves the AUC by several points.
+    In a small cohort, the AUC depends on the fold assignment by several points.
     """
     seeds = ((seed + step) % 2**31 for step in range(1, DEALS))
     runs = (cross_validate(cases, prior=prior, fitters=(), seed=other) for other in seeds)

@@ -11,7 +11,7 @@ from fitting.cases import Flags, Floats, count
 from fitting.intervals import Estimate, proportion, variance
 from fitting.logistic import logistic
 
-_SUREST = 1e-6
+_LEAST_PROBABILITY = 1e-6
 _LESIONS_PER_BIN = 15
 
 
@@ -32,7 +32,7 @@ class Bin:
 
 @dataclass(frozen=True)
 class CalibrationCurve:
-    """Whether probabilities mean what they say.
+    """How well probabilities agree with observed frequencies.
 
     Attributes:
         slope: Ideally 1; below it they are too extreme.
@@ -67,7 +67,7 @@ def roc(truth: ArrayLike, score: ArrayLike) -> Roc:
 def calibration(truth: ArrayLike, probability: ArrayLike, patients: ArrayLike) -> CalibrationCurve:
     positive, owners = np.asarray(truth, bool), np.asarray(patients)
     risk = np.asarray(probability, float)
-    logit = special.logit(np.clip(risk, _SUREST, 1 - _SUREST))
+    logit = special.logit(np.clip(risk, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
     ones = np.ones((len(risk), 1))
     slope = intercept = Estimate()
     if positive.any() and not positive.all():

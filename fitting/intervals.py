@@ -2,7 +2,7 @@
 
 Shares and AUCs get score intervals, which stay inside 0 to 1 and keep their width at either end.
 Their variance is that of independent lesions times a design effect measured over patients.
-`widening` multiplies it again, for calls that come from cross-validation.
+`widening` multiplies it again, for predictions that come from cross-validation.
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from fitting.cases import Flags, Floats, count, number
 
 _Z = float(stats.norm.ppf(0.975))
 # How many patients' worth of evidence it takes to believe that a patient's lesions are not copies.
-_DOUBT = 2
+_PRIOR_PATIENTS = 2
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ def proportion(hits: Flags, patients: NDArray, widening: float = 1.0) -> Estimat
     measured = 1.0
     if informative:
         measured = variance((hits - share) / size, patients) / (share * (1 - share) / size)
-    copies = size / _if_copies(patients)
-    effect = widening * (max(_believed(measured, copies, informative), 1) if copies > 1 else 1)
+    copies = size / _size_if_identical(patients)
+    effect = widening * (max(_design_effect(measured, copies, informative), 1) if copies > 1 else 1)
     low, high = proportion_confint(share * size / effect, size / effect, method="wilson")
     return Estimate(share, float(np.clip(low, 0, share)), float(np.clip(high, share, 1)))
 
@@ -60,15 +60,15 @@ def auc(truth: Flags, score: Floats, patients: NDArray, widening: float = 1.0) -
     area, placed = placements(truth, score)
     sides = (truth, ~truth)
     sizes = [float(side.sum()) for side in sides]
-    least = [_if_copies(patients[side]) for side in sides]
+    least = [_size_if_identical(patients[side]) for side in sides]
     informative = min(
         count(patients[side & (placed != end)]) for side in sides for end in (0.0, 1.0)
     )
     copies = _auc_variance(0.75, *least) / _auc_variance(0.75, *sizes)
     measured = 1.0
     if informative:
-        measured = _auc_noise(truth, placed - area, patients) / _auc_variance(area, *sizes)
-    effect = widening * max(_believed(measured, copies, informative), 1)
+        measured = _delong_variance(truth, placed - area, patients) / _auc_variance(area, *sizes)
+    effect = widening * max(_design_effect(measured, copies, informative), 1)
 
     def excess(level: float) -> float:
         return (level - area) ** 2 - _Z**2 * effect * _auc_variance(level, *sizes)
@@ -79,25 +79,17 @@ def auc(truth: Flags, score: Floats, patients: NDArray, widening: float = 1.0) -
     return Estimate(area, float(low), float(high))
 
 
-def auc_difference(
-    truth: Flags, first: Floats, second: Floats, patients: NDArray, widening: float = 1.0
-) -> Difference:
-    """DeLong's paired comparison, by patient."""
-    sizes = [count(patients[side]) for side in (truth, ~truth)]
-    if not min(sizes):
+def auc_difference(truth: Flags, first: Floats, second: Floats, patients: NDArray) -> Difference:
+    """DeLong's paired test, with Obuchowski's variance where a patient has several lesions."""
+    fewest = min(count(patients[side]) for side in (truth, ~truth))
+    if not fewest:
         return Difference()
-    (one, placed), (other, rival) = placements(truth, first), placements(truth, second)
+    (one, placed), (other, placed_other) = placements(truth, first), placements(truth, second)
     gap = one - other
-    if min(sizes) < 2:
-        return Difference(gap)
-    # The last term is the least that chance could do; without it two perfect scores would be
-    # known to be equal.
-    error = np.sqrt(
-        widening * _auc_noise(truth, placed - rival - gap, patients) + 0.25 / np.prod(sizes)
-    )
-    freedom = min(sizes) - 1
-    reach = float(stats.t.ppf(0.975, freedom) * error)
-    p = float(2 * stats.t.sf(abs(gap) / error, freedom))
+    error = np.sqrt(_delong_variance(truth, placed - placed_other - gap, patients))
+    if fewest < 2 or error < 1e-12:
+        return Difference(gap, p=1.0 if fewest > 1 and abs(gap) < 1e-12 else None)
+    reach, p = float(_Z * error), float(2 * stats.norm.sf(abs(gap) / error))
     return Difference(gap, max(gap - reach, -1.0), min(gap + reach, 1.0), p)
 
 
@@ -128,7 +120,7 @@ def mcnemar(first: Flags, second: Flags, patients: NDArray) -> Difference:
 
 
 def placements(truth: Flags, score: Floats) -> tuple[float, Floats]:
-    """The AUC, and each lesion's share of the other class that it is ranked rightly against."""
+    """The AUC, and each lesion's share of the other class that it is ranked correctly against."""
     if not np.isfinite(score).all():
         raise ValueError("every lesion needs a score")
     ranks, placed = stats.rankdata(score), np.empty(len(truth))
@@ -144,7 +136,7 @@ def variance(influence: Floats, patients: NDArray) -> float:
     return float(totals @ totals * len(totals) / max(len(totals) - 1, 1))
 
 
-def _auc_noise(truth: Flags, residuals: Floats, patients: NDArray) -> float:
+def _delong_variance(truth: Flags, residuals: Floats, patients: NDArray) -> float:
     influence = np.empty(len(truth))
     for side in (truth, ~truth):
         size = count(patients[side])
@@ -160,12 +152,12 @@ def _auc_variance(area: float, positives: float, negatives: float) -> float:
     return area * (1 - area) * spread / (positives * negatives)
 
 
-def _if_copies(patients: NDArray) -> float:
+def _size_if_identical(patients: NDArray) -> float:
     """How many independent lesions these are worth if each patient's are all the same."""
     sizes = np.bincount(number(patients))
     return float(sizes.sum() ** 2 / (sizes @ sizes))
 
 
-def _believed(measured: float, copies: float, informative: int) -> float:
+def _design_effect(measured: float, copies: float, informative: int) -> float:
     """The design effect: as measured where many patients show it, the worst case where none do."""
-    return (informative * measured + _DOUBT * copies) / (informative + _DOUBT)
+    return (informative * measured + _PRIOR_PATIENTS * copies) / (informative + _PRIOR_PATIENTS)

@@ -1,4 +1,4 @@
-"""A fitted model: one row of named features in, probabilities and their reasons out."""
+"""A fitted model: one row of named features in, probabilities and SHAP values out."""
 
 import json
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ class Input:
     Attributes:
         name: The column's name.
         direction: 1 if a higher value can only raise the risk, -1 if it can only lower it, else 0.
-        slack: How far one frame strays by chance; see `pool`.
+        slack: How far one frame deviates by chance; see `pool`.
         weighted: Whether the model uses it at all.
     """
 
@@ -34,7 +34,7 @@ class Input:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a model predicts: the names of its two calls, and its own if it is not the depth."""
+    """What a model predicts: the names of its two classes, and its own if it is not the depth."""
 
     negative: str
     positive: str
@@ -47,9 +47,9 @@ class Specification:
 
     Attributes:
         inputs: The features, in the trees' order.
-        outcome: The two calls.
-        threshold: The probability from which the call is positive.
-        fitted_on: One sentence for every output, on what the probabilities rest on.
+        outcome: The two classes.
+        threshold: The probability from which the prediction is positive.
+        fitted_on: One sentence for every output, on the data that it was fitted on.
     """
 
     inputs: tuple[Input, ...]
@@ -60,7 +60,7 @@ class Specification:
 
 @dataclass(frozen=True, kw_only=True)
 class Prediction:
-    """A model's answer for one row.
+    """A model's prediction for one row.
 
     Attributes:
         probability: Of the positive outcome.
@@ -81,7 +81,7 @@ class Prediction:
 class OutcomeModel:
     """LightGBM trees, as text, with their specification.
 
-    `wider_trees` give the chance of the wider outcome among cases that are not positive, so the
+    `wider_trees` give the probability of the wider outcome among negative cases, so the
     wider probability p + (1 - p) q is never below p.
     """
 

@@ -1,4 +1,4 @@
-"""How well a set of calls agrees with pathology."""
+"""How well a set of predictions agrees with pathology."""
 
 from dataclasses import dataclass
 
@@ -8,21 +8,21 @@ from numpy.typing import ArrayLike
 from fitting.cases import Flags, Floats, Indices, count
 from fitting.intervals import Difference, Estimate, auc, auc_difference, mcnemar, proportion
 
-# Each lesion helps to fit the models that call the others, so out-of-fold results are not
+# Each lesion helps to fit the models that predict the others, so out-of-fold results are not
 # independent. Where a model is all noise, an AUC's variance is about 2.5 times the usual one.
 _AUC_WIDENING, _SHARE_WIDENING = 1.5, 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Calls:
-    """What a model or a reader said of each lesion.
+    """A model's or a reader's prediction for each lesion.
 
     Attributes:
         score: Ranks the lesions; higher is more likely positive.
-        called: Whether the call was positive.
+        called: Whether the prediction was positive.
         probability: Of the positive outcome, if it gives one.
-        instability: For out-of-fold calls, the share of the scores' variance that is owed to which
-            patients happened to be fitted on. It widens the intervals.
+        instability: Out of fold, the share of the scores' variance that is due to the choice of
+            training patients. It widens the intervals.
     """
 
     score: Floats
@@ -32,7 +32,7 @@ class Calls:
 
     @classmethod
     def at(cls, probability: ArrayLike, threshold: float) -> "Calls":
-        """The calls of one model at its frozen threshold."""
+        """The predictions of one model at its fixed threshold."""
         values = np.asarray(probability, float)
         if not ((values >= 0) & (values <= 1)).all():
             raise ValueError("every lesion needs a probability from 0 to 1")
@@ -64,7 +64,7 @@ class Performance:
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """One set of calls minus another, on the same lesions."""
+    """One set of predictions minus another, on the same lesions."""
 
     auc: Difference
     accuracy: Difference
@@ -100,9 +100,8 @@ def compare(truth: ArrayLike, first: Calls, second: Calls, patients: ArrayLike) 
     """The first minus the second."""
     positive, owners = np.asarray(truth, bool), np.asarray(patients)
     one, other = first.called == positive, second.called == positive
-    widening = 1 + _AUC_WIDENING * max(first.instability, second.instability)
     return Comparison(
-        auc=auc_difference(positive, first.score, second.score, owners, widening),
+        auc=auc_difference(positive, first.score, second.score, owners),
         accuracy=mcnemar(one, other, owners),
         sensitivity=mcnemar(one[positive], other[positive], owners[positive]),
         specificity=mcnemar(one[~positive], other[~positive], owners[~positive]),

@@ -16,7 +16,7 @@ from fitting.performance import Calls, Comparison, Performance, compare, measure
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """An entry for each call that a reader made. `lesion` is an index into the cohort."""
+    """An entry for each reading of a lesion. `lesion` is an index into the cohort."""
 
     lesion: Indices
     reader: NDArray[np.str_]
@@ -37,7 +37,7 @@ class Reader:
 
 @dataclass(frozen=True)
 class Assistance:
-    """The share of right calls in each arm, and the odds of a right call with help over without."""
+    """The share of correct readings in each arm, and the odds ratio of assisted to unassisted."""
 
     measure: str
     unassisted: float
@@ -48,7 +48,7 @@ class Assistance:
 
 @dataclass(frozen=True)
 class Agreement:
-    """Fleiss' kappa in one arm, over the lesions that all its readers called."""
+    """Fleiss' kappa in one arm, over the lesions that all its readers read."""
 
     assisted: bool
     readers: int
@@ -66,10 +66,10 @@ class ReaderStudy:
 def reader_study(
     truth: ArrayLike, calls: Calls, patients: ArrayLike, readings: Readings
 ) -> ReaderStudy:
-    """Analyse a reader study. Its intervals hold for these readers, not for readers at large.
+    """Analyse a reader study. Its intervals hold for these readers, not for readers in general.
 
     Raises:
-        ValueError: A reader called a lesion twice in one arm.
+        ValueError: A reader read a lesion twice in one arm.
     """
     lesion, reader = readings.lesion, number(readings.reader)
     if len(np.unique(np.c_[lesion, reader, readings.assisted], axis=0)) < len(lesion):
@@ -89,7 +89,7 @@ def reader_study(
         for helped, arm in arms.items()
         if (own := arm & (readings.reader == name)).any()
     )
-    # A reader in one arm only would pass their own skill off as the effect of assistance.
+    # A reader in one arm only would confound their own skill with the effect of assistance.
     crossed = np.isin(reader, np.intersect1d(reader[arms[False]], reader[arms[True]]))
     right = readings.called == positive
     among = {"accuracy": crossed, "sensitivity": positive, "specificity": ~positive}
@@ -115,7 +115,7 @@ def _assistance(name: str, right: Flags, assisted: Flags, patients: NDArray) -> 
     design = np.c_[np.ones(len(right)), assisted]
     fit = GEE(right.astype(float), design, number(patients), family=Binomial()).fit()
     effect, noise = fit.params[1], fit.cov_params()[1, 1] * size / (size - 1)
-    if noise < 1e-12:  # No patient's calls changed, or every patient's changed alike.
+    if noise < 1e-12:  # No patient's readings changed, or every patient's changed alike.
         return Assistance(name, *shares, Estimate(float(np.exp(effect))), None)
     reach = stats.t.ppf(0.975, size - 1) * np.sqrt(noise)
     ratio = Estimate(*np.exp([effect, effect - reach, effect + reach]).tolist())

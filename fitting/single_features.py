@@ -1,4 +1,4 @@
-"""What each feature achieves alone, and how much a model leans on it."""
+"""What each feature achieves alone, and how much a model depends on it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ _FOLDS = 10
 class FeatureAlone:
     """One feature as a test: positive above `cut_off` if `direction` is 1, below it if -1.
 
-    The direction and cut-off are those of the whole cohort, but each lesion is called by the ones
+    The direction and cut-off are those of the whole cohort, but each lesion is classed by the ones
     chosen without its fold. The AUC needs no cut-off and is that of the values themselves.
     """
 

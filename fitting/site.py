@@ -6,6 +6,7 @@ import numpy as np
 
 from fitting.boosting import fit_steps
 from fitting.cases import MIN_PATIENTS, Cases, FittingError, Indices
+from fitting.logistic import SENSITIVITY
 from fitting.model import Input, Outcome, OutcomeModel, Specification
 from fitting.step_functions import Steps
 
@@ -19,7 +20,7 @@ _WIDER_KNOWN = 0.8
 
 @dataclass(frozen=True, kw_only=True)
 class SiteFit:
-    """A fitted model, and how it came about.
+    """A fitted model, and how it was fitted.
 
     Attributes:
         model: The prior, the new stumps and the calibration, as one set of trees.
@@ -76,18 +77,20 @@ def fit_site(
     outcome: Outcome,
     fitted_on: str,
     prior: OutcomeModel | None = None,
+    sensitivity: float = SENSITIVITY,
     seed: int = 0,
 ) -> SiteFit:
-    """Fit on all the cases; `cross_validate` says how good the result is.
+    """Fit on all the cases; `cross_validate` estimates the result's performance.
 
-    The prior lends its directions and its way of pooling frames. Without one, no feature has a
-    direction, and frames are pooled by their mean.
+    The model takes the prior's directions and way of pooling frames. Without a prior, no feature
+    has a direction, and frames are pooled by their mean. The threshold is set for `sensitivity`.
 
     Raises:
         FittingError: Too few events, or no feature tells one lesion from another.
     """
     start = Start.of(cases, prior)
-    fitted, table = fit_steps(start.cases, start.prior, start.directions, seed), start.cases.table
+    fitted = fit_steps(start.cases, start.prior, start.directions, seed, sensitivity)
+    table = start.cases.table
     if not len(fitted.steps):
         raise FittingError(
             "No model was fitted: no feature is known in all these lesions and differs among them."
@@ -99,7 +102,7 @@ def fit_site(
             replace(item, weighted=index in used) for index, item in enumerate(start.inputs)
         ),
         outcome=outcome,
-        threshold=threshold(cases),
+        threshold=fitted.threshold,
         fitted_on=fitted_on if fitted.added else f"{fitted_on} {ONLY_RECALIBRATED}",
     )
     method = (
@@ -122,14 +125,6 @@ def fit_site(
     )
 
 
-def threshold(cases: Cases) -> float:
-    """The prevalence: for calibrated probabilities, the cut with the best Youden's index.
-
-    Searching the ROC curve for it instead would follow the few lesions that lie near the cut.
-    """
-    return float(cases.truth.mean())
-
-
 def _fit_wider(start: Start, prior: OutcomeModel | None, seed: int) -> Steps:
     """The wider outcome among lesions that are not positive; no steps if the labels are too few."""
     others = start.cases[~start.cases.truth]
@@ -137,5 +132,5 @@ def _fit_wider(start: Start, prior: OutcomeModel | None, seed: int) -> Steps:
     cases = replace(others, truth=others.wider == 1)[known]
     if known.mean() < _WIDER_KNOWN or cases.fewest_patients() < MIN_PATIENTS:
         return Steps.none()
-    steps = Steps.from_trees(prior.wider_trees or "") if prior else Steps.none()
+    steps = Steps.from_trees(prior.wider_trees) if prior and prior.wider_trees else Steps.none()
     return fit_steps(cases, steps, start.directions, seed).steps

@@ -1,16 +1,12 @@
-"""Additive log-odds as a sum of steps: what stumps are, in a form that can be scaled and added."""
+"""Log-odds as a sum of steps: LightGBM's stumps, in a form that can be scaled and added."""
 
-import re
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
+import lightgbm
 import numpy as np
 
 from fitting.cases import FittingError, Flags, Floats, Indices
-
-_TREE = re.compile(
-    r"^split_feature=(.*)\n.*\nthreshold=(.*)\n(?:.*\n){3}leaf_value=(.*)$", re.MULTILINE
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,19 +23,23 @@ class Steps:
         return cls(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
 
     @classmethod
-    def from_trees(cls, text: str) -> "Steps":
-        """Read LightGBM's text, a step for each stump in order.
+    def from_trees(cls, trees: str | lightgbm.Booster) -> "Steps":
+        """Read a LightGBM model or its text: a step for each stump, in order.
 
         Raises:
             FittingError: A tree is deeper than a stump.
         """
+        booster = lightgbm.Booster(model_str=trees) if isinstance(trees, str) else trees
         steps, base = [], 0.0
-        for feature, cut, leaves in _TREE.findall(text):
-            low, *high = map(float, leaves.split())
-            if len(high) > 1:
+        for tree in booster.dump_model()["tree_info"]:
+            root = tree["tree_structure"]
+            if tree["num_leaves"] > 2:
                 raise FittingError("Fitting can only start from a model whose trees are stumps.")
+            low = root.get("left_child", root)["leaf_value"]
             base += low
-            steps += [(int(feature), float(cut), value - low) for value in high]
+            if tree["num_leaves"] == 2:
+                rise = root["right_child"]["leaf_value"] - low
+                steps.append((root["split_feature"], root["threshold"], rise))
         features, cuts, rises = np.array(steps).reshape(-1, 3).T
         return cls(features.astype(np.int64), cuts, rises, base)
 
@@ -54,7 +54,7 @@ class Steps:
             f"max_feature_idx={table.shape[1] - 1}",
             "objective=binary sigmoid:1",
             "feature_names=" + " ".join(f"Column_{index}" for index in range(table.shape[1])),
-            "feature_infos=" + " ".join(map(self._span, range(table.shape[1]), table.T)),
+            "feature_infos=" + " ".join(map(self._rounded_range, range(table.shape[1]), table.T)),
         ]
         trees = []
         for index, above in enumerate(self._above(table).sum(0).tolist()):
@@ -105,7 +105,7 @@ class Steps:
     def _above(self, table: Floats) -> Flags:
         return table[:, self.feature] > self.cut
 
-    def _span(self, feature: int, column: Floats) -> str:
+    def _rounded_range(self, feature: int, column: Floats) -> str:
         """A range that holds the values and the cuts, rounded so that it is no patient's value."""
         cuts = self.cut[self.feature == feature]
         if not len(cuts):

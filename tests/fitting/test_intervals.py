@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats import contingency_tables
 
@@ -65,7 +66,18 @@ def test_equal_scores_do_not_differ():
     score = np.arange(20.0)
     found = auc_difference(score > 12, score, 2 * score, np.arange(20))
     assert (found.value, found.p) == (0, 1)
-    assert found.low < 0 < found.high
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_the_auc_difference_is_delongs_test_on_patients(copies):
+    rng, truth = np.random.default_rng(0), np.arange(40) < 9
+    scores = rng.normal([[2.0], [0.7]] * truth).round(1)
+    wins = (np.sign(scores[:, truth, None] - scores[:, None, ~truth]) + 1) / 2
+    covariance = np.cov(wins.mean(2)) / 9 + np.cov(wins.mean(1)) / 31
+    gap, error = wins[0].mean() - wins[1].mean(), ([1, -1] @ covariance @ [1, -1]) ** 0.5
+    found = auc_difference(*(v.repeat(copies) for v in (truth, *scores, np.arange(40))))
+    assert (found.value, found.p) == pytest.approx((gap, 2 * stats.norm.sf(abs(gap) / error)))
+    assert found.low == pytest.approx(gap - 1.96 * error, abs=1e-4)
 
 
 @pytest.mark.parametrize("setting", [SETTINGS[1], SETTINGS[3], SETTINGS[4]])

@@ -112,3 +112,19 @@ def test_a_finding_in_few_lesions_can_be_learnt():
 def test_scoring_does_not_load_the_statistics():
     code = "import fitting, sys; assert not {'scipy', 'sklearn', 'lightgbm'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("wanted", [{}, {"sensitivity": 0.6}])
+def test_the_threshold_gives_its_sensitivity_in_new_patients(wanted):
+    fresh, found = plain_cohort(2000, 1, 99, signal=0.6), []
+    for seed in range(6):
+        cases = plain_cohort(150, 1, seed, signal=0.6)
+        model = fit_site(cases, outcome=Outcome("no", "yes"), fitted_on="", **wanted).model
+        risk = special.expit(Steps.from_trees(model.trees).logit(fresh.table[fresh.truth]))
+        found.append(np.mean(risk >= model.specification.threshold))
+    assert np.mean(found) == pytest.approx(wanted.get("sensitivity", 0.85), abs=0.06)
+
+
+def test_a_sensitivity_in_percent_is_refused():
+    with pytest.raises(FittingError, match="between 0 and 1"):
+        fit_site(plain_cohort(40, 1, 0), outcome=Outcome("no", "yes"), fitted_on="", sensitivity=85)
