@@ -1,4 +1,4 @@
-"""Pictures as RGB arrays, and masks as integer arrays."""
+"""Read images as RGB arrays, and masks as integer arrays."""
 
 from typing import Any
 
@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from idps.errors import InputError
-from idps.inputs.stills import ImageSource, check_size, decode
+from idps.inputs.raster import check_size, is_zero_filled, with_square_pixels
+from idps.inputs.stills import DAMAGED, ImageSource, Still, decode
 
 _WIDE_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _JPEG_NOISE = 32
@@ -15,7 +16,7 @@ _MOST_MID_TONES = 0.2  # of all pixels; a mask has them only along its edges
 
 
 def read_image(source: ImageSource) -> NDArray[np.uint8]:
-    """Read a JPEG, PNG, BMP, TIFF or DICOM still as upright RGB, height × width × 3.
+    """Read a still as upright RGB with square pixels, height × width × 3.
 
     Transparent pixels are laid over black. 16-bit samples are scaled from 8, 10, 12 or 16 bits,
     the fewest that hold the brightest one. An array is uint8 or uint16, and grey, RGB or RGBA.
@@ -24,20 +25,26 @@ def read_image(source: ImageSource) -> NDArray[np.uint8]:
     Raises:
         InputError: With the cause, and never a path or file name.
     """
-    picture = decode(source)
-    pixels = _colours(picture) if isinstance(picture, Image.Image) else picture
-    pixels = _with_channels(pixels)
+    return to_rgb(decode(source))
+
+
+def to_rgb(still: Still) -> NDArray[np.uint8]:
+    """Convert a decoded image as `read_image` describes."""
+    pixels = _with_channels(_colours(still.pixels))
     if pixels.dtype.kind != "u" or pixels.itemsize > 2:
         raise InputError(f"pixels must be uint8 (0 to 255) or uint16, not {pixels.dtype}")
     colour, alpha = _split_alpha(pixels)
+    if still.row_order and is_zero_filled(colour[:: still.row_order]):
+        raise InputError(DAMAGED)
     colour = _to_8_bits(colour)
     if alpha is not None:
         colour = ((colour * _to_8_bits(alpha).astype(np.uint16) + 127) // 255).astype(np.uint8)
-    return np.ascontiguousarray(colour if colour.shape[2] == 3 else colour.repeat(3, axis=2))
+    rgb = np.ascontiguousarray(colour if colour.shape[2] == 3 else colour.repeat(3, axis=2))
+    return with_square_pixels(rgb, still.aspect)
 
 
-def read_mask(source: ImageSource) -> NDArray[np.integer]:
-    """Read a mask as upright integers, height × width, in which non-zero is vessel.
+def read_mask(source: ImageSource | Still) -> NDArray[np.integer]:
+    """Read a mask as upright integers with square pixels, in which non-zero is vessel.
 
     Palette indices and grey values are kept. Of colours the brightest channel is kept, and
     transparent pixels are 0. A JPEG is cut at half its brightest value, into 0 and 1, because
@@ -46,20 +53,24 @@ def read_mask(source: ImageSource) -> NDArray[np.integer]:
     Raises:
         InputError: With the cause, and never a path or file name.
     """
-    picture = decode(source)
-    if isinstance(picture, Image.Image):
-        original = source if isinstance(source, Image.Image) else picture
-        if original.format in ("JPEG", "MPO") or picture.info.get("compression") == "jpeg":
-            grey = np.asarray(picture.convert("L"))
-            peak = int(grey.max())
-            if 0 < peak < _JPEG_NOISE // 2:
-                raise InputError("the mask's values are too faint to survive JPEG; save it as PNG")
-            if ((grey > peak // 4) & (grey < 3 * peak // 4)).mean() > _MOST_MID_TONES:
-                raise InputError("this JPEG is a photograph or has several labels; give a PNG mask")
-            return (grey > peak // 2).astype(np.uint8)
-        as_stored = picture.mode in ("1", "L", "LA", "P", "PA", *_WIDE_MODES)
-        picture = np.asarray(picture) if as_stored else _colours(picture)
-    pixels = _with_channels(picture)
+    still = source if isinstance(source, Still) else decode(source)
+    mask = _jpeg_mask(still) if still.is_jpeg else _lossless_mask(still.pixels)
+    return with_square_pixels(mask, still.aspect, labels=True)
+
+
+def _jpeg_mask(still: Still) -> NDArray[np.uint8]:
+    grey = np.asarray(Image.fromarray(_colours(still.pixels)).convert("L"))
+    peak = int(grey.max())
+    if 0 < peak < _JPEG_NOISE // 2:
+        raise InputError("the mask's values are too faint to survive JPEG; save it as PNG")
+    if ((grey > peak // 4) & (grey < 3 * peak // 4)).mean() > _MOST_MID_TONES:
+        raise InputError("this JPEG is a photograph or has several labels; give a PNG mask")
+    return (grey > peak // 2).astype(np.uint8)
+
+
+def _lossless_mask(image: Image.Image | NDArray[Any]) -> NDArray[np.integer]:
+    as_stored = getattr(image, "mode", None) in ("1", "L", "LA", "P", "PA", *_WIDE_MODES)
+    pixels = _with_channels(np.asarray(image) if as_stored else _colours(image))
     if pixels.dtype.kind == "b":
         pixels = np.where(pixels, np.uint8(1), np.uint8(0))
     elif pixels.dtype.kind == "f" and (np.abs(pixels) < 2**31).all() and not (pixels % 1).any():
@@ -75,7 +86,9 @@ def read_mask(source: ImageSource) -> NDArray[np.integer]:
     return painted if painted.any() else alpha[..., 0]
 
 
-def _colours(image: Image.Image) -> NDArray[Any]:
+def _colours(image: Image.Image | NDArray[Any]) -> NDArray[Any]:
+    if isinstance(image, np.ndarray):
+        return image
     if image.mode in _WIDE_MODES:
         pixels = np.asarray(image)
         fits = pixels.dtype.kind == "i" and pixels.min() >= 0 and pixels.max() < 2**16

@@ -1,76 +1,122 @@
-"""Tell a whole JPEG from a damaged one that still decodes.
+"""Decode JPEG with libjpeg-turbo, and fail on its warnings about missing or surplus data.
 
-libjpeg paints whatever a file lacks in grey, and takes padding for picture data. It only warns,
-and Pillow drops the warning. So a suspect file is decoded again with its tail replaced: a whole
-file depends on its last bytes and on nothing after them.
+Pillow drops those warnings, and paints what a file lacks in grey.
 """
 
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
 from PIL import Image
 
-_END = b"\xff\xd9"
-_START_OF_SCAN = 0xDA
+from idps.errors import InputError
+
+_START, _END = b"\xff\xd8", b"\xff\xd9"
+_SCAN, _PROGRESSIVE, _SEQUENTIAL, _JFIF, _ADOBE = 0xDA, 0xC2, (0xC0, 0xC1), 0xE0, 0xEE
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
-_NOISE = bytes(range(101, 165))
-# With restart markers the decoder skips to the one it expects, so all eight are offered.
-_PROBE = _NOISE + b"".join(bytes([0xFF, 0xD0 + n]) + _NOISE for n in range(8)) + _END
-_EMPTY_SECTOR = bytes(512)
-_LAST_BYTES = 16
+_FURTHER_IMAGE = re.compile(rb"\xff\xd8\xff[\xc0\xc4\xdb\xe0-\xef\xfe]")
+_DAMAGED = "the JPEG is cut off or damaged; copy or export it again"
 
 
-def is_whole(data: bytes, image: Image.Image) -> bool:
-    """Whether `image`, as decoded from the JPEG `data` and not yet turned, is all there."""
-    first_scan = next(_scans(data), 0)
-    progressive = bool(image.info.get("progressive"))
-    ends_grey = set(np.ravel(image.getpixel((-1, -1)) or 0)) <= {127, 128}
-    if not (progressive or ends_grey or data.find(_EMPTY_SECTOR, first_scan) >= 0):
-        return True
-    if progressive and not _has_all_scans(data, len(image.getbands())):
-        return False
+class _Segment(NamedTuple):
+    """A marker's code, and the positions of the marker, its trailing data and the next marker."""
 
-    pixels: NDArray[np.uint8] = np.asarray(image)
-
-    def needs_bytes_from(position: int) -> bool:
-        try:
-            with Image.open(io.BytesIO(data[:position] + _PROBE), formats=["JPEG"]) as probed:
-                return not np.array_equal(np.asarray(probed), pixels)
-        except OSError:
-            return True
-
-    marker = data.find(_END, first_scan)
-    end = len(data[: marker if marker >= 0 else None].rstrip(b"\xff"))
-    unpadded = len(data[:end].rstrip(b"\x00"))
-    if needs_bytes_from(end):
-        return False
-    if progressive and data.find(_EMPTY_SECTOR, first_scan, end) < 0:
-        return True
-    # Black compresses to zero bytes too, but then the decoder uses every one of them.
-    return needs_bytes_from(end - _LAST_BYTES) or (
-        not needs_bytes_from(unpadded + 1) and needs_bytes_from(unpadded - _LAST_BYTES)
-    )
+    code: int
+    start: int
+    data: int
+    end: int
 
 
-def _scans(data: bytes) -> Iterator[int]:
-    """Where each scan's header starts. Segments are stepped over, as they may hold thumbnails."""
-    position = 2
-    while (marker := _MARKER.search(data, position)) and marker[0] != _END:
-        start = marker.end()
-        if data[start - 1] == _START_OF_SCAN:
-            yield start
-        position = start + int.from_bytes(data[start : start + 2])
+def decode_jpeg(data: bytes, mode: str) -> NDArray[np.uint8]:
+    """Decode the first image in `data`, whose Pillow mode is `mode`, as RGB or grey.
+
+    Raises:
+        InputError: It is cut off or damaged.
+    """
+    segments = list(_segments(data))
+    if any(segment.code == _PROGRESSIVE for segment in segments):
+        _check_scans(data, segments, Image.getmodebands(mode))
+    for attempt in _with_less_padding(data, segments):
+        with suppress(ValueError):
+            pixels = simplejpeg.decode_jpeg(attempt, {"L": "GRAY"}.get(mode, mode), strict=True)
+            if mode == "CMYK":  # Adobe stores the inks inverted.
+                return np.asarray(
+                    Image.frombytes(mode, pixels.shape[1::-1], ~pixels).convert("RGB")
+                )
+            return pixels[..., 0] if mode == "L" else pixels
+    if _has_unusual_sampling(data):
+        with Image.open(io.BytesIO(data), formats=["JPEG"]) as image:
+            return np.asarray(image.convert("RGB"))
+    raise InputError(_DAMAGED)
 
 
-def _has_all_scans(data: bytes, channels: int) -> bool:
-    """Whether a progressive file brings all 64 coefficients of each channel to their last bit."""
+def has_further_image(data: bytes, size: tuple[int, int]) -> bool:
+    """Whether another JPEG follows the first. One of at most half its `size` is a preview."""
+    end = max((segment.end for segment in _segments(data)), default=2)
+    for found in _FURTHER_IMAGE.finditer(data, end):
+        with suppress(ValueError):
+            height, width, *_ = simplejpeg.decode_jpeg_header(
+                memoryview(data)[found.start() :], strict=False
+            )
+            if max(height, width) > max(size) / 2:
+                return True
+    return False
+
+
+def _segments(data: bytes) -> Iterator[_Segment]:
+    """Step over each segment, since one may hold a thumbnail with markers of its own."""
+    marker = _MARKER.search(data, 2)
+    while marker and marker[0] != _END:
+        start = marker.start()
+        after = start + 2 + int.from_bytes(data[start + 2 : start + 4])
+        marker = _MARKER.search(data, after)
+        yield _Segment(data[start + 1], start, after, marker.start() if marker else len(data))
+
+
+def _with_less_padding(data: bytes, segments: list[_Segment]) -> Iterator[bytes]:
+    """Yield the file, and then copies without the harmless faults that libjpeg also warns of.
+
+    Padding is a run of one byte after the last scan. The scan's own last bytes may have that
+    value too. A file that was cut off and then padded lacks data in every copy.
+    """
+    yield data
+    sequential = any(segment.code in _SEQUENTIAL for segment in segments)
+    for kept in range(3):
+        parts = [_START]
+        for code, start, after, end in segments:
+            header, scan = data[start:after], data[after:end].rstrip(b"\xff")
+            if code == _SCAN:
+                header = header[:-3] + b"\x00\x3f\x00" if sequential else header
+                is_last = start == segments[-1].start
+                parts += [header, scan[: len(scan.rstrip(scan[-1:])) + kept] if is_last else scan]
+            elif code == _JFIF and header[4:9] == b"JFIF\0":
+                parts += [header[:9], b"\x01", header[10:]]  # the only known version
+            elif code < _JFIF or code == _ADOBE:
+                parts.append(header)
+        yield b"".join([*parts, _END])
+
+
+def _check_scans(data: bytes, segments: list[_Segment], channels: int) -> None:
+    """libjpeg does not warn when a progressive file lacks whole scans."""
     finished: set[tuple[int, int]] = set()
-    for start in _scans(data):
-        header = data[start + 3 : start + int.from_bytes(data[start : start + 2])]
-        if len(header) >= 5 and header[-1] & 0x0F == 0:
+    for code, start, after, _ in segments:
+        header = data[start + 5 : after]
+        if code == _SCAN and len(header) >= 5 and header[-1] & 0x0F == 0:
             band = range(header[-3], header[-2] + 1)
             finished.update((channel, k) for channel in header[:-3:2] for k in band)
-    return len(finished) >= 64 * channels
+    if len(finished) < 64 * channels:
+        raise InputError(_DAMAGED)
+
+
+def _has_unusual_sampling(data: bytes) -> bool:
+    """Whether its chroma sampling is legal but has no name, which simplejpeg refuses."""
+    try:
+        simplejpeg.decode_jpeg_header(data)
+    except ValueError as error:
+        return "subsampling" in str(error)
+    return False

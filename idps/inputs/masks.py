@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from idps.errors import InputError
-from idps.inputs.images import read_image, read_mask
-from idps.inputs.stills import decode
+from idps.inputs.images import read_mask, to_rgb
+from idps.inputs.raster import with_square_pixels
+from idps.inputs.stills import Still, decode
 
 _OTHER_FORMATS = {
     **dict.fromkeys((".nrrd", ".nhdr"), "NRRD"),
@@ -81,11 +82,12 @@ def load_mask(path: Path, palette: Mapping[Any, tuple[int, int, int]]) -> Mask:
     """
     if reason := _unsupported(path):
         raise InputError(reason)
-    image = decode(path)
-    numbers = read_mask(image)
+    still = decode(path)
+    image, lossy, numbers = still.pixels, still.is_jpeg, read_mask(still)
     mode = image.mode if isinstance(image, Image.Image) else "L" if image.ndim == 2 else "RGB"
-    lossy = getattr(image, "format", None) in ("JPEG", "MPO")
-    rgb = read_image(image) if lossy or mode not in _GREY_MODES else None
+    rgb = None
+    if lossy or mode not in _GREY_MODES:
+        rgb = with_square_pixels(to_rgb(Still(image)), still.aspect, labels=True)
     if rgb is not None and not np.ptp(rgb):  # black strokes on a transparent layer
         rgb = None
     if rgb is None or lossy:

@@ -1,6 +1,7 @@
-"""The user's files as bytes, so that what is hashed is what is scored."""
+"""Read and hash the user's files, so that the bytes that are hashed are those that are scored."""
 
 import hashlib
+import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,24 +12,27 @@ from numpy.typing import NDArray
 from idps.errors import InputError
 from idps.inputs.field.detection import Field
 from idps.inputs.field.view import View
+from idps.inputs.files import file_state, open_file, unreadable
 from idps.inputs.images import read_image
 from idps.inputs.recording import read_shot
 
-_READ_UNSEEN_BYTES = 32 * 2**20
+_CHECK_FIRST_BYTES = 32 * 2**20
 
 
 def read_original(path: Path) -> bytes:
-    """A picture file's content.
+    """Return an image file's content.
 
     Raises:
         InputError: With the cause, and never a path or file name.
     """
     try:
-        if not path.is_file() or path.stat().st_size > _READ_UNSEEN_BYTES:
-            read_image(path)  # Refuses a pipe, or a video of gigabytes, by its first bytes.
-        return path.read_bytes()
+        with open_file(path) as file:
+            if file.seek(0, os.SEEK_END) > _CHECK_FIRST_BYTES:
+                read_image(path)  # Refuses a video of gigabytes by its first bytes.
+            file.seek(0)
+            return file.read()
     except OSError as error:
-        raise _unreadable(error) from error
+        raise unreadable(error) from error
 
 
 def content_hash(content: bytes) -> str:
@@ -36,32 +40,31 @@ def content_hash(content: bytes) -> str:
 
 
 def picture_digest(view: View) -> str:
-    """The same for the same pixels, whatever file they came in."""
+    """Return a hash of the pixels, which does not depend on the file that held them."""
     return content_hash(view.picture[::4, ::4].tobytes())
 
 
 def field_digest(rgb: NDArray[np.uint8], field: Field) -> str:
-    """The same as `picture_digest` in purpose, for a frame whose view is never cut."""
+    """Return such a hash for a frame that is rejected before its view is cut out."""
     left, top, right, bottom = field.box
     return content_hash(rgb[top:bottom:16, left:right:16].tobytes())
 
 
 def file_hash(path: Path) -> str:
-    """The `content_hash` of a file of any size. It is read again only if it may have changed.
+    """Return the `content_hash` of a file of any size. It is cached until the file changes.
 
     Raises:
         InputError: With the cause, and never a path or file name.
     """
     try:
-        state = path.stat()
-        return _hash_of(path, state.st_size, state.st_mtime_ns, state.st_ctime_ns, state.st_ino)
+        return _hash_of(path, file_state(path))
     except OSError as error:
-        raise _unreadable(error) from error
+        raise unreadable(error) from error
 
 
 @dataclass(frozen=True, slots=True)
 class Original:
-    """Reads the picture that was scored. Another one would sit wrongly under its overlays.
+    """Reads the scored image again, and fails if it changed, since its overlays would not fit.
 
     `place` is the frame's index and time, in a file of several.
     """
@@ -85,10 +88,6 @@ class Original:
 
 
 @lru_cache(maxsize=1024)
-def _hash_of(path: Path, *_state: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _unreadable(error: OSError) -> InputError:
-    return InputError(f"the file cannot be read: {error.strerror}")
+def _hash_of(path: Path, _state: tuple[int, ...]) -> str:
+    with open_file(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]

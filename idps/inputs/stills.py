@@ -1,19 +1,26 @@
-"""Open a still by its content, and turn every way that can fail into an `InputError`."""
+"""Decode a still by its content, and turn every failure into an `InputError`."""
 
 import io
 import os
+import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeAlias, TypeGuard
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
 
 from idps.errors import InputError
-from idps.inputs.jpeg import is_whole
-from idps.inputs.signatures import HEAD_BYTES, sniff
+from idps.inputs.files import open_file, unreadable
+from idps.inputs.formats import HEAD_BYTES, is_archive, is_zip, sniff
+from idps.inputs.jpeg import decode_jpeg, has_further_image
+from idps.inputs.raster import MAX_PIXELS, TOO_LARGE, check_size, pixel_aspect
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -22,31 +29,38 @@ if TYPE_CHECKING:
 else:  # Importing pydicom would slow every start.
     ImageSource = bytes | str | os.PathLike[str] | Image.Image | np.ndarray
 
-MAX_PIXELS = 64_000_000
+DAMAGED = "the image is cut off or damaged; copy or export it again"
+
 _MAX_BYTES = 8 * MAX_PIXELS + 2**24  # uncompressed 16-bit RGBA, and its tags
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF")
-_TOO_LARGE = f"the picture has over {MAX_PIXELS // 10**6} megapixels, which is the limit"
-_UNSUPPORTED = [
-    (4, (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypavif"), "HEIF"),
-    (8, (b"WEBP",), "WebP"),
-    (0, (b"GIF8",), "GIF"),
-]
+# Pillow's raster formats, the commonest first. It would run another program for EPS.
+_FORMATS = (
+    *("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "PSD", "QOI", "DIB"),
+    *("PCX", "DCX", "SGI", "SUN", "DDS", "ICO", "ICNS", "FITS", "PIXAR", "XPM", "IM", "PCD", "TGA"),
+)
+_JOINED = {  # where a second file starts
+    "PNG": re.compile(rb"IEND.{4,8}\x89PNG", re.DOTALL),
+    "BMP": re.compile(rb"BM.{4}\0{4}..\0\0[\x28\x6c\x7c]\0{3}", re.DOTALL),
+    "PPM": re.compile(rb"P[56]\s+\d+\s+\d+\s+\d+\s"),
+}
+# Their decoders take zeros for data. A whole file ends in these bytes, or at least not in zeros.
+_ENDINGS = {"PNG": b"IEND\xaeB`\x82", "GIF": b";", "JPEG2000": b"\xff\xd9", "WEBP": (), "AVIF": ()}
+_PREVIEW_OR_MASK = 0b101  # of TIFF's NewSubfileType
 
 
-def check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise InputError(_TOO_LARGE)
-    if width * height == 0:
-        raise InputError("the picture has no pixels")
+class Still(NamedTuple):
+    """An upright image as it was decoded.
 
+    Attributes:
+        pixels: An array where Pillow was not the decoder, or lacks the bit depth.
+        aspect: A pixel's width over its height.
+        is_jpeg: Whether it was compressed as JPEG.
+        row_order: If it was stored uncompressed, 1 from the top down or -1 from the bottom up.
+    """
 
-def open_file(path: Path) -> BinaryIO:
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError("this is a folder or a device, not a picture")
-        return path.open("rb")
-    except OSError as error:
-        raise InputError(f"the file cannot be read: {error.strerror}") from error
+    pixels: Image.Image | NDArray[Any]
+    aspect: float = 1.0
+    is_jpeg: bool = False
+    row_order: int | None = None
 
 
 def is_dataset(source: object) -> "TypeGuard[Dataset]":
@@ -54,10 +68,10 @@ def is_dataset(source: object) -> "TypeGuard[Dataset]":
     return isinstance(source, getattr(sys.modules.get("pydicom"), "Dataset", ()))
 
 
-def decode(source: ImageSource) -> Image.Image | NDArray[Any]:
-    """The upright picture. An array stays one, and so does 16-bit colour, which Pillow lacks."""
+def decode(source: ImageSource) -> Still:
+    """Decode a source that holds one image."""
     if isinstance(source, np.ndarray):
-        return source
+        return Still(source)
     if is_dataset(source):
         return _decode_dicom(source)
     if not isinstance(source, bytes | str | os.PathLike | Image.Image):
@@ -65,84 +79,186 @@ def decode(source: ImageSource) -> Image.Image | NDArray[Any]:
             "expected a path, bytes, a PIL image, a pydicom Dataset or an array, "
             f"not {type(source).__name__}"
         )
-    try:
+    with _reading():
         if isinstance(source, Image.Image):
             check_size(*source.size)
+            aspect, is_jpeg = _upright_aspect(source, b""), _is_jpeg(source)
             source.load()
-            return ImageOps.exif_transpose(source)
-        if isinstance(source, bytes):
-            return _decode_stream(io.BytesIO(source))
-        with open_file(Path(source)) as stream:
+            return Still(ImageOps.exif_transpose(source), aspect, is_jpeg)
+        with io.BytesIO(source) if isinstance(source, bytes) else open_file(Path(source)) as stream:
             return _decode_stream(stream)
+
+
+def decode_pages(stream: BinaryIO, first: int) -> Iterator[Still]:
+    """Decode the pages or animation frames of a file, from number `first` on."""
+    with _reading():
+        head = stream.read(HEAD_BYTES)
+        image = Image.open(stream, formats=_FORMATS)
+        for page in _pages(image)[first:]:
+            image.seek(page)
+            yield _decode_page(image, stream, head)
+        if image.format in _ENDINGS:
+            _check_end(image, _content(stream, 0))
+
+
+def inspect(stream: BinaryIO, head: bytes) -> tuple[int, float] | None:
+    """Return the number of pages and the pixel aspect, or None if Pillow lacks the format."""
+    with _reading():
+        try:
+            image = Image.open(stream, formats=_FORMATS)
+        except UnidentifiedImageError:
+            return None
+        return len(_pages(image)), _aspect(image, head)
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
     except (InputError, MemoryError):
         raise
     except Image.DecompressionBombError as error:
-        raise InputError(_TOO_LARGE) from error
+        raise InputError(TOO_LARGE) from error
     except Exception as error:  # Pillow's parsers raise a dozen types on damaged files.
-        # The error's own text may hold the path, so only the system's reason is passed on.
         if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"the file cannot be read: {error.strerror}") from error
-        raise InputError("the picture is cut off or damaged; copy or export it again") from error
+            raise unreadable(error) from error
+        raise InputError(DAMAGED) from error
 
 
-def _decode_dicom(source: "BinaryIO | Dataset") -> NDArray[np.uint8]:
+def _decode_dicom(source: "BinaryIO | Dataset") -> Still:
     from idps.inputs.dicom.pixels import read_still
 
-    return read_still(source)
+    return Still(read_still(source))
 
 
-def _decode_stream(stream: BinaryIO) -> Image.Image | NDArray[Any]:
+def _decode_stream(stream: BinaryIO) -> Still:
     head = stream.read(HEAD_BYTES)
     if sniff(head) == "dicom":
         return _decode_dicom(stream)
     try:
         image = Image.open(stream, formats=_FORMATS)
     except UnidentifiedImageError:
-        raise InputError(_why_unknown(head)) from None
+        return _decode_other(stream, head)
     check_size(*image.size)
-    _check_single(image)
-    if stream.seek(0, os.SEEK_END) > _MAX_BYTES:
-        raise InputError(f"the file is over {_MAX_BYTES // 10**6} MB, too large for one picture")
+    if (pages := len(_pages(image))) > 1:
+        raise InputError(f"the file holds {pages} pages, not one image; score it as a lesion")
+    _check_end(image, _content(stream, 0))
+    return _decode_page(image, stream, head)
+
+
+def _decode_other(stream: BinaryIO, head: bytes) -> Still:
+    """Try FFmpeg, unless the first bytes already tell why the file cannot be read."""
+    if not head:
+        raise InputError("the file is empty")
+    if not any(head):
+        raise InputError("the file starts with zeros only, so it is damaged; copy it again")
+    is_office = is_zip(head) and re.search(rb"Content_Types|mimetype|_rels/|docProps/", head)
+    if is_office or head.startswith((b"%PDF", b"\xd0\xcf\x11\xe0", b"{\\rtf")):
+        raise InputError(
+            "images inside a PDF or Office file are not read; save them as image files, "
+            "and move the document out of the lesion's folder"
+        )
+    if is_archive(head):
+        raise InputError("this is an archive; unpack it first. Only a plain ZIP file is read as is")
+    is_heif, is_jpeg_ls = head[4:8] == b"ftyp", b"\xff\xf7\0" in head
+    if sniff(head) == "still" and not (is_heif or is_jpeg_ls):
+        raise InputError(DAMAGED)
+    from idps.inputs.video.reader import read_still
+
+    return Still(read_still(stream))
+
+
+def _decode_page(image: Image.Image, stream: BinaryIO, head: bytes) -> Still:
+    check_size(*image.size)
+    tiles: list[Any] = list(getattr(image, "tile", ()))
+    aspect, is_jpeg = _upright_aspect(image, head), _is_jpeg(image)
+    is_turned = image.getexif().get(Tag.Orientation, 1) in range(2, 9)
+    if image.format in ("JPEG", "MPO"):
+        pixels = decode_jpeg(_content(stream, tiles[0][2]), image.mode)
+        if not is_turned:
+            return Still(pixels, aspect, is_jpeg)
+        stored = Image.fromarray(pixels)
+        stored.getexif()[Tag.Orientation] = image.getexif()[Tag.Orientation]
+        return Still(ImageOps.exif_transpose(stored), aspect, is_jpeg)
     deep_colour = image.mode in ("RGB", "RGBA") and _bits(image, head) == 16
     image.load()
-    stream.seek(0)
-    if image.format in ("JPEG", "MPO") and not is_whole(stream.read(), image):
-        raise InputError("the JPEG is cut off or damaged; copy or export it again")
     if deep_colour and np.asarray(image)[..., :3].max() < 16:
-        # Pillow kept the top byte, which for 10- and 12-bit data is next to nothing.
-        bgr = cv2.imdecode(np.frombuffer(stream.read(), np.uint8), cv2.IMREAD_ANYDEPTH | 1)
-        return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
-    ImageOps.exif_transpose(image, in_place=True)
-    return image
+        # Pillow kept only the top byte, which for 10- and 12-bit data is nearly black.
+        content, page = np.frombuffer(_content(stream, 0), np.uint8), image.tell()
+        [bgr] = cv2.imdecodemulti(content, cv2.IMREAD_ANYDEPTH | 1, None, (page, page + 1))[1]
+        return Still(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), aspect)
+    row_order = None
+    if tiles and tiles[0][0] == "raw" and not is_turned:
+        row_order = -1 if tiles[0][3][-1] == -1 else 1
+    return Still(ImageOps.exif_transpose(image) if is_turned else image, aspect, is_jpeg, row_order)
+
+
+def _content(stream: BinaryIO, start: int) -> bytes:
+    if stream.seek(0, os.SEEK_END) > _MAX_BYTES:
+        raise InputError(f"the file is over {_MAX_BYTES // 10**6} MB, too large for one image")
+    stream.seek(start)
+    return stream.read()
+
+
+def _check_end(image: Image.Image, content: bytes) -> None:
+    """Refuse a file that ends in zeros, or goes on with an image that its header leaves out."""
+    kind = image.format or ""
+    if (kind in _JOINED and _JOINED[kind].search(content, 1)) or (
+        kind == "JPEG" and has_further_image(content, image.size)
+    ):
+        raise InputError("the file holds several images joined together; save each as its own file")
+    may_be_cut = content.endswith(bytes(512)) or kind == "GIF"
+    if may_be_cut and kind in _ENDINGS and not content.rstrip(b"\0").endswith(_ENDINGS[kind]):
+        raise InputError(DAMAGED)
+
+
+def _pages(image: Image.Image) -> list[int]:
+    """Return the numbers of the pages that are not previews. Photoshop's are layers."""
+    if image.format == "PSD" or not getattr(image, "is_animated", False):
+        return [image.tell()]
+    pages = [0]
+    for page in range(1, getattr(image, "n_frames", 1)):
+        is_preview = False
+        if image.format == "MPO":
+            entries = image.mpinfo[0xB002]  # type: ignore[attr-defined]
+            is_preview = "Thumbnail" in entries[page]["Attribute"]["MPType"]
+        elif image.format == "TIFF":
+            image.seek(page)
+            is_preview = bool(image.getexif().get(Tag.NewSubfileType, 0) & _PREVIEW_OR_MASK)
+        if not is_preview:
+            pages.append(page)
+    image.seek(0)
+    return pages
+
+
+def _aspect(image: Image.Image, head: bytes) -> float:
+    """Return a stored pixel's width over its height, from the densities that the file states."""
+    info, stated = image.info, []
+    if image.format in ("JPEG", "MPO", "PNG", "BMP", "DIB", "JPEG2000"):
+        density = info.get("jfif_density") or info.get("aspect") or info.get("dpi") or (1, 1)
+        # FFmpeg writes the pixel's width and height in place of the densities.
+        by_ffmpeg = (info.get("jfif_unit") == 0 and b"Lavc" in head) or (
+            "aspect" in info and b"\0\0\x10\0IDAT" in head
+        )
+        stated.append(density if by_ffmpeg else density[::-1])
+    if image.format == "TIFF" or "exif" in info:
+        stated.append([image.getexif().get(tag) for tag in (Tag.YResolution, Tag.XResolution)])
+    if image.format == "GIF" and any(head[12:13]):
+        stated.append((head[12] + 15, 64))
+    aspects = (pixel_aspect(*pair) for pair in stated if all(isinstance(n, Real) for n in pair))
+    return next((aspect for aspect in aspects if aspect != 1), 1.0)
+
+
+def _upright_aspect(image: Image.Image, head: bytes) -> float:
+    aspect = _aspect(image, head) if image.format else 1.0  # An edited copy keeps stale densities.
+    return 1 / aspect if image.getexif().get(Tag.Orientation) in (5, 6, 7, 8) else aspect
+
+
+def _is_jpeg(image: Image.Image) -> bool:
+    return image.format in ("JPEG", "MPO") or image.info.get("compression") == "jpeg"
 
 
 def _bits(image: Image.Image, head: bytes) -> int:
     if image.format == "TIFF":
-        return int(np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 1)))
+        return int(np.max(image.getexif().get(Tag.BitsPerSample, 1)))
     return head[24] if image.format == "PNG" else 8
-
-
-def _check_single(image: Image.Image) -> None:
-    """Refuse further pages, unless they are marked as previews of the first."""
-    if image.format == "MPO" or not getattr(image, "is_animated", False):
-        return
-    pages = getattr(image, "n_frames", 1)
-    for page in range(1, pages):
-        image.seek(page)
-        if not image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
-            raise InputError(f"the file holds {pages} pages; save each as a file of its own")
-    image.seek(0)
-
-
-def _why_unknown(head: bytes) -> str:
-    if not head:
-        return "the file is empty"
-    if sniff(head) == "video":
-        return "the file is a video, not one picture; score it as a lesion"
-    for offset, signatures, name in _UNSUPPORTED:
-        if head.startswith(signatures, offset):
-            return f"the format ({name}) is not supported; export stills as JPEG, PNG, BMP or TIFF"
-    return (
-        "the format is not supported or the file is damaged; "
-        "idps reads JPEG, PNG, BMP, TIFF, DICOM and video"
-    )

@@ -14,9 +14,9 @@ from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 
 from idps.errors import InputError
 from idps.inputs.dicom.dataset import DAMAGED, Dicom, open_dicom, reading_dicom
-from idps.inputs.dicom.fragments import Fragment, Joined, find_fragments, group_frames
-from idps.inputs.jpeg import is_whole
-from idps.inputs.stills import check_size
+from idps.inputs.dicom.fragments import Fragment, Joined, find_frames
+from idps.inputs.jpeg import decode_jpeg, has_further_image
+from idps.inputs.raster import check_size, is_zero_filled, with_square_pixels
 
 _LOSSLESS_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1)
 _YCC = ("YBR_FULL", "YBR_FULL_422", "YBR_PARTIAL_422", "YBR_PARTIAL_420")
@@ -29,17 +29,17 @@ _NEEDS_EXTRA = (
 
 
 def read_still(source: BinaryIO | Dataset) -> NDArray[np.uint8]:
-    """The one frame of a DICOM still."""
+    """Decode the one frame of a DICOM still."""
     dicom = open_dicom(source)
-    check_picture(dicom)
+    check_image(dicom)
     if dicom.holds_video or dicom.frames > 1:
         what = "a video" if dicom.holds_video else f"{dicom.frames} frames"
-        raise InputError(f"the DICOM file holds {what}, not one picture; score it as a lesion")
+        raise InputError(f"the DICOM file holds {what}, not one image; score it as a lesion")
     return next(read_frames(dicom))
 
 
-def check_picture(dicom: Dicom) -> None:
-    """Refuse a file that holds no colour picture."""
+def check_image(dicom: Dicom) -> None:
+    """Refuse a file that holds no colour image."""
     with reading_dicom():
         tags = dicom.tags
         if dicom.lacks_its_pixels:
@@ -47,31 +47,29 @@ def check_picture(dicom: Dicom) -> None:
         if dicom.start is None:
             raise InputError("the DICOM file holds no picture: it is a report or other document")
         if tags.PhotometricInterpretation.startswith("MONOCHROME"):
-            raise InputError("the DICOM picture is grey; idps needs colour endoscopy")
+            raise InputError("the DICOM image is grey; idps needs colour endoscopy")
         check_size(tags.Columns, tags.Rows)
 
 
 def read_frames(dicom: Dicom, first: int = 0) -> Iterator[NDArray[np.uint8]]:
-    """The frames from number `first` on.
+    """Decode the frames from number `first` on.
 
     Raises:
         InputError: At the first frame that is damaged or missing.
     """
-    check_picture(dicom)
+    check_image(dicom)
     assert dicom.start is not None
-    fragments = find_fragments(dicom.stream, dicom.start)
-    one_each = dicom.syntax == uid.RLELossless
-    pieces = islice(
-        ([one] for one in fragments) if one_each else group_frames(fragments), first, None
-    )
+    is_rle, aspect = dicom.syntax == uid.RLELossless, dicom.pixel_aspect()
+    pieces = islice(find_frames(dicom.stream, dicom.start, is_rle=is_rle), first, None)
     for index in range(first, dicom.frames):
         with reading_dicom():
             if dicom.syntax in uid.UncompressedTransferSyntaxes:
                 dicom.stream.seek(dicom.start)
-                rgb = _by_pydicom(dicom, dicom.stream, index=index, pixel_vr=dicom.pixel_vr)
+                options = {"pixel_vr": dicom.pixel_vr, "number_of_frames": dicom.frames}
+                rgb = _by_pydicom(dicom, dicom.stream, index=index, **options)
             else:
                 rgb = _decompress(dicom, next(pieces))
-        yield rgb
+        yield with_square_pixels(rgb, aspect)
 
 
 def _decompress(dicom: Dicom, fragments: list[Fragment]) -> NDArray[np.uint8]:
@@ -101,20 +99,26 @@ def _by_pydicom(dicom: Dicom, data: BinaryIO | bytes, **overrides: Any) -> NDArr
     options: dict[str, Any] = as_pixel_options(dicom.tags)
     options |= {"pixel_keyword": "PixelData"} | overrides
     options.pop("extended_offsets", None)
+    if options.get("planar_configuration") is None:
+        options["planar_configuration"] = 0
     declared = options["photometric_interpretation"]
     if declared == "YBR_PARTIAL_422":  # packed like the one that pydicom knows
         options["photometric_interpretation"] = "YBR_FULL_422"
     samples, found = get_decoder(dicom.syntax).as_array(data, raw=True, **options)
+    if not dicom.syntax.is_compressed and is_zero_filled(samples):
+        raise InputError(DAMAGED)
     colours = declared if "PARTIAL" in declared else found["photometric_interpretation"]
     return _to_rgb(samples, str(colours), dicom.tags.BitsStored, dicom.tags)
 
 
 def _jpeg(dicom: Dicom, data: bytes) -> NDArray[np.uint8]:
-    """A lossy stream's own signs outrank the tag, which archives often leave at RGB."""
+    """A lossy stream's own markers override the tag, which archives often leave at RGB."""
     colours = dicom.tags.PhotometricInterpretation
     with Image.open(io.BytesIO(data), formats=["JPEG"]) as image:
         check_size(*image.size)
         layers, info = image.layer, image.info  # type: ignore[attr-defined]
+    if has_further_image(data, image.size):
+        raise InputError("the DICOM file holds more images than it says; export it again")
     if dicom.syntax in _LOSSLESS_JPEG or len(layers) != 3:
         transformed = False
     elif "adobe_transform" in info:
@@ -128,10 +132,7 @@ def _jpeg(dicom: Dicom, data: bytes) -> NDArray[np.uint8]:
     # libjpeg guesses unless it finds an Adobe marker, and lets JFIF overrule even that.
     body = data[2:].replace(b"JFIF\x00", bytes(5), 1) if "jfif" in info else data[2:]
     data = data[:2] + _ADOBE_MARKER + bytes([transformed]) + body
-    with Image.open(io.BytesIO(data), formats=["JPEG"]) as image:
-        samples = np.asarray(image)
-        if not is_whole(data, image):
-            raise InputError(DAMAGED)
+    samples = decode_jpeg(data, image.mode)
     return _to_rgb(samples, "RGB" if transformed else colours, 8, dicom.tags)
 
 

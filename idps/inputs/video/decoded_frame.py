@@ -1,4 +1,4 @@
-"""A decoded video frame, turned into the picture that was on the screen only when asked."""
+"""A decoded video frame, which is converted to RGB only on request."""
 
 import threading
 from dataclasses import dataclass, field
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from idps.errors import InputError
 from idps.inputs.field.planes import Plane
+from idps.inputs.raster import with_square_pixels
 from idps.inputs.video.sketch import Sketch
 
 # swscale's default path is quicker, but darkens by over a level and repeats chroma samples.
@@ -58,7 +59,7 @@ class Frame:
             rgb = self._convert(interpolation=_EXACT)
             if self._is_combed():
                 rgb = _from_one_field(rgb)
-            rgb = _with_square_pixels(rgb, self.pixel_shape)
+            rgb = with_square_pixels(rgb, self.pixel_shape)
         else:
             across, down = width * max(self.pixel_shape, 1), height / min(self.pixel_shape, 1)
             zoom = min(1, max_side / max(across, down))
@@ -126,15 +127,6 @@ class Frame:
         if abs(b) > abs(a):
             rgb, a, d = rgb.swapaxes(0, 1), c, b
         return rgb[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
-
-
-def _with_square_pixels(rgb: NDArray[np.uint8], pixel_shape: float) -> NDArray[np.uint8]:
-    """Stretch one side of a picture whose pixels are `pixel_shape` times as wide as high."""
-    if abs(pixel_shape - 1) < 0.005 or not 1 / 4 <= pixel_shape <= 4:
-        return rgb
-    height, width = rgb.shape[:2]
-    size = round(width * max(pixel_shape, 1)), round(height / min(pixel_shape, 1))
-    return cv2.resize(rgb, size, interpolation=cv2.INTER_CUBIC)
 
 
 def _from_one_field(rgb: Plane) -> Plane:

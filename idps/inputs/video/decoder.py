@@ -1,18 +1,20 @@
-"""A video stream's sound frames, with their true times."""
+"""Decode a video stream's undamaged frames, with their true times."""
 
 import math
+import signal
+import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from fractions import Fraction
 from itertools import chain
 
 import av
 from av.container import InputContainer
 
 from idps.errors import InputError
-from idps.inputs.stills import MAX_PIXELS
+from idps.inputs.raster import MAX_PIXELS, check_size, pixel_aspect
+from idps.inputs.video.containers import from_key_frame, on_one_clock
 from idps.inputs.video.decoded_frame import Frame
-from idps.inputs.video.interrupts import ctrl_c_waits
-from idps.inputs.video.packets import from_key_frame, on_one_clock
 
 DAMAGED = "the video is cut off or damaged; copy or export it again"
 
@@ -20,20 +22,38 @@ _BARE = ("h264", "hevc", "mpegvideo", "m4v")  # streams without a container have
 _INDEXED = ("mov", "matroska", "avi")
 _RESTARTING = ("mpegts", "mpeg")  # joined end to end, their clocks jump
 _TIMED = ("matroska", "asf", "flv", "mxf")  # their declared duration can be trusted
-FILE_FORMATS = (*_BARE, *_INDEXED, *_RESTARTING, *_TIMED, "dv", "yuv4mpegpipe")
+_NOT_VIDEO = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
 
 _SLACK_S = 1
-_RUN_UP_S = 1  # frames shown just after a key frame may lean on ones before it
+_RUN_UP_S = 1  # frames shown just after a key frame may depend on ones before it
 _USUAL_STEP_S = 1 / 25
 _MOST_WAITING_PACKETS = 600
+
+
+@contextmanager
+def defer_ctrl_c() -> Iterator[None]:
+    """Deliver Ctrl-C after the block. PyAV drops one that is raised while it reads a file object,
+    and FFmpeg then takes the empty read for the end of the file."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed: list[int] = []
+    signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            handler(signal.SIGINT, None)
 
 
 class VideoDecoder:
     """A `Video` that FFmpeg decodes.
 
     Frames that depend on damaged data are left out, up to the next key frame. A file then raises
-    `InputError` after its last frame; a device or stream just carries on. `step_s` and `frames`
-    are what a DICOM file declares of the stream in it.
+    `InputError` after its last frame; a device or stream continues. `step_s`, `frames` and
+    `aspect` are what a DICOM file declares of the stream in it.
     """
 
     def __init__(
@@ -44,12 +64,10 @@ class VideoDecoder:
         cut_off: bool = False,
         step_s: float | None = None,
         frames: int = 0,
+        aspect: float = 1.0,
     ) -> None:
-        streams = [
-            stream
-            for stream in container.streams.video
-            if not stream.disposition & av.stream.Disposition.attached_pic
-        ]
+        streams = [one for one in container.streams.video if not one.disposition & _NOT_VIDEO]
+        self.other_streams, self.cut_off = len(streams) - 1, cut_off
         if not streams:
             raise InputError(DAMAGED if cut_off else "the file holds no video")
         streams = [stream for stream in streams if stream.codec_context is not None]
@@ -58,13 +76,18 @@ class VideoDecoder:
         self._container, self._is_file, self._damaged = container, is_file, cut_off
         self._lost, self._reached_s, self._frames = False, 0.0, frames
         self._stream = stream = max(streams, key=_pixels)
+        check_size(stream.codec_context.width or 1, stream.codec_context.height or 1)
         self._format = container.format.name.partition(",")[0]
+        brand = container.metadata.get("major_brand", "")
+        self.is_still = self._format.endswith("_pipe") or brand in ("heic", "heix", "mif1", "avif")
         # Otherwise the decoder paints over damage with what it has, and says nothing.
         stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
         # Whole frames in threads add delay.
         stream.codec_context.thread_type = "AUTO" if is_file else "SLICE"
         self._tick_s = float(stream.time_base or 1)
-        self._pixel_shape = float(stream.sample_aspect_ratio or 1)
+        self._coded_aspect, self._aspect_varies = stream.codec_context.sample_aspect_ratio, False
+        self._aspect = pixel_aspect(float(stream.sample_aspect_ratio or 1), 1)
+        self._aspect = aspect if self._aspect == 1 else self._aspect
         rate = stream.codec_context.framerate if self._format in _BARE else stream.average_rate
         rate = rate or stream.guessed_rate
         self.step_s = step_s or (float(1 / rate) if rate else _USUAL_STEP_S)
@@ -80,9 +103,15 @@ class VideoDecoder:
                 self.origin = stamp - (time_s + self.step_s)
             stamped = -math.inf if stamp is None or self.origin is None else stamp - self.origin
             time_s = stamped if stamped > time_s else time_s + self.step_s
-            yield Frame(count, round(time_s, 6) + 0.0, decoded, self._pixel_shape, self._lost)
+            yield Frame(
+                count, round(time_s, 6) + 0.0, decoded, self._aspect_of(decoded), self._lost
+            )
             count, self._lost = count + 1, False
-        if self._is_file and (self._damaged or not count or self._ends_early(time_s)):
+        self.cut_off |= self._lost or self._ends_early(time_s)
+        if self._is_file and (self._damaged or self.cut_off or not count):
+            check_size(
+                self._stream.codec_context.width or 1, self._stream.codec_context.height or 1
+            )
             raise InputError(DAMAGED)
 
     def skim(self, origin: float, marks: Sequence[tuple[int, float]]) -> Iterator[Frame]:
@@ -102,7 +131,7 @@ class VideoDecoder:
                     waiting.clear()
 
         if self._format in _INDEXED and marks[0][1] > _RUN_UP_S:
-            with suppress(av.FFmpegError), ctrl_c_waits():
+            with suppress(av.FFmpegError), defer_ctrl_c():
                 self._container.seek(int((target - _RUN_UP_S) / self._tick_s), stream=self._stream)
         frames = ((self._stamp(frame), frame) for frame in self._decode(needed()))
         for index, time_s in marks:
@@ -111,7 +140,18 @@ class VideoDecoder:
             stamp, frame = next(later, (math.inf, None))
             if frame is None or stamp > target + 1e-5:
                 return
-            yield Frame(index, time_s, frame, self._pixel_shape)
+            yield Frame(index, time_s, frame, self._aspect_of(frame))
+
+    def _aspect_of(self, frame: av.VideoFrame) -> float:
+        """The container's aspect holds, except where the stream changes its own.
+
+        The decoder's context changes a few frames early, so from then on each frame is asked.
+        """
+        if not self._coded_aspect and self._stream.sample_aspect_ratio:
+            return self._aspect
+        first = self._coded_aspect or 1
+        own = _sample_aspect(frame) if self._aspect_varies else first
+        return self._aspect if pixel_aspect(own / first, 1) == 1 else pixel_aspect(own, 1)
 
     def _stamp(self, frame: av.VideoFrame) -> float | None:
         # AVI stores only the order of decoding, from which FFmpeg guesses wrongly at B-frames.
@@ -129,7 +169,7 @@ class VideoDecoder:
         packets = self._container.demux()
         try:
             while True:
-                with ctrl_c_waits():
+                with defer_ctrl_c():
                     packet = next(packets, None)
                 if packet is None:
                     return
@@ -141,10 +181,10 @@ class VideoDecoder:
         except (av.FFmpegError, OSError):
             if not self._is_file:
                 raise InputError("the picture was lost") from None
-            self._damaged = True
+            self._damaged = self.cut_off = True
 
     def _decode(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
-        spoilt = False
+        spoilt, failed_pts = False, None
         for packet in chain(packets, [None]):  # None drains the decoder
             try:
                 frames = self._stream.decode(packet)
@@ -153,10 +193,15 @@ class VideoDecoder:
                 frames, failed = [], True
             if failed:
                 self._damaged = self._lost = spoilt = True
+                failed_pts = packet.pts if packet is not None else None
                 continue
+            coded = self._stream.codec_context.sample_aspect_ratio
+            self._aspect_varies |= (coded or 1) != (self._coded_aspect or 1)
             for frame in frames:
                 self._damaged |= frame.is_corrupt
-                spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
+                # On one thread, FFmpeg may later return the part of a key frame that it decoded.
+                is_part = failed_pts is not None and frame.pts == failed_pts
+                spoilt = frame.is_corrupt or is_part or (spoilt and not frame.key_frame)
                 if spoilt:
                     self._lost = True
                 else:
@@ -168,6 +213,18 @@ class VideoDecoder:
         if self._format == "avi":
             return self._stream.frames * self._tick_s > last_s + self.step_s + _SLACK_S
         return self._format in _TIMED and (self.duration_s or 0) > self._reached_s + _SLACK_S
+
+
+def _sample_aspect(frame: av.VideoFrame) -> float:
+    """PyAV does not expose a frame's sample aspect ratio, but a filter can use it as a width."""
+    graph = av.filter.Graph()
+    source = graph.add_buffer(
+        width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)
+    )
+    scale = graph.add("scale", "w='clip(4000*sar,2,20000)':h=2:eval=frame:flags=neighbor")
+    graph.link_nodes(source, scale, graph.add("buffersink")).configure()
+    graph.vpush(frame)
+    return graph.vpull().width / 4000
 
 
 def _pixels(stream: av.VideoStream) -> int:

@@ -15,6 +15,7 @@ _SETTLING_S = 0.5  # for so long after a jump, an encoder may still be mending t
 _LEAST_FRAMES = 3
 _LONGEST_GLITCH_S = 1.0
 _HELD_FRAME_S = 0.9
+_SHORTEST_S, _SHORTEST_FADING_S = 0.3, 1.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,12 @@ class FreezeInterval:
     end_s: float | None
     frame: Frame
     faded: bool = False
+
+    @property
+    def is_long_enough(self) -> bool:
+        """Whether it has ended, and lasted long enough to be scored."""
+        shortest = _SHORTEST_FADING_S if self.faded else _SHORTEST_S
+        return self.end_s is not None and self.end_s - self.start_s >= shortest
 
     def resumes(self, earlier: "FreezeInterval") -> bool:
         """Whether it is the same freeze, after a moment's disturbance."""

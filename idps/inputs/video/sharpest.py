@@ -1,5 +1,6 @@
-"""Choose the frames to score from a video in which the picture was never frozen."""
+"""Choose the frames to score from the stretches of a video that are not frozen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ _WINDOW_S, _MOST_WINDOWS = 0.4, 2048
 _NEARBY_S = 2.0
 _BLURRED_BESIDE_NEARBY, _BLURRED_BESIDE_BEST = 0.7, 0.35
 _ALIKE = 0.8
+_SHORTEST_STRETCH_S = 1.0  # a shorter one beside a freeze only leads to it or away from it
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +27,15 @@ class _Candidate:
 
 
 class SharpestFrames:
-    """Notes the sharpest frame of every moment, without its pixels, in bounded memory.
+    """Records the sharpest frame of each short window, without its pixels, in bounded memory.
 
     Args:
-        duration_s: The video's length, if known. A short one is cut into shorter moments.
+        duration_s: The video's length, if known. A short one has shorter windows.
     """
 
     def __init__(self, duration_s: float | None = None) -> None:
         self._candidates: list[_Candidate] = []
+        self._frozen: list[_Candidate] = []
         self._first: list[tuple[int, float]] = []
         self._window_s = self._closes_s = min(_WINDOW_S, (duration_s or np.inf) / (2 * _FEWEST))
         self._best: Frame | None = None
@@ -48,22 +51,39 @@ class SharpestFrames:
         if sharpness > self._sharpness:
             self._best, self._sharpness = frame, sharpness
 
-    def chosen(self, duration_s: float) -> list[tuple[int, float]]:
-        """Each chosen frame's index and time, in order.
+    def add_frozen(self, frame: Frame) -> None:
+        """Record a freeze's frame. It is scored anyway, so its neighbours must add to it."""
+        self._close_window()
+        self._frozen.append(_describe(frame, frame.sketch.sharpness()))
+
+    def chosen(
+        self, duration_s: float, freezes: Sequence[tuple[float, float]] = ()
+    ) -> list[tuple[int, float]]:
+        """Return the index and time of each frame chosen outside the `freezes`, in order.
 
         Frames compete only with their neighbours in time and of their own light, since a wide or
         white-light view is sharper than a magnified one. Red frames keep a quarter of the places,
         because a bleeding lesion is red under narrow bands too.
         """
         if len(self._first) <= _FEWEST:  # Archives pack a lesion's stills into such "videos".
-            return self._first
+            return [one for one in self._first if not any(a <= one[1] < b for a, b in freezes)]
         self._close_window()
-        places = int(np.clip(duration_s / _SECONDS_EACH, _FEWEST, _MOST))
-        pictures = [one for one in self._candidates if one.sharpness > 0]
-        narrow = _spread([one for one in pictures if not one.is_red], places)
-        red = _spread([one for one in pictures if one.is_red], places // 4 if narrow else places)
-        # A video with nothing to see still gives one frame, to be turned away with the reason.
-        chosen = narrow + red or self._candidates[len(self._candidates) // 2 :][:1]
+        live, live_s = self._candidates, duration_s
+        if freezes:
+            starts, ends = np.reshape([0, *np.ravel(freezes), duration_s], (-1, 2)).T
+            is_long = ends - starts >= _SHORTEST_STRETCH_S
+            at = np.searchsorted(starts, [one.time_s for one in live], "right") - 1
+            live = [c for c, n in zip(live, at, strict=True) if is_long[n] and c.time_s < ends[n]]
+            live_s = float((ends - starts)[is_long].sum())
+        places = int(np.clip(live_s / _SECONDS_EACH, _FEWEST, _MOST))
+        chosen: list[_Candidate] = []
+        for is_red in (False, True):
+            lit = [one for one in live if one.sharpness > 0 and one.is_red == is_red]
+            frozen = [one for one in self._frozen if one.is_red == is_red]
+            chosen += _spread(lit, frozen, places)
+            places //= 4 if chosen or frozen else 1
+        if not (chosen or freezes):  # A blank video still gives one frame, to be rejected.
+            chosen = live[len(live) // 2 :][:1]
         return sorted((one.index, one.time_s) for one in chosen)
 
     def _close_window(self) -> None:
@@ -96,19 +116,22 @@ def _is_red(frame: Frame) -> bool:
     return bool(red > 0.25 and not usual.blue_range[0] <= blue <= usual.max_pink - red / 4)
 
 
-def _spread(candidates: list[_Candidate], places: int) -> list[_Candidate]:
-    """From each of `places` equal stretches, the sharpest that is in focus and shows a new view."""
+def _spread(
+    candidates: list[_Candidate], frozen: list[_Candidate], places: int
+) -> list[_Candidate]:
+    """Take from each of `places` equal stretches the sharpest frame that shows a new view."""
     if not candidates:
         return []
-    times, sharpness = np.array([(one.time_s, one.sharpness) for one in candidates]).T
+    times, sharpness = np.array([(one.time_s, one.sharpness) for one in candidates + frozen]).T
+    own = sharpness[: len(candidates)]
     floor = _BLURRED_BESIDE_BEST * np.quantile(sharpness, 0.95)
     chosen: dict[int, _Candidate] = {}
-    for number in np.argsort(-sharpness, kind="stable").tolist():
+    for number in np.argsort(-own, kind="stable").tolist():
         one, stretch = candidates[number], number * places // len(candidates)
         nearby = sharpness[np.abs(times - one.time_s) <= _NEARBY_S].max()
         if stretch in chosen or one.sharpness < max(floor, _BLURRED_BESIDE_NEARBY * nearby):
             continue
-        if not any(_alike(one, other) for other in chosen.values()):
+        if not any(_alike(one, other) for other in (*chosen.values(), *frozen)):
             chosen[stretch] = one
     return list(chosen.values())
 

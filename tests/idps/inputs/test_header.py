@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import pydicom
 import pytest
 
 from idps.inputs import OWN_VIDEO, Header, find_sources, probe
@@ -24,7 +25,7 @@ def test_kinds_of_dicom(tmp_path, views, frames, tags, kind):
     path = write_dicom(tmp_path / "1.jpg", views[:frames], **tags)
     header = probe(path)
     assert (header.kind, header.is_dicom) == (kind, True)
-    assert header == probe(path.read_bytes()) == probe(dicom_of(views[:frames], **tags))
+    assert header == probe(path.read_bytes()) == probe(pydicom.dcmread(path))
 
 
 def test_patient_and_subject(views):
@@ -43,7 +44,7 @@ def test_patient_and_subject(views):
 
 @pytest.mark.parametrize(
     ("spacing", "um"),
-    [([0.004, 0.004], 4), ([1, 1], None), ([0.2646] * 2, None), ([0.004, 0.005], None), ("", None)],
+    [([0.004, 0.004], 4), ([1, 1], None), ([0.2646] * 2, None), ([0.004, 0.005], 4), ("", None)],
 )
 def test_only_a_plausible_scale_is_taken(views, spacing, um):
     assert probe(dicom_of(views[:1], PixelSpacing=spacing)).um_per_px == um

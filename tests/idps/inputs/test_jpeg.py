@@ -1,6 +1,10 @@
+import io
+
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from idps.errors import InputError
 from idps.inputs import read_image
@@ -32,3 +36,26 @@ def test_flat_surrounds_and_harmless_padding_are_read(screen, encode, options, s
     whole = encode(rgb, **options)
     for content in (whole, whole + bytes(4096), whole[:-2] + bytes(4096) + END):
         assert read_image(content)[-1, -1].tolist() == [surround] * 3
+
+
+@pytest.mark.parametrize("options", KINDS)
+@pytest.mark.parametrize("end", [b"", END])
+def test_a_screen_with_a_zeroed_second_half_fails(screen, encode, options, end):
+    whole = encode(screen(), **options)
+    with pytest.raises(InputError, match="cut off"):
+        read_image(whole[: len(whole) // 2].ljust(len(whole) - len(end), b"\0") + end)
+
+
+@pytest.mark.parametrize("options", [*KINDS, {"subsampling": 0}, {"keep_rgb": True}])
+def test_harmless_faults_give_pillows_pixels(mucosa, encode, options):
+    whole = encode(mucosa[:99, :77], **options)
+    for content in (
+        whole,
+        whole[:-2],
+        whole[:-2] + b"\xff" * 99 + END,
+        whole[:-2] + b" " * 99 + END,
+        whole + b"a camera's notes" + encode(mucosa[:9, :9]),
+        whole.replace(b"\xff\xdb", b"\0\0\0\xff\xdb", 1),
+        whole.replace(b"JFIF\0\1", b"JFIF\0\2", 1),
+    ):
+        assert np.array_equal(read_image(content), Image.open(io.BytesIO(whole)))

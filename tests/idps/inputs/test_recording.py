@@ -4,8 +4,10 @@ import signal
 import subprocess
 import sys
 import tracemalloc
+from fractions import Fraction
 from itertools import count
 
+import av
 import cv2
 import numpy as np
 import pydicom
@@ -183,3 +185,75 @@ def test_a_cut_off_video_gives_what_is_sound_and_its_timeline(tmp_path, views, f
         shots.extend(recording.shots())
     assert shots
     assert recording.timeline.chosen_by == ("freeze" if frozen else "sharpness")
+    assert recording.timeline.cut_off
+
+
+def test_the_timeline_tells_a_gap_from_a_missing_end(tmp_path, views):
+    options = {"options": {"g": "12"}, "container_options": {"movflags": "faststart"}}
+    path = write_clip(tmp_path / "a.mp4", live(views[0][40:200, 200:400], 100), **options)
+    content, timelines = path.read_bytes(), []
+    half = len(content) // 2
+    for damaged in (
+        content[:half],
+        content[:half] + bytes(half // 5) + content[half + half // 5 :],
+    ):
+        path.write_bytes(damaged)
+        recording = Recording(path)
+        with pytest.raises(InputError, match="damaged"):
+            list(recording.shots())
+        timelines.append(recording.timeline)
+    cut, holed = timelines
+    assert (cut.cut_off, cut.declared_s) == (True, 4)
+    [(start, end)] = holed.gaps
+    assert not holed.cut_off and 1 < start < end < 3.5
+
+
+def test_a_stall_does_not_hide_the_rest(tmp_path, views):
+    frames = [*live(views[0], 15), *[views[0]] * 10, *live(views[1], 50, speed=1)]
+    recording = Recording(write_clip(tmp_path / "a.mp4", frames))
+    frozen, *sampled = (shot.index for shot in recording.shots())
+    assert 15 <= frozen < 25 <= min(sampled)
+    assert recording.timeline.sampled == len(sampled)
+
+
+def test_each_frame_has_its_own_pixel_aspect(tmp_path, views):
+    def clip(aspect):
+        def prepare(stream):
+            stream.codec_context.sample_aspect_ratio = aspect
+
+        frames = live(views[0][99:159, 240:300], 8, speed=1)
+        return write_clip(tmp_path / "part.ts", frames, prepare=prepare).read_bytes()
+
+    path = tmp_path / "a.ts"
+    path.write_bytes(clip(Fraction(4, 3)) + clip(Fraction(1)) + clip(Fraction(4, 3)))
+    shots = list(Recording(path).shots(every_frame=True))
+    assert [shot.picture.shape[1] for shot in shots] == [80] * 8 + [60] * 8 + [80] * 8
+    for shot in shots[7::4]:
+        assert np.array_equal(read_shot(path, shot.index, shot.time_s), shot.picture)
+
+
+def test_a_second_video_stream_counts_as_failed(tmp_path, views):
+    with av.open(tmp_path / "a.mkv", "w") as container:
+        streams = [container.add_stream("mpeg4", 25, width=480, height=270) for _ in range(2)]
+        for stream, view in zip(streams, views, strict=False):
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(view, "rgb24")) + stream.encode()
+            )
+    shots = Recording(tmp_path / "a.mkv").shots()
+    assert next(shots).index == 0
+    with pytest.raises(InputError, match="2 video streams"):
+        next(shots)
+
+
+@pytest.mark.parametrize("format", ["nut", "mjpeg"])
+def test_other_video_formats_are_read(tmp_path, views, format):
+    options = {"codec": "mjpeg", "pix_fmt": "yuvj420p", "full_range": True}
+    path = write_clip(tmp_path / f"a.{format}", views, **options)
+    assert probe(path).kind == "video"
+    assert len(list(Recording(path).shots())) == 3
+
+
+def test_a_video_of_too_many_pixels_says_so(tmp_path):
+    (tmp_path / "a.y4m").write_bytes(b"YUV4MPEG2 W12000 H12000 F25:1 C420jpeg\nFRAME\n")
+    with pytest.raises(InputError, match="64 megapixels"):
+        list(Recording(tmp_path / "a.y4m").shots())

@@ -1,6 +1,7 @@
 import contextlib
 import struct
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,13 +9,16 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from idps.errors import InputError
-from idps.inputs import read_image
+from idps.inputs import Recording, find_sources, probe, read_image, read_shot
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b"", "empty"),
+        (bytes(999), "zeros"),
+        (b"Rar!\x1a\7", "archive"),
+        (b"%PDF-1.4", "PDF"),
         (b"notes", "not supported"),
         (bytes(128) + b"DICM", "DICOM"),
         (b"II*\0\x08" + bytes(123) + b"DICM", "DICOM"),
@@ -31,9 +35,28 @@ def test_errors_name_the_cause_and_not_the_file(tmp_path, content, cause):
     assert "Jane" not in str(caught.value)
 
 
-def test_other_pillow_formats_are_refused(mucosa, encode):
-    with pytest.raises(InputError, match="not supported"):
-        read_image(encode(mucosa, "PPM"))
+@pytest.mark.parametrize("format", ["WEBP", "GIF", "PPM", "JPEG2000", "AVIF", "TGA", "PCX"])
+def test_other_formats_are_read_unless_cut_off(tmp_path, mucosa, encode, difference, format):
+    rgb = mucosa[:160, :160]
+    content = encode(rgb, format)
+    (tmp_path / "IM1").write_bytes(content)
+    [source] = find_sources([tmp_path])
+    assert source.header.kind == "still"
+    assert difference(read_image(source.path), rgb) < 4
+    half = content[: len(content) // 2 - 99]
+    for damaged in (half, half.ljust(len(content), b"\0")):
+        with pytest.raises(InputError, match="damaged"):
+            read_image(damaged)
+
+
+@pytest.mark.parametrize("codec", ["dpx", "jpegls"])
+def test_a_still_that_only_ffmpeg_reads(tmp_path, mucosa, codec):
+    encoder = av.CodecContext.create(codec, "w")
+    encoder.width, encoder.height, encoder.pix_fmt = 64, 48, "rgb24"
+    [packet] = encoder.encode(av.VideoFrame.from_ndarray(mucosa[:48, :64].copy(), "rgb24"))
+    (tmp_path / "a").write_bytes(bytes(packet))
+    assert probe(tmp_path / "a").kind == "still"
+    assert np.array_equal(read_image(tmp_path / "a"), mucosa[:48, :64])
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
@@ -45,11 +68,23 @@ def test_size_is_checked_from_the_header(mucosa, encode, side):
         read_image(bytes(header))
 
 
-@pytest.mark.parametrize("format", ["TIFF", "PNG"])
-def test_pages_are_not_dropped(mucosa, encode, format):
-    second = Image.fromarray(mucosa[:9, :9] // 2)
-    with pytest.raises(InputError, match="2 pages"):
-        read_image(encode(mucosa[:9, :9], format, save_all=True, append_images=[second]))
+@pytest.mark.parametrize("format", ["TIFF", "PNG", "GIF", "WEBP", "MPO"])
+def test_every_page_is_read(tmp_path, mucosa, encode, difference, format):
+    pages, path = [mucosa[n : n + 48, :48] for n in (0, 99, 199)], tmp_path / "a"
+    others = [Image.fromarray(page) for page in pages[1:]]
+    path.write_bytes(encode(pages[0], format, save_all=True, append_images=others))
+    assert probe(path).kind == "stills"
+    for shot, page in zip(Recording(path).shots(), pages, strict=True):
+        assert difference(shot.picture, page) < 4
+        assert np.array_equal(read_shot(path, shot.index, None), shot.picture)
+    with pytest.raises(InputError, match="3 pages"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "BMP", "PPM"])
+def test_joined_files_fail(mucosa, encode, format):
+    with pytest.raises(InputError, match="several images"):
+        read_image(encode(mucosa[:30, :30], format) + encode(mucosa[-25:, :25], format))
 
 
 def test_a_tiff_preview_is_no_page(mucosa, encode):

@@ -13,6 +13,7 @@ from pydicom.pixels import apply_color_lut, convert_color_space, get_decoder
 
 from idps.errors import InputError
 from idps.inputs import Recording, probe, read_image, read_shot
+from idps.inputs.raster import with_square_pixels
 from tests.clips import dicom_of, write_dicom
 
 
@@ -45,6 +46,7 @@ def test_public_files_have_the_right_colours(data, difference):
             # HTJ2K, which pydicom needs a plugin for. Lossy decoders round differently.
             assert rgb[160, 295].tolist() == pytest.approx([90, 38, 1], abs=1)
             continue
+        expected = with_square_pixels(expected, probe(path).pixel_aspect)
         assert difference(rgb, expected) < tolerance, path.name
         checked += 1
     assert checked >= 35
@@ -119,6 +121,48 @@ def test_deep_jpeg_names_the_extra(mucosa, encode):
     dataset = dicom_of([mucosa], syntax=uid.JPEGLosslessSV1, encoded=[encode(mucosa)], **tags)
     with pytest.raises(InputError, match="dicom-jpeg"):
         read_image(dataset)
+
+
+def test_a_missing_planar_configuration_means_interleaved(mucosa):
+    dataset = dicom_of([mucosa])
+    del dataset.PlanarConfiguration
+    assert np.array_equal(read_image(saved(dataset)), mucosa)
+
+
+@pytest.mark.parametrize("declared", [None, 2])
+@pytest.mark.parametrize("form", ["plain", "deflated", "jpeg", "rle"])
+def test_frames_that_the_header_leaves_out_are_read(tmp_path, views, encode, form, declared):
+    images = [view[100:140, 200:240].copy() for view in views]
+    dataset = dicom_of(images)
+    if form == "jpeg":
+        dataset = dicom_of(images, syntax=uid.JPEGBaseline8Bit, encoded=[*map(encode, images)])
+        images = [read_image(encode(image)) for image in images]
+    elif form == "rle":
+        dataset.compress(uid.RLELossless)
+    elif form == "deflated":
+        dataset.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    dataset.NumberOfFrames = declared
+    (tmp_path / "IM1").write_bytes(saved(dataset))
+    for source in (tmp_path / "IM1", dataset):
+        assert np.array_equal([shot.picture for shot in Recording(source).shots()], images)
+
+
+def test_part_of_a_further_frame_fails_and_padding_does_not(mucosa):
+    dataset = dicom_of([mucosa])
+    dataset.PixelData += bytes(512)
+    assert probe(dataset).kind == "still"
+    dataset.PixelData += mucosa[:200].tobytes()
+    with pytest.raises(InputError, match="cut off"):
+        list(Recording(dataset).shots())
+
+
+@pytest.mark.parametrize(("rows", "cause"), [(30_000, "64 megapixels"), (0, "100 times")])
+def test_a_deflated_file_is_refused_before_it_is_expanded(mucosa, rows, cause, monkeypatch):
+    monkeypatch.setattr("idps.inputs.files._FREE_BYTES", 0)
+    dataset = dicom_of([mucosa], syntax=uid.DeflatedExplicitVRLittleEndian)
+    dataset.Rows, dataset.Columns, dataset.PixelData = rows or 2000, rows or 2000, bytes(12 * 10**6)
+    with pytest.raises(InputError, match=cause):
+        read_image(saved(dataset))
 
 
 def test_frames_are_never_dropped_silently(mucosa):

@@ -23,6 +23,7 @@ def freezes(path):
     recording = Recording(path)
     shots = list(recording.shots())
     spans = recording.timeline.freezes
+    shots = shots[: len(shots) - recording.timeline.sampled]
     assert all(start <= shot.time_s < end for shot, (start, end) in zip(shots, spans, strict=False))
     assert len(shots) == len(spans) or not spans
     return np.array(spans)

@@ -1,0 +1,72 @@
+"""Checks and corrections that apply to the pixels of every format."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.errors import InputError
+
+MAX_PIXELS = 64_000_000
+TOO_LARGE = f"the image has over {MAX_PIXELS // 10**6} megapixels, which is the limit"
+
+_LIT = 1 / 8  # of the brightest sample
+_BROAD = 1 / 4  # of the width; text is narrower
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(TOO_LARGE)
+    if width * height == 0:
+        raise InputError("the image has no pixels")
+
+
+def pixel_aspect(width: float, height: float) -> float:
+    """Return a pixel's width over its height: 1 if it is nearly that, or is a placeholder."""
+    ratio = float(width) / float(height) if height else 1.0
+    return ratio if 1 / 4 <= ratio <= 4 and abs(ratio - 1) >= 0.005 else 1.0
+
+
+def with_square_pixels(
+    pixels: NDArray[Any], aspect: float, *, labels: bool = False
+) -> NDArray[Any]:
+    """Lengthen one side of an image whose pixels are `aspect` times as wide as high."""
+    if aspect == 1:
+        return pixels
+    height, width = pixels.shape[:2]
+    size = round(width * max(aspect, 1)), round(height / min(aspect, 1))
+    check_size(*size)
+    method = cv2.INTER_NEAREST_EXACT if labels else cv2.INTER_CUBIC
+    return cv2.resize(np.ascontiguousarray(pixels), size, interpolation=method)
+
+
+def is_zero_filled(rows: NDArray[Any]) -> bool:
+    """Whether uncompressed rows, in the file's order, break off into zeros, as a failed copy does.
+
+    A black border is zeros too. But there the last lit row is whole, and about as wide as the
+    first, because a field of view is symmetric.
+    """
+    if rows[-1].any():
+        return False
+    used = np.flatnonzero(rows.reshape(len(rows), -1).any(axis=1))
+    if len(used) < 3:
+        return False
+    level, width = np.atleast_3d(rows[: used[-1] + 1]), rows.shape[1]
+    lit = level[..., min(1, level.shape[2] - 1)] > _LIT * level.max()
+    widths = lit.sum(axis=1)
+    if widths[-2] < _BROAD * width:
+        return False
+    first = int(np.argmax(widths >= _BROAD * width))
+    # Dark lumen makes a row less lit, but not less filled.
+    top, earlier, before, last = (
+        np.flatnonzero(level[row].any(axis=1)) for row in (first + 1, -3, -2, -1)
+    )
+    if not (top.size and earlier.size):
+        return False
+    start, end = np.flatnonzero(lit[-2])[0], last[-1] + 1
+    starts_alike = end <= start or last[0] <= before[0] + 2
+    tolerance = 0 if earlier[-1] == before[-1] == width - 1 else max(4, width / 50)
+    stops_short = starts_alike and lit[-2, end:].sum() > tolerance
+    lopsided = np.ptp(before) - np.ptp(top) > width / 10
+    return bool(stops_short or (lopsided and len(rows) - len(level) > first + len(rows) / 10))
