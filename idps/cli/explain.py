@@ -11,7 +11,7 @@ from idps.errors import InputError
 
 
 def explain(
-    image: Annotated[Path, Argument(metavar="IMAGE", readable=False, help="One picture.")],
+    image: Annotated[Path, Argument(metavar="IMAGE", readable=False, help="One image.")],
     out: Out,
     target: Annotated[
         str,
@@ -35,10 +35,10 @@ def explain(
     model: Model = None,
     zoom: Annotated[
         float | None,
-        Option(metavar="X", help="The picture is about X times as magnified as usual."),
+        Option(metavar="X", help="The image is about X times as magnified as usual."),
     ] = None,
 ) -> None:
-    """Map which parts of a picture drove a network's output.
+    """Map which parts of an image drove a network's output.
 
     Needs the torch extra. The reasons for a depth call are in its lesion's report instead.
     """
@@ -65,7 +65,8 @@ def explain(
     for name, checks in (checked | {"a random map": explanation.chance}).items():
         if checks:
             likeness = "" if checks.randomised is None else f"  likeness {checks.randomised:.2f}"
-            likeness += " (fails)" * checks.fails_randomisation
+            if checks.fails_randomisation:
+                likeness += " (fails)"
             say(
                 f"{name:16} deletion {checks.deletion_area:.2f}  "
                 f"insertion {checks.insertion_area:.2f}{likeness}"

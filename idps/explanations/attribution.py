@@ -17,16 +17,16 @@ SHARES = (0.0, 0.05, 0.15, 0.3, 0.6, 1.0)
 
 @dataclass(frozen=True, kw_only=True)
 class Checks:
-    """How a map fared. The curves give the output at each of `SHARES`.
+    """The checks of a map. The curves give the output at each of `SHARES`.
 
     That is the probability of the comparison network's call, or else the share of the field over
-    that in the whole picture.
+    that in the whole image.
 
     Attributes:
         deletion: As the map's highest parts are blurred away. It should fall quickly.
-        insertion: As they are put back into a blurred picture. It should rise quickly.
+        insertion: As they are put back into a blurred image. It should rise quickly.
         randomised: The size of its rank correlation with the map of a network whose last layers
-            are shuffled. Near 1, the map shows the picture and not what the network learnt.
+            are shuffled. Near 1, the map shows the image and not what the network learnt.
             It is None for a blank map.
     """
 
@@ -57,9 +57,9 @@ class Attribution:
     """One method's map.
 
     Attributes:
-        values: For each pixel of `Explanation.picture`, in the method's own units. Higher speaks
-            more for the output. It is 0 wherever the picture is blanked.
-        checks: How it fared, if that was asked for.
+        values: For each pixel of `Explanation.picture`, in the method's own units. Higher values
+            support the output more. It is 0 wherever the image is blanked.
+        checks: Its checks, if they were asked for.
     """
 
     values: Plane = field(repr=False)
@@ -68,7 +68,7 @@ class Attribution:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Explanation:
-    """What drove one output for one picture.
+    """What drove one output for one image.
 
     Attributes:
         target: A JES type, "flatness" or "network".
@@ -81,7 +81,7 @@ class Explanation:
         maps: By method.
         unsuitable: The methods that were left out of "all", and why.
         chance: The curves of a random map, if the maps were checked.
-        model: The model that judged the picture fit to be read.
+        model: The model that accepted the image.
     """
 
     target: str
@@ -101,9 +101,9 @@ class Explanation:
         Raises:
             OutputError: It cannot be written, or a file that is not idps's is in the way.
         """
-        from idps.explanations.explanation_page import claim, files_of
+        from idps.explanations.explanation_page import destination_for, render_files
 
-        claim(out, self.maps).write(files_of(self))
+        destination_for(out, self.maps).write(render_files(self))
 
 
 def _area(curve: tuple[float, ...]) -> float:

@@ -1,4 +1,4 @@
-"""A picture and a target → an `Explanation`."""
+"""Explain one output of a network for one image."""
 
 import os
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from classifiers import RejectionReason
 from idps.analysis import Analyzer
 from idps.base import check_torch, needs_torch
 from idps.baseline import FOLDER, BaselineModel
-from idps.core import BASE_VIEW_SIZE, GASTRIC, SHIPPED, WEIGHTS, Bundle, FrameResult, Status
+from idps.core import BASE_VIEW_SIZE, SHIPPED, WEIGHTS, Bundle, FrameResult, Status
 from idps.errors import InputError, UsageError
 from idps.explanations.attribution import Attribution, Explanation
 from idps.explanations.catalogue import (
@@ -23,7 +23,7 @@ from idps.explanations.catalogue import (
     choose_methods,
     recognise,
 )
-from idps.explanations.explanation_page import claim
+from idps.explanations.explanation_page import destination_for
 from idps.inputs import ImageSource, View, read_image, shareable_view, take_view
 
 if TYPE_CHECKING:
@@ -33,10 +33,10 @@ if TYPE_CHECKING:
 _JOB = "Explaining"
 
 
-class _Asked(NamedTuple):
+class _Question(NamedTuple):
     subject: "NetworkOutput"
     target: str
-    question: str
+    text: str
     finding: str
     basis: str
 
@@ -52,7 +52,7 @@ def explain(
     zoom: float | None = None,
     progress: "Progress | None" = None,
 ) -> Explanation:
-    """Show which parts of a picture drove a network's output. Needs the torch extra.
+    """Show which parts of an image drove a network's output. Needs the torch extra.
 
     Args:
         image: An RGB array, a PIL image, a pydicom Dataset, a path or a file's bytes.
@@ -66,7 +66,7 @@ def explain(
         progress: Told the stage, how many maps are done and how many there are.
 
     Raises:
-        InputError: The picture cannot be read, or the model turns it away.
+        InputError: The image cannot be read, or the model rejects it.
         UnsuitableMethodError: A method that was named cannot explain this target.
         UsageError, ModelError, OutputError, MissingExtraError: Before any long work.
     """
@@ -74,11 +74,11 @@ def explain(
     methods, unsuitable = choose_methods(method, target)
     check_torch(_JOB, "captum")
     if out is not None:
-        claim(out, methods)
+        destination_for(out, methods)
     bundle = Bundle.load(model)
-    if bundle.rules.kind == GASTRIC and target != NETWORK:
+    if not bundle.rules.modality.has_vessels and target != NETWORK:
         raise UsageError(
-            "A gastric model finds neither JES types nor flatness. Only its comparison network "
+            "This model finds neither JES types nor flatness. Only its comparison network "
             "can be explained (--target network)."
         )
     rgb, analyzer = read_image(image), Analyzer(bundle, device="cpu", zoom=zoom)
@@ -90,32 +90,36 @@ def explain(
     # Normal vessels get no call, but were read like any others.
     normal = frame.rejection == RejectionReason.ONLY_TYPE_A and not comparison
     if not (evidence := frame.evidence) or not (frame.status == Status.SCORED or normal):
-        raise InputError(f"The picture is unassessable, so it is not explained: {frame.reason}.")
-    with needs_torch(_JOB):  # This takes seconds, which a picture that is turned away is spared.
+        raise InputError(f"The image is unassessable, so it is not explained: {frame.reason}.")
+    with needs_torch(_JOB):  # This takes seconds, so it comes after the check of the image.
         from idps.explanations.methods import attribute
         from idps.explanations.sanity_checks import Checker
     size = BASE_VIEW_SIZE if comparison else round(bundle.rules.view_size / analyzer.settings.zoom)
     view = take_view(rgb, evidence.field, size=size)
-    asked = _call(comparison, view) if comparison else _region(bundle, view, frame, target)
+    question = (
+        _comparison_question(comparison, view)
+        if comparison
+        else _region_question(bundle, view, frame, target)
+    )
 
-    subject = asked.subject
+    subject = question.subject
     shown = shareable_view(rgb, evidence.field, size=max(size, BASE_VIEW_SIZE))
     checker, maps = Checker(subject) if check else None, {}
     for done, name in enumerate(methods):
         if progress:
             progress("Mapping", done, len(methods))
         plane = attribute(subject, name)
-        # A fine map can spell out text, so it is blanked wherever the picture is.
+        # A fine map can spell out text, so it is blanked wherever the image is.
         values = np.where(shown.inside, subject.to_view(plane, shown.inside.shape), 0)
         maps[name] = Attribution(
             values=values, checks=checker.check(plane, name) if checker else None
         )
     explanation = Explanation(
-        target=asked.target,
-        question=asked.question,
-        finding=asked.finding,
+        target=question.target,
+        question=question.text,
+        finding=question.finding,
         output=subject.output,
-        basis=asked.basis,
+        basis=question.basis,
         picture=shown.picture,
         maps=maps,
         unsuitable={name: str(METHODS[name].unsuitable) for name in unsuitable},
@@ -127,7 +131,7 @@ def explain(
     return explanation
 
 
-def _region(bundle: Bundle, view: View, frame: FrameResult, target: str) -> _Asked:
+def _region_question(bundle: Bundle, view: View, frame: FrameResult, target: str) -> _Question:
     with needs_torch(_JOB):
         from idps.explanations.network_outputs import region_subject
         from idps.network import load_network
@@ -137,27 +141,30 @@ def _region(bundle: Bundle, view: View, frame: FrameResult, target: str) -> _Ask
     if target == FLATNESS:
         subject = region_subject(network, view, "relief")
         finding = f"Flatness is {frame.features['flatness']:.2f}, where 1 is wholly flat."
-        return _Asked(subject, target, "What makes the surface look uneven?", finding, basis)
+        return _Question(subject, target, "What makes the surface look uneven?", finding, basis)
     if target == WORST and not frame.jes_type:
-        raise InputError("No vessel was found in the picture, so there is no type to explain.")
+        raise InputError("No vessel was found in the image, so there is no type to explain.")
     kind = str(frame.jes_type) if target == WORST else target
     subject = region_subject(network, view, kind)
     finding = (
         f"The worst type in this frame is {frame.jes_type or 'none'}. Before the rules on calibre "
         f"and length, the network takes {subject.output:.2%} of the field for type {kind} vessels."
     )
-    return _Asked(subject, kind, f"What looks like type {kind} vessels?", finding, basis)
+    return _Question(subject, kind, f"What looks like type {kind} vessels?", finding, basis)
 
 
-def _call(comparison: BaselineModel, view: View) -> _Asked:
+def _comparison_question(comparison: BaselineModel, view: View) -> _Question:
     from idps.explanations.network_outputs import call_subject
 
     subject, call = call_subject(comparison.network, view, positive=True), comparison.positive
     if subject.output < 0.5:
         subject, call = call_subject(comparison.network, view, positive=False), comparison.negative
     finding = (
-        f"The comparison network gives this one frame {subject.output:.2f} for {call}, were both "
-        "outcomes equally common. This is not idps's call, which rests on the measured findings."
+        f"The comparison network gives this one frame {subject.output:.2f} for {call}, assuming "
+        "that both outcomes are equally common. This is not idps's own call, which rests on the "
+        "measured findings."
     )
     basis = f"An end-to-end ResNet-50. {comparison.trained_on}"
-    return _Asked(subject, NETWORK, f"Why does the black box say {call}?", finding, basis)
+    return _Question(
+        subject, NETWORK, f"Why does the comparison network say {call}?", finding, basis
+    )

@@ -16,18 +16,20 @@ from idps.explanations.attribution import SHARES, Explanation, Plane
 from idps.explanations.catalogue import METHODS
 from idps.reports import jpeg_uri, render_page
 
-PAGE, PICTURE = "explanation.html", "field-of-view.png"
+PAGE, FIELD_OF_VIEW = "explanation.html", "field-of-view.png"
 
 _FULL_FROM = 99.5  # the percentile that gets the brightest colour, so that no speck sets the scale
 _RAMP = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[None], cv2.COLORMAP_INFERNO)[0, :, ::-1]
 
 
-def claim(out: str | os.PathLike[str], methods: Iterable[str]) -> Destination:
+def destination_for(out: str | os.PathLike[str], methods: Iterable[str]) -> Destination:
     """Raises `OutputError` if saving there would fail, or destroy what idps did not write."""
-    return Destination(Path(out), "explain", (PAGE, PICTURE, *(f"{name}.png" for name in methods)))
+    return Destination(
+        Path(out), "explain", (PAGE, FIELD_OF_VIEW, *(f"{name}.png" for name in methods))
+    )
 
 
-def files_of(explanation: Explanation) -> dict[str, bytes]:
+def render_files(explanation: Explanation) -> dict[str, bytes]:
     overlays = {
         name: overlay(explanation.picture, item.values) for name, item in explanation.maps.items()
     }
@@ -43,11 +45,11 @@ def files_of(explanation: Explanation) -> dict[str, bytes]:
         points=_points,
     )
     files = {f"{name}.png": _png(rgb) for name, rgb in overlays.items()}
-    return {PICTURE: _png(explanation.picture), **files, PAGE: page.encode()}
+    return {FIELD_OF_VIEW: _png(explanation.picture), **files, PAGE: page.encode()}
 
 
 def overlay(picture: NDArray[np.uint8], values: Plane) -> NDArray[np.uint8]:
-    """A map's positive values in colour over the picture in grey, whose own reds would mislead."""
+    """A map's positive values in colour over the image in grey, whose own reds would mislead."""
     positive = values[values > 0]
     full = np.percentile(positive, _FULL_FROM) if len(positive) else 1
     heat = (values / full).clip(0, 1)

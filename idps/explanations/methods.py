@@ -1,4 +1,4 @@
-"""The ten methods. Each gives a value for every pixel of a subject's picture."""
+"""The ten methods. Each gives a value for every pixel of a subject's image."""
 
 import warnings
 from collections.abc import Callable
@@ -15,14 +15,14 @@ from idps.explanations.attribution import Plane
 from idps.explanations.network_outputs import NetworkOutput
 from idps.explanations.relevance import relevance
 
-_WINDOW_STEPS = 7  # across the picture; a window is two steps wide
+_WINDOW_STEPS = 7  # across the image; a window is two steps wide
 _PATCHES = 32
 _SAMPLES = 96
 _KERNEL_WIDTH = 0.25  # LIME's own, for the cosine distance between sets of patches
 
 
 def attribute(subject: NetworkOutput, method: str) -> Plane:
-    """The map of one of `METHODS`. Higher values speak more for the output."""
+    """The map of one of `METHODS`. Higher values support the output more."""
     # Captum samples from torch's global generator, which belongs to the caller.
     with torch.random.fork_rng(devices=[]), torch.enable_grad(), warnings.catch_warnings():
         torch.default_generator.manual_seed(0)
@@ -34,7 +34,7 @@ def attribute(subject: NetworkOutput, method: str) -> Plane:
 
 
 def _input(subject: NetworkOutput) -> Tensor:
-    return subject.picture.clone().requires_grad_()
+    return subject.image.clone().requires_grad_()
 
 
 def _gradient(method: type) -> Callable[[NetworkOutput], Tensor]:
@@ -43,7 +43,7 @@ def _gradient(method: type) -> Callable[[NetworkOutput], Tensor]:
 
 def _cam(subject: NetworkOutput) -> Tensor:
     top = subject.model.top
-    features = top.block(subject.model.trunk(subject.picture))
+    features = top.block(subject.model.trunk(subject.image))
     return subject.enlarge((top.head(features) - top.head.bias) / features[0, 0].numel())
 
 
@@ -60,7 +60,7 @@ def _guided_grad_cam(subject: NetworkOutput) -> Tensor:
 def _occlusion(subject: NetworkOutput) -> Tensor:
     step = [-(-side // _WINDOW_STEPS) for side in subject.inside.shape]
     return attr.Occlusion(subject.forward).attribute(
-        subject.picture.contiguous(),
+        subject.image.contiguous(),
         sliding_window_shapes=(3, 2 * step[0], 2 * step[1]),
         strides=(3, *step),
         baselines=subject.blurred,
@@ -79,18 +79,18 @@ class _Surrogate:
 
 
 def _lime(subject: NetworkOutput) -> Tensor:
-    def closeness(_picture: Tensor, _changed: Tensor, kept: Tensor, **_: object) -> Tensor:
+    def closeness(_image: Tensor, _changed: Tensor, kept: Tensor, **_: object) -> Tensor:
         return torch.exp(-(((1 - kept.float().mean().sqrt()) / _KERNEL_WIDTH) ** 2) / 2)
 
-    # Captum's defaults, a lasso and distances between pixels, give blank maps for pictures.
+    # Captum's defaults, a lasso and distances between pixels, give blank maps for images.
     return _by_patches(attr.Lime(subject.forward, _Surrogate(), closeness), subject)
 
 
 def _by_patches(method: attr.Lime, subject: NetworkOutput) -> Tensor:
-    picture = subject.picture[0].permute(1, 2, 0).numpy()
-    patches = slic(picture, _PATCHES, compactness=20, sigma=len(picture) / 100, start_label=0)
+    image = subject.image[0].permute(1, 2, 0).numpy()
+    patches = slic(image, _PATCHES, compactness=20, sigma=len(image) / 100, start_label=0)
     return method.attribute(
-        subject.picture,
+        subject.image,
         baselines=subject.blurred,
         feature_mask=torch.from_numpy(patches).long()[None, None],
         n_samples=_SAMPLES,

@@ -1,4 +1,4 @@
-"""One output of one network for one picture, in the form that every method takes."""
+"""One output of one network for one image, in the form that every method takes."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -18,7 +18,7 @@ from idps.explanations.attribution import Plane
 from idps.inputs import View
 from idps.network import REGION_STRIDE, REGIONS, STRIDE, Pose, level
 
-_BLUR = 1 / 12  # of the picture's width, which leaves neither vessels nor nodules
+_BLUR = 1 / 12  # of the image's width, which leaves neither vessels nor nodules
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,20 +26,20 @@ class NetworkOutput:
     """What is to be explained.
 
     Attributes:
-        model: Gives (batch, 1) scores, to which the parts of a picture roughly add up, as LIME and
+        model: Gives (batch, 1) scores, to which the parts of an image roughly add up, as LIME and
             SHAP assume. It is this subject's own copy.
         log_odds: Whether a score is the log-odds of a call, or else a share of the field.
-        picture: Its input, (1, 3, height, width).
+        image: Its input, (1, 3, height, width).
         inside: Which of those pixels are in the field of view.
         layer: The name of the module whose output Grad-CAM reads.
-        origin: The row and column of the picture on which that output's first cell is centred.
+        origin: The row and column of the image on which that output's first cell is centred.
         top: The names of the last modules, which the randomisation check spoils.
         upright: Takes the padding and the pose out of a map of the input.
     """
 
     model: nn.Module
     log_odds: bool
-    picture: Tensor
+    image: Tensor
     inside: NDArray[np.bool_]
     layer: str
     origin: float
@@ -48,25 +48,25 @@ class NetworkOutput:
 
     @cached_property
     def output(self) -> float:
-        """The model's output for the picture, as a probability or share."""
-        return self.as_output(self.model(self.picture))
+        """The model's output for the image, as a probability or share."""
+        return self.as_output(self.model(self.image))
 
     def as_output(self, score: Tensor) -> float:
         return (score.sigmoid() if self.log_odds else score).item()
 
     @cached_property
     def blurred(self) -> Tensor:
-        """What stands in for a part that is taken away. Black would look like a vessel."""
-        picture = self.picture[0].permute(1, 2, 0).numpy()
-        small = cv2.resize(picture, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA)
+        """The replacement for a part that is removed. Black would look like a vessel."""
+        image = self.image[0].permute(1, 2, 0).numpy()
+        small = cv2.resize(image, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA)
         small = cv2.GaussianBlur(small, (0, 0), _BLUR * small.shape[1])
-        return torch.from_numpy(cv2.resize(small, picture.shape[1::-1]))[None].permute(0, 3, 1, 2)
+        return torch.from_numpy(cv2.resize(small, image.shape[1::-1]))[None].permute(0, 3, 1, 2)
 
     @torch.no_grad()
-    def forward(self, pictures: Tensor) -> Tensor:
+    def forward(self, images: Tensor) -> Tensor:
         """The model's score where no gradient is needed."""
         with quickly():
-            return self.model(pictures.contiguous(memory_format=torch.channels_last))
+            return self.model(images.contiguous(memory_format=torch.channels_last))
 
     def enlarge(self, cells: Tensor) -> Tensor:
         """A map of `layer`'s cells, as a map of the input."""
@@ -86,7 +86,7 @@ class NetworkOutput:
         return cv2.resize(self.upright(plane), shape[::-1])
 
     def randomised(self, seed: int) -> "NetworkOutput":
-        """With the weights of each of its `top` layers shuffled, so that it knows nothing."""
+        """Return a copy in which the weights of each `top` layer are shuffled."""
         model, random = deepcopy(self.model), torch.Generator().manual_seed(seed)
         for name in self.top:
             for layer in model.get_submodule(name).modules():
@@ -108,8 +108,8 @@ class _Share(nn.Module):
         self.network, self._plane = network, REGIONS.index(region)
         self._weight = torch.from_numpy(inside / np.float32(inside.sum())).float()[None, None]
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        vessel, regions = (maps.float() for maps in self.network(pictures.permute(0, 2, 3, 1)))
+    def forward(self, images: Tensor) -> Tensor:
+        vessel, regions = (maps.float() for maps in self.network(images.permute(0, 2, 3, 1)))
         if self._plane < len(JES_TYPES):
             weight = self._weight * vessel.sigmoid()
             chances = regions[:, : len(JES_TYPES)].softmax(1)
@@ -120,7 +120,7 @@ class _Share(nn.Module):
 
 
 def region_subject(network: nn.Module, view: View, region: str) -> NetworkOutput:
-    """A JES type or "relief", with the picture posed and levelled as it is for scoring."""
+    """A JES type or "relief", with the image oriented and normalised as for scoring."""
     network = deepcopy(network).to(memory_format=torch.channels_last)
     for module in network.modules():
         if isinstance(module, nn.ReLU):
@@ -134,7 +134,7 @@ def region_subject(network: nn.Module, view: View, region: str) -> NetworkOutput
     return NetworkOutput(
         model=_Share(network, region, inside).eval().requires_grad_(False),
         log_odds=False,
-        picture=torch.from_numpy(levelled).float()[None].permute(0, 3, 1, 2),
+        image=torch.from_numpy(levelled).float()[None].permute(0, 3, 1, 2),
         inside=inside,
         layer="network.decoder.mix8",
         origin=(REGION_STRIDE - 1) / 2,
@@ -153,7 +153,7 @@ def call_subject(network: ResNet, view: View, *, positive: bool) -> NetworkOutpu
     return NetworkOutput(
         model=model,
         log_odds=True,
-        picture=prepare(view),
+        image=prepare(view),
         inside=inside.view(np.bool_),
         layer="top.block",
         # Padded strides centre cell i on pixel 32 i. Plain resizing would shift maps by 7%.

@@ -33,8 +33,8 @@ class _SquaredWeights(EpsilonRule):
         module.weight.data, module.bias.data = module.weight.data**2, torch.zeros_like(module.bias)
 
 
-def relevance(network: ResNet, picture: Tensor) -> Tensor:
-    """The relevance of each of the picture's values. `picture` must require its gradient."""
+def relevance(network: ResNet, image: Tensor) -> Tensor:
+    """The relevance of each of the image's values. `image` must require its gradient."""
     network = deepcopy(network)  # Captum changes the weights while it works.
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d):
@@ -42,4 +42,4 @@ def relevance(network: ResNet, picture: Tensor) -> Tensor:
         elif isinstance(layer, Sum):
             layer.rule = _PositiveTerms()
     network.trunk[0].rule, network.top.head.rule = _SquaredWeights(), EpsilonRule()
-    return LRP(network).attribute(picture)
+    return LRP(network).attribute(image)

@@ -1,4 +1,4 @@
-"""Whether a map tells the truth about the network, and two maps that know nothing of it.
+"""Check whether a map is faithful to the network, against two maps that ignore it.
 
 Maps are compared in small cells. Taking away single pixels would mostly measure the noise that
 this adds, and would favour fine maps over coarse ones.
@@ -48,8 +48,8 @@ class Checker:
         return self._pixels(noise)
 
     def edge_map(self) -> Plane:
-        """The Sobel filter's response to the picture."""
-        grey = self._subject.picture[0].mean(0).numpy()
+        """The Sobel filter's response to the image."""
+        grey = self._subject.image[0].mean(0).numpy()
         return np.hypot(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
 
     def _likeness(self, values: Plane, method: str) -> float | None:
@@ -66,8 +66,8 @@ class Checker:
 
     def _output(self, kept: np.ndarray) -> float:
         subject, mask = self._subject, self._pixels((kept | ~self._field).astype(np.float32))
-        picture = subject.blurred.lerp(subject.picture, torch.from_numpy(mask))
-        return subject.as_output(subject.forward(picture))
+        image = subject.blurred.lerp(subject.image, torch.from_numpy(mask))
+        return subject.as_output(subject.forward(image))
 
     def _cells(self, plane: Plane) -> Plane:
         return cv2.resize(plane * self._subject.inside, self._grid, interpolation=cv2.INTER_AREA)

@@ -5,7 +5,7 @@ No public terminology has the JES types or these features, so they are in idps's
 
 from dataclasses import dataclass
 
-from idps.core import Feature, LesionResult
+from idps.core import Feature, LesionResult, OutcomeWording
 from idps.reports import call_of
 
 
@@ -43,14 +43,14 @@ _UNITS = {
 
 
 def question(lesion: LesionResult) -> Concept:
-    """What the model was asked."""
-    if lesion.model.outcome:
-        return Concept("call", "Call of the model")
-    return Concept("depth", "Predicted invasion depth")
+    """Return the code for what the model predicts."""
+    if OutcomeWording.of(lesion.model).is_depth:
+        return Concept("depth", "Predicted invasion depth")
+    return Concept("call", "Call of the model")
 
 
 def answer(lesion: LesionResult) -> Concept:
-    """A user's own words for an outcome are no codes, so they go in the text beside this."""
+    """Return the code of the prediction. A user's own words for it go in the text instead."""
     call = call_of(lesion)
     if not call.made:
         return NO_CALL
@@ -62,7 +62,7 @@ def answer(lesion: LesionResult) -> Concept:
 
 
 def earlier(concept: Concept) -> Concept:
-    """The name for the same thing before a person corrected the frames."""
+    """Return the code for the same thing before a person corrected the frames."""
     return Concept(f"was_{concept.code}", f"{concept.meaning}, before corrections")
 
 
@@ -71,17 +71,17 @@ def jes_type(name: str) -> Concept:
 
 
 def probabilities(lesion: LesionResult) -> list[Quantity]:
-    """Nothing without a call, so that no number can be read as a low risk."""
+    """List nothing without a prediction, so that no number can be read as a low risk."""
     if not call_of(lesion).made:
         return []
-    main = Concept("p_deep", "Probability of SM2-3")
-    if lesion.model.outcome:
+    main, is_depth = Concept("p_deep", "Probability of SM2-3"), lesion.depth is not None
+    if not is_depth:
         main = Concept("probability", "Probability of the positive call")
     values = {
         main: lesion.probability,
         Concept("threshold", "Threshold of the call"): lesion.model.threshold,
     }
-    if lesion.p_mm_or_deeper is not None and not lesion.model.outcome:
+    if lesion.p_mm_or_deeper is not None and is_depth:
         values[Concept("p_mm_or_deeper", "Probability of MM or deeper")] = lesion.p_mm_or_deeper
     quantities = [Quantity(name, value, _NO_UNIT) for name, value in values.items()]
     if lesion.baseline is not None:
@@ -91,7 +91,7 @@ def probabilities(lesion: LesionResult) -> list[Quantity]:
 
 
 def earlier_probability(lesion: LesionResult) -> list[Quantity]:
-    """What the model gave before corrections, if there are any and it made a call."""
+    """List the probability before corrections, if there was one."""
     before = probabilities(lesion.uncorrected)[:1] if lesion.uncorrected else []
     return [Quantity(earlier(item.name), item.value, item.unit) for item in before]
 
@@ -102,7 +102,7 @@ def measured(lesion: LesionResult, feature: Feature) -> Quantity:
 
 
 def contribution(lesion: LesionResult, feature: Feature) -> Quantity | None:
-    """The feature's SHAP value, if it has weight in a call."""
+    """Return the feature's SHAP value, if it has weight in a prediction."""
     if feature.name not in lesion.model.weighted or feature.name not in lesion.contributions:
         return None
     name = Concept(f"shap_{feature.name}", f"{feature.label}: SHAP value in log-odds")

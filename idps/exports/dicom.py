@@ -12,15 +12,24 @@ from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
 
-from idps.exports.identifiers import NAMESPACE
+from idps.errors import InputError
+from idps.exports.character_sets import (
+    UTF_8,
+    CharacterSet,
+    can_encode,
+    encodable,
+    is_lossless,
+    plain,
+)
 from idps.exports.identity import Identity
-from idps.exports.lesion_summary import LesionSummary
 from idps.exports.measurement_report import SCHEME, measurement_report
-from idps.exports.versions import Issue, Version
+from idps.exports.patient_study import KEYWORDS, PatientStudy
+from idps.exports.versions import NAMESPACE, Issue, Version
+from idps.reports import LesionSummary
 from idps.version import __version__
 
 MANUFACTURER = "idps"
-"""By this idps knows its own files, and passes over them as input."""
+"""By this idps recognises its own files, and skips them as input."""
 
 _CLASSES = {
     "report": uid.ComprehensiveSRStorage,
@@ -28,7 +37,9 @@ _CLASSES = {
     "pdf": uid.EncapsulatedPDFStorage,
 }
 _FIRST_SERIES = 9001  # after those of the endoscope
-_OPTIONAL = ("IssuerOfPatientID", "StudyDescription")
+_OPTIONAL = ("issuer", "study_description")
+_TEXT_VRS = ("LO", "LT", "SH", "ST", "UC", "UT")
+_MAX_LO_BYTES = 64  # The limit is in characters, but some archives count bytes.
 
 
 def render_dicom(
@@ -37,26 +48,28 @@ def render_dicom(
     issue: Issue,
     *,
     pdf: bytes,
-    picture: NDArray[np.uint8],
+    image: NDArray[np.uint8],
 ) -> dict[str, bytes]:
-    """The files "evidence", "pdf" and "report". Nothing in them comes from the clock."""
-    capture = _capture(summary, identity, issue, picture)
+    """Render the files "evidence", "pdf" and "report". Nothing in them comes from the clock."""
+    capture = _capture(summary, identity, issue, image)
     instances = {
         "evidence": capture,
         "pdf": _encapsulated(summary, identity, issue, pdf),
         "report": _report(summary, identity, issue, capture),
     }
     return {
-        part: _encoded(instance, f"idps research {part}: {summary.name}", identity, issue.version)
+        part: _encoded(
+            instance, f"idps research {part}: {summary.lesion.lesion}", identity, issue.version
+        )
         for part, instance in instances.items()
     }
 
 
 def _capture(
-    summary: LesionSummary, identity: Identity, issue: Issue, picture: NDArray[np.uint8]
+    summary: LesionSummary, identity: Identity, issue: Issue, image: NDArray[np.uint8]
 ) -> Dataset:
     capture = highdicom.sc.SCImage(
-        pixel_array=picture,
+        pixel_array=image,
         photometric_interpretation="RGB",
         bits_allocated=8,
         coordinate_system="PATIENT",
@@ -66,15 +79,17 @@ def _capture(
     )
     capture.PatientOrientation = []  # highdicom asks for one, but an endoscope has none.
     capture.ConversionType = "WSD"
-    if summary.lesion.model.outcome:
-        capture.Laterality = ""  # The organ is unknown, and may be one of a pair.
-    else:
+    capture.update(_dataset(**identity.compression))
+    if summary.words.is_depth:
         capture.BodyPartExamined = "ESOPHAGUS"
-    capture.ImageComments = " ".join([summary.result, *summary.corrections[:1], *summary.terms()])
+    else:
+        capture.Laterality = ""  # The organ is unknown, and may be one of a pair.
+    comments = summary.result, summary.correction, summary.basis, summary.notice
+    capture.ImageComments = " ".join(filter(None, comments))
     capture.BurnedInAnnotation = "YES"  # The lesion's id may name the patient.
     if identity.images:
         capture.SourceImageSequence = [
-            _reference(image.sop_class, image.instance) for image in identity.images
+            _reference(source.sop_class, source.instance) for source in identity.images
         ]
     if issue.replaces:
         capture.ReferencedImageSequence = [
@@ -105,7 +120,7 @@ def _report(summary: LesionSummary, identity: Identity, issue: Issue, capture: D
         **_shared("report", issue),
     )
     report.CodingSchemeIdentificationSequence[0].CodingSchemeUID = f"2.25.{NAMESPACE.int}"
-    _point_back(report, "report", issue)
+    _cite_earlier_versions(report, "report", issue)
     return report
 
 
@@ -120,16 +135,16 @@ def _encapsulated(summary: LesionSummary, identity: Identity, issue: Issue, pdf:
     document.AcquisitionDateTime = None
     document.BurnedInAnnotation = "YES"
     document.VerificationFlag = "UNVERIFIED"
-    document.DocumentTitle = f"{summary.title}: preliminary, for research only"
+    document.DocumentTitle = f"{summary.words.title}: preliminary, for research only"
     document.ConceptNameCodeSequence = [CodedConcept.from_code(codes.LN.DiagnosticImagingReport)]
     document.MIMETypeOfEncapsulatedDocument = "application/pdf"
     document.EncapsulatedDocument = pdf + b"\0" * (len(pdf) % 2)
     document.EncapsulatedDocumentLength = len(pdf)
     if identity.images:
         document.SourceInstanceSequence = [
-            _reference(image.sop_class, image.instance) for image in identity.images
+            _reference(source.sop_class, source.instance) for source in identity.images
         ]
-    _point_back(document, "pdf", issue)
+    _cite_earlier_versions(document, "pdf", issue)
     return document
 
 
@@ -146,8 +161,8 @@ def _shared(part: str, issue: Issue) -> dict[str, Any]:
     }
 
 
-def _point_back(document: Dataset, part: str, issue: Issue) -> None:
-    """To every earlier version, since idps cannot know which of them were sent."""
+def _cite_earlier_versions(document: Dataset, part: str, issue: Issue) -> None:
+    """Cite all of them, since idps cannot know which were sent."""
     if issue.replaces:
         study = _dataset(StudyInstanceUID=document.StudyInstanceUID)
         study.ReferencedSeriesSequence = [
@@ -161,12 +176,8 @@ def _point_back(document: Dataset, part: str, issue: Issue) -> None:
 
 
 def _encoded(instance: Dataset, description: str, identity: Identity, version: Version) -> bytes:
-    instance.SpecificCharacterSet = "ISO_IR 192"
-    known = identity.subject.attributes()
-    instance.update(_dataset(**{k: v for k, v in known.items() if v or k not in _OPTIONAL}))
-    # A backslash would split the value in two, and some archives count bytes, not characters.
-    cut = description.replace("\\", "/").encode()[:64]
-    instance.SeriesDescription = cut.decode(errors="ignore").rstrip()
+    instance.SeriesDescription = description.replace("\\", "/")  # It would split the value.
+    _encode_text(instance, identity.subject)
     issued = datetime.fromisoformat(version.issued)
     day, time = f"{issued:%Y%m%d}", f"{issued:%H%M%S}"
     for event in ("InstanceCreation", "Series", "Content"):
@@ -180,6 +191,59 @@ def _encoded(instance: Dataset, description: str, identity: Identity, version: V
     buffer = io.BytesIO()
     instance.save_as(buffer, enforce_file_format=True)
     return buffer.getvalue()
+
+
+def _encode_text(instance: Dataset, subject: PatientStudy) -> None:
+    """Choose the character set, fit idps's text to it, and add the patient and the study."""
+    own = [e for e in instance.iterall() if e.VR in _TEXT_VRS and isinstance(e.value, str)]
+    character_set = _character_set(subject, [element.value for element in own])
+    for element in own:
+        text = encodable(plain(element.value), character_set)
+        if element.VR == "LO":
+            text = text.encode()[:_MAX_LO_BYTES].decode(errors="ignore").rstrip()
+        if text != element.value:
+            element.value = text
+    instance.pop("SpecificCharacterSet", None)
+    if character_set:
+        instance.SpecificCharacterSet = list(character_set)
+    for name, keyword in KEYWORDS.items():
+        value = _raw(subject, name, character_set) or getattr(subject, name)
+        if value or name not in _OPTIONAL:
+            instance.pop(keyword, None)
+            setattr(instance, keyword, value)
+
+
+def _character_set(subject: PatientStudy, own_text: list[str]) -> CharacterSet:
+    """Return the source's set. UTF-8 replaces it only where it would otherwise lose a value."""
+    sources = sorted(subject.sources.values(), key=lambda s: (s.text is not None, s.is_ascii))
+    if not sources:
+        return UTF_8
+    kept = sources[0].character_set
+    if sources[0].is_ascii and not (kept and all(is_lossless(text, kept) for text in own_text)):
+        return UTF_8  # The copied bytes are the same in it.
+    for character_set in (kept, UTF_8):
+        if all(_can_write(subject, name, character_set) for name in KEYWORDS):
+            return character_set
+    raise InputError(
+        "its DICOM files hold text that is not in the character set that they declare, and other "
+        "details of the patient or study cannot be written beside it. Leave patient_name and "
+        "other non-ASCII values out of the manifest, or export the source files again"
+    )
+
+
+def _raw(subject: PatientStudy, name: str, character_set: CharacterSet) -> bytes | None:
+    """Return a field's bytes in the source, if they mean the same in this character set."""
+    source = subject.sources.get(name)
+    if source and (source.is_ascii or source.character_set == character_set):
+        return source.raw
+    return None
+
+
+def _can_write(subject: PatientStudy, name: str, character_set: CharacterSet) -> bool:
+    value = getattr(subject, name)
+    if _raw(subject, name, character_set):
+        return True
+    return subject.readable(name) == value and can_encode(value, character_set)
 
 
 def _instance(study: str, series: str, sop_class: str, instance: str) -> Dataset:

@@ -14,7 +14,7 @@ from idps.exports.versions import ReportVersions, open_history
 from idps.runs import Folder, Run, fingerprint, load_run, open_folder
 from idps.version import __version__
 
-WITHOUT_PICTURES = " without pictures"
+WITHOUT_IMAGES = " without pictures"
 """Added to the stamp of a PDF that is right, but is to be made again when its frames are back."""
 
 
@@ -27,12 +27,24 @@ class Format(StrEnum):
     GRAPHML = "graphml"
 
     @property
-    def filed(self) -> bool:
+    def for_record(self) -> bool:
         """Whether it goes into a patient's record, and so needs an identity and has versions."""
         return self in (Format.DICOM, Format.FHIR)
 
+    @property
+    def suffix(self) -> str:
+        return {Format.DICOM: ".dcm", Format.FHIR: ".json"}.get(self, f".{self}")
 
-_SUFFIXES = {"pdf": ".pdf", "dicom": ".dcm", "fhir": ".json", "graphml": ".graphml"}
+    def parts(self, lesion: LesionResult) -> list[str]:
+        """Name a lesion's files in this format. A single file is named ""."""
+        if self == Format.GRAPHML:
+            return [str(n) for n, frame in enumerate(lesion.frames, 1) if frame.load_evidence]
+        return ["evidence", "pdf", "report"] if self == Format.DICOM else [""]
+
+    def stem(self, lesion_id: str, part: str) -> str:
+        if self == Format.GRAPHML:
+            return f"{lesion_id}-frame-{part}"
+        return f"{lesion_id}-{part}" if part else lesion_id
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -42,29 +54,32 @@ class ExportedLesion:
     Attributes:
         lesion: Its result.
         name: The id that may be handed on.
-        key: Stands for the lesion, whatever its result.
-        result: Stands for all that its exports say.
+        key: Identifies the lesion, whatever its result.
+        shows: The ledger's label for its files. By it, scoring can tell that they are outdated.
     """
 
     lesion: LesionResult
     name: str
     key: str
-    result: str
+    shows: str
 
     @classmethod
     def of(cls, run: Run, lesion: LesionResult) -> "ExportedLesion":
-        name = run.shown_id(lesion)
-        rows = [sorted(entry.subject.items()) for entry in run.sources(lesion)]
         return cls(
             lesion=lesion,
-            name=name,
+            name=run.shown_id(lesion),
             key=fingerprint(run.secret, run.real_id(lesion)),
-            result=fingerprint(run.secret, name, run.stamp(lesion), rows),
+            shows=run.shows(lesion),
         )
 
     @property
+    def result(self) -> str:
+        """A hash of everything that its exports say."""
+        return self.shows.split()[1]
+
+    @property
     def stamp(self) -> str:
-        """Stands for all that their bytes depend on."""
+        """Changes whenever the bytes of its exports may."""
         return f"{self.result} {__version__}"
 
     def report(self, kind: Format) -> str:
@@ -72,46 +87,45 @@ class ExportedLesion:
         return f"{kind} {self.key}"
 
     def parts(self, kind: Format) -> list[str]:
-        """What tells its files in one format apart."""
-        if kind == Format.GRAPHML:
-            return [str(n) for n, frame in enumerate(self.lesion.frames, 1) if frame.load_evidence]
-        return ["evidence", "pdf", "report"] if kind == Format.DICOM else [""]
+        return kind.parts(self.lesion)
 
     def subject(self, kind: Format, part: str) -> str:
         """A file's key in the ledger. The name is in it, so that anonymizing renames the file."""
         return fingerprint(self.report(kind), self.name, part)
 
     def file_stamp(self, kind: Format, history: ReportVersions) -> str | None:
-        """What a file must have been made from. None if this result was never issued."""
-        if not kind.filed:
+        """Return the stamp of an up-to-date file. None if this result was never issued."""
+        if not kind.for_record:
             return self.stamp
         version = history.current(self.report(kind), self.stamp)
         return version.seed if version else None
 
-    def still_right(self, kind: Format, history: ReportVersions) -> list[str]:
+    def valid_stamps(self, kind: Format, history: ReportVersions) -> list[str]:
         """Files from an earlier release stay until replaced, since their frames may be gone."""
-        return history.seeds_of(self.report(kind), self.result) if kind.filed else [self.result]
+        return (
+            history.seeds_of(self.report(kind), self.result) if kind.for_record else [self.result]
+        )
 
     def file_name(self, folder: Folder, kind: Format, part: str) -> str:
-        title = f"{self.name}-{'frame-' * (kind == Format.GRAPHML)}{part}" if part else self.name
-        return folder.name_for(self.subject(kind, part), kind, title, _SUFFIXES[kind])
+        stem = kind.stem(self.name, part)
+        return folder.name_for(self.subject(kind, part), kind, stem, kind.suffix)
 
 
 @contextmanager
 def open_export_dir(run: Run, path: Path) -> Iterator[Folder]:
-    """Take a folder for one run's exports. Among several runs', none could be told outdated."""
+    """Lock a folder for one run's exports. Another run could not tell which are outdated."""
     if os.path.realpath(path) == os.path.realpath(run.out):
         raise OutputError(f"Exports need a folder of their own, such as {run.out / EXPORTS}.")
-    # Only another run ever sees this name, in the message that turns it away.
+    # Only another run ever sees this name, in the message that refuses it.
     job = f"export for another run ({fingerprint(run.secret, EXPORTS)[:8]})"
     with open_folder(path, job=job, tables=(), below=tuple(Format)) as folder:
         yield folder
 
 
-def sweep(folder: Folder, cases: list[ExportedLesion], history: ReportVersions) -> list[Path]:
+def sweep(folder: Folder, lesions: list[ExportedLesion], history: ReportVersions) -> list[Path]:
     """Delete the exports, in any format, that are not of a present result, and say which."""
     before = [path for kind in Format for path in sorted((folder.path / kind).glob("*"))]
-    folder.sweep(tuple(Format), set(_right_files(folder, cases, history).values()))
+    folder.sweep(tuple(Format), set(_current_files(folder, lesions, history).values()))
     return [path for path in before if not os.path.lexists(path)]
 
 
@@ -127,37 +141,37 @@ def copy_exports(run: Run, part: Run) -> None:
             history.reports, history.changed = issued, True
     if (run.out / EXPORTS / STORE).is_dir():
         with open_export_dir(run, run.out / EXPORTS) as folder:
-            _hand_over(folder, part)
+            _copy_current(folder, part)
 
 
-def rescue(folder: Folder, run: Run) -> None:
-    """Before a sweep, do the same for the lesions that were set aside since the last one.
+def keep_archived(folder: Folder, run: Run) -> None:
+    """Before a sweep, copy the exports of lesions that were archived since the last one.
 
     Their files may not have been sent yet, and cannot be made again.
     """
     for file_index in sorted((run.out / EARLIER).glob(f"[0-9]*/{FILE_INDEX}")):
         if file_index.stat().st_mtime >= folder.last_written():
-            _hand_over(folder, load_run(file_index.parents[1]))
+            _copy_current(folder, load_run(file_index.parents[1]))
 
 
-def _hand_over(folder: Folder, part: Run) -> None:
-    if files := _right_files(
+def _copy_current(folder: Folder, part: Run) -> None:
+    if files := _current_files(
         folder, [ExportedLesion.of(part, a) for a in part.lesions], ReportVersions(part.out)
     ):
         with open_export_dir(part, part.out / EXPORTS) as own:
             folder.copy_to(own, files)
 
 
-def _right_files(
-    folder: Folder, cases: list[ExportedLesion], history: ReportVersions
+def _current_files(
+    folder: Folder, lesions: list[ExportedLesion], history: ReportVersions
 ) -> dict[str, str]:
-    """The names, by subject, of the files that are of these results."""
+    """Return the names, by subject, of the files that are of these results."""
     return {
         subject: name
-        for case in cases
+        for item in lesions
         for kind in Format
-        for stamps in [case.still_right(kind, history)]
-        for subject in (case.subject(kind, part) for part in case.parts(kind))
+        for stamps in [item.valid_stamps(kind, history)]
+        for subject in (item.subject(kind, part) for part in item.parts(kind))
         if (name := folder.kept(subject, *stamps))
     }
 

@@ -1,27 +1,28 @@
-"""A run → files for other systems. Nothing is sent anywhere."""
+"""Write the results of a run, or lesions in memory, as files for other systems."""
 
 import logging
 import os
 import traceback
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from idps.base import EXPORTS, count_workers
-from idps.core import GASTRIC
-from idps.errors import IdpsError, InputError, UsageError
+from idps.base import EXPORTS, count_workers, safe_stem, write_atomically
+from idps.core import LesionResult, ModelInfo
+from idps.errors import IdpsError, InputError, OutputError, UsageError
 from idps.exports.export_dir import (
-    WITHOUT_PICTURES,
+    WITHOUT_IMAGES,
     ExportedLesion,
     Format,
+    keep_archived,
     open_export_dir,
-    rescue,
     sweep,
 )
 from idps.exports.identity import Identity, identify
+from idps.exports.rendering import Renderer
 from idps.exports.versions import Issue, ReportVersions, open_history
 from idps.inputs import absolute_path
 from idps.runs import Folder, Progress, Run, fingerprint, load_run, run_stage
@@ -60,7 +61,7 @@ class Exported:
 class _Job:
     """One lesion's exports. `names` has the file for each part of each format still to be made."""
 
-    case: ExportedLesion
+    item: ExportedLesion
     identity: Identity | None = None
     issues: dict[Format, Issue] = field(default_factory=dict)
     names: dict[Format, dict[str, str]] = field(default_factory=dict)
@@ -68,7 +69,7 @@ class _Job:
 
 
 def export(
-    out: str | os.PathLike[str] | Run,
+    out: str | os.PathLike[str] | Run | LesionResult | Iterable[LesionResult],
     to: str | Iterable[str],
     *,
     folder: str | os.PathLike[str] | None = None,
@@ -76,10 +77,11 @@ def export(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Exported:
-    """Write a run's results for other systems. A lesion that is refused does not stop the rest.
+    """Write results for other systems. A lesion that is refused does not stop the rest.
 
     Args:
-        out: The folder that `score` wrote, or its `Run`.
+        out: The folder that `score` wrote, or its `Run`. Lesions in memory can be given
+            instead, for PDF and GraphML; they need a `folder`.
         to: One or more of "pdf", "dicom", "fhir" and "graphml".
         folder: Where to write; by default `exports` in `out`.
         lesions: The ids of those to export; by default all.
@@ -92,38 +94,41 @@ def export(
         OutputError: The run cannot be read, or `folder` cannot be used.
     """
     kinds, workers = _formats(to), count_workers(workers)
+    if not isinstance(out, str | os.PathLike | Run):
+        return _export_from_memory(out, kinds, folder, lesions)
     # Even a Run is read again: an old one must not be issued as the latest result.
     run = load_run(out.out if isinstance(out, Run) else out)
-    if Format.GRAPHML in kinds and run.model.kind == GASTRIC:
-        raise UsageError("A gastric model traces no vessels, so there is no GraphML to export.")
-    cases = [ExportedLesion.of(run, lesion) for lesion in run.lesions]
-    jobs = [_Job(case) for case in _chosen(run, cases, lesions)]
-    filed = [kind for kind in kinds if kind.filed]
+    _check_model(run.model, kinds)
+    exported = [ExportedLesion.of(run, lesion) for lesion in run.lesions]
+    jobs = [_Job(item) for item in _chosen(run, exported, lesions)]
+    for_record = [kind for kind in kinds if kind.for_record]
     with open_export_dir(
         run, run.out / EXPORTS if folder is None else absolute_path(folder)
-    ) as shelf:
-        if filed:
-            list(run_stage("Patients", partial(_identify, run, filed), jobs, workers, progress))
-        history = _issue(run, jobs, filed)
-        rescue(shelf, run)
+    ) as target:
+        if for_record:
+            list(
+                run_stage("Patients", partial(_identify, run, for_record), jobs, workers, progress)
+            )
+        history = _issue_versions(run, jobs, for_record)
+        keep_archived(target, run)
         # Before writing, so that a kill cannot leave an old report beside new evidence.
-        removed = sweep(shelf, cases, history)
+        removed = sweep(target, exported, history)
         for job in jobs:
             for kind in (kind for kind in kinds if kind not in job.refused):
-                name = partial(job.case.file_name, shelf, kind)
-                job.names[kind] = {part: name(part) for part in job.case.parts(kind)}
-        written = run_stage("Export", partial(_write, shelf, history), jobs, workers, progress)
-        files = tuple(shelf.path / name for names in written for name in names)
+                name = partial(job.item.file_name, target, kind)
+                job.names[kind] = {part: name(part) for part in job.item.parts(kind)}
+        written = run_stage("Export", partial(_write, target, history), jobs, workers, progress)
+        files = tuple(target.path / name for names in written for name in names)
     refused = tuple(
-        Refusal(job.case.lesion.lesion, kind.value, job.refused[kind])
+        Refusal(job.item.lesion.lesion, kind.value, job.refused[kind])
         for job in jobs
         for kind in kinds
         if kind in job.refused
     )
     if not files:
-        raise _nothing(refused)
+        raise _nothing_exported(refused)
     return Exported(
-        folder=shelf.path,
+        folder=target.path,
         files=files,
         refused=refused,
         removed=tuple(sorted({*removed} - {*files})),
@@ -131,29 +136,68 @@ def export(
     )
 
 
+def _export_from_memory(
+    given: object, kinds: list[Format], folder: str | os.PathLike[str] | None, ids: object
+) -> Exported:
+    """Without a run there is no ledger, so no existing file is replaced or deleted."""
+    lesions = list(given) if isinstance(given, Iterable) else [given]
+    if not lesions or not all(isinstance(lesion, LesionResult) for lesion in lesions):
+        raise UsageError("Give the folder that idps.score wrote, its Run, or LesionResults.")
+    if any(kind.for_record for kind in kinds):
+        raise UsageError(
+            "DICOM and FHIR can be exported only from a scored folder, which records the UIDs that "
+            "were issued. Score the files with idps.score, and export its folder."
+        )
+    if folder is None or ids is not None:
+        raise UsageError("For lesions in memory, give `folder` and leave `lesions` out.")
+    for lesion in lesions:
+        _check_model(lesion.model, kinds)
+    root, files, refused = absolute_path(folder), [], []
+    for lesion in lesions:
+        renderer = Renderer(lesion, lesion.lesion)
+        for kind in kinds:
+            try:
+                for part, content in renderer.files(kind, kind.parts(lesion)):
+                    path = root / kind / f"{safe_stem(kind.stem(lesion.lesion, part))}{kind.suffix}"
+                    if path.exists() and path.read_bytes() != content:
+                        raise OutputError(f"{path} exists, with other content. Delete or move it")
+                    write_atomically(path, content)
+                    files.append(path)
+            except Exception as error:
+                refused.append(Refusal(lesion.lesion, kind.value, _reason(error)))
+    if not files:
+        raise _nothing_exported(refused)
+    return Exported(folder=root, files=tuple(files), refused=tuple(refused), removed=(), notes=())
+
+
+def _check_model(model: ModelInfo, kinds: list[Format]) -> None:
+    if Format.GRAPHML in kinds and not model.modality.has_vessels:
+        raise UsageError("This model traces no vessels, so there is no GraphML to export.")
+
+
 def _formats(to: str | Iterable[str]) -> list[Format]:
-    names = {name.strip().lower() for text in _several(to) for name in text.split(",")}
+    names = {name.strip().lower() for text in _as_list(to) for name in text.split(",")}
     unknown = sorted(names - set(Format))
     if unknown or not names:
-        given = f", not {', '.join(map(repr, unknown))}" if unknown else ""
-        raise UsageError(f"The formats are {', '.join(Format)}{given}.")
+        given = ", ".join(map(repr, unknown or [""]))
+        raise UsageError(f"The formats are {', '.join(Format)}, not {given}.")
     return [kind for kind in Format if kind in names]
 
 
-def _several(texts: str | Iterable[str]) -> list[str]:
+def _as_list(texts: str | Iterable[str]) -> list[str]:
     return [str(texts)] if isinstance(texts, str | int) else [str(text) for text in texts]
 
 
 def _chosen(
-    run: Run, cases: list[ExportedLesion], lesions: str | Iterable[str] | None
+    run: Run, exported: list[ExportedLesion], lesions: str | Iterable[str] | None
 ) -> list[ExportedLesion]:
     if lesions is None:
-        return cases
+        return exported
     same = partial(unicodedata.normalize, "NFC")
-    known = {same(case.name): case for case in cases}
-    known |= {same(run.real_id(case.lesion)): case for case in cases}
-    known |= {same(case.lesion.lesion): case for case in cases}
-    asked = [same(name) for name in _several(lesions)]
+    known = {same(item.name): item for item in exported}
+    known |= {same(run.real_id(item.lesion)): item for item in exported}
+    known |= {same(item.lesion.lesion): item for item in exported}
+    asked = [same(name) for name in _as_list(lesions)]
     if unknown := [name for name in asked if name not in known]:
         raise UsageError(
             f"There is no lesion {', '.join(map(repr, unknown))} in {run.out}. "
@@ -164,14 +208,14 @@ def _chosen(
     return list(dict.fromkeys(known[name] for name in asked))
 
 
-def _identify(run: Run, filed: list[Format], job: _Job) -> None:
+def _identify(run: Run, for_record: list[Format], job: _Job) -> None:
     try:
-        job.identity = identify(run, job.case.lesion)
+        job.identity = identify(run, job.item.lesion)
     except InputError as error:
-        job.refused |= dict.fromkeys(filed, str(error))
+        job.refused |= dict.fromkeys(for_record, str(error))
 
 
-def _issue(run: Run, jobs: list[_Job], filed: list[Format]) -> ReportVersions:
+def _issue_versions(run: Run, jobs: list[_Job], for_record: list[Format]) -> ReportVersions:
     if not any(job.identity for job in jobs):
         return ReportVersions(run.out)
     with open_history(run.out) as history:
@@ -179,35 +223,39 @@ def _issue(run: Run, jobs: list[_Job], filed: list[Format]) -> ReportVersions:
             if job.identity:
                 who = job.identity.subject
                 token = fingerprint(run.secret, who.patient or who.patient_name, who.study_uid)
-                for kind in filed:
-                    job.issues[kind] = history.issue(job.case.report(kind), job.case.stamp, token)
+                for kind in for_record:
+                    job.issues[kind] = history.issue(job.item.report(kind), job.item.stamp, token)
     return history
 
 
-def _write(shelf: Folder, history: ReportVersions, job: _Job) -> list[str]:
-    """The names of the lesion's files that are now up to date."""
-    from idps.exports.rendering import Renderer
-
-    case = job.case
+def _write(target: Folder, history: ReportVersions, job: _Job) -> list[str]:
+    """Write the lesion's files, and return the names of those that are now up to date."""
+    item = job.item
     done: list[str] = []
-    renderer = Renderer(case.lesion, case.name, job.identity)
+    renderer = None
     for kind, names in job.names.items():
-        stamp = case.file_stamp(kind, history) or ""
+        stamp = item.file_stamp(kind, history) or ""
         try:
-            due = [part for part, name in names.items() if not shelf.holds(name, stamp)]
+            due = [part for part, name in names.items() if not target.holds(name, stamp)]
+            if not due:
+                done += names.values()
+                continue
+            renderer = renderer or Renderer(item.lesion, item.name, job.identity)
             for part, content in renderer.files(kind, due, job.issues.get(kind)):
-                lacking = kind == Format.PDF and not renderer.summary.pictured
-                subject, made_from = case.subject(kind, part), stamp + WITHOUT_PICTURES * lacking
-                if not (lacking and shelf.kept(subject, case.result)):
-                    shelf.write(names[part], content, subject=subject, stamp=made_from)
+                subject = item.subject(kind, part)
+                if kind == Format.PDF and not renderer.report().has_all_images:
+                    if target.kept(subject, item.result):
+                        continue
+                    stamp += WITHOUT_IMAGES
+                target.write(names[part], content, subject=subject, stamp=stamp, shows=item.shows)
         except Exception as error:  # One lesion must not cost the others their exports.
-            job.refused[kind] = _why(error)
+            job.refused[kind] = _reason(error)
         else:
             done += names.values()
     return done
 
 
-def _why(error: Exception) -> str:
+def _reason(error: Exception) -> str:
     """The DICOM libraries quote the values that they reject, which may be the patient's."""
     if isinstance(error, IdpsError):
         return str(error)
@@ -216,7 +264,7 @@ def _why(error: Exception) -> str:
     return f"a fault in idps ({type(error).__name__}) stopped this export"
 
 
-def _nothing(refused: tuple[Refusal, ...]) -> InputError:
+def _nothing_exported(refused: Sequence[Refusal]) -> InputError:
     lines = [f"{lesion} ({kind}): {reason}" for lesion, kind, reason in refused[:_CAUSES_SHOWN]]
     if more := len(refused[_CAUSES_SHOWN:]):
         lines.append(f"And {more:,} more.")
@@ -232,6 +280,6 @@ def _notes(run: Run, jobs: list[_Job]) -> Iterator[str]:
     for job in jobs:
         if any(issue.moved for issue in job.issues.values()):
             yield (
-                f"{job.case.lesion.lesion} was last exported under another patient or study. "
+                f"{job.item.lesion.lesion} was last exported under another patient or study. "
                 "If that was a mistake, withdraw what you sent."
             )

@@ -8,12 +8,13 @@ import json
 from html import escape
 from typing import Any
 
+from idps.errors import InputError
 from idps.exports import concepts
+from idps.exports.character_sets import plain
 from idps.exports.concepts import Concept, Quantity
-from idps.exports.identifiers import NAMESPACE, uuid_of
-from idps.exports.lesion_summary import LesionSummary
 from idps.exports.patient_study import PatientStudy
-from idps.exports.versions import Issue, Version
+from idps.exports.versions import NAMESPACE, Issue, Version, uuid_of
+from idps.reports import LesionSummary
 
 Json = dict[str, Any]
 
@@ -23,11 +24,14 @@ _REPLACES = "http://hl7.org/fhir/StructureDefinition/diagnosticReport-replaces"
 _TERMINOLOGY = "http://terminology.hl7.org/CodeSystem"
 _UNKNOWN = {"coding": [{"system": f"{_TERMINOLOGY}/data-absent-reason", "code": "unknown"}]}
 _ENDOSCOPY = {"system": "http://loinc.org", "code": "18751-8", "display": "Endoscopy study"}
-_OESOPHAGUS = {"system": "http://snomed.info/sct", "code": "32849002"}
+_OESOPHAGUS = {
+    "coding": [{"system": "http://snomed.info/sct", "code": "32849002"}],
+    "text": "Oesophagus",
+}
 
 
 def render_fhir(summary: LesionSummary, subject: PatientStudy, issue: Issue, pdf: bytes) -> bytes:
-    """The report as JSON. The patient and study are named by their identifiers."""
+    """Render the report as JSON. The patient and study are named by their identifiers."""
     shared = {
         "status": "preliminary",
         "subject": _patient(subject),
@@ -40,7 +44,8 @@ def render_fhir(summary: LesionSummary, subject: PatientStudy, issue: Issue, pdf
     )
     study = {"system": "urn:dicom:uid", "value": f"urn:oid:{subject.study_uid}"}
     call["derivedFrom"] = [{"type": "ImagingStudy", "identifier": study}]
-    paragraphs = (f"Lesion {summary.name}", *summary.paragraphs())
+    said = [summary.title, summary.result, summary.all_corrections, *summary.comments]
+    paragraphs = [*filter(None, said), summary.basis, summary.notice, summary.assumption]
     body = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs)
     report = {
         "resourceType": "DiagnosticReport",
@@ -61,7 +66,7 @@ def render_fhir(summary: LesionSummary, subject: PatientStudy, issue: Issue, pdf
         ],
         "identifier": [_identifier(issue.version)],
         "basedOn": _order(subject),
-        "code": {"coding": [_ENDOSCOPY], "text": f"{summary.title}, for research only"},
+        "code": {"coding": [_ENDOSCOPY], "text": f"{summary.words.title}, for research only"},
         **shared,
         "result": [{"reference": f"#{item['id']}"} for item in (call, *others)],
         "conclusion": "\n".join(paragraphs),
@@ -70,7 +75,7 @@ def render_fhir(summary: LesionSummary, subject: PatientStudy, issue: Issue, pdf
             {
                 "contentType": "application/pdf",
                 "data": base64.b64encode(pdf).decode(),
-                "title": f"Lesion {summary.name}",
+                "title": summary.title,
             }
         ],
     }
@@ -94,11 +99,11 @@ def _call(summary: LesionSummary) -> Json:
         components += map(_valued, concepts.earlier_probability(lesion))
     return {
         "id": "call",
-        "code": _coded(concepts.question(lesion)) | {"text": summary.title},
+        "code": _coded(concepts.question(lesion)) | {"text": summary.words.title},
         **value,
-        "note": [{"text": text} for text in (*summary.corrections, summary.notice)],
-        "bodySite": {} if lesion.model.outcome else {"coding": [_OESOPHAGUS], "text": "Oesophagus"},
-        "method": {"text": summary.basis},
+        "note": [{"text": text} for text in (summary.all_corrections, summary.notice) if text],
+        "bodySite": _OESOPHAGUS if summary.words.is_depth else {},
+        "method": {"text": lesion.model.fitted_on},
         "component": components,
     }
 
@@ -124,19 +129,24 @@ def _findings(summary: LesionSummary) -> list[Json]:
 
 
 def _patient(subject: PatientStudy) -> Json:
-    """By identifier, since only the receiving server knows its own id for the patient."""
-    names = (" ".join(group.replace("^", " ").split()) for group in subject.patient_name.split("="))
-    display = " / ".join(filter(None, names))
-    if not subject.patient:
-        return {"type": "Patient", "display": f"{display}, born {_day(subject.birth_date)}"}
-    identifier = {"value": subject.patient, "assigner": {"display": subject.issuer}}
-    return {"type": "Patient", "identifier": identifier, "display": display}
+    """Refer to the patient by identifier, since only the receiving server knows its own id."""
+    groups = subject.readable("patient_name").split("=")
+    display = " / ".join(filter(None, (" ".join(g.replace("^", " ").split()) for g in groups)))
+    if subject.readable("patient"):
+        identifier = {"value": subject.patient, "assigner": {"display": subject.readable("issuer")}}
+        return {"type": "Patient", "identifier": identifier, "display": display}
+    if not (display and subject.birth_date):
+        raise InputError(
+            "the patient's id or name is not in the character set that the DICOM files declare, "
+            "so FHIR cannot name the patient. Export it as DICOM instead"
+        )
+    return {"type": "Patient", "display": f"{display}, born {_day(subject.birth_date)}"}
 
 
 def _order(subject: PatientStudy) -> list[Json]:
     kind = {"coding": [{"system": f"{_TERMINOLOGY}/v2-0203", "code": "ACSN"}]}
     order = {"type": "ServiceRequest", "identifier": {"type": kind, "value": subject.accession}}
-    return [order] if subject.accession else []
+    return [order] if subject.readable("accession") else []
 
 
 def _identifier(version: Version) -> Json:
@@ -164,7 +174,9 @@ def _day(day: str) -> str:
 
 
 def _pruned(value: Any) -> Any:
-    """FHIR forbids empty strings, lists and objects."""
+    """Remove what FHIR forbids: empty strings, lists and objects, and control characters."""
+    if isinstance(value, str):
+        return "\n".join(map(plain, value.split("\n")))
     if isinstance(value, list):
         return [_pruned(item) for item in value]
     if not isinstance(value, dict):

@@ -1,18 +1,24 @@
-"""Whose lesion it is. A report filed under the wrong patient is worse than none."""
+"""Find a lesion's patient, study and source images. A doubtful identity is refused."""
 
 import hashlib
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from idps.core import LesionResult, Status
 from idps.errors import InputError
-from idps.exports.identifiers import uid_of
 from idps.exports.patient_study import PatientStudy
+from idps.exports.versions import uid_of
 from idps.runs import Run
 
+if TYPE_CHECKING:
+    from idps.inputs.dicom import Dicom
+
 _REFERENCE = ("SOPClassUID", "SeriesInstanceUID", "SOPInstanceUID")
+_LOSSY = "LossyImageCompression"
+_LOSSY_JPEG = {_LOSSY: "01", f"{_LOSSY}Method": "ISO_10918_1"}
 
 
 @dataclass(frozen=True)
@@ -28,36 +34,48 @@ class SourceImage:
 
 @dataclass(frozen=True)
 class Identity:
-    """A lesion's patient and study, and those of its DICOM files that were used."""
+    """A lesion's patient and study, and those of its DICOM files that were used.
+
+    `compression` has the attributes on lossy compression, by keyword, for an image made from them.
+    """
 
     subject: PatientStudy
-    images: tuple[SourceImage, ...] = ()
+    images: tuple[SourceImage, ...]
+    compression: dict[str, Any]
 
 
 def identify(run: Run, lesion: LesionResult) -> Identity:
     """Read the patient and study from the source DICOM and the manifest, which must agree.
 
-    An anonymized run gets stand-ins, which lead neither to the patient nor to the source images.
+    An anonymized run gets codes, which lead neither to the patient nor to the source images.
 
     Raises:
         InputError: With the cause, and no detail of the patient.
     """
     tagged, listed, centre, images = PatientStudy(), PatientStudy(), "", {}
-    used = defaultdict(set)
+    used, compressions = defaultdict(set), []
     for frame in lesion.frames:
         if frame.status == Status.SCORED:
             used[frame.sha256].add(frame.index + 1)
     for entry in run.sources(lesion):
-        listed = listed.joined(
-            PatientStudy.from_manifest(entry.subject), "its rows in the manifest"
+        listed = listed.merged(
+            PatientStudy.from_manifest(entry.subject),
+            "its rows in the manifest disagree on: {fields}",
         )
         centre = centre or entry.subject.get("centre", "")
         if entry.is_dicom and entry.sha256:
-            named, image = _read_tags(Path(entry.file), entry.sha256)
-            tagged = tagged.joined(named, "its DICOM files")
+            named, image, compression = _read_tags(Path(entry.file), entry.sha256)
+            tagged = tagged.merged(named, "its DICOM files disagree on: {fields}")
             if image and used[entry.sha256]:
                 images[image.instance] = replace(image, frames=tuple(sorted(used[entry.sha256])))
-    subject = tagged.joined(listed, "the manifest and the DICOM files")
+            if used[entry.sha256]:
+                compressions.append(compression)
+        elif used[entry.sha256]:
+            compressions.append(_LOSSY_JPEG if _is_jpeg(Path(entry.file)) else {})
+    # One lossy source makes the result lossy, and one unknown source makes it unknown.
+    order = ["01", None, "00"]
+    compression = min(compressions, key=lambda tags: order.index(tags.get(_LOSSY)), default={})
+    subject = tagged.merged(listed, "the manifest and the DICOM files disagree on: {fields}")
     _check_enough(subject)
     if listed.patient and not tagged.patient:
         _check_all_listed(run, lesion)
@@ -67,27 +85,32 @@ def identify(run: Run, lesion: LesionResult) -> Identity:
         uid = uid_of("study", centre, patient, subject.accession or subject.study_date)
         subject = replace(subject, study_uid=uid)
     if not run.anonymized:
-        return Identity(subject, tuple(images.values()))
+        return Identity(subject, tuple(images.values()), compression)
     code = lesion.patient or run.patient_code(patient)
     uid = uid_of("study", run.secret, code, subject.study_uid)
-    return Identity(PatientStudy(patient=code, patient_name=f"{code}^", study_uid=uid))
+    return Identity(
+        PatientStudy(patient=code, patient_name=f"{code}^", study_uid=uid), (), compression
+    )
 
 
 def _check_enough(subject: PatientStudy) -> None:
-    missing = {}
-    if not (subject.patient or (subject.patient_name and subject.birth_date)):
-        missing["patient"] = "a patient column"
-    if not (subject.study_uid or subject.accession or subject.study_date):
-        missing["study"] = "a study_uid, accession or study_date column"
-    if missing:
-        raise InputError(
-            f"no {' or '.join(missing)} is known. Score its DICOM files, or score it again with "
-            f"a --manifest that has {' and '.join(missing.values())}"
-        )
+    has_patient = subject.patient or (subject.patient_name and subject.birth_date)
+    has_study = subject.study_uid or subject.accession or subject.study_date
+    if has_patient and has_study:
+        return
+    if has_patient:
+        missing = "no study is known."
+    else:
+        missing = "no patient is known." if has_study else "no patient or study is known."
+    advice = (
+        "Score its DICOM files, or score it again with a --manifest that has a patient column "
+        "and a study_uid, accession or study_date column"
+    )
+    raise InputError(f"{missing} {advice}")
 
 
 def _check_all_listed(run: Run, lesion: LesionResult) -> None:
-    """A sheet that lists part of a folder does not say that the rest is the same patient's."""
+    """Refuse files that the manifest does not list, since they may be of another patient."""
     unlisted = {entry.file for entry in run.sources(lesion) if not (entry.sheet or entry.subject)}
     for frame in lesion.frames:
         if frame.path in unlisted and not frame.grouped and not frame.is_left_out:
@@ -97,8 +120,8 @@ def _check_all_listed(run: Run, lesion: LesionResult) -> None:
             )
 
 
-def _read_tags(path: Path, sha256: str) -> tuple[PatientStudy, SourceImage | None]:
-    """From the very file that was scored. One that was damaged even then names nobody."""
+def _read_tags(path: Path, sha256: str) -> tuple[PatientStudy, SourceImage | None, dict[str, Any]]:
+    """Read the very file that was scored. One that was damaged even then names nobody."""
     from pydicom import uid
 
     from idps.inputs.dicom import open_dicom, reading_dicom
@@ -106,18 +129,40 @@ def _read_tags(path: Path, sha256: str) -> tuple[PatientStudy, SourceImage | Non
     single = (uid.VLEndoscopicImageStorage, uid.SecondaryCaptureImageStorage)
     try:
         with path.open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
-                raise InputError(f"{path} has changed since it was scored. Score it again")
+            unchanged = hashlib.file_digest(file, "sha256").hexdigest() == sha256
             with suppress(InputError), reading_dicom():
-                dicom = open_dicom(file)
-                subject = PatientStudy.from_header(dicom.tags)
-                uids = [str(dicom.tags.get(keyword) or "") for keyword in _REFERENCE]
-                whole = subject.study_uid and all(uids)
-                # Some writers put several frames in a class of one, whose frames cannot be cited.
-                several = dicom.frames > 1 and uids[0] not in single
-                return subject, SourceImage(uids[0], uids[1], uids[2], several) if whole else None
-    except OSError as error:
-        raise InputError(
-            f"{path}, which names the patient, cannot be read again: {error.strerror}"
-        ) from error
-    return PatientStudy(), None
+                if unchanged:
+                    dicom = open_dicom(file)
+                    subject = PatientStudy.from_header(dicom.tags)
+                    uids = [str(dicom.tags.get(keyword) or "") for keyword in _REFERENCE]
+                    # Some writers put several frames in a class of one, where none can be cited.
+                    several = dicom.frames > 1 and uids[0] not in single
+                    image = SourceImage(uids[0], uids[1], uids[2], several)
+                    citable = subject.study_uid and all(uids)
+                    return subject, image if citable else None, _compression(dicom)
+    except (InputError, OSError) as error:
+        raise InputError(f"{path}, which names the patient, cannot be read again") from error
+    if not unchanged:
+        raise InputError(f"{path} has changed since it was scored. Score it again")
+    return PatientStudy(), None, {}
+
+
+def _compression(dicom: "Dicom") -> dict[str, Any]:
+    """Return the file's attributes on lossy compression. Its transfer syntax may overrule them."""
+    from pydicom import uid
+
+    flag = dicom.tags.get(_LOSSY)
+    if dicom.holds_video or dicom.syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit):
+        flag = "01"
+    found = {_LOSSY: flag} if flag in ("00", "01") else {}
+    for keyword in (f"{_LOSSY}Ratio", f"{_LOSSY}Method"):
+        with suppress(ValueError):  # A malformed ratio is not worth the patient's identity.
+            if flag == "01" and (value := dicom.tags.get(keyword)):
+                found[keyword] = value
+    return found
+
+
+def _is_jpeg(path: Path) -> bool:
+    with suppress(InputError, OSError), path.open("rb") as file:
+        return file.read(2) == b"\xff\xd8"
+    return False

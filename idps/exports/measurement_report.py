@@ -9,9 +9,9 @@ from pydicom.sr.coding import Code
 
 from idps.exports import concepts
 from idps.exports.concepts import Concept, Quantity
-from idps.exports.identifiers import uid_of
 from idps.exports.identity import SourceImage
-from idps.exports.lesion_summary import LesionSummary, plain
+from idps.exports.versions import uid_of
+from idps.reports import LesionSummary
 from idps.version import __version__
 
 SCHEME = "99IDPS"
@@ -24,19 +24,21 @@ _ENDOSCOPY = Concept("endoscopy", "Endoscopy")
 def measurement_report(
     summary: LesionSummary, *, tracking_uid: str, images: Sequence[SourceImage], capture: Dataset
 ) -> sr.MeasurementReport:
-    """One measurement group for the lesion, which refers to `images` and to the `capture`.
+    """Build one measurement group, which refers to `images` and to the `capture`.
 
     A model of another outcome may be of another organ, so then none is named.
     """
-    model = summary.lesion.model
+    model, is_depth = summary.lesion.model, summary.words.is_depth
     group = sr.MeasurementsAndQualitativeEvaluations(
-        tracking_identifier=sr.TrackingIdentifier(uid=tracking_uid, identifier=summary.name),
+        tracking_identifier=sr.TrackingIdentifier(
+            uid=tracking_uid, identifier=summary.lesion.lesion
+        ),
         finding_type=codes.SCT.Lesion,
-        finding_sites=None if model.outcome else [sr.FindingSite(codes.SCT.Esophagus)],
+        finding_sites=[sr.FindingSite(codes.SCT.Esophagus)] if is_depth else None,
         algorithm_id=sr.AlgorithmIdentification(
             name="idps",
             version=__version__,
-            parameters=[plain(f"model {model.name} {model.version} ({model.digest})")],
+            parameters=[f"model {model.name} {model.version} ({model.digest})"],
         ),
         source_images=[
             sr.SourceImageForMeasurementGroup(
@@ -64,7 +66,7 @@ def measurement_report(
         observation_context=sr.ObservationContext(
             observer_device_context=sr.ObserverContext(codes.DCM.Device, device)
         ),
-        procedure_reported=_code(_ENDOSCOPY if model.outcome else _ME_NBI),
+        procedure_reported=_code(_ME_NBI if is_depth else _ENDOSCOPY),
         imaging_measurements=[group],
     )
 
@@ -95,10 +97,10 @@ def _evaluations(summary: LesionSummary) -> Iterator[sr.QualitativeEvaluation]:
 
 def _texts(summary: LesionSummary) -> Iterator[tuple[Code, str]]:
     yield codes.DCM.Conclusion, summary.result
-    if summary.corrections:
-        yield _code(concepts.CORRECTIONS), " ".join(summary.corrections)
-    yield _code(concepts.BASIS), summary.basis
-    for text in (*summary.cautions, *summary.findings, summary.notice, summary.assumption):
+    if summary.correction:
+        yield _code(concepts.CORRECTIONS), summary.all_corrections
+    yield _code(concepts.BASIS), summary.lesion.model.fitted_on
+    for text in (*summary.comments, summary.notice, summary.assumption):
         yield codes.DCM.Comment, text
 
 

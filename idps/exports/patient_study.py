@@ -9,6 +9,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from idps.errors import InputError
+from idps.exports.character_sets import SourceText, read_text
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -18,6 +19,10 @@ _YEAR_FIRST = re.compile(r"(\d{4})(?:(\d\d)(\d\d)|[-/.年](\d\d?)[-/.月](\d\d?)
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})( \d.*)?")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH_NAMED = re.compile(rf"(\d\d?)[- ]({'|'.join(_MONTHS)})[a-z]*[- ](\d{{4}})")
+_TEXTS = (
+    *("patient", "patient_name", "issuer", "accession"),
+    *("study_id", "study_description", "referrer"),
+)
 _SEXES = {
     **dict.fromkeys(("m", "male", "man", "男", "男性"), "M"),
     **dict.fromkeys(("f", "female", "woman", "女", "女性"), "F"),
@@ -33,7 +38,11 @@ def _attribute(keyword: str, label: str | None = None) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class PatientStudy:
-    """Whom and what examination a report is of. What is unknown is ""; dates are YYYYMMDD."""
+    """The patient and examination of a report. What is unknown is ""; dates are YYYYMMDD.
+
+    `sources` has the bytes of the text that came from DICOM, by field. A field whose bytes cannot
+    be decoded holds them as Latin-1, which tells values apart but must not be shown.
+    """
 
     patient: str = _attribute("PatientID", "patient id")
     issuer: str = _attribute("IssuerOfPatientID", "issuer of the patient id")
@@ -47,11 +56,17 @@ class PatientStudy:
     study_id: str = _attribute("StudyID")
     study_description: str = _attribute("StudyDescription")
     referrer: str = _attribute("ReferringPhysicianName")
+    sources: Mapping[str, SourceText] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def from_header(cls, header: "Dataset") -> "PatientStudy":
         """Ids stay as they are, since the archive knows them so. Malformed extras are dropped."""
-        values = {f.name: str(header.get(f.metadata["keyword"]) or "").strip() for f in fields(cls)}
+        sources = {name: text for name in _TEXTS if (text := read_text(header, KEYWORDS[name]))}
+        values = {
+            name: str(header.get(keyword) or "").strip() for name, keyword in KEYWORDS.items()
+        }
+        for name, source in sources.items():
+            values[name] = source.raw.decode("latin-1") if source.text is None else source.text
         for name in ("birth_date", "study_date"):
             values[name] = _year_first(values[name]) or ""
         values["sex"] = _SEXES.get(values["sex"].casefold(), "")
@@ -60,7 +75,7 @@ class PatientStudy:
             values["study_time"] = ""
         if not _name_forms(values["patient_name"]):
             values["patient_name"] = ""
-        return cls(**values)
+        return cls(**values, sources={name: sources[name] for name in sources if values[name]})
 
     @classmethod
     def from_manifest(cls, row: Mapping[str, str]) -> "PatientStudy":
@@ -82,32 +97,51 @@ class PatientStudy:
             study_date=_date(row, "study_date"),
         )
 
-    def attributes(self) -> dict[str, str]:
-        """The values by their DICOM keywords."""
-        return {f.metadata["keyword"]: getattr(self, f.name) for f in fields(self)}
+    def readable(self, name: str) -> str:
+        """Return a field's value, or "" if its bytes cannot be decoded."""
+        return (
+            "" if name in self.sources and self.sources[name].text is None else getattr(self, name)
+        )
 
-    def joined(self, other: "PatientStudy", who: str) -> "PatientStudy":
-        """This, with its gaps filled from `other`.
+    def merged(self, other: "PatientStudy", conflict: str) -> "PatientStudy":
+        """Fill the gaps of this from `other`.
 
         Raises:
-            InputError: They differ. `who` names the two in the message.
+            InputError: They differ. The message is `conflict`, with the `fields` filled in.
         """
-        values, differing = {}, []
-        for item in fields(self):
-            mine, theirs = getattr(self, item.name), getattr(other, item.name)
-            values[item.name] = mine or theirs
-            alike = mine == theirs or (
-                item.name == "patient_name" and _name_forms(mine) & _name_forms(theirs)
-            )
-            if mine and theirs and not alike and item.metadata["label"]:
-                differing.append(item.metadata["label"])
+        differing = [
+            item.metadata["label"]
+            for item in fields(self)
+            if item.metadata.get("label") and not self._agrees(other, item.name)
+        ]
         if differing:
-            raise InputError(f"{who} disagree on the {' and the '.join(differing)}")
-        return PatientStudy(**values)
+            raise InputError(conflict.format(fields=", ".join(differing)))
+        givers = {name: self if getattr(self, name) else other for name in KEYWORDS}
+        return PatientStudy(
+            **{name: getattr(giver, name) for name, giver in givers.items()},
+            sources={n: giver.sources[n] for n, giver in givers.items() if n in giver.sources},
+        )
+
+    def _agrees(self, other: "PatientStudy", name: str) -> bool:
+        mine, theirs = getattr(self, name), getattr(other, name)
+        if not mine or not theirs or mine == theirs:
+            return True
+        if self.readable(name) and other.readable(name):
+            return name == "patient_name" and bool(_name_forms(mine) & _name_forms(theirs))
+        if name in self.sources and name in other.sources:
+            same_bytes = self.sources[name].raw == other.sources[name].raw
+            if same_bytes or not (self.readable(name) or other.readable(name)):
+                return same_bytes
+        # A name that cannot be decoded cannot be compared with text, so the ids decide.
+        return name == "patient_name" and bool(self.patient) and self.patient == other.patient
+
+
+KEYWORDS = {item.name: item.metadata["keyword"] for item in fields(PatientStudy) if item.metadata}
+"""The DICOM keyword of each field."""
 
 
 def _name_forms(name: str) -> set[str]:
-    """Each script's spelling of a name, without case or separators, in any order of its parts."""
+    """Return each script's spelling of a name, without case or separators, in any order."""
     groups = unicodedata.normalize("NFKC", name).casefold().split("=")
     parts = [re.findall(r"[^\s^,.]+", group) for group in groups]
     return {"".join(order(words)) for words in parts if words for order in (list, sorted)}

@@ -1,8 +1,9 @@
-"""A lesion's report on one or two A4 pages, without a browser."""
+"""Lay out a lesion's report on one or two A4 pages, without a browser."""
 
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from reportlab import rl_config
 from reportlab.lib.colors import HexColor, white
@@ -10,42 +11,51 @@ from reportlab.lib.pagesizes import A4
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, Frame, KeepInFrame
 
-from idps.exports import pdf_figures as figures
 from idps.exports import typesetting as ts
+from idps.exports.character_sets import plain
 from idps.exports.fonts import LOCK
-from idps.exports.lesion_summary import LesionSummary
-from idps.exports.typesetting import Bold, everywhere, grid, note, panel, text
-from idps.reports import RESEARCH_ONLY, percent, sentence
+from idps.exports.typesetting import Bold, PaintedBox, everywhere, grid, note, panel, text
+from idps.reports import (
+    LEGEND,
+    RESEARCH_ONLY,
+    TEXT,
+    FeatureLine,
+    FeatureTable,
+    FrameFigure,
+    Gauge,
+    LesionSummary,
+    ReportContent,
+    glossary,
+)
 from idps.version import __version__
 
 _MARGIN, _FOOT = 36, 48
 _WIDTH, _HEIGHT = A4[0] - 2 * _MARGIN, A4[1] - _MARGIN - _FOOT
-_GAP = 14
+_GAP, _BARS = 12, 104
+_GUTTER = ("RIGHTPADDING", (0, 0), (0, 0), _GAP)
+_OTHER_FRAMES = 3
 _LISTED = 8  # lines of corrections, or of frames left out
-_FOOTER_ID = 40  # characters
-_GLOSSARY = (
-    "EP epithelium · LPM lamina propria · MM muscularis mucosae · SM submucosa · "
-    "JES Japan Esophageal Society · "
-)
+_FOOTER_TITLE = 48  # characters
 
 
-def render_pdf(summary: LesionSummary) -> bytes:
+def render_pdf(report: ReportContent) -> bytes:
     """The same result gives the same bytes. A page that is too full is scaled down, never cut."""
-    content = summary.content
-    first = [_masthead(summary), _lead(summary), *_change(summary), _basis(summary)]
-    first += figures.close_ups(content, _WIDTH)
-    rest = figures.features(content, _WIDTH) if content["pooled"] else []
-    rest += [*figures.other_frames(content, _WIDTH), *_lists(summary)]
-    if content["has_vessels"]:
-        glossary = _GLOSSARY * (not summary.lesion.model.outcome) + "AVA avascular area"
-        rest.append(note(glossary, before=12))
-    pages = [first, rest] if content["plates"] else [first + rest]
+    summary = report.summary
+    first = [_masthead(summary), _lead(report)]
+    if report.change:
+        change = Bold(TEXT["change"]), f" {report.change} {TEXT['not_advice']}"
+        first.append(text(*change, size=8, before=8))
+    first += [_basis(summary), *_close_ups(report)]
+    rest = _features(report.features, summary) if report.features else []
+    rest += [*_other_frames(report), *_lists(report)]
+    rest.append(note(glossary(summary.lesion.model), before=12))
+    pages = [first, rest] if report.figures else [first + rest]
 
     buffer = io.BytesIO()
     with LOCK, _binary_streams():
         canvas = Canvas(buffer, pagesize=A4, invariant=True, pageCompression=1, lang="en-GB")
-        canvas.setTitle(f"Lesion {summary.name}")
-        canvas.setSubject(f"{summary.title}. {summary.notice}")
+        canvas.setTitle(plain(summary.title))
+        canvas.setSubject(plain(f"{summary.words.title}. {summary.notice}"))
         canvas.setAuthor("idps")
         canvas.setCreator(f"idps {__version__}")
         for number, page in enumerate(pages, 1):
@@ -58,7 +68,7 @@ def render_pdf(summary: LesionSummary) -> bytes:
 
 @contextmanager
 def _binary_streams() -> Iterator[None]:
-    """By default ReportLab spells pictures out in ASCII, a quarter larger and in pure Python."""
+    """By default ReportLab encodes images as ASCII, a quarter larger and in pure Python."""
     before, rl_config.useA85 = rl_config.useA85, 0
     try:
         yield
@@ -72,138 +82,185 @@ def _place(canvas: Canvas, parts: Sequence[Flowable], bottom: float, height: flo
         raise ValueError("the page does not fit")
 
 
+def _heading(title: str, explanation: str) -> list[Flowable]:
+    return [text(Bold(title), size=11, before=13), note(explanation)]
+
+
 def _masthead(summary: LesionSummary) -> Flowable:
-    name = [note(Bold(summary.title)), text("Lesion ", Bold(summary.name), size=15, before=1)]
+    name = [note(Bold(summary.words.title)), text(Bold(summary.title), size=15, before=1)]
     words = [text(Bold("FOR RESEARCH ONLY"), size=7.5), note("Preliminary, unverified")]
     stamp = panel([words], [96], white, everywhere("BOX", 0.6, ts.INK), pad=5)
-    return grid([[name, stamp]], [_WIDTH - 96, 96], ("RIGHTPADDING", (0, 0), (0, 0), _GAP))
+    return grid([[name, stamp]], [_WIDTH - 96, 96], _GUTTER)
 
 
 def _footer(summary: LesionSummary, page: str) -> Flowable:
-    name = summary.name
-    short = name if len(name) <= _FOOTER_ID else f"…{name[-_FOOTER_ID:]}"
-    said = note(f"Lesion {short} · For research only · {summary.software}")
-    return grid([[said, note(page, right=True)]], [_WIDTH - 30, 30])
+    title = summary.title
+    short = title if len(title) <= _FOOTER_TITLE else f"…{title[-_FOOTER_TITLE:]}"
+    line = note(" · ".join([short, "For research only", summary.software]))
+    return grid([[line, note(page, right=True)]], [_WIDTH - 30, 30])
 
 
-def _lead(summary: LesionSummary) -> Flowable:
-    content = summary.content
-    if not content["plates"]:
-        return grid([[_call(summary, _WIDTH)]], [_WIDTH], before=10)
+def _lead(report: ReportContent) -> Flowable:
+    if not report.figures:
+        return grid([[_prediction(report.summary, _WIDTH)]], [_WIDTH], before=10)
     half = (_WIDTH - _GAP) / 2
-    picture = figures.frame_figure(content, content["plates"][0], half)
-    picture += [figures.legend(content, half)] * content["has_vessels"]
-    picture.append(note("Black patches in a frame cover what may be text.", before=2))
-    return grid([[_call(summary, half), picture]], [half + _GAP, half], _gutter(), before=10)
+    image = _frame(report.figures[0], half)
+    if report.summary.lesion.model.modality.has_vessels:
+        image.append(PaintedBox(half, 9, _paint_legend, before=3))
+    image.append(note(TEXT["patches"], before=2))
+    cells = [_prediction(report.summary, half), image]
+    return grid([cells], [half + _GAP, half], _GUTTER, before=10)
 
 
-def _gutter() -> tuple:
-    return ("RIGHTPADDING", (0, 0), (0, 0), _GAP)
+def _prediction(summary: LesionSummary, width: float) -> list[Flowable]:
+    def aside(line: str, style: str) -> Flowable:
+        tone, tint = map(HexColor, ts.TONES[style])
+        edge = everywhere("LINEBEFORE", 2, tone, "butt")
+        return panel([[text(line, size=8)]], [width], tint, edge, pad=5, before=6)
 
-
-def _call(summary: LesionSummary, width: float) -> list[Flowable]:
-    content = summary.content
-    parts = [_verdict(summary, width)]
-    if summary.corrections:
-        parts.append(_aside([text(Bold(summary.corrections[0]), size=8)], width, "no-call"))
-    called = content["called"]
-    parts.append(_facts(summary))
-    rows = [
-        [ts.triangle(reason.raises), text(finding, size=8.2)]
-        for reason, finding in zip(content["reasons"], summary.findings, strict=True)
-    ]
-    if rows:
+    parts = [_verdict(summary, width), *(aside(line, "not-excluded") for line in summary.cautions)]
+    if summary.correction:
+        parts.append(aside(Bold(summary.correction), "no-call"))
+    facts = [part for fact in summary.facts for part in (" · ", f"{fact.label} ", Bold(fact.value))]
+    parts.append(text(*facts[1:], before=7))
+    if rows := [[ts.triangle(item.raises), text(item.text, size=8.2)] for item in summary.reasons]:
         rule = ("LINEABOVE", (0, 0), (-1, 0), 0.4, ts.RULE)
         parts.append(grid(rows, [12, width - 12], everywhere("TOPPADDING", 4), rule, before=5))
-    elif called:
-        still = "No feature moves the probability far from the model’s starting point."
-        parts.append(text(still, before=5))
-    return parts + [_aside([text(c, size=8)], width, "not-excluded") for c in summary.cautions]
-
-
-def _facts(summary: LesionSummary) -> Flowable:
-    content = summary.content
-    called, counts, used = content["called"], content["counts"], content["usable"]
-    facts = {
-        f"Worst JES type{' seen' * (not called)}": summary.lesion.jes_type,
-        "ME-NBI frames": counts.me_nbi is not None and f"{counts.me_nbi:,} of {counts.total:,}",
-        f"Frames {'used' if called else 'assessable'}": f"{used:,} of {counts.total:,}",
-        "Spoilt views": counts.spoilt,
-        "Could not be read": counts.failed,
-    }
-    words = [
-        part for name, fact in facts.items() if fact for part in (" · ", f"{name} ", Bold(fact))
-    ]
-    return text(*words[1:], before=7)
+    elif summary.call.made:
+        parts.append(text(TEXT["no_reason"], before=5))
+    return parts
 
 
 def _verdict(summary: LesionSummary, width: float) -> Flowable:
-    content, lesion, model = summary.content, summary.lesion, summary.lesion.model
-    tone, tint = map(HexColor, ts.TONES[content["call"].style])
+    tone, tint = map(HexColor, ts.TONES[summary.call.style])
     parts: list[Flowable] = [text(Bold(summary.headline), size=16, colour=tone)]
-    if not content["called"]:
-        if lesion.reason:
-            parts.append(text(Bold(f"{sentence(lesion.reason)}."), size=10, before=6))
-        parts.append(text(content["gloss"], before=5))
+    if summary.why_no_call:
+        parts.append(text(Bold(summary.why_no_call), size=10, before=6))
+    parts.append(text(summary.gloss, before=4))
+    if not summary.gauges:
         return panel([parts], [width], tint, everywhere("BOX", 1.2, tone, None, (4, 3)), pad=12)
 
-    inner, positive, decimals = width - 20, content["positive"], content["decimals"]
+    def label(gauge: Gauge, size: float) -> Flowable:
+        cells = [text(gauge.label), text(Bold(gauge.text), size=size, colour=tone, right=True)]
+        return grid([cells], [width - 86, 66], everywhere("VALIGN", "BOTTOM"), before=4)
 
-    def figure(name: str, probability: float, size: float, before: float) -> Flowable:
-        number = text(Bold(percent(probability, decimals)), size=size, colour=tone, right=True)
-        cells = [text("Probability of ", Bold(name)), number]
-        return grid([cells], [inner - 76, 76], everywhere("VALIGN", "BOTTOM"), before=before)
-
-    chance = lesion.probability or 0
-    threshold = f"{positive} is called from {percent(model.threshold, decimals)}, at the line"
+    main, *others = summary.gauges
     parts += [
-        text(content["gloss"], before=4),
-        figure(positive if model.outcome else f"deep invasion ({positive})", chance, 19, 4),
-        ts.bar(inner, chance, tone, mark=model.threshold),
-        note(threshold, before=4),
+        label(main, 19),
+        ts.bar(width - 20, main.probability, tone, mark=summary.lesion.model.threshold),
+        note(summary.threshold_note, before=4),
     ]
-    if lesion.p_mm_or_deeper is not None and not model.outcome:
-        parts.append(figure("MM or deeper", lesion.p_mm_or_deeper, 10, 3))
-        parts.append(ts.bar(inner, lesion.p_mm_or_deeper, ts.SOFT))
+    for gauge in others:
+        parts += [label(gauge, 10), ts.bar(width - 20, gauge.probability, ts.SOFT)]
     return panel([parts], [width], tint, everywhere("LINEABOVE", 3, tone, "butt"), pad=10)
-
-
-def _aside(parts: list[Flowable], width: float, style: str) -> Flowable:
-    tone, tint = map(HexColor, ts.TONES[style])
-    edge = everywhere("LINEBEFORE", 2, tone, "butt")
-    return panel([parts], [width], tint, edge, pad=5, before=6)
-
-
-def _change(summary: LesionSummary) -> list[Flowable]:
-    change, remark = summary.content["change"], summary.content["change_note"]
-    title = Bold("The smallest change that would alter the call. ")
-    return [text(title, f"{change} {remark}", size=8, before=8)] if change else []
 
 
 def _basis(summary: LesionSummary) -> Flowable:
     terms = {
-        "WHAT THE MODEL WAS FITTED ON": summary.basis,
-        "FOR RESEARCH ONLY": RESEARCH_ONLY,
-        "WHAT IT ASSUMES": summary.content["assumption"],
+        "What the model was fitted on": summary.lesion.model.fitted_on,
+        "For research only": RESEARCH_ONLY,
+        "What it assumes": summary.assumption,
     }
     cells = [
-        [text(Bold(name), size=6.5, colour=ts.SOFT), text(said, size=7.8, before=1)]
-        for name, said in terms.items()
+        [text(Bold(name.upper()), size=6.5, colour=ts.SOFT), text(term, size=7.8, before=1)]
+        for name, term in terms.items()
     ]
-    return panel(cells, [_WIDTH * share for share in (0.5, 0.28, 0.22)], ts.WASH, before=9)
+    return panel(cells, [_WIDTH * share for share in (0.46, 0.27, 0.27)], ts.WASH, before=9)
 
 
-def _lists(summary: LesionSummary) -> Iterator[Flowable]:
-    lists = [("Corrections", "What a person changed.", list(summary.corrections[1:]))]
-    for section in summary.content["left_out"]:
-        rows = [
-            f"{row.frames}{f' (at {row.when})' if row.when else ''}: {row.reason}."
-            for row in section.rows
+def _frame(figure: FrameFigure, width: float) -> list[Flowable]:
+    plate = figure.plate
+    windows = [(item.letter, item.window) for item in figure.close_ups]
+    image = ts.photograph(plate.annotated(), width, plate.scale_bar(plate.labels.shape[1]), windows)
+    notes = [*figure.notes, figure.corrections, TEXT["gone"] if plate.gone else ""]
+    return [image, note(Bold(figure.title), *(f" · {n}" for n in notes if n), before=3)]
+
+
+def _paint_legend(canvas: Canvas) -> None:
+    x = 0.0
+    canvas.setFont("Helvetica", 7.3)
+    canvas.setLineWidth(0.4)
+    canvas.setStrokeColor(ts.SOFT)
+    for name, colour in LEGEND.items():
+        canvas.setFillColor(HexColor(colour))
+        canvas.circle(x + 3.2, 3.6, 3.2, fill=1)
+        canvas.setFillColor(ts.INK)
+        canvas.drawString(x + 9, 1, name)
+        x += canvas.stringWidth(name) + 18
+
+
+def _close_ups(report: ReportContent) -> list[Flowable]:
+    side = (_WIDTH - _GAP - 4) / 4
+    cells: list[Any] = []
+    for item in report.close_ups:
+        pair = [
+            note(TEXT["gone"]) if rgb is None else ts.photograph(rgb, side, item.scale_bar)
+            for rgb in (item.plain, item.marked)
         ]
+        title = text(Bold(f"{item.letter} · {item.title}"), f" · {item.frame}", size=8, before=3)
+        cells.append([grid([pair], [side + 2, side]), title, note(item.sizes)])
+    if not cells:
+        return []
+    rows = [[*cells[at : at + 2], ""][:2] for at in range(0, len(cells), 2)]
+    table = grid(rows, [(_WIDTH + _GAP) / 2, (_WIDTH - _GAP) / 2], everywhere("TOPPADDING", 5))
+    return [*_heading(report.close_ups_heading, TEXT["close_ups"]), table]
+
+
+def _other_frames(report: ReportContent) -> Iterator[Flowable]:
+    shown, column = report.figures[: 1 + _OTHER_FRAMES], (_WIDTH + _GAP) / _OTHER_FRAMES
+    if cells := [_frame(figure, column - _GAP) for figure in shown[1:]]:
+        yield from _heading(TEXT["other_frames"], TEXT["order"])
+        yield grid([cells], [column] * (len(cells) - 1) + [column - _GAP], before=5)
+    if unshown := report.unshown_note(len(shown)):
+        yield note(unshown, before=5)
+
+
+def _features(features: FeatureTable, summary: LesionSummary) -> list[Flowable]:
+    directions = [
+        text(Bold(f"← {summary.words.lowers}"), size=7.3, colour=ts.LOWERS),
+        text(Bold(f"{summary.words.raises} →"), size=7.3, colour=ts.RAISES, right=True),
+    ]
+    head = [note(Bold("Feature")), note(Bold("Value"), right=True), note(Bold("Unit"))]
+    head += [grid([directions], [_BARS / 2] * 2), note(Bold("SHAP"), right=True)]
+    widths = [64, 56, _BARS, 42] if summary.call.made else [64, 56]
+    table = grid(
+        [row[: len(widths) + 1] for row in (head, *map(_feature_row, features.lines))],
+        [_WIDTH - sum(widths), *widths],
+        everywhere("VALIGN", "MIDDLE"),
+        everywhere("TOPPADDING", 2.2),
+        everywhere("BOTTOMPADDING", 2.2),
+        everywhere("LINEBELOW", 0.4, ts.RULE),
+        ("LINEBELOW", (0, 0), (-1, 0), 0.6, ts.INK),
+        ("LEFTPADDING", (2, 0), (2, -1), 5),
+        before=4,
+    )
+    total = note(features.total, before=4, right=True)
+    return [*_heading(features.title, features.note), table, total]
+
+
+def _feature_row(line: FeatureLine) -> list[Any]:
+    def paint(canvas: Canvas) -> None:
+        length = line.bar or 0
+        canvas.setFillColor(ts.RAISES if length > 0 else ts.LOWERS)
+        canvas.rect(_BARS / 2, 3, _BARS / 2 * length, 7, stroke=0, fill=1)
+        canvas.setFillColor(ts.SOFT)
+        canvas.rect(_BARS / 2 - 0.15, -6, 0.3, 25, stroke=0, fill=1)
+
+    name = [text(Bold(line.label), size=8), text(line.meaning, size=6.8, colour=ts.SOFT)]
+    value = [text(line.value, right=True), *([note(line.was, right=True)] if line.was else [])]
+    shap = note(line.shap, right=True) if line.bar is None else text(line.shap, right=True)
+    return [name, value, note(line.unit), PaintedBox(_BARS, 13, paint), shap]
+
+
+def _lists(report: ReportContent) -> Iterator[Flowable]:
+    lists = [("Corrections", "What a person changed.", report.summary.corrections)]
+    for section in report.left_out:
+        rows = [f"{row.frames}: {row.reason}. {row.when}" for row in section.rows]
         lists.append((section.title, section.note, rows))
     for title, remark, lines in lists:
         if lines:
-            yield from figures.heading(title, remark)
+            yield from _heading(title, remark)
             yield from (text(line, size=8, before=2) for line in lines[:_LISTED])
         if more := len(lines[_LISTED:]):
-            yield note(f"And {more:,} more, which the HTML report lists.", before=2)
+            rest = "And {count} more, which the HTML report lists."
+            yield note(rest.format(count=f"{more:,}"), before=2)

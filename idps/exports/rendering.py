@@ -1,53 +1,59 @@
-"""One lesion in each format. Each format's library is loaded only if it is asked for."""
+"""Render one lesion in each format. A format's library is loaded only if it is asked for."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from dataclasses import replace
 
 from idps.core import LesionResult
 from idps.errors import InputError
+from idps.exports.character_sets import plain
 from idps.exports.export_dir import Format
 from idps.exports.identity import Identity
-from idps.exports.lesion_summary import summarise
 from idps.exports.versions import Issue
-from idps.inputs.dicom import quietly
+from idps.reports import ReportContent, report_content, summarise
 
 
 class Renderer:
-    """Reads the lesion's pictures and sets its PDF at most once, for all the formats."""
+    """Reads the lesion's images and lays out its PDF at most once, for all the formats.
 
-    def __init__(self, lesion: LesionResult, name: str, identity: Identity | None) -> None:
-        self.summary, self._identity = summarise(lesion, name), identity
+    It uses no `cached_property`, which in Python 3.11 would let one thread render at a time.
+    """
+
+    def __init__(self, lesion: LesionResult, name: str, identity: Identity | None = None) -> None:
+        """`name` replaces the lesion's id, which may be a file name."""
+        self._summary = summarise(replace(lesion, lesion=plain(name)))
+        self._identity = identity
+        self._report: ReportContent | None = None
+        self._pdf = b""
+
+    def report(self) -> ReportContent:
+        self._report = self._report or report_content(self._summary)
+        return self._report
+
+    def pdf(self) -> bytes:
+        from idps.exports.pdf import render_pdf
+
+        self._pdf = self._pdf or render_pdf(self.report())
+        return self._pdf
 
     def files(
-        self, kind: Format, parts: Sequence[str], issue: Issue | None
+        self, kind: Format, parts: Sequence[str], issue: Issue | None = None
     ) -> Iterator[tuple[str, bytes]]:
-        """The content of each of these parts.
+        """Yield each of these parts with its content.
 
         Raises:
             InputError: The format has UIDs, and could not be the same each time under them.
         """
-        if not parts:
-            return
         if kind == Format.GRAPHML:
             from idps.exports.graphml import render_graphml
 
-            yield from ((part, render_graphml(self.summary, int(part))) for part in parts)
-        elif kind == Format.PDF:
-            yield "", self._pdf
+            yield from ((part, render_graphml(self._summary, int(part))) for part in parts)
         else:
-            assert issue
-            files = self._filed(kind, issue)
+            files = self._for_record(kind, issue) if issue else {"": self.pdf()}
             yield from ((part, files[part]) for part in parts)
 
-    @cached_property
-    def _pdf(self) -> bytes:
-        from idps.exports.pdf import render_pdf
-
-        return render_pdf(self.summary)
-
-    def _filed(self, kind: Format, issue: Issue) -> dict[str, bytes]:
+    def _for_record(self, kind: Format, issue: Issue) -> dict[str, bytes]:
         assert self._identity
-        if not self.summary.pictured:
+        if not self.report().has_all_images:
             raise InputError(
                 "a frame has been moved or changed since it was scored. Put it back, or score "
                 "the lesion again"
@@ -55,10 +61,11 @@ class Renderer:
         if kind == Format.FHIR:
             from idps.exports.fhir import render_fhir
 
-            return {"": render_fhir(self.summary, self._identity.subject, issue, self._pdf)}
+            return {"": render_fhir(self._summary, self._identity.subject, issue, self.pdf())}
         from idps.exports.dicom import render_dicom
         from idps.exports.secondary_capture import render_capture
+        from idps.inputs.dicom import quietly
 
-        picture = render_capture(self.summary)
+        image = render_capture(self.report())
         with quietly():  # pydicom would print a source's invalid ids, which must be repeated.
-            return render_dicom(self.summary, self._identity, issue, pdf=self._pdf, picture=picture)
+            return render_dicom(self._summary, self._identity, issue, pdf=self.pdf(), image=image)

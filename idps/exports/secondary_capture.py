@@ -1,4 +1,6 @@
-"""The evidence as one picture, for viewers that show nothing but images."""
+"""The evidence as one image, for viewers that show nothing but images."""
+
+# ruff: noqa: UP032
 
 import re
 from functools import lru_cache
@@ -8,48 +10,46 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from idps.exports.character_sets import plain
 from idps.exports.fonts import LOCK, for_picture
-from idps.exports.lesion_summary import LesionSummary
-from idps.exports.pdf_figures import LEGEND
-from idps.exports.typesetting import from_uri
+from idps.reports import LEGEND, ReportContent
 
 _WIDTH, _MARGIN, _GAP = 1280, 20, 8
 _INNER = _WIDTH - 2 * _MARGIN
 _WHITE, _GREY, _AMBER = "#ffffff", "#b9c2cb", "#ffd27a"
 
 
-def render_capture(summary: LesionSummary) -> NDArray[np.uint8]:
-    """The call and its basis, the most telling frame plain and marked, and the close-ups."""
-    content, sheet = summary.content, _Sheet()
+def render_capture(report: ReportContent) -> NDArray[np.uint8]:
+    """Draw the prediction and its basis, the first frame plain and marked, and the close-ups."""
+    summary, page = report.summary, _Page()
     with LOCK:
-        sheet.write(f"Lesion {summary.name}", 18, _GREY)
-        sheet.write(summary.headline, 32, _WHITE, bold=True)
-        sheet.write(summary.result.replace(f"{summary.headline}. ", "", 1), 18, _WHITE)
-        for line in (*summary.corrections[:1], *summary.cautions):
-            sheet.write(line, 18, _AMBER)
-        for plate in content["plates"][:1]:
-            sheet.row([Image.fromarray(plate.picture), Image.fromarray(plate.annotated())], 2)
-            sheet.write(f"Frame {plate.number}, plain and as marked", 15, _GREY)
-            if content["has_vessels"]:
-                sheet.legend({name: content["palette"][label] for label, name in LEGEND.items()})
-        if close_ups := content["close_ups"]:
-            sheet.row([Image.open(from_uri(item.marked)) for item in close_ups], 4)
-            sheet.captions([f"{c.title}, frame {c.number}. {c.sizes}" for c in close_ups], 4)
-        sheet.y += _GAP
-        basis, notice = summary.terms()
-        sheet.write(f"{basis} {summary.assumption}", 15, _GREY)
-        sheet.write(notice, 15, _AMBER, bold=True)
-        sheet.write(summary.software, 13, _GREY)
-        return sheet.finish()
+        page.write(f"{summary.title} · {summary.words.title}", 18, _GREY)
+        page.write(summary.headline, 32, _WHITE, bold=True)
+        page.write(summary.details, 18, _WHITE)
+        for line in filter(None, (summary.correction, *summary.cautions)):
+            page.write(line, 18, _AMBER)
+        for plate in (figure.plate for figure in report.figures[:1]):
+            page.row([plate.picture, plate.annotated()], 2)
+            page.write("Frame {number}, plain and as marked".format(number=plate.number), 15, _GREY)
+            if summary.lesion.model.modality.has_vessels:
+                page.legend(LEGEND)
+        if report.close_ups:
+            page.row([item.marked for item in report.close_ups], 4)
+            page.captions([f"{c.title} · {c.frame} · {c.sizes}" for c in report.close_ups], 4)
+        page.y += _GAP
+        page.write(f"{summary.basis} {summary.assumption}", 15, _GREY)
+        page.write(summary.notice, 15, _AMBER, bold=True)
+        page.write(summary.software, 13, _GREY)
+        return page.finish()
 
 
-class _Sheet:
-    """Lays text and pictures down a black sheet, whose height is known only at the end."""
+class _Page:
+    """Lays text and images down a black page, whose height is known only at the end."""
 
     def __init__(self) -> None:
         self.y = _MARGIN
         self._words: list[tuple[float, int, str, ImageFont.FreeTypeFont, str]] = []
-        self._pictures: list[tuple[Image.Image, int, int]] = []
+        self._images: list[tuple[Image.Image, int, int]] = []
 
     def write(
         self,
@@ -62,7 +62,7 @@ class _Sheet:
         width: int = _INNER,
     ) -> None:
         x, line = 0.0, round(1.35 * size)
-        for face, stretch in for_picture(text, bold=bold):
+        for face, stretch in for_picture(plain(text), bold=bold):
             assert face.path
             font = _font(face.path, size)
             # A long id, or Chinese, has no spaces to break at.
@@ -74,12 +74,12 @@ class _Sheet:
                 x += length
         self.y += line + 3
 
-    def row(self, pictures: list[Image.Image], columns: int) -> None:
+    def row(self, images: list[NDArray[np.uint8]], columns: int) -> None:
         step, top = (_INNER + _GAP) // columns, self.y + _GAP
-        for column, picture in enumerate(pictures):
-            zoom = (step - _GAP) / max(picture.size)
-            size = max(1, round(zoom * picture.width)), max(1, round(zoom * picture.height))
-            self._pictures.append((picture.resize(size), _MARGIN + column * step, top))
+        for column, image in enumerate(map(Image.fromarray, images)):
+            zoom = (step - _GAP) / max(image.size)
+            size = max(1, round(zoom * image.width)), max(1, round(zoom * image.height))
+            self._images.append((image.resize(size), _MARGIN + column * step, top))
             self.y = max(self.y, top + size[1] + _GAP)
 
     def captions(self, texts: list[str], columns: int) -> None:
@@ -95,14 +95,14 @@ class _Sheet:
         top, left = self.y - 23, _WIDTH // 2 + _GAP // 2
         for name, colour in colours.items():
             self.y = top
-            self._pictures.append((Image.new("RGB", (13, 13), colour), left, top + 3))
+            self._images.append((Image.new("RGB", (13, 13), colour), left, top + 3))
             self.write(name, 15, _GREY, left=left + 19)
             left += 42 + 10 * len(name)
 
     def finish(self) -> NDArray[np.uint8]:
         image = Image.new("RGB", (_WIDTH, self.y + _MARGIN))
-        for picture, x, y in self._pictures:
-            image.paste(picture, (x, y))
+        for part, x, y in self._images:
+            image.paste(part, (x, y))
         draw = ImageDraw.Draw(image)
         for left, baseline, word, font, colour in self._words:
             if not word.isspace():

@@ -1,19 +1,21 @@
 """The parts that a PDF page is made of. Text goes in as text, and is never read as markup."""
 
-import base64
 import io
 from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 from reportlab.lib.colors import Color, HexColor, white
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, Paragraph, Table
 
+from idps.exports.character_sets import plain
 from idps.exports.fonts import for_pdf
-from idps.exports.lesion_summary import plain
 from idps.reports import ScaleBar
 
 INK, SOFT, RULE, WASH = map(HexColor, ("#16202a", "#55616d", "#dde2e7", "#f4f6f8"))
@@ -25,7 +27,9 @@ TONES = {
     "no-call": ("#3b444d", "#f1f3f5"),
     "failed": ("#3b444d", "#f1f3f5"),
 }
-"""The ink and the ground for each `Call.style`, as on the HTML page."""
+"""The text and background colours for each `Call.style`, as on the HTML page."""
+
+_PIXELS_PER_POINT = 3.5  # about 250 dots an inch
 
 Window = tuple[str, tuple[float, float, float, float]]
 
@@ -74,14 +78,16 @@ def everywhere(command: str, *values: Any) -> tuple:
 def panel(
     cells: Sequence[Any],
     widths: Sequence[float],
-    ground: Color,
+    background: Color,
     *style: tuple,
     pad: float = 8,
     before: float = 0,
 ) -> Table:
-    """Cells side by side on a tinted ground."""
+    """Cells side by side on a tinted background."""
     padding = (everywhere(f"{side}PADDING", pad) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM"))
-    return grid([cells], widths, everywhere("BACKGROUND", ground), *padding, *style, before=before)
+    return grid(
+        [cells], widths, everywhere("BACKGROUND", background), *padding, *style, before=before
+    )
 
 
 class PaintedBox(Flowable):
@@ -125,17 +131,14 @@ def triangle(up: bool) -> PaintedBox:
     return PaintedBox(7, 9.5, paint)
 
 
-def from_uri(uri: str) -> io.BytesIO:
-    return io.BytesIO(base64.b64decode(uri.partition(",")[2]))
-
-
 def photograph(
-    uri: str, width: float, *, scale: ScaleBar | None = None, windows: Sequence[Window] = ()
+    rgb: NDArray[np.uint8], width: float, scale: ScaleBar | None, windows: Sequence[Window] = ()
 ) -> PaintedBox:
-    """A JPEG data URI, with its scale bar and the lettered windows of its close-ups."""
-    image = ImageReader(from_uri(uri))
-    across, down = image.getSize()
-    height = width * down / across
+    """An image, with its scale bar and the lettered windows of its close-ups."""
+    height, pixels, jpeg = width * rgb.shape[0] / rgb.shape[1], Image.fromarray(rgb), io.BytesIO()
+    pixels.thumbnail((round(width * _PIXELS_PER_POINT), pixels.height), Image.Resampling.BILINEAR)
+    pixels.save(jpeg, "jpeg", quality=82, subsampling=0)
+    image = ImageReader(jpeg)
 
     def paint(canvas: Canvas) -> None:
         canvas.drawImage(image, 0, 0, width, height)

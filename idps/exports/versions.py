@@ -1,9 +1,10 @@
-"""Which versions of each lesion's report have been issued, so that a UID never means two things.
+"""UIDs, and the versions of each report that were issued, so that no UID means two things.
 
 A version is recorded before any file bears its UIDs. After a kill, the next export finds the
 record and writes the same files.
 """
 
+import json
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,16 +12,29 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
 from pathlib import Path
+from uuid import UUID, uuid5
 
 from filelock import FileLock, Timeout
 
 from idps.base import STORE
 from idps.errors import OutputError
-from idps.exports.identifiers import uid_of
 from idps.runs import damaged, read_stored, write_stored
 
 _FILE, _LOCK = f"{STORE}/exports.json", f"{STORE}/exports.lock"
 _WAIT_S = 30
+
+NAMESPACE = UUID("6f0c5b0e-93d1-4b57-8a0c-2f4e7d1a9c36")
+"""Identifies idps. Changing it would change every UID that users have already sent."""
+
+
+def uuid_of(*words: str) -> UUID:
+    """Return a UUID that is the same whenever it is made from the same words."""
+    return uuid5(NAMESPACE, json.dumps(words))
+
+
+def uid_of(*words: str) -> str:
+    """Return that UUID as a DICOM UID. The root 2.25 needs no registration."""
+    return f"2.25.{uuid_of(*words).int}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +42,8 @@ class Version:
     """One issue of a report. It holds no detail of the patient.
 
     Attributes:
-        stamp: Stands for the result, and after a space for the release.
-        subject: Stands for the patient and study.
+        stamp: A hash of the result, a space and the release.
+        subject: A hash of the patient and study.
         seed: Random, so that a result that is changed back is a new version too.
         issued: When, in ISO 8601 with the local offset.
     """
@@ -73,11 +87,11 @@ class ReportVersions:
                 raise damaged(out / _FILE) from error
 
     def current(self, report: str, stamp: str) -> Version | None:
-        """The latest version, if it is of this result."""
+        """Return the latest version, if it is of this result."""
         return next((v for v in self.reports.get(report, [])[-1:] if v.stamp == stamp), None)
 
     def seeds_of(self, report: str, result: str) -> list[str]:
-        """Those of the latest versions, if they are of this result and differ only in release."""
+        """Return the seeds of the latest versions of this result, which differ only in release."""
         versions = self.reports.get(report, [])[::-1]
         alike = takewhile(
             lambda v: v.stamp.partition(" ")[0] == result and v.subject == versions[0].subject,
@@ -86,7 +100,7 @@ class ReportVersions:
         return [version.seed for version in alike]
 
     def issue(self, report: str, stamp: str, subject: str) -> Issue:
-        """The latest version if nothing has changed, or else a new one."""
+        """Return the latest version if nothing has changed, or else a new one."""
         versions = self.reports.setdefault(report, [])
         latest = self.current(report, stamp)
         new = latest is None or latest.subject != subject
@@ -105,7 +119,7 @@ class ReportVersions:
 
 @contextmanager
 def open_history(out: Path) -> Iterator[ReportVersions]:
-    """Take a run's history in order to add to it. It is saved at the end, whole or not at all.
+    """Lock a run's history in order to add to it. It is saved at the end, whole or not at all.
 
     Raises:
         OutputError: It is damaged, in use or cannot be written.

@@ -1,4 +1,6 @@
-"""Close-ups of the vessels and avascular areas that bear most on a lesion's call."""
+"""Close-ups of the vessels and avascular areas that matter most to a lesion's prediction."""
+
+# ruff: noqa: UP032
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,21 +13,17 @@ from numpy.typing import NDArray
 
 from ava import Ava
 from idps.core import PALETTE, Label, LesionResult
-from idps.reports.numbers import figures, physical
-from idps.reports.overlays import VESSEL_LABELS, Plate, ScaleBar, jpeg_uri
+from idps.reports.contributions import is_trace
+from idps.reports.numbers import amount
+from idps.reports.overlays import VESSEL_LABELS, Plate, ScaleBar
 from idps.reports.prediction_text import call_of
 
 MAX_CLOSE_UPS = 4
 
 _SIZE_PX = 400
-_MIN_WINDOW, _MAX_VESSEL_WINDOW = 0.2, 0.36  # field widths
+_MIN_EXTENT = 0.025  # field widths; anything smaller is a speck
+_MIN_WINDOW, _MAX_VESSEL_WINDOW = 0.1, 0.36  # field widths
 _MAX_TRIES = 40
-_TITLES = {
-    Label.B3: "Stretch typed B3 (thick)",
-    Label.B2: "Vessel typed B2 (loop lost)",
-    Label.B1: "Vessel typed B1 (loop kept)",
-    Label.AVA: "Avascular area",
-}
 _FEATURES_OF = {
     Label.B3: ("b3_share", "diameter"),
     Label.B2: ("b2_share", "nonloop_extent", "cyclization"),
@@ -33,7 +31,7 @@ _FEATURES_OF = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class CloseUp:
     """One finding, enlarged.
 
@@ -42,8 +40,8 @@ class CloseUp:
         number: Its frame's number.
         title: What it is.
         sizes: Its measurements in words.
-        plain: The picture as a data URI, unless the source is gone.
-        marked: The same with the overlay.
+        plain: The RGB image, unless the source is gone.
+        marked: The same with the finding marked, and nothing else.
         window: Left, top, width and height, as shares of the frame.
         scale_bar: If the scale is known.
     """
@@ -52,26 +50,27 @@ class CloseUp:
     number: int
     title: str
     sizes: str
-    plain: str | None
-    marked: str
+    plain: NDArray[np.uint8] | None
+    marked: NDArray[np.uint8]
     window: tuple[float, float, float, float]
     scale_bar: ScaleBar | None
+
+    @property
+    def frame(self) -> str:
+        return "frame {number}".format(number=self.number)
 
 
 @dataclass(frozen=True, eq=False)
 class _Finding:
-    """A vessel or AVA, with its centre and its window's side in pixels of the plate.
-
-    `pixels` are the rows and columns to tint, if not all that have its label.
-    """
+    """A vessel or AVA, with its pixels, and its window's centre and side, on the plate."""
 
     plate: Plate
     label: Label
     sizes: str
+    mask: NDArray[np.bool_]
     x: float
     y: float
     side: int
-    pixels: tuple[NDArray[np.intp], NDArray[np.intp]] | None = None
 
     def repeats(self, other: "_Finding") -> bool:
         apart = max(abs(self.x - other.x), abs(self.y - other.y))
@@ -80,10 +79,10 @@ class _Finding:
 
 
 def close_ups(lesion: LesionResult, plates: Sequence[Plate]) -> list[CloseUp]:
-    """The most marked finding of each kind, then further ones of the leading kinds.
+    """Draw the largest finding of each kind, then further ones of the leading kinds.
 
-    Under a positive call, kinds go by how far their features raise the probability, and B1 vessels
-    are shown only if there is nothing else. Otherwise the worst kind comes first.
+    Under a positive prediction, kinds go by how far their features raise the probability, and B1
+    vessels are shown only if there is nothing else. Otherwise the worst kind comes first.
     """
     positive = call_of(lesion).positive
     kinds = list(_FEATURES_OF)
@@ -99,112 +98,128 @@ def close_ups(lesion: LesionResult, plates: Sequence[Plate]) -> list[CloseUp]:
 
     chosen: list[_Finding] = []
 
-    def fresh(queue: Iterator[_Finding]) -> Iterator[_Finding]:
-        tried = islice(queue, _MAX_TRIES)
-        return (found for found in tried if not any(found.repeats(other) for other in chosen))
+    def unseen(queue: Iterator[_Finding]) -> Iterator[_Finding]:
+        return (found for found in queue if not any(found.repeats(other) for other in chosen))
 
-    firsts = (islice(fresh(queue), 1) for queue in (queues if positive else [*queues, loops]))
-    for finding in chain(*firsts, *map(fresh, queues)):
+    firsts = (islice(unseen(queue), 1) for queue in (queues if positive else [*queues, loops]))
+    for finding in islice(chain(*firsts, *map(unseen, queues)), MAX_CLOSE_UPS):
+        chosen.append(finding)  # One at a time, since `unseen` reads the list.
+    for finding in islice(unseen(loops), max(0, 2 - len(chosen))):
         chosen.append(finding)
-        if len(chosen) == MAX_CLOSE_UPS:
-            break
-    for finding in islice(fresh(loops), max(0, 2 - len(chosen))):
-        chosen.append(finding)
-    return [_draw(*pair) for pair in zip(ascii_lowercase, chosen, strict=False)]
+    return [_draw(lesion, *pair) for pair in zip(ascii_lowercase, chosen, strict=False)]
 
 
 def _vessels(plates: Sequence[Plate], label: Label) -> Iterator[_Finding]:
-    """The vessels of one type that can be seen, those that cover most of their field first."""
+    """Yield the vessels of one type, those that cover most of their field first."""
     ranked = []
     for plate in plates:
         columns = plate.evidence.vessels
-        cover = columns["length_px"] * columns["diameter_px"] / plate.field_px**2
+        cover = columns["length_px"] * columns["diameter_px"] / plate.evidence.field.side**2
         ranked += [(cover[row], plate, row) for row in np.flatnonzero(columns["type"] == label)]
-    for _, plate, row in sorted(ranked, key=lambda entry: -entry[0]):
+    for _, plate, row in sorted(ranked, key=lambda entry: -entry[0])[:_MAX_TRIES]:
         vessel = {name: column[row] for name, column in plate.evidence.vessels.items()}
-        corners = [(vessel["left"], vessel["top"]), (vessel["right"], vessel["bottom"])]
-        (left, top), (right, bottom) = (_on_plate(plate, *corner) for corner in corners)
-        x0, y0 = max(int(left), 0), max(int(top), 0)
-        ys, xs = np.nonzero(plate.labels[y0 : int(bottom) + 1, x0 : int(right) + 1] == label)
-        if not len(xs):
-            continue
-        side = _window(plate, max(right - left, bottom - top), _MAX_VESSEL_WINDOW)
-        if side >= max(right - left, bottom - top):
-            x, y = (left + right) / 2, (top + bottom) / 2
-        else:
-            # A long vessel can be of mixed types, so go to a part that has this one.
-            x, y = _on_plate(plate, vessel["x"], vessel["y"])
-            nearest = np.hypot(x0 + xs - x, y0 + ys - y).argmin()
-            x, y = x0 + xs[nearest], y0 + ys[nearest]
-        sizes = (
-            f"Mean width {_length(plate, vessel['diameter_px'])}, "
-            f"length {_length(plate, vessel['length_px'], cut=vessel['cut'])}"
+        text = "Mean width {width}, length {length}"
+        if vessel["cut"]:
+            text = "Mean width {width}, length at least {length}"
+        sizes = text.format(
+            width=_length(plate, vessel["diameter_px"]), length=_length(plate, vessel["length_px"])
         )
-        yield _Finding(plate, label, sizes, x, y, side)
+        mask = _vessel_mask(plate, vessel["x"], vessel["y"])
+        yield from _framed(plate, label, sizes, mask, _MAX_VESSEL_WINDOW)
+
+
+def _vessel_mask(plate: Plate, x: float, y: float) -> NDArray[np.bool_]:
+    """Return the plate's pixels of the one vessel that passes through a point of the source."""
+    # Vessels are told apart in the labels that were measured: resampling can join or split them.
+    labels = plate.evidence.labels
+    point = plate.evidence.transform.points_to_view((x, y))
+    measured = _is_vessel(labels).view(np.uint8)
+    left, top = (np.rint(point).astype(int) - 2).clip(0).tolist()
+    rows, columns = np.nonzero(measured[top : top + 5, left : left + 5])
+    if len(rows):  # The centreline of a thin vessel can pass between its pixels.
+        at = np.hypot(left + columns - point[0], top + rows - point[1]).argmin()
+        cv2.floodFill(measured, None, (left + int(columns[at]), top + int(rows[at])), 2, flags=8)
+    near = cv2.resize((measured == 2) * np.uint8(255), plate.labels.shape[::-1]) > 0
+    return near & _is_vessel(plate.labels)
+
+
+def _is_vessel(labels: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    return (labels >= np.uint8(Label.A)) & (labels <= np.uint8(Label.B3))
 
 
 def _thick_stretches(plates: Sequence[Plate]) -> Iterator[_Finding]:
-    """The unbroken stretches typed B3, those that cover most of their field first.
+    """Yield the unbroken stretches typed B3, those that cover most of their field first.
 
     One thick branch makes a whole net B3, so the net's own middle and mean width would mislead.
     """
     ranked = []
     for plate in plates:
-        mask = (plate.labels == np.uint8(Label.B3)).view(np.uint8)
-        for outline in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        thick = (plate.labels == np.uint8(Label.B3)).view(np.uint8)
+        for outline in cv2.findContours(thick, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             left, top, width, height = cv2.boundingRect(outline)
+            box = np.s_[top : top + height, left : left + width]
             shape = np.zeros((height, width), np.uint8)
             cv2.drawContours(shape, [outline], 0, 1, cv2.FILLED, offset=(-left, -top))
-            shape &= mask[top : top + height, left : left + width]
-            ranked.append((shape.sum() / max(mask.shape) ** 2, plate, left, top, shape))
-    for _, plate, left, top, shape in sorted(ranked, key=lambda entry: -entry[0]):
+            shape &= thick[box]
+            ranked.append((shape.sum() / max(thick.shape) ** 2, plate, box, shape))
+    for _, plate, box, shape in sorted(ranked, key=lambda entry: -entry[0])[:_MAX_TRIES]:
         # At twice the size, the radius of the widest circle that fits inside is the width.
         doubled = np.pad(shape.repeat(2, 0).repeat(2, 1), 1)
         radii = cv2.distanceTransform(doubled, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        side = _window(plate, max(shape.shape), 1)
-        x, y = left + shape.shape[1] / 2, top + shape.shape[0] / 2
-        rows, columns = np.nonzero(shape)
-        sizes = f"The tinted part is up to {_length(plate, float(radii.max()) * plate.scale)} wide"
-        yield _Finding(plate, Label.B3, sizes, x, y, side, (top + rows, left + columns))
+        size = _length(plate, float(radii.max()) * plate.transform.scale)
+        mask = np.zeros(plate.labels.shape, bool)
+        mask[box] = shape
+        sizes = "The marked part is up to {width} wide".format(width=size)
+        yield from _framed(plate, Label.B3, sizes, mask)
 
 
 def _avas(plates: Sequence[Plate]) -> Iterator[_Finding]:
-    """The avascular areas, longest first."""
+    """Yield the avascular areas, longest first."""
     areas = [(plate, area) for plate in plates for area in plate.evidence.avas]
-    for plate, area in sorted(areas, key=lambda pair: -pair[1].major_axis / pair[0].field_px):
-        left, top = _on_plate(plate, *np.min(area.outline, axis=0))
-        right, bottom = _on_plate(plate, *np.max(area.outline, axis=0))
-        side = _window(plate, max(right - left, bottom - top), 1)
-        x, y = (left + right) / 2, (top + bottom) / 2
-        yield _Finding(plate, Label.AVA, _ava_sizes(plate, area), x, y, side)
+    areas.sort(key=lambda pair: -pair[1].major_axis / pair[0].evidence.field.side)
+    for plate, area in areas[:_MAX_TRIES]:
+        corners = np.rint(plate.transform.points_to_view(area.outline)).astype(np.int32)
+        inside = cv2.fillPoly(np.zeros_like(plate.labels), [corners], 1).view(np.bool_)
+        mask = inside & (plate.labels == np.uint8(Label.AVA))
+        yield from _framed(plate, Label.AVA, _ava_sizes(plate, area), mask)
 
 
 def _ava_sizes(plate: Plate, area: Ava) -> str:
-    sizes = f"Major axis {_length(plate, area.major_axis, cut=area.cut)}"
-    if jes_class := plate.evidence.ava_class(area):
-        sizes += f" ({'at least ' * (area.cut and jes_class != 'large')}AVA-{jes_class})"
-    # One that a person drew may have no ring.
-    return f"{sizes}, ringed mostly by {Label(area.ring_type).name}" if area.ring_type else sizes
+    text = "Major axis at least {length}" if area.cut else "Major axis {length}"
+    parts = [text.format(length=_length(plate, area.major_axis))]
+    if size := plate.evidence.ava_class(area):
+        text = "at least AVA-{size}" if area.cut and size != "large" else "AVA-{size}"
+        parts.append(text.format(size=size))
+    if area.ring_type:  # One that a person drew may have no ring.
+        parts.append("ringed mostly by {type}".format(type=Label(area.ring_type).name))
+    return " · ".join(parts)
 
 
-def _length(plate: Plate, pixels: float, *, cut: bool = False) -> str:
-    scale = plate.evidence.um_per_px
-    size = physical(pixels * scale) if scale else f"{figures(pixels / plate.field_px)} field widths"
-    return f"at least {size}" if cut else size
+def _length(plate: Plate, pixels: float) -> str:
+    side, um_per_px = plate.evidence.field.side, plate.evidence.um_per_px
+    return amount(pixels / side, "field widths", um_per_px and um_per_px * side)
 
 
-def _on_plate(plate: Plate, x: float, y: float) -> tuple[float, float]:
-    left, top = plate.evidence.field.box[:2]
-    return (x - left) / plate.scale, (y - top) / plate.scale
+def _framed(
+    plate: Plate, label: Label, sizes: str, mask: NDArray[np.bool_], widest: float = 1
+) -> Iterator[_Finding]:
+    """Yield the finding in a window that suits it, unless only a speck of it can be seen."""
+    field = max(mask.shape)
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    box, extent = np.s_[top : top + height, left : left + width], max(width, height)
+    rows, columns = np.nonzero(mask[box] & (plate.labels[box] == np.uint8(label)))
+    if extent < _MIN_EXTENT * field or not len(rows):
+        return
+    side = min(round(np.clip(1.4 * extent, _MIN_WINDOW * field, widest * field)), *mask.shape)
+    x, y = left + width / 2, top + height / 2
+    if side < extent and label != Label.AVA:
+        # A long vessel can be of mixed types, so go to a part that has this one.
+        nearest = np.hypot(columns - columns.mean(), rows - rows.mean()).argmin()
+        x, y = left + columns[nearest], top + rows[nearest]
+    yield _Finding(plate, label, sizes, mask, x, y, side)
 
 
-def _window(plate: Plate, extent: float, widest: float) -> int:
-    field = max(plate.labels.shape)
-    side = np.clip(1.4 * extent, _MIN_WINDOW * field, widest * field)
-    return min(round(side), *plate.labels.shape)
-
-
-def _draw(letter: str, finding: _Finding) -> CloseUp:
+def _draw(lesion: LesionResult, letter: str, finding: _Finding) -> CloseUp:
     plate, side = finding.plate, finding.side
     height, width = plate.labels.shape
     left = int(np.clip(finding.x - side / 2, 0, width - side))
@@ -212,41 +227,36 @@ def _draw(letter: str, finding: _Finding) -> CloseUp:
     window = np.s_[top : top + side, left : left + side]
     method = cv2.INTER_CUBIC if side < _SIZE_PX else cv2.INTER_AREA
     plain = cv2.resize(plate.picture[window], (_SIZE_PX, _SIZE_PX), interpolation=method)
-    tinted = plate.labels == np.uint8(finding.label)
-    if finding.pixels:
-        tinted[:] = False
-        tinted[finding.pixels] = True
-    marked = _outlined(plain, plate.labels[window], finding.label, tinted[window])
+    titles = {
+        Label.B3: "Stretch typed B3 (thick)",
+        Label.B2: "Trace of B2" if is_trace("B2", lesion) else "Vessel typed B2 (loop lost)",
+        Label.B1: "Vessel typed B1 (loop kept)",
+        Label.AVA: "Avascular area",
+    }
     return CloseUp(
         letter=letter,
         number=plate.number,
-        title=_TITLES[finding.label],
+        title=titles[finding.label],
         sizes=finding.sizes,
-        plain=None if plate.gone else jpeg_uri(plain),
-        marked=jpeg_uri(marked, subsampling=0),
+        plain=None if plate.gone else plain,
+        marked=_marked(plain, plate.labels[window] * finding.mask[window]),
         window=(left / width, top / height, side / width, side / height),
         scale_bar=plate.scale_bar(side),
     )
 
 
-def _outlined(
-    plain: NDArray[np.uint8], labels: NDArray[np.uint8], subject: Label, tinted: NDArray[np.bool_]
-) -> NDArray[np.uint8]:
-    """Outline every finding and tint the subject, so that the walls stay seen."""
-
-    def enlarged(mask: NDArray[np.bool_]) -> NDArray[np.uint8]:
-        smooth = cv2.GaussianBlur(cv2.resize(mask * np.uint8(255), plain.shape[:2]), (5, 5), 0)
-        return (smooth >= 112).view(np.uint8)
-
+def _marked(plain: NDArray[np.uint8], labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Tint and outline the labels, so that the vessel's walls can still be seen."""
     marked = plain.copy()
     for label in (Label.AVA, *VESSEL_LABELS):
         mask = labels == np.uint8(label)
-        if not mask.any():
-            continue
-        if label == subject:
+        if mask.any():
+            smooth = cv2.GaussianBlur(cv2.resize(mask * np.uint8(255), plain.shape[:2]), (5, 5), 0)
+            enlarged = (smooth >= 112).view(np.uint8)
             share = (0.4 * level for level in PALETTE[label])
-            tint = cv2.add(cv2.convertScaleAbs(marked, alpha=0.6), (*share, 0))
-            cv2.copyTo(tint, enlarged(tinted), marked)
-        outlines, _ = cv2.findContours(enlarged(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_KCOS)
-        cv2.drawContours(marked, outlines, -1, PALETTE[label], 1 + (label == subject), cv2.LINE_AA)
+            cv2.copyTo(
+                cv2.add(cv2.convertScaleAbs(plain, alpha=0.6), (*share, 0)), enlarged, marked
+            )
+            outlines, _ = cv2.findContours(enlarged, cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_KCOS)
+            cv2.drawContours(marked, outlines, -1, PALETTE[label], 2, cv2.LINE_AA)
     return marked

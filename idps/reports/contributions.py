@@ -1,14 +1,55 @@
 """A lesion's features and contributions, as table rows and as plain sentences."""
 
+# ruff: noqa: UP032
+
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 
-from idps.core import Feature, LesionResult, Status
-from idps.reports.numbers import amount, sentence
+from classifiers import JES_TYPES
+from idps.core import Feature, FrameResult, LesionResult, OutcomeWording, Status
+from idps.reports.numbers import amount
 from idps.reports.prediction_text import Call, call_of
-from idps.reports.vessel_features import ABSENCES, FINDINGS, TRACES
 
-_MAX_FOR_THE_CALL = 3
+_MAX_SUPPORTING = 3
 _SLIGHT, _CLEAR, _STRONG = 0.05, 0.3, 1.0  # log-odds
+
+# A feature that is missing from these is described by its label.
+_FINDINGS = {
+    "flatness": "Mucosa without nodules makes up {amount} of the surface.",
+    "background_color": "Brownish mucosa makes up {amount} of that between the vessels.",
+    "type_b_share": "Type B vessels make up {amount} of the vessel length.",
+    "b2_share": "Non-loop B2 vessels make up {amount} of the type B length.",
+    "b3_share": "Thick B3 vessels make up {amount} of the type B length.",
+    "diameter": "The vessels average {amount} across.",
+    "cyclization": "Loops make up {amount} of the vessels.",
+    "ava_area": "The largest avascular area covers {amount}.",
+    "ava_major_axis": "The longest avascular area spans {amount}.",
+    "vessel_density": "Vessels cover {amount} of the mucosa.",
+    "nonloop_extent": "The widest cluster of B2 and B3 vessels spans {amount}.",
+}
+_TRACES = {
+    "b2_share": "Traces of B2, too short to set the type, make up {amount} of the type B length.",
+    "b3_share": "Traces of B3, too short to set the type, make up {amount} of the type B length.",
+    "nonloop_extent": "Traces of B2, too short to set the type, are spread over {amount}.",
+}
+_TYPE_OF = {"b2_share": "B2", "b3_share": "B3", "nonloop_extent": "B2"}
+# Features that share a sentence are reported once, with their contributions added.
+_ABSENT = {
+    "b2_share": "No B2 vessels were found.",
+    "b3_share": "No B3 vessels were found.",
+    "ava_area": "No avascular area was found.",
+    "ava_major_axis": "No avascular area was found.",
+    "nonloop_extent": "No B2 vessels were found.",
+}
+# Pooling can bring a small finding in a few frames down to 0, which is not an absence.
+_SCARCE = {
+    "b2_share": "B2 vessels are too scarce across the frames to count.",
+    "b3_share": "B3 vessels are too scarce across the frames to count.",
+    "ava_area": "Avascular areas are too small and scarce across the frames to count.",
+    "ava_major_axis": "Avascular areas are too small and scarce across the frames to count.",
+    "nonloop_extent": "Clusters of B2 and B3 vessels are too small across the frames to count.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +60,7 @@ class FeatureRow:
         feature: Which one.
         value: None if it is unknown.
         weighted: Whether the model uses it.
-        contribution: None if it has no weight or the lesion has no call.
+        contribution: None if it has no weight or the lesion has no prediction.
     """
 
     feature: Feature
@@ -30,15 +71,19 @@ class FeatureRow:
 
 @dataclass(frozen=True)
 class Reason:
-    """A finding, and what it does to the probability of the positive call."""
+    """A sentence on a finding, and one on what it does to the probability."""
 
     finding: str
     effect: str
     raises: bool
 
+    @property
+    def text(self) -> str:
+        return f"{self.finding} {self.effect}"
+
 
 def feature_rows(lesion: LesionResult) -> list[FeatureRow]:
-    """Every feature: the largest contributions first, and those without weight last."""
+    """List every feature: the largest contributions first, and those without weight last."""
     rows = []
     for feature in lesion.model.features:
         weighted = feature.name in lesion.model.weighted
@@ -53,44 +98,95 @@ def feature_rows(lesion: LesionResult) -> list[FeatureRow]:
     return sorted(rows, key=lambda row: (not row.weighted, -abs(row.contribution or 0)))
 
 
-def reasons(lesion: LesionResult) -> list[Reason]:
-    """The strongest findings for the call, then the strongest against it."""
+def field_widths_um(lesion: LesionResult) -> dict[str, float]:
+    """Return the field width that converts each pooled size, if the scale is known.
+
+    Frames may differ in width. Pooling follows the frame in which a size is greatest, and so does
+    this.
+    """
+
+    @cache
+    def width(frame: FrameResult) -> float | None:
+        evidence = frame.evidence
+        return evidence.um_per_px * evidence.field.side if evidence and evidence.um_per_px else None
+
+    widths = {}
+    for feature in lesion.model.features:
+        if (
+            feature.unit.startswith("field widths")
+            and lesion.features.get(feature.name) is not None
+        ):
+            sizes = {
+                frame: size
+                for frame in lesion.frames
+                if frame.status == Status.SCORED
+                if (size := frame.features.get(feature.name)) is not None
+            }
+            if not sizes or not (found := width(max(sizes, key=sizes.__getitem__))):
+                return {}
+            widths[feature.name] = found
+    return widths
+
+
+def is_trace(jes_type: str, lesion: LesionResult) -> bool:
+    """Whether any vessels of this type are too short, in every frame, to set the JES type."""
+    worst = lesion.jes_type
+    return worst is not None and JES_TYPES.index(worst) < JES_TYPES.index(jes_type)
+
+
+def reasons(lesion: LesionResult, widths: Mapping[str, float] | None = None) -> list[Reason]:
+    """List the strongest findings for the prediction, then the strongest against it.
+
+    `widths` are the lesion's `field_widths_um`, if they are at hand.
+    """
     findings: dict[str, float] = {}
-    scored = [frame for frame in lesion.frames if frame.status == Status.SCORED]
+    widths = field_widths_um(lesion) if widths is None else widths
     for row in feature_rows(lesion):
         if row.contribution is not None:
-            seen = any(frame.features.get(row.feature.name) for frame in scored)
-            # Published directions are those of the depth, and say nothing of another outcome.
-            direction = 0 if lesion.model.outcome else row.feature.direction
-            finding = _finding(row, direction, seen=seen)
+            finding = _finding(lesion, row, widths.get(row.feature.name))
             findings[finding] = findings.get(finding, 0) + row.contribution
+    positive = OutcomeWording.of(lesion.model).positive
     ranked = [
-        Reason(finding, _effect(push), raises=push > 0)
+        Reason(finding, _effect(push).format(positive=positive), raises=push > 0)
         for finding, push in sorted(findings.items(), key=lambda item: -abs(item[1]))
         if abs(push) >= _SLIGHT
     ]
-    positive = call_of(lesion) != Call.SHALLOW
-    agreeing = [reason for reason in ranked if reason.raises == positive]
-    opposing = [reason for reason in ranked if reason.raises != positive]
-    return agreeing[:_MAX_FOR_THE_CALL] + opposing[:1]
+    is_positive = call_of(lesion) != Call.SHALLOW
+    supporting = [reason for reason in ranked if reason.raises == is_positive]
+    opposing = [reason for reason in ranked if reason.raises != is_positive]
+    return supporting[:_MAX_SUPPORTING] + opposing[:1]
 
 
-def _finding(row: FeatureRow, direction: int, *, seen: bool) -> str:
-    feature, value, push = row.feature, row.value, row.contribution or 0
+def _finding(lesion: LesionResult, row: FeatureRow, field_um: float | None) -> str:
+    feature, name, value = row.feature, row.feature.name, row.value
     if value is None:
-        return f"{feature.label}: unknown"
-    if value == 0 and feature.name in ABSENCES:
-        return (TRACES if seen else ABSENCES)[feature.name]
-    if feature.name == "flatness" and push * direction < 0 and value < 1:
-        return f"{amount(1 - value, feature.unit)} of the surface looks nodular"
-    size = amount(value, feature.unit)
-    # Else "B3 vessels make up 2%, which lowers the probability" reads as if B3 were reassuring.
+        return "{feature}: unknown.".format(feature=feature.label)
+    if value == 0 and name in _ABSENT:
+        seen = any(f.features.get(name) for f in lesion.frames if f.status == Status.SCORED)
+        return (_SCARCE if seen else _ABSENT)[name]
+    # Published directions are those of the depth, and say nothing of another outcome.
+    is_depth = OutcomeWording.of(lesion.model).is_depth
+    is_low = is_depth and (row.contribution or 0) * feature.direction < 0
+    if name == "flatness" and is_low and value < 1:
+        return "{amount} of the surface looks nodular.".format(amount=amount(1 - value, "share"))
+    size = amount(value, feature.unit, field_um)
+    # Else "B3 vessels make up 2%. This lowers the probability" reads as if B3 were reassuring.
     unlikely = feature.unit == "probability" and value < 0.5
-    if unlikely or (push * direction < 0 and (feature.unit != "share" or value < 0.5)):
-        size = f"only {size}"
-    return sentence(FINDINGS.get(feature.name, f"{feature.label} is {{}}").format(size))
+    if unlikely or (is_low and (feature.unit != "share" or value < 0.5)):
+        size = "only {amount}".format(amount=size)
+    texts = _TRACES if name in _TYPE_OF and is_trace(_TYPE_OF[name], lesion) else _FINDINGS
+    return texts.get(name, "{feature} is {amount}.").format(feature=feature.label, amount=size)
 
 
 def _effect(push: float) -> str:
-    degree = "strongly " if abs(push) >= _STRONG else "" if abs(push) >= _CLEAR else "slightly "
-    return degree + ("raises" if push > 0 else "lowers")
+    if push >= _STRONG:
+        return "This strongly raises the probability of {positive}."
+    if push >= _CLEAR:
+        return "This raises the probability of {positive}."
+    if push > 0:
+        return "This slightly raises the probability of {positive}."
+    if push > -_CLEAR:
+        return "This slightly lowers the probability of {positive}."
+    if push > -_STRONG:
+        return "This lowers the probability of {positive}."
+    return "This strongly lowers the probability of {positive}."

@@ -1,37 +1,53 @@
 """What a person changed in a lesion's frames, and what the model said before."""
 
+# ruff: noqa: UP032
+
 from collections import defaultdict
 
-from idps.core import LesionResult
-from idps.reports.numbers import percent, runs
-from idps.reports.prediction_text import call_of, decimals_of, headline, named
+from idps.core import LesionResult, OutcomeWording
+from idps.reports.numbers import frame_numbers
+from idps.reports.prediction_text import call_of, headline, probability_text
 
 _MAX_RUNS = 12
 
 
 def corrections_made(lesion: LesionResult) -> list[str]:
-    """A line of plain text for each set of frames with the same corrections."""
+    """Return a line for each set of frames with the same corrections."""
     alike = defaultdict(list)
     for number, frame in enumerate(lesion.frames, 1):
         if frame.corrections:
             alike[frame.corrections].append(number)
     return [
-        f"Frame{'s' * (len(numbers) > 1)} {runs(numbers, most=_MAX_RUNS)}: {'; '.join(made)}"
+        f"{frame_numbers(numbers, most=_MAX_RUNS)}: {'; '.join(made)}"
         for made, numbers in alike.items()
     ]
 
 
 def before(lesion: LesionResult) -> str | None:
-    """The result without the corrections, in plain text. None if there are none."""
+    """Describe the result without the corrections, if there are any."""
     old = lesion.uncorrected
     if old is None:
         return None
     if not call_of(old).made:
-        return headline(old) + f" ({old.reason})" * bool(old.reason)
-    chance = percent(old.probability or 0, decimals_of(old))
-    return f"{headline(old)} (probability of {named(old.model.positive, old.model)} {chance})"
+        return f"{headline(old)} ({old.reason})" if old.reason else headline(old)
+    return "{headline} (probability of {positive} {probability})".format(
+        headline=headline(old),
+        positive=OutcomeWording.of(old.model).positive,
+        probability=probability_text(old.probability or 0, old.model),
+    )
 
 
 def call_changed(lesion: LesionResult) -> bool:
-    """Whether the corrections changed the call, gave one or took it away."""
+    """Whether the corrections changed the prediction, gave one or took it away."""
     return lesion.uncorrected is not None and lesion.uncorrected.call != lesion.call
+
+
+def correction_note(lesion: LesionResult) -> str:
+    """Say that a person corrected the lesion, and what the model said before. Empty if none did."""
+    if call_changed(lesion):
+        note = "Corrected by a person, which changed the call. Before, the model said: {before}."
+    elif lesion.uncorrected:
+        note = "Corrected by a person. Before, the model said: {before}."
+    else:
+        return "Corrected by a person." if any(f.corrections for f in lesion.frames) else ""
+    return note.format(before=before(lesion))

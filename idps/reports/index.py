@@ -1,4 +1,4 @@
-"""Many lesions → one table that sorts and filters."""
+"""The index of a cohort: one table that sorts and filters."""
 
 import os
 from collections import Counter
@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from urllib.parse import quote
 
-from idps.core import LesionResult, ModelInfo, Status
-from idps.reports.correction_notes import before, call_changed, corrections_made
-from idps.reports.frame_counts import FrameCounts, count_frames, reads_me_nbi
-from idps.reports.prediction_text import Call, call_of, decimals_of, headline, named, subject
+from idps.core import LesionResult, ModelInfo, OutcomeWording, Status
+from idps.reports.correction_notes import call_changed, correction_note, corrections_made
+from idps.reports.frames import FrameCounts, count_frames
+from idps.reports.prediction_text import Call, call_of, headline, probability_text
 from idps.reports.templating import render_page
-from idps.reports.vessel_features import measures_vessels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,20 +26,19 @@ class _Row:
     reason: str | None
     probability: float | None
     p_mm_or_deeper: float | None
-    decimals: int
     jes_type: str | None
     used: int
     rejected: int
     frames: FrameCounts
     corrections: list[str]
-    before: str | None
+    correction: str
     call_changed: bool
 
 
 def render_index(
     lesions: Iterable[LesionResult], links: Mapping[str, str], model: ModelInfo
 ) -> str:
-    """The cohort as one self-contained HTML page. No frame's evidence or picture is read.
+    """Render the cohort as one self-contained HTML page. No frame's evidence or image is read.
 
     Args:
         lesions: The rows, in their first order.
@@ -49,18 +47,19 @@ def render_index(
     """
     rows = [_row(lesion, links.get(lesion.lesion)) for lesion in lesions]
     counts = Counter(row.call for row in rows)
-    # From a threshold of one half up, every positive call is also the likelier answer.
-    calls = [c for c in Call if counts[c] or c != Call.NOT_EXCLUDED or model.threshold < 0.5]
+    counts[Call.NO_CALL] += counts[Call.FAILED]
+    tiles = [Call.DEEP, Call.NOT_EXCLUDED, Call.SHALLOW, Call.NO_CALL]
+    # From a threshold of one half up, every positive prediction is also the likelier answer.
+    if model.threshold >= 0.5 and not counts[Call.NOT_EXCLUDED]:
+        tiles.remove(Call.NOT_EXCLUDED)
     return render_page(
         "index",
         rows=rows,
-        counts={call: counts[call] for call in calls},
+        counts={call: counts[call] for call in tiles},
+        order=list(Call),
         model=model,
-        positive=named(model.positive, model),
-        assumption=f"That each row’s frames show {subject(model)}.",
+        probability_text=probability_text,
         has_wider=any(row.p_mm_or_deeper is not None for row in rows),
-        has_me_nbi=reads_me_nbi(model),
-        has_vessels=measures_vessels(model),
     )
 
 
@@ -70,17 +69,16 @@ def _row(lesion: LesionResult, link: str | None) -> _Row:
         lesion=lesion.lesion,
         href=quote(os.fsencode(PurePath(link).as_posix())) if link else None,
         call=call,
-        title=headline(lesion) if call.made else call.value,
+        title=headline(lesion) if call.made else call.title(lesion.model),
         answer=lesion.call,
         reason=lesion.reason,
         probability=lesion.probability,
-        p_mm_or_deeper=None if lesion.model.outcome else lesion.p_mm_or_deeper,
-        decimals=decimals_of(lesion),
+        p_mm_or_deeper=lesion.p_mm_or_deeper if OutcomeWording.of(lesion.model).is_depth else None,
         jes_type=lesion.jes_type,
         used=lesion.count(Status.SCORED),
         rejected=lesion.count(Status.UNASSESSABLE),
         frames=count_frames(lesion.frames, lesion.model),
         corrections=corrections_made(lesion),
-        before=before(lesion),
+        correction=correction_note(lesion),
         call_changed=call_changed(lesion),
     )

@@ -1,4 +1,4 @@
-"""Numbers as readers see them."""
+"""Format numbers, units, times and counts for readers."""
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
@@ -31,8 +31,16 @@ def figures(value: float) -> str:
     return np.format_float_positional(value, 2, fractional=False, unique=False, trim="-")
 
 
-def quantity(value: float, unit: str) -> tuple[str, str]:
-    """A feature's number and unit. A share is shown as all or none only if it is."""
+def quantity(value: float, unit: str, field_um: float | None = None) -> tuple[str, str]:
+    """Return a feature's number and unit. A share is shown as all or none only if it is.
+
+    With `field_um`, the width of the field in micrometres, sizes are physical.
+    """
+    if field_um and unit == "field widths":
+        number, _, unit = physical(value * field_um).partition(" ")
+        return number, unit
+    if field_um and unit == "field widths²":
+        return figures(value * (field_um / 1000) ** 2), "mm²"
     if unit == "probability":
         return percent(value).removesuffix("%"), "% likely"
     if unit != "share":
@@ -40,9 +48,9 @@ def quantity(value: float, unit: str) -> tuple[str, str]:
     return ">99" if 0.99 < value < 1 else figures(100 * value), "%"
 
 
-def amount(value: float, unit: str) -> str:
-    """A feature's number with its unit, inside a sentence."""
-    return " ".join(quantity(value, unit)).replace(" %", "%").strip()
+def amount(value: float, unit: str, field_um: float | None = None) -> str:
+    """Format a feature's number with its unit, for use inside a sentence."""
+    return " ".join(quantity(value, unit, field_um)).replace(" %", "%").strip()
 
 
 def signed(value: float) -> str:
@@ -62,7 +70,7 @@ def clock(seconds: float, decimals: int = 0) -> str:
     whole, part = divmod(int(round(seconds * 10**decimals, 6)), 10**decimals)
     minutes, second = divmod(whole, 60)
     start = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
-    return f"{start}:{second:02}" + f".{part:0{decimals}}" * (decimals > 0)
+    return f"{start}:{second:02}.{part:0{decimals}}" if decimals else f"{start}:{second:02}"
 
 
 def sentence(text: str) -> str:
@@ -71,7 +79,18 @@ def sentence(text: str) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def pluralize(one: str, many: str, count: int, **values: object) -> str:
+    """Choose the message that suits `count`, and fill in `count` and the other `values`."""
+    return (one if count == 1 else many).format(count=f"{count:,}", **values)
+
+
+def frame_numbers(numbers: Sequence[int], *, most: int | None = None) -> str:
+    """Name frames by their numbers, such as "Frames 1–3, 7"."""
+    listed = runs(numbers, most=most)
+    return pluralize("Frame {numbers}", "Frames {numbers}", len(numbers), numbers=listed)
 
 
 def runs(
@@ -80,6 +99,10 @@ def runs(
     """Rising numbers in short, such as "1–3, 7". Those past the first `most` runs are counted."""
     groups = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     spans = [[number for _, number in group] for _, group in groups]
-    listed = [name(span[0]) + f"–{name(span[-1])}" * (len(span) > 1) for span in spans[:most]]
-    rest = sum(map(len, spans[len(listed) :]))
-    return ", ".join(listed) + f" and {rest:,} more" * (rest > 0)
+    listed = ", ".join(
+        f"{name(span[0])}–{name(span[-1])}" if span[1:] else name(span[0]) for span in spans[:most]
+    )
+    if most is None or len(spans) <= most:
+        return listed
+    rest = sum(map(len, spans[most:]))
+    return "{listed} and {count} more".format(listed=listed, count=f"{rest:,}")

@@ -1,8 +1,10 @@
-"""The five things that a page can say of a lesion, in words that suit its model's outcome."""
+"""A lesion's prediction in words: its headline, its meaning, its probability and any caution."""
+
+# ruff: noqa: UP032
 
 from enum import Enum
 
-from idps.core import GASTRIC, LesionResult, ModelInfo, OutcomeWording, Status
+from idps.core import LesionResult, ModelInfo, OutcomeWording, Status
 from idps.reports.numbers import decimals_to_tell, percent
 
 RESEARCH_ONLY = "Not a medical device. Do not base a diagnosis or a treatment on it."
@@ -11,25 +13,21 @@ _CLOSE = 0.75  # of the threshold
 
 
 class Call(Enum):
-    """A lesion's result, in the order in which they need attention.
+    """The kinds of result, in the order in which they need attention. Values are CSS classes."""
 
-    The values are the words for the depth. `headline` has those for any outcome.
-    """
-
-    DEEP = "Deep invasion likely"
-    NOT_EXCLUDED = "Deep invasion not excluded"
-    SHALLOW = "Shallow invasion likely"
-    NO_CALL = "No call"
-    FAILED = "Could not be read"
+    DEEP = "deep"
+    NOT_EXCLUDED = "not-excluded"
+    SHALLOW = "shallow"
+    NO_CALL = "no-call"
+    FAILED = "failed"
 
     @property
     def style(self) -> str:
-        """Its CSS class."""
-        return self.name.lower().replace("_", "-")
+        return self.value
 
     @property
     def made(self) -> bool:
-        """Whether the model gave an answer."""
+        """Whether the model gave a prediction."""
         return self not in (Call.NO_CALL, Call.FAILED)
 
     @property
@@ -37,18 +35,19 @@ class Call(Enum):
         return self in (Call.DEEP, Call.NOT_EXCLUDED)
 
     def title(self, model: ModelInfo, *, over_a_half: bool = False) -> str:
-        """Its words under this model. A negative call `over_a_half` is not the likelier answer."""
-        if self == Call.SHALLOW and over_a_half:
-            return f"Under the threshold for {model.positive if model.outcome else 'deep invasion'}"
-        if not model.outcome or not self.made:
-            return self.value
-        if self == Call.NOT_EXCLUDED:
-            return f"Not excluded: {model.positive}"
-        return f"Likely: {model.positive if self.positive else model.negative}"
+        """Name it. A negative prediction `over_a_half` is not the likelier answer."""
+        words = OutcomeWording.of(model)
+        return {
+            Call.DEEP: words.likely_positive,
+            Call.NOT_EXCLUDED: words.not_excluded,
+            Call.SHALLOW: words.under_threshold if over_a_half else words.likely_negative,
+            Call.NO_CALL: "No call",
+            Call.FAILED: "No call: could not be read",
+        }[self]
 
 
 def call_of(lesion: LesionResult) -> Call:
-    """Only a scored lesion with the model's negative call reads as negative."""
+    """Only a scored lesion with the model's negative prediction reads as negative."""
     if lesion.status != Status.SCORED or lesion.probability is None:
         return Call.FAILED if lesion.status == Status.FAILED else Call.NO_CALL
     if lesion.call == lesion.model.negative:
@@ -61,49 +60,6 @@ def named(call: str, model: ModelInfo) -> str:
     return f"“{call}”" if model.outcome else call
 
 
-def subject(model: ModelInfo) -> str:
-    """What the model takes a lesion's frames to show."""
-    if model.kind == GASTRIC:
-        return "one focal gastric lesion under white light"
-    return "one lesion" if model.outcome else "one oesophageal lesion"
-
-
-def headline(lesion: LesionResult) -> str:
-    """The result in a few words of plain text."""
-    call = call_of(lesion)
-    if not call.made:
-        return f"No call: {'result' if lesion.model.outcome else 'depth'} unknown"
-    return call.title(lesion.model, over_a_half=(lesion.probability or 0) >= 0.5)
-
-
-def gloss(lesion: LesionResult) -> str:
-    """What the headline means, in a sentence or two of plain text. It omits `lesion.reason`."""
-    call, model = call_of(lesion), lesion.model
-    positive, negative = named(model.positive, model), named(model.negative, model)
-    if not call.made:
-        either = f"{positive} or {negative}" if model.outcome else "of any depth"
-        return f"This is not a negative result. The lesion may be {either}."
-    said = f"The call is {positive if call.positive else negative}"
-    if call == Call.NOT_EXCLUDED:
-        likelier, missed = "shallower invasion", "deep lesions"
-        if model.outcome:
-            likelier, missed = negative, f"cases of {positive}"
-        return (
-            f"{said}, though {likelier} is more likely. The threshold is set low, at "
-            f"{percent(model.threshold, decimals_of(lesion))}, so that fewer {missed} are missed."
-        )
-    if not model.outcome:
-        depth = "into the deep" if call.positive else "no deeper than the shallow"
-        said += f": {depth} submucosa"
-    if call.positive:
-        return f"{said}."
-    probability = lesion.probability or 0
-    if probability >= 0.5:
-        return f"{said}. The threshold is set high, and {positive} is at least as likely."
-    close = probability >= _CLOSE * model.threshold
-    return f"{said}.{' The probability is close to the threshold.' * close}"
-
-
 def decimals_of(lesion: LesionResult) -> int:
     """How finely to show its probabilities, so that rounding never contradicts the call."""
     if lesion.probability is None:
@@ -111,13 +67,79 @@ def decimals_of(lesion: LesionResult) -> int:
     return decimals_to_tell(lesion.probability, lesion.model.threshold, 0.5)
 
 
+def measures_vessels(model: ModelInfo) -> bool:
+    return model.modality.has_vessels
+
+
+def headline(lesion: LesionResult) -> str:
+    """Return the result in a few words."""
+    call = call_of(lesion)
+    if not call.made:
+        return OutcomeWording.of(lesion.model).no_call
+    return call.title(lesion.model, over_a_half=(lesion.probability or 0) >= 0.5)
+
+
+def gloss(lesion: LesionResult) -> str:
+    """Explain the headline in a sentence or two, without `lesion.reason`."""
+    call, words = call_of(lesion), OutcomeWording.of(lesion.model)
+    probability = lesion.probability or 0
+    if not call.made:
+        return words.no_call_meaning
+    if call.positive:
+        return words.positive_meaning if call == Call.DEEP else words.not_excluded_meaning
+    if probability >= 0.5:
+        remark = "The threshold is set high, and {positive} is at least as likely."
+        return f"{words.negative_meaning} {remark.format(positive=words.positive)}"
+    if probability >= _CLOSE * lesion.model.threshold:
+        remark = "The probability is close to the threshold."
+        return f"{words.negative_meaning} {remark}"
+    return words.negative_meaning
+
+
 def probability_text(probability: float, model: ModelInfo) -> str:
     """Format a probability so that it reads on its true side of the threshold, and of one half."""
     threshold = float(OutcomeWording.of(model).threshold.removesuffix("%"))
-    marks = {threshold: probability >= model.threshold, 50.0: probability >= 0.5}
+    marks = {50.0: probability >= 0.5, threshold: probability >= model.threshold}
     for decimals in range(3):
         shown = round(100 * probability, decimals)
         wrong = [mark for mark, reached in marks.items() if (shown >= mark) != reached]
         if not wrong:
             return percent(probability, decimals)
     return f"{wrong[0]:g}%" if marks[wrong[0]] else f"<{wrong[0]:g}%"
+
+
+def caution(lesion: LesionResult) -> str | None:
+    """Return a warning if vessels or frames contradict a negative prediction."""
+    model = lesion.model
+    if call_of(lesion) != Call.SHALLOW:
+        return None
+    if model.modality.has_vessels:
+        by_type = {
+            "B3": "Some vessels were typed B3, a sign of deep invasion, despite this call. "
+            "Look at them before relying on it.",
+            "B2": "Some vessels were typed B2, a sign of invasion to MM or SM1. "
+            "This call includes those depths.",
+        }
+        return by_type.get(lesion.jes_type or "") if OutcomeWording.of(model).is_depth else None
+    # Other features are pooled by their mean, which can hide one suspicious frame.
+    chances = {number: frame.probability or 0 for number, frame in enumerate(lesion.frames, 1)}
+    number = max(chances, key=chances.__getitem__)
+    if chances[number] < model.threshold:
+        return None
+    return (
+        "Frame {number} on its own would get the other call, at {probability}. Look at it, and "
+        "check that the frames show one lesion, before relying on this call."
+    ).format(number=number, probability=probability_text(chances[number], model))
+
+
+def assumption(model: ModelInfo) -> str:
+    """Say what the model assumes the frames to show."""
+    if subject := model.modality.subject:
+        return "All the frames of a result are assumed to show {subject}.".format(subject=subject)
+    return OutcomeWording.of(model).assumption
+
+
+def glossary(model: ModelInfo) -> str:
+    """Spell out the abbreviations of the model's predictions and features."""
+    parts = OutcomeWording.of(model).glossary, model.modality.abbreviations
+    return " · ".join(filter(None, parts))

@@ -1,75 +1,138 @@
-"""One lesion → one page that may be handed on."""
+"""The content of a lesion's report, which the HTML page and the PDF share, and that page."""
+
+# ruff: noqa: UP032
 
 import math
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from classifiers import JES_TYPES
 from idps.base import write_atomically
-from idps.core import PALETTE, FrameResult, LesionResult
-from idps.reports.closeups import close_ups
-from idps.reports.contributions import feature_rows, reasons
-from idps.reports.correction_notes import before, call_changed, corrections_made
-from idps.reports.counterfactual_text import CHANGE_NOTE, change_sentence
-from idps.reports.frame_choice import deciding_frame
-from idps.reports.frame_counts import count_frames, distinct_scored
-from idps.reports.left_out import left_out_sections
-from idps.reports.overlays import Plate, make_plate
-from idps.reports.prediction_text import call_of, decimals_of, gloss, headline, named, subject
+from idps.core import PALETTE, LesionResult
+from idps.reports.closeups import CloseUp, close_ups
+from idps.reports.contributions import FeatureRow, feature_rows
+from idps.reports.counterfactual_text import change_sentence
+from idps.reports.frames import LeftOutSection, distinct_scored, frames_to_show, left_out_sections
+from idps.reports.numbers import percent, pluralize, quantity, signed
+from idps.reports.overlays import Plate, jpeg_uri, make_plate
+from idps.reports.prediction_text import probability_text
+from idps.reports.summary import LesionSummary, summarise
 from idps.reports.templating import render_page
-from idps.reports.timeline_chart import charts, moments
-from idps.reports.vessel_features import caution, measures_vessels
+from idps.reports.timeline_chart import Chart, charts, frame_times
 
-MAX_FRAMES = 20
+TEXT = {
+    "change": "The smallest change that would alter the call.",
+    "not_advice": "This shows how the model responds. It is not clinical advice.",
+    "no_reason": "No feature moves the probability far from the model’s starting point.",
+    "patches": "Black patches in a frame cover what may be text.",
+    "gone": "Overlay only: the image could not be read again.",
+    "close_ups": "The largest findings of each kind, plain and as marked. The model weighs all "
+    "the vessels together.",
+    "other_frames": "The other frames",
+    "order": "The most suspicious come first. Frames are numbered in the order of reading.",
+}
+"""The fixed text of a report, in any format."""
+
+COLOURS = {label.name: f"#{bytes(colour).hex()}" for label, colour in PALETTE.items()}
+LEGEND = {name: COLOURS[name.upper()] for name in ("A", "B1", "B2", "B3", "AVA", "Unassessable")}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FrameFigure:
+    """A frame with its caption, and the close-ups that were taken from it."""
+
+    plate: Plate
+    title: str
+    notes: list[str]
+    corrections: str
+    close_ups: list[CloseUp]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureLine:
+    """A line of the table of features, as text.
+
+    Attributes:
+        was: The value before corrections, if it was another.
+        shap: The contribution, or why there is none.
+        bar: The contribution as a share of the longest bar, from -1 to 1.
+    """
+
+    label: str
+    meaning: str
+    value: str
+    unit: str
+    was: str
+    shap: str
+    bar: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureTable:
+    """The pooled features. `total` says how the contributions add up to the probability."""
+
+    title: str
+    note: str
+    lines: list[FeatureLine]
+    total: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ReportContent:
+    """Everything that a report shows. Text is plain.
+
+    Attributes:
+        change: The smallest change that would alter the prediction, if there is a prediction.
+        usable: How many distinct frames were scored.
+        features: None if the frames were not pooled. Then there are no `figures` either, since
+            they may be of several patients.
+    """
+
+    summary: LesionSummary
+    change: str | None
+    usable: int
+    figures: list[FrameFigure]
+    close_ups_heading: str
+    close_ups: list[CloseUp]
+    features: FeatureTable | None
+    charts: list[Chart]
+    left_out: list[LeftOutSection]
+
+    @property
+    def has_all_images(self) -> bool:
+        """Whether the source of every figure could be read again."""
+        return not any(figure.plate.gone for figure in self.figures)
+
+    def unshown_note(self, shown: int) -> str:
+        """Say how many scored frames a page with `shown` figures leaves out, if any."""
+        if self.usable <= shown:
+            return ""
+        count = pluralize(
+            "Not shown: {count} scored frame.",
+            "Not shown: {count} scored frames.",
+            self.usable - shown,
+        )
+        if self.features:
+            return " ".join([count, "All scored frames count in the result."])
+        return " ".join([count, "The frames may be of several lesions or patients."])
 
 
 def render_report(lesion: LesionResult) -> str:
-    """The lesion's report, as one self-contained HTML page.
+    """Render the lesion's report as one self-contained HTML page.
 
-    It holds the lesion's id and the field of view of at most `MAX_FRAMES` scored frames, and no
-    path, file name or tag. A frame that was not scored is never pictured: it may be anything.
+    It holds the lesion's id and the field of view of at most 20 scored frames, and no path, file
+    name or tag. A frame that was not scored is never shown: it may be anything.
     """
-    return render_page("report", **report_content(lesion))
-
-
-def report_content(lesion: LesionResult) -> dict[str, Any]:
-    """What the report shows, by name, so that other formats can say the same. Text is plain."""
-    usable, deciding = distinct_scored(lesion.frames), deciding_frame(lesion)
-    # Frames that were not pooled are not taken to be one lesion, and may be of other patients.
-    pooled = any(value is not None for value in lesion.features.values())
-    shown = _choose(usable, deciding.number if deciding else None) if pooled else []
-    plates = [plate for pair in shown if (plate := make_plate(*pair))]
-    call, rows, times = call_of(lesion), feature_rows(lesion), moments(lesion)
-    return {
-        "lesion": lesion,
-        "model": lesion.model,
-        "call": call,
-        "called": call.made,
-        "headline": headline(lesion),
-        "gloss": gloss(lesion),
-        "positive": named(lesion.model.positive, lesion.model),
-        "decimals": decimals_of(lesion),
-        "reasons": reasons(lesion),
-        "change": change_sentence(lesion),
-        "change_note": CHANGE_NOTE,
-        "corrections": corrections_made(lesion),
-        "before": before(lesion),
-        "call_changed": call_changed(lesion),
-        "assumption": f"That all the frames show {subject(lesion.model)}.",
-        "pooled": pooled,
-        "rows": rows,
-        "longest_bar": max(1.0, *(abs(row.contribution or 0) for row in rows)),
-        "prior": None if lesion.baseline is None else 1 / (1 + math.exp(-lesion.baseline)),
-        "plates": plates,
-        "charts": charts(lesion, [plate.number for plate in plates]),
-        "times": times,
-        "usable": len(usable),
-        "deciding": deciding,
-        "counts": count_frames(lesion.frames, lesion.model),
-        "left_out": left_out_sections(lesion, dict(usable), times),
-        **_of_vessels(lesion, plates),
-    }
+    report = report_content(summarise(lesion))
+    return render_page(
+        "report",
+        report=report,
+        summary=report.summary,
+        model=lesion.model,
+        text=TEXT,
+        colours=COLOURS,
+        jpeg_uri=jpeg_uri,
+    )
 
 
 def save_report(lesion: LesionResult, path: str | os.PathLike[str]) -> None:
@@ -81,36 +144,105 @@ def save_report(lesion: LesionResult, path: str | os.PathLike[str]) -> None:
     write_atomically(Path(path), render_report(lesion).encode())
 
 
-def _choose(
-    usable: list[tuple[int, FrameResult]], first: int | None
-) -> list[tuple[int, FrameResult]]:
-    """Frame `first`, then the most telling. Those of a video keep apart, since they look alike."""
-    # Each choice rules out at most a twentieth of the frames, so there are always enough left.
-    reach = max(0, len(usable) // MAX_FRAMES - 1) // 2
-    chosen: list[tuple[int, FrameResult]] = []
-    too_near: set[int] = set()
-    ranks = [(pair[0] == first, _telling(pair)) for pair in usable]
-    for place in sorted(range(len(usable)), key=ranks.__getitem__, reverse=True):
-        in_video = usable[place][1].time_s is not None
-        if len(chosen) < MAX_FRAMES and not (in_video and place in too_near):
-            chosen.append(usable[place])
-            too_near.update(range(place - reach, place + reach + 1) if in_video else ())
-    return chosen
+def report_content(summary: LesionSummary) -> ReportContent:
+    """Read the lesion's images, and add the figures and tables to its summary."""
+    lesion, deciding = summary.lesion, summary.deciding
+    usable, times = distinct_scored(lesion.frames), frame_times(lesion)
+    pooled = any(value is not None for value in lesion.features.values())
+    shown = frames_to_show(usable, deciding.number if deciding else None) if pooled else []
+    plates = [plate for pair in shown if (plate := make_plate(*pair))]
+    found = close_ups(lesion, plates) if lesion.model.modality.has_vessels else []
+    figures = []
+    for plate in plates:
+        title = "Frame {number} at {time}" if plate.number in times else "Frame {number}"
+        made = "; ".join(plate.frame.corrections)
+        figures.append(
+            FrameFigure(
+                plate=plate,
+                title=title.format(number=plate.number, time=times.get(plate.number)),
+                notes=_notes(summary, plate, several=len(usable) > 1, first=not figures),
+                corrections=made and "Corrected: {corrections}".format(corrections=made),
+                close_ups=[item for item in found if item.number == plate.number],
+            )
+        )
+    heading = summary.words.close_ups_heading if summary.call.made else "Vessels to look at"
+    return ReportContent(
+        summary=summary,
+        change=change_sentence(lesion, summary.field_widths_um),
+        usable=len(usable),
+        figures=figures,
+        close_ups_heading=heading,
+        close_ups=found,
+        features=_feature_table(summary, plates, several=len(usable) > 1) if pooled else None,
+        charts=charts(lesion, [plate.number for plate in plates]),
+        left_out=left_out_sections(lesion, times),
+    )
 
 
-def _of_vessels(lesion: LesionResult, plates: list[Plate]) -> dict[str, Any]:
-    """The parts of the page that only a model of vessels has."""
-    vessels = measures_vessels(lesion.model)
-    return {
-        "has_vessels": vessels,
-        "caution": caution(lesion),
-        "close_ups": close_ups(lesion, plates) if vessels else [],
-        "cut_ava": vessels and any(area.cut for p in plates for area in p.evidence.avas[:1]),
-        "palette": {label.name: "#" + bytes(colour).hex() for label, colour in PALETTE.items()},
-    }
+def _notes(summary: LesionSummary, plate: Plate, *, several: bool, first: bool) -> list[str]:
+    frame, notes = plate.frame, []
+    if summary.deciding and summary.deciding.number == plate.number:
+        notes.append("decides the call")
+    elif first and several:
+        notes.append("most suspicious")
+    if frame.jes_type:
+        notes.append("worst type {type}".format(type=frame.jes_type))
+    if several and summary.call.made and frame.probability is not None:
+        probability = probability_text(frame.probability, summary.lesion.model)
+        text = "{positive} {probability} on its own"
+        notes.append(text.format(positive=summary.words.positive, probability=probability))
+    return notes
 
 
-def _telling(pair: tuple[int, FrameResult]) -> tuple[float, int, float]:
-    frame = pair[1]
-    worst = JES_TYPES.index(frame.jes_type) if frame.jes_type else -1
-    return round(frame.probability or 0, 2), worst, frame.assessable or 0
+def _feature_table(summary: LesionSummary, plates: list[Plate], *, several: bool) -> FeatureTable:
+    lesion, rows, total = summary.lesion, feature_rows(summary.lesion), ""
+    notes = [summary.words.pooling_note] if several else []
+    if lesion.model.modality.has_vessels and not summary.field_widths_um:
+        notes.append("Sizes are in widths of the field of view.")
+    if any(area.cut for plate in plates for area in plate.evidence.avas[:1]):
+        notes.append("An avascular area leaves the field, so the AVA sizes may be too low.")
+    if summary.call.made:
+        text = "Contributions are exact SHAP values, in log-odds of {positive}."
+        notes.append(text.format(positive=summary.words.positive))
+    else:
+        notes.append("With no call, they describe only what could be seen.")
+    if summary.gauges and lesion.baseline is not None:
+        total = (
+            "The model starts from log-odds of {baseline} ({prior}). The features add {sum}, "
+            "which gives {probability}."
+        ).format(
+            baseline=signed(lesion.baseline),
+            prior=percent(1 / (1 + math.exp(-lesion.baseline))),
+            sum=signed(sum(lesion.contributions.values())),
+            probability=summary.gauges[0].text,
+        )
+    longest = max(1.0, *(abs(row.contribution or 0) for row in rows))
+    return FeatureTable(
+        title=pluralize("The {count} feature", "The {count} features", len(rows)),
+        note=" ".join(notes),
+        lines=[_feature_line(summary, row, longest) for row in rows],
+        total=total,
+    )
+
+
+def _feature_line(summary: LesionSummary, row: FeatureRow, longest: float) -> FeatureLine:
+    feature, lesion = row.feature, summary.lesion
+
+    def shown(value: float | None) -> tuple[str, str]:
+        field_um = summary.field_widths_um.get(feature.name)
+        return ("unknown", "") if value is None else quantity(value, feature.unit, field_um)
+
+    value, unit = shown(row.value)
+    old, old_unit = shown((lesion.uncorrected or lesion).features.get(feature.name))
+    if old_unit != unit:
+        old = f"{old} {old_unit}".strip()
+    absent = "unknown" if row.weighted else "no weight"
+    return FeatureLine(
+        label=feature.label,
+        meaning=feature.meaning,
+        value=value,
+        unit=unit,
+        was="" if old == value else "was {value}".format(value=old),
+        shap=absent if row.contribution is None else signed(row.contribution),
+        bar=None if row.contribution is None else row.contribution / longest,
+    )

@@ -1,4 +1,4 @@
-"""Templates → pages that escape all text and can reach nothing outside themselves."""
+"""Render templates to pages that escape all text and load nothing from outside."""
 
 import base64
 import hashlib
@@ -8,8 +8,9 @@ from typing import Any
 
 import jinja2
 
-from idps.reports.numbers import clock, percent, plural, quantity, sentence, signed
-from idps.reports.prediction_text import RESEARCH_ONLY
+from idps.core import OutcomeWording
+from idps.reports.numbers import clock, percent, plural, pluralize, quantity, sentence, signed
+from idps.reports.prediction_text import RESEARCH_ONLY, assumption, glossary
 from idps.version import __version__
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -18,15 +19,16 @@ _TEMPLATES = Path(__file__).with_name("templates")
 def render_page(name: str, *, templates: Path | None = None, **content: Any) -> str:
     """Fill `<name>.html`, with `<name>.css` and `<name>.js` if there are any.
 
-    That script is the only one that the page may run.
+    That script and `page.js` are the only ones that the page may run.
 
     Args:
         name: The page.
         templates: A folder to look in first. Its pages can extend `page.html`.
-        content: What the page shows. `page.html` needs `model`, a `ModelInfo`.
+        content: What the page shows. It must have `model`, whose wording becomes `words`.
     """
     script, digest = _script(name, templates)
     template = _environment(templates).get_template(f"{name}.html")
+    content = {"words": OutcomeWording.of(content["model"]), **content}
     page = template.render(
         page=name, script=script, script_digest=digest, version=__version__, **content
     )
@@ -54,12 +56,17 @@ def _environment(templates: Path | None) -> jinja2.Environment:
         # HTML's escapes mean nothing inside a style sheet.
         css_text=lambda text: "".join(f"\\{ord(character):06x}" for character in text),
     )
-    environment.globals["research_only"] = RESEARCH_ONLY
+    environment.globals.update(
+        research_only=RESEARCH_ONLY,
+        assumption_of=assumption,
+        glossary_of=glossary,
+        pluralize=pluralize,
+    )
     return environment
 
 
 @cache
 def _script(name: str, templates: Path | None) -> tuple[str, str]:
-    path = (templates or _TEMPLATES) / f"{name}.js"
-    script = path.read_text(encoding="utf-8") if path.exists() else ""
+    paths = (templates or _TEMPLATES) / f"{name}.js", _TEMPLATES / "page.js"
+    script = "".join(path.read_text(encoding="utf-8") for path in paths if path.exists())
     return script, base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

@@ -4,18 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from idps.core import FrameResult, LesionResult, Status
+from idps.core import LesionResult, OutcomeWording, Status
 from idps.inputs.video import Timeline
-from idps.reports.numbers import clock, percent, plural
-from idps.reports.prediction_text import call_of, decimals_of, named
+from idps.reports.frames import NumberedFrame, unread_spans
+from idps.reports.numbers import clock, pluralize
+from idps.reports.prediction_text import call_of, probability_text
 
 COLUMNS = 240
 
 _MAX_TICKS = 8
 _TICKS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 _LABEL_WIDTH = 0.012  # of the axis, for each digit and for the gap
-
-_Numbered = tuple[int, FrameResult]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,9 +42,10 @@ class Chart:
     """One video. Places and widths are shares of the axis.
 
     Attributes:
-        summary: Its length, and how frames were chosen and fared.
+        summary: Its length, how frames were chosen, and how many were scored.
         ticks: The place and text of each time on the axis.
         freezes: The place, width and text of each freeze.
+        unread: The same for each part that could not be read.
         marks: The frames, by status.
         pictured: The frames that the report shows.
         crowded: Whether any mark stands for several frames.
@@ -54,14 +54,15 @@ class Chart:
     summary: str
     ticks: list[tuple[float, str]]
     freezes: list[tuple[float, float, str]]
+    unread: list[tuple[float, float, str]]
     marks: dict[str, list[TimelineMark]]
     pictured: list[TimelineMark]
     crowded: bool
 
 
-def videos(lesion: LesionResult) -> list[tuple[Timeline, list[_Numbered]]]:
+def _videos(lesion: LesionResult) -> list[tuple[Timeline, list[NumberedFrame]]]:
     """Each video that gave the lesion frames, with those frames and their numbers."""
-    found: dict[object, tuple[Timeline, list[_Numbered]]] = {}
+    found: dict[object, tuple[Timeline, list[NumberedFrame]]] = {}
     for number, frame in enumerate(lesion.frames, 1):
         if frame.timeline and frame.time_s is not None:
             key = frame.sha256 or frame.path or frame.timeline
@@ -69,11 +70,12 @@ def videos(lesion: LesionResult) -> list[tuple[Timeline, list[_Numbered]]]:
     return list(found.values())
 
 
-def moments(lesion: LesionResult) -> dict[int, str]:
+def frame_times(lesion: LesionResult) -> dict[int, str]:
     """When each video frame was, by its number: such as "0:07.2", or "0:07.2 in video 2"."""
-    found = videos(lesion)
+    found = _videos(lesion)
+    text = "{time} in video {video}" if len(found) > 1 else "{time}"
     return {
-        number: clock(frame.time_s or 0, 1) + f" in video {place}" * (len(found) > 1)
+        number: text.format(time=clock(frame.time_s or 0, 1), video=place)
         for place, (_, frames) in enumerate(found, 1)
         for number, frame in frames
     }
@@ -81,14 +83,24 @@ def moments(lesion: LesionResult) -> dict[int, str]:
 
 def charts(lesion: LesionResult, pictured: Sequence[int]) -> list[Chart]:
     """A chart for each video, of bounded size. `pictured` has frame numbers, the foremost first."""
-    return [_chart(lesion, *video, pictured) for video in videos(lesion)]
+    return [_chart(lesion, *video, pictured) for video in _videos(lesion)]
 
 
 def _chart(
-    lesion: LesionResult, timeline: Timeline, frames: list[_Numbered], pictured: Sequence[int]
+    lesion: LesionResult, timeline: Timeline, frames: list[NumberedFrame], pictured: Sequence[int]
 ) -> Chart:
-    length = max(timeline.duration_s, *(frame.time_s or 0 for _, frame in frames)) or 1.0
-    columns: dict[tuple[Status, int], list[_Numbered]] = defaultdict(list)
+    length = max(_length_s(timeline), *(frame.time_s or 0 for _, frame in frames)) or 1.0
+
+    def bands(spans: Sequence[tuple[float, float]], text: str) -> list[tuple[float, float, str]]:
+        return [
+            (a / length, (b - a) / length, text.format(start=clock(a, 1), end=clock(b, 1)))
+            for a, b in spans
+        ]
+
+    unread = bands(unread_spans(timeline), "Not read {start}–{end}")
+    if _ends_early(timeline):
+        unread.append((1, 0, "The file is cut off here"))
+    columns: dict[tuple[Status, int], list[NumberedFrame]] = defaultdict(list)
     for number, frame in frames:
         column = int(COLUMNS * (frame.time_s or 0) / length) if len(frames) > COLUMNS else number
         columns[frame.status, column].append((number, frame))
@@ -107,42 +119,72 @@ def _chart(
     return Chart(
         summary=_summary(timeline, [frame.status for _, frame in frames]),
         ticks=[(n * step / length, clock(n * step)) for n in range(int(length / step) + 1)],
-        freezes=[
-            (start / length, (end - start) / length, f"Frozen {clock(start, 1)}–{clock(end, 1)}")
-            for start, end in timeline.freezes
-        ],
+        freezes=bands(timeline.freezes, "Frozen {start}–{end}"),
+        unread=unread,
         marks=marks,
         pictured=sorted(shown, key=lambda mark: mark.at),
         crowded=len(columns) < len(frames),
     )
 
 
-def _mark(lesion: LesionResult, together: list[_Numbered], length: float) -> TimelineMark:
+def _mark(lesion: LesionResult, together: list[NumberedFrame], length: float) -> TimelineMark:
     (number, first), last = together[0], together[-1][1]
     start, end = first.time_s or 0, last.time_s or 0
-    text = f"Frame {number} at {clock(start, 1)}"
-    if len(together) > 1:
-        text = f"{len(together):,} frames, {clock(start, 1)}–{clock(end, 1)}"
-    chances = [frame.probability for _, frame in together if frame.probability is not None]
+    text = pluralize(
+        "Frame {number} at {start}",
+        "{count} frames, {start}–{end}",
+        len(together),
+        number=number,
+        start=clock(start, 1),
+        end=clock(end, 1),
+    )
+    chances = []
     if first.status != Status.SCORED:
-        text += ": " + "; ".join(dict.fromkeys(f.reason or f.status.value for _, f in together))
-    if first.status != Status.SCORED or not call_of(lesion).made:
-        chances = []
+        text += ": " + "; ".join(dict.fromkeys(frame.reason or "" for _, frame in together))
+    elif call_of(lesion).made:
+        chances = [frame.probability for _, frame in together if frame.probability is not None]
     if chances:
-        text += f": {named(lesion.model.positive, lesion.model)} {'up to ' * (len(chances) > 1)}"
-        text += percent(max(chances), decimals_of(lesion))
+        text += ": " + pluralize(
+            "{positive} {probability}",
+            "{positive} up to {probability}",
+            len(chances),
+            positive=OutcomeWording.of(lesion.model).positive,
+            probability=probability_text(max(chances), lesion.model),
+        )
     low, high = min(chances, default=None), max(chances, default=None)
     return TimelineMark(at=(start + end) / 2 / length, low=low, high=high, text=text)
 
 
+def _length_s(timeline: Timeline) -> float:
+    """Return the video's length, with any part at its end that could not be read."""
+    return max((timeline.duration_s, *(end for _, end in unread_spans(timeline))))
+
+
+def _ends_early(timeline: Timeline) -> bool:
+    """Whether it is cut off, and does not say how long it should be."""
+    return getattr(timeline, "cut_off", False) and _length_s(timeline) <= timeline.duration_s
+
+
 def _summary(timeline: Timeline, statuses: Collection[Status]) -> str:
-    how = {
-        "freeze": f"A frame was taken from each freeze, of which it has {len(timeline.freezes):,}.",
+    if _ends_early(timeline):
+        length = "The video is cut off at {read}. Its full length is unknown."
+    elif getattr(timeline, "cut_off", False):
+        length = "The video is {length} long, but is cut off at {read}."
+    elif unread_spans(timeline):
+        length = "The video is {length} long, but the parts marked below could not be read."
+    else:
+        length = "The video is {length} long."
+    choice = {
+        "freeze": "A frame was taken from each freeze.",
         "sharpness": "No freeze was found, so the sharpest distinct frames were taken.",
         "every frame": "Every frame was taken.",
     }[timeline.chosen_by]
     counts = Counter(statuses)
-    words = {Status.SCORED: "scored", Status.UNASSESSABLE: "left out", Status.FAILED: "not read"}
-    fates = ", ".join(f"{counts[status]:,} {words[status]}" for status in Status if counts[status])
-    length = f"{clock(timeline.duration_s)} long, with {plural(timeline.frames, 'frame')}"
-    return f"The video is {length}. {how} In this lesion: {fates}."
+    text = "Frames decoded: {decoded}. Scored in this lesion: {scored} of {taken} taken."
+    return " ".join([length, choice, text]).format(
+        length=clock(_length_s(timeline)),
+        read=clock(timeline.duration_s),
+        decoded=f"{timeline.frames:,}",
+        scored=f"{counts[Status.SCORED]:,}",
+        taken=f"{counts.total():,}",
+    )

@@ -10,51 +10,65 @@ const rows = [...body.rows].map((element) => ({
   element,
   text: [...element.cells].map((cell) => cell.textContent).join(" ").toLowerCase(),
 }));
-let limit = PAGE;
+const showing = document.getElementById("showing");
+// The state lives in the page's history entry, so that Back from a report restores it.
+const state = { search: "", calls: [], sorts: [], limit: PAGE, ...history.state };
 
-function show(newLimit = PAGE) {
-  limit = newLimit;
-  const calls = tiles.filter((tile) => tile.getAttribute("aria-pressed") === "true").map((tile) => tile.value);
-  const wanted = search.value.trim().toLowerCase();
+function show(limit = state.limit) {
+  for (const tile of tiles) tile.setAttribute("aria-pressed", state.calls.includes(tile.value));
+  const wanted = state.search.trim().toLowerCase();
   const found = rows.filter(
-    (row) => (!calls.length || calls.includes(row.element.className)) && row.text.includes(wanted),
+    (row) => (!state.calls.length || state.calls.includes(row.element.className)) && row.text.includes(wanted),
   );
   const shown = found.slice(0, limit);
   body.textContent = "";
   for (const row of shown) body.append(row.element);
   more.hidden = shown.length === found.length;
-  const [some, all, total] = [shown, found, rows].map((list) => list.length.toLocaleString("en-GB"));
-  document.getElementById("showing").textContent =
-    `${all} of ${total}` + (more.hidden ? "" : `, the first ${some} shown`);
+  const counts = { shown: shown.length, found: found.length, total: rows.length };
+  showing.textContent = showing.dataset[more.hidden ? "all" : "some"].replace(/{(\w+)}/g, (_, name) =>
+    counts[name].toLocaleString(document.documentElement.lang),
+  );
 }
 
-function sortBy(header) {
-  const order = header.getAttribute("aria-sort");
-  const descending = order ? order === "ascending" : header.classList.contains("number");
-  for (const other of headers) other.removeAttribute("aria-sort");
-  header.setAttribute("aria-sort", descending ? "descending" : "ascending");
+function update(changes) {
+  history.replaceState(Object.assign(state, { limit: PAGE }, changes), "");
+  show();
+}
+
+function sortBy({ column, descending }) {
+  for (const header of headers) header.removeAttribute("aria-sort");
+  headers[column]?.setAttribute("aria-sort", descending ? "descending" : "ascending");
   for (const row of rows) {
-    const cell = row.element.cells[header.cellIndex];
-    row.key = cell.dataset.key ? Number(cell.dataset.key) : cell.textContent;
+    const cell = row.element.cells[column];
+    row.key = cell?.dataset.key ? Number(cell.dataset.key) : cell?.textContent;
   }
   rows.sort(({ key: a }, { key: b }) => {
     if (a === "" || b === "") return (a === "") - (b === "");
     return (typeof a === "number" ? a - b : collator.compare(a, b)) * (descending ? -1 : 1);
   });
-  show();
 }
 
-for (const header of headers) header.onclick = () => sortBy(header);
+for (const [column, header] of headers.entries()) {
+  header.onclick = () => {
+    const order = header.getAttribute("aria-sort");
+    const sort = { column, descending: order ? order === "ascending" : header.classList.contains("number") };
+    sortBy(sort);
+    // Earlier sorts break the ties of this one.
+    update({ sorts: [...state.sorts.filter((earlier) => earlier.column !== column), sort] });
+  };
+}
 for (const tile of tiles) {
   tile.onclick = () => {
-    tile.setAttribute("aria-pressed", tile.getAttribute("aria-pressed") !== "true");
-    show();
+    const others = state.calls.filter((call) => call !== tile.value);
+    update({ calls: others.length < state.calls.length ? others : [...others, tile.value] });
   };
 }
 for (const button of document.querySelectorAll("button")) button.disabled = false;
 search.hidden = false;
-search.oninput = () => show();
-more.onclick = () => show(2 * limit);
+search.value = state.search;
+search.oninput = () => update({ search: search.value });
+more.onclick = () => update({ limit: 2 * state.limit });
 addEventListener("beforeprint", () => show(Infinity));
 addEventListener("afterprint", () => show());
+state.sorts.forEach(sortBy);
 show();

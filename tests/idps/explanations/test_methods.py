@@ -49,22 +49,22 @@ def corner():
     picture = torch.randn(1, 3, 56, 56, generator=torch.Generator().manual_seed(0))
     inside = np.ones((56, 56), bool)
     return NetworkOutput(
-        model=Corner(), log_odds=False, picture=picture, inside=inside, layer="", origin=0, top=()
+        model=Corner(), log_odds=False, image=picture, inside=inside, layer="", origin=0, top=()
     )
 
 
 def evidence(subject):
-    return (subject.model(subject.picture) - subject.model.top.head.bias).item()
+    return (subject.model(subject.image) - subject.model.top.head.bias).item()
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_each_maps_the_comparison_network_and_leaves_no_trace(call, method):
     call.model.top.head.weight.abs_()  # so that something speaks for the call
-    before, state = call.model(call.picture), torch.get_rng_state()
+    before, state = call.model(call.image), torch.get_rng_state()
     plane = attribute(call, method)
     assert plane.shape == call.inside.shape
     assert np.ptp(plane) > 0
-    assert torch.equal(call.model(call.picture), before)
+    assert torch.equal(call.model(call.image), before)
     assert torch.equal(torch.get_rng_state(), state)
 
 
@@ -80,7 +80,7 @@ def test_a_cell_of_cam_is_drawn_over_the_pixels_that_it_sees(call):
             layer.weight.fill_(1 / layer.weight[0].numel())
             layer.bias.zero_()
     call.model.trunk[2] = nn.AvgPool2d(3, 2, padding=1)  # A maximum would break ties to one side.
-    picture, cells = torch.ones_like(call.picture, requires_grad=True), torch.zeros(1, 1, 7, 7)
+    picture, cells = torch.ones_like(call.image, requires_grad=True), torch.zeros(1, 1, 7, 7)
     cells[..., 3, 4] = 1
     (call.model.top.block(call.model.trunk(picture)) * cells).sum().backward()
     seen = center_of_mass(picture.grad[0, 0].numpy())
@@ -117,7 +117,7 @@ def test_every_relu_follows_the_published_rule(request, monkeypatch, which, meth
             return gradient.clamp(min=0) * context.open
 
     subject = request.getfixturevalue(which)
-    plane, picture = attribute(subject, method), subject.picture.clone().requires_grad_()
+    plane, picture = attribute(subject, method), subject.image.clone().requires_grad_()
     monkeypatch.setattr(nn.functional, "relu", lambda values, inplace: ByDefinition.apply(values))
     subject.model(picture).backward()
     np.testing.assert_allclose(plane, picture.grad.abs().amax(1)[0], atol=1e-4 * plane.max())
@@ -150,9 +150,9 @@ def test_the_curves_tell_a_true_map_from_a_random_and_a_false_one(corner):
 def test_shuffling_exposes_a_map_that_ignores_the_weights(corner, vessels):
     blind = Checker(corner).check(attribute(corner, "saliency"), "saliency")
     assert (blind.randomised > 0.99, blind.fails_randomisation) == (True, True)
-    before = vessels.model(vessels.picture)
+    before = vessels.model(vessels.image)
     assert Checker(vessels).check(attribute(vessels, "grad-cam"), "grad-cam").randomised < 0.8
-    assert torch.equal(vessels.model(vessels.picture), before)
+    assert torch.equal(vessels.model(vessels.image), before)
 
 
 def test_a_shuffle_that_blanks_the_map_does_not_pass_it(corner, monkeypatch):
@@ -171,5 +171,5 @@ def test_the_curves_of_a_call_are_its_probability(call):
 
 def test_the_score_does_not_plunge_as_the_last_vessel_goes(vessels):
     """Or else SHAP's estimate is noise."""
-    whole, none = (vessels.forward(x).item() for x in (vessels.picture, vessels.blurred))
+    whole, none = (vessels.forward(x).item() for x in (vessels.image, vessels.blurred))
     assert 0 <= none < whole / 10

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -204,3 +205,22 @@ def test_the_last_card_s_files_leave_the_outbox_for_its_earlier_results(hospital
     earlier = hospital.score().earlier
     hospital.export("fhir", folder=outbox)
     assert sent.read_bytes() != first == (earlier / "exports/fhir/DCIM.json").read_bytes()
+
+
+def test_lesions_in_memory_give_pdf_and_graphml_and_replace_no_file(hospital, pdf_text):
+    analyzer, folder = idps.Analyzer(), hospital.root / "outbox"
+    lesion = analyzer.analyze_lesion([hospital.pixels(2)], lesion="病例/7")
+    done = idps.export(lesion, "pdf,graphml", folder=folder)
+    assert [path.name for path in done.files] == ["病例_7.pdf", "病例_7-frame-1.graphml"]
+    assert lesion.call in pdf_text(done.files[0])
+    before, other = done.files[0].read_bytes(), replace(lesion, probability=0.77)
+    again = idps.export([lesion, other], "pdf", folder=folder)
+    assert again.files == done.files[:1] and "exists" in again.refused[0].reason
+    assert done.files[0].read_bytes() == before
+    for given, to, options, cause in (
+        (lesion, "dicom", {"folder": folder}, "only from a scored folder"),
+        (lesion, "pdf", {}, "give `folder`"),
+        (lesion.frames[0], "pdf", {"folder": folder}, "LesionResults"),
+    ):
+        with pytest.raises(idps.UsageError, match=cause):
+            idps.export(given, to, **options)

@@ -28,7 +28,7 @@ def test_the_manifest_fills_the_gaps_of_the_header(hospital):
 )
 def test_a_manifest_that_contradicts_the_header_is_refused(hospital, row, cause):
     hospital.dicom("a/1.dcm")
-    with pytest.raises(InputError, match=f"manifest and the DICOM files disagree on the {cause}"):
+    with pytest.raises(InputError, match=f"manifest and the DICOM files disagree on: {cause}"):
         who(hospital.score({"file": "a", **row}))
 
 

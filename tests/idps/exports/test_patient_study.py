@@ -51,16 +51,14 @@ def test_a_bad_cell_is_refused_by_its_column_and_never_quoted(column, typed):
 )
 def test_a_name_agrees_in_any_of_its_scripts_and_orders(typed):
     tagged = PatientStudy(patient_name="Yamada^Tarou=山田^太郎")
-    assert tagged.joined(PatientStudy.from_manifest({"patient_name": typed}), "they") == tagged
+    assert tagged.merged(PatientStudy.from_manifest({"patient_name": typed}), "they") == tagged
 
 
 def test_a_disagreement_names_the_fields_and_no_value():
     first = PatientStudy(patient="007", patient_name="Doe^Jane", study_time="10")
     second = PatientStudy(patient="7", patient_name="Doe^John", study_time="11")
-    with pytest.raises(
-        InputError, match=r"^they disagree on the patient id and the patient's name$"
-    ):
-        first.joined(second, "they")
+    with pytest.raises(InputError, match=r"^they disagree on: patient id, patient's name$"):
+        first.merged(second, "they disagree on: {fields}")
     assert "007" not in repr(first)
 
 

@@ -1,12 +1,8 @@
 """Results drawn by hand, so that no test depends on what a model makes of a picture."""
 
 import base64
-import hashlib
 import io
 import itertools
-import re
-import shutil
-import subprocess
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -146,26 +142,3 @@ def make_lesion(model, make_frame):
         return replace(lesion, **changes)
 
     return make
-
-
-@pytest.fixture
-def in_browser(tmp_path):
-    """Run a script in a page, under the page's own policy, and return the lines that it says."""
-    browser = shutil.which("chromium")
-    if not browser:
-        pytest.skip("Chromium is not installed")
-
-    def run(html, script):
-        script = 'const say = (line) => { document.title += "|" + line };' + script
-        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-        html = html.replace("script-src ", f"script-src 'sha256-{digest}' ")
-        path = tmp_path / "page.html"
-        path.write_text(html.replace("</body>", f"<script>{script}</script>"), encoding="utf-8")
-        options = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
-        options += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'user'}"]
-        done = subprocess.run(
-            [browser, *options, path.as_uri()], capture_output=True, check=True, timeout=120
-        )
-        return re.search("<title>(.*)</title>", done.stdout.decode())[1].split("|")[1:]
-
-    return run

@@ -51,7 +51,7 @@ def test_b3_shows_the_largest_thick_stretch_and_not_its_net(make_lesion, make_fr
     first = of(lesion)[0]
     left, top, width, height = first.window
     assert (left + width / 2, top + height / 2) == pytest.approx((100 / 576, 366 / 480), abs=0.005)
-    assert first.sizes == "The tinted part is up to 60 µm wide"
+    assert first.sizes == "The marked part is up to 60 µm wide"
     plain, marked = (np.array(i, int) for i in parse(render_report(lesion)).images("Close-up a"))
     assert abs(marked[100, 200] - plain[100, 200]).max() < 8  # the smaller, wider piece
 
@@ -59,13 +59,13 @@ def test_b3_shows_the_largest_thick_stretch_and_not_its_net(make_lesion, make_fr
 @pytest.mark.parametrize(
     ("options", "vessel", "ava"),
     [
-        ({}, "0.01 field widths, length 0.14 field widths", "0.25 field widths,"),
-        ({"um_per_px": 5}, "30 µm, length 400 µm", "707 µm (AVA-middle)"),
-        ({"um_per_px": 25}, "150 µm, length 2 mm", "3.54 mm (AVA-large)"),
+        ({}, "0.01 field widths, length 0.14 field widths", "0.25 field widths ·"),
+        ({"um_per_px": 5}, "30 µm, length 400 µm", "707 µm · AVA-middle"),
+        ({"um_per_px": 25}, "150 µm, length 2 mm", "3.54 mm · AVA-large"),
         (
             {"um_per_px": 2, "cut": True},
             "12 µm, length at least 160 µm",
-            "at least 283 µm (at least AVA-small)",
+            "at least 283 µm · at least AVA-small",
         ),
     ],
 )
@@ -82,3 +82,21 @@ def test_an_area_that_a_person_drew_may_have_no_ring(make_lesion, make_frame):
     found = close_ups(make_lesion(frames=[frame]), [make_plate(1, frame)])
     assert any(item.title == "Avascular area" for item in found)
     assert not any("ringed" in item.sizes for item in found)
+
+
+def test_only_the_measured_vessel_is_marked(make_lesion, make_frame):
+    frame = make_frame((Label.B2,))
+    labels = frame.evidence.labels
+    labels[76:80, 400:480], labels[44:48, 400:480] = Label.B2, Label.B1
+    frame.evidence.maps.vessel[(labels == Label.B1) | (labels == Label.B2)] = 255
+    item = of(make_lesion(0.8, [frame]))[0]
+    rows = np.flatnonzero((item.marked != item.plain).any((1, 2)))
+    top, height = 480 * item.window[1], 480 * item.window[3]
+    assert top + height * rows[[0, -1]] / 400 == pytest.approx([60, 66], abs=1.5)
+
+
+def test_a_speck_gets_no_close_up(make_lesion, make_frame):
+    frame = make_frame((Label.B2,))
+    frame.evidence.labels[360:366, 60:66] = Label.B3
+    frame.evidence.maps.vessel[360:366, 60:66] = 255
+    assert kinds(make_lesion(0.8, [frame])) == ["B2", "Avascular"]

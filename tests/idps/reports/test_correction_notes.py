@@ -19,7 +19,7 @@ def test_the_call_stands_beside_what_the_model_said(make_lesion, make_frame, mod
     assert "Corrected: 2 erased; 1 painted" in report.text
     assert report.text.count("was 25") == 1
     assert len(report.images("photo")) == 2
-    assert "corrected 1 lesion, which changed 1 call." in index.text
+    assert "corrected by a person: 1. Calls changed: 1." in index.text
 
 
 def test_a_call_that_was_given_kept_or_taken_away(make_lesion):

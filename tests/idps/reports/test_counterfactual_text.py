@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import replace
 
 import pytest
@@ -7,9 +8,10 @@ from hypothesis import strategies as st
 
 from idps.analysis.lesion import describe
 from idps.core.bundle import Bundle
+from idps.core.features import FEATURES
 from idps.core.gastric_findings import FINDINGS
 from idps.reports import change_sentence, render_report, smallest_change
-from idps.reports.counterfactual_text import CHANGE_NOTE, _clause
+from idps.reports.counterfactual_text import _clause
 
 PLAIN = {"flatness": 1.0, "diameter": 0.005} | dict.fromkeys(
     ("b2_share", "b3_share", "nonloop_extent", "ava_area", "ava_major_axis"), 0.0
@@ -63,7 +65,19 @@ def test_the_change_is_possible_and_turns_the_model(judged, flatness, b2, b3, ex
 
 def test_a_finding_s_probability_is_given_as_it_was_tested():
     bleeding = FINDINGS[0].features[0]
-    assert _clause(bleeding, 0.002, 0.0084) == "spontaneous bleeding at 0.84% likely (now 0.2%)"
+    assert _clause(bleeding, 0.002, 0.0084) == "spontaneous bleeding at 0.84% (now 0.2%)"
+
+
+def test_a_size_is_physical_if_the_scale_is_known():
+    (axis,) = (feature for feature in FEATURES if feature.name == "ava_major_axis")
+    assert _clause(axis, 0.5, 0.2, 4000) == "AVA major axis at 800 µm (now 2 mm)"
+
+
+def test_a_report_gives_its_threshold_in_one_form(judged, parse):
+    lesion = judged(b2_share=0.05, b3_share=0.012, nonloop_extent=0.1)
+    text = parse(render_report(lesion)).text
+    shown = re.findall(r"threshold (?:is set low, at|is|of) ([\d.]+)%", text)
+    assert len(shown) >= 2 and set(shown) == {f"{100 * lesion.model.threshold:.1f}"}
 
 
 def test_the_sentence_is_in_the_report(judged, parse):
@@ -71,7 +85,7 @@ def test_the_sentence_is_in_the_report(judged, parse):
     said = change_sentence(lesion)
     assert said.startswith("With B3 vessels at 0% (now 1.2%), the model would give SM2-3 a")
     assert "is under its threshold" in said
-    assert f"{said} {CHANGE_NOTE}" in parse(render_report(lesion)).text
+    assert f"{said} This shows how the model responds" in parse(render_report(lesion)).text
     assert "reaches its threshold" in change_sentence(judged())
 
 

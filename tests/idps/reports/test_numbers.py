@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from idps.reports.numbers import decimals_to_tell, percent, physical, quantity, runs, signed
+from idps.reports.numbers import percent, physical, quantity, runs, signed
 
 
 def test_numbers_in_words():
@@ -17,13 +17,6 @@ def test_numbers_in_words():
 )
 def test_a_share_is_all_or_none_only_if_it_is(share, shown):
     assert quantity(share, "share") == (shown, "%")
-
-
-@given(st.floats(0.03, 0.9), st.floats(1e-5, 0.01))
-def test_a_probability_under_the_threshold_is_shown_under_it(threshold, gap):
-    decimals = decimals_to_tell(threshold - gap, threshold)
-    low, high = (float(percent(p, decimals)[:-1]) for p in (threshold - gap, threshold))
-    assert low < high
 
 
 @given(st.sets(st.integers(1, 30), min_size=1))

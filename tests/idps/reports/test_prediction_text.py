@@ -2,10 +2,13 @@ import re
 from dataclasses import replace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from idps.core import OutcomeWording
 from idps.core.features import Feature
 from idps.reports import render_index, render_report
-from idps.reports.prediction_text import gloss, headline
+from idps.reports.prediction_text import gloss, headline, probability_text
 
 OF_DEPTH = re.compile("depth|deep|shallow|invasi|esophag|submucosa|SM[12]|\\bMM\\b|NBI", re.I)
 
@@ -75,3 +78,13 @@ def test_a_model_without_vessels_shows_none(of_outcome, parse, monkeypatch):
     report, index = render_report(lesion), render_index([lesion], {}, lesion.model)
     assert "Whether it bleeds. 80 %" in parse(report).text
     assert not re.search("essel|AVA|JES", parse(report).text + parse(index).text)
+
+
+@given(st.floats(0.02, 0.95), st.floats(-0.015, 0.015))
+def test_a_probability_reads_on_its_own_side_of_the_threshold(model, threshold, gap):
+    model, probability = replace(model, threshold=threshold), threshold + gap
+    shown, mark = probability_text(probability, model), OutcomeWording.of(model).threshold
+    value, limit = float(shown.strip("<%")), float(mark.strip("%"))
+    reads_under = value <= limit if shown.startswith("<") else value < limit
+    assert reads_under == (probability < threshold)
+    assert abs(value - 100 * probability) <= 0.51

@@ -7,6 +7,7 @@ from idps.core.features import FEATURES, Feature
 from idps.core.results import FrameResult, Status
 from idps.errors import OutputError
 from idps.reports import render_report, save_report
+from tests.browser import open_page
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +100,7 @@ def test_frames_left_out_are_listed_and_never_pictured(make_lesion, make_frame, 
     page = read(make_lesion(frames=[refused, refused, good, refused, failed, good]))
     assert "Frames 1–2, 4 Too dark Frame 5 The JPEG is cut off Frames left out" in page.text
     assert "Frame 6 A copy" in page.text
-    assert "Frames used 1 of 6" in page.text
+    assert "Frames used 2 of 6 Copies among them 1" in page.text
     assert len(page.images("photo")) == 1
 
 
@@ -118,18 +119,41 @@ def test_saving(make_lesion, tmp_path):
         save_report(lesion, tmp_path / "a.html" / "b.html")
 
 
-def test_switches_and_enlarging_in_a_browser(make_lesion, make_frame, in_browser):
-    script = """
-        const one = (selector) => document.querySelector(selector);
-        const shown = () => [".layer.vessels", ".layer.avas"].map((s) => !!one(s).offsetWidth);
-        const press = (key) => { dispatchEvent(new KeyboardEvent("keydown", { key })) };
-        say(shown()); one("[for=vessels]").click(); say(shown());
-        one(".enlarge").click(); say(getComputedStyle(one("#frame-1")).position);
-        press("ArrowRight"); say(one(":target").id);
-        press("Escape"); say(one(":target"));
-    """
-    html = render_report(make_lesion(frames=[make_frame(), make_frame()]))
-    assert in_browser(html, script) == ["true,true", "false,true", "fixed", "frame-2", "null"]
+def test_switches_and_zoom_in_a_browser(make_lesion, make_frame, tmp_path):
+    path = tmp_path / "report.html"
+    make_lesion(frames=[make_frame(), make_frame()]).save_report(path)
+    with open_page(width=1366, height=650) as page:
+        page.goto(path.as_uri())
+        entries = page.evaluate("history.length")
+
+        def box(selector=":target .stack"):
+            return page.locator(selector).first.bounding_box()
+
+        page.locator("[for=vessels]:visible").first.click()
+        assert not box(".layer.vessels") and box(".layer.avas")
+        for figure in ("#frame-1", "#close-up-a"):
+            inline = box(f"{figure} .stack")["width"]
+            page.click(f"{figure} .enlarge")
+            opened = box()
+            assert opened["width"] > 2 * inline
+            page.mouse.move(900, 300)
+            page.mouse.wheel(0, -300)
+            page.wait_for_function("() => document.querySelector(':target .stack').style.length")
+            zoomed = box()
+            assert zoomed["width"] > 1.9 * opened["width"]
+            under = [(900 - each["x"]) / each["width"] for each in (opened, zoomed)]
+            assert under[0] == pytest.approx(under[1], abs=0.01)
+            page.mouse.down()
+            page.mouse.move(950, 300)
+            page.mouse.up()
+            assert box()["x"] == pytest.approx(zoomed["x"] + 50, abs=2)
+            page.keyboard.press("0")
+            assert box()["width"] <= 1366 and box()["height"] < 650
+            page.keyboard.press("ArrowRight")
+            assert page.locator(":target").get_attribute("id") in ("frame-2", "close-up-b")
+            page.keyboard.press("Escape")
+            assert not page.locator(":target").count()
+        assert page.evaluate("history.length") == entries
 
 
 def test_a_gastric_frame_against_a_negative_call_is_pointed_out(make_lesion, make_frame, model):

@@ -1,11 +1,14 @@
+import io
 from dataclasses import replace
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from pypdf import PdfReader
 
 from idps.reports import render_index, render_report
 from idps.reports.templating import render_page
+from tests.browser import open_page
 
 
 def index_of(lesion):
@@ -46,3 +49,14 @@ def test_another_folder_can_extend_the_page(tmp_path, model, parse):
     text = parse(render_page("mine", templates=tmp_path, model=model, share=0.5, note="<b>")).text
     assert "50% <b>" in text
     assert model.fitted_on in text
+
+
+def test_a_folded_list_is_printed(tmp_path, model):
+    folded = "<details><summary>False alarms</summary>case-26</details>"
+    (tmp_path / "mine.html").write_text(
+        '{% extends "page.html" %}{% block body %}' + folded + "{% endblock %}"
+    )
+    with open_page() as page:
+        page.set_content(render_page("mine", templates=tmp_path, model=model))
+        assert "case-26" in PdfReader(io.BytesIO(page.pdf())).pages[0].extract_text()
+        assert "case-26" not in page.inner_text("main")

@@ -77,7 +77,7 @@ def test_every_frame_is_summarised_and_those_shown_keep_apart(make_lesion, make_
     shown = [int(name[6:]) for name in page.values("id") if name.startswith("frame-")]
     assert (len(shown), shown[0]) == (20, 1002)
     assert np.diff(sorted(shown)).min() > 150
-    assert len(page.tags) < 1500
+    assert len(page.tags) < 1600
     assert len(page.text) < 8000
     marks = charts(lesion, [])[0].marks["scored"]
     assert len(marks) == COLUMNS

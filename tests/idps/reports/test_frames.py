@@ -1,14 +1,16 @@
 import io
 from dataclasses import replace
+from unittest import mock
 
+import pytest
 from pypdf import PdfReader
 
 from classifiers import RejectionReason
+from idps.analysis import pooled_row
 from idps.cli import terminal
-from idps.exports.lesion_summary import summarise
-from idps.exports.pdf import render_pdf
+from idps.exports.rendering import Renderer
 from idps.reports import render_index, render_report
-from idps.reports.frame_counts import FrameCounts, count_frames, is_other_view
+from idps.reports.frames import FrameCounts, count_frames, deciding_frame, is_other_view
 from tests.examinations import frames_of, lesion_of, score_folders
 
 EXAMINATION = "wn" * 20 + "DbDab" + "w" * 14 + "x"
@@ -29,7 +31,7 @@ def test_leaving_a_frame_out_does_not_change_its_kind():
 
 def test_reports_list_missing_evidence_and_sum_up_the_rest(parse):
     lesion = lesion_of(EXAMINATION)
-    pdf = PdfReader(io.BytesIO(render_pdf(summarise(lesion, "case"))))
+    pdf = PdfReader(io.BytesIO(Renderer(lesion, "case").pdf()))
     printed = " ".join(" ".join(page.extract_text() for page in pdf.pages).split())
     for text in (parse(render_report(lesion)).text, printed):
         text = text.replace(":", "").replace(" ·", "").lower()
@@ -50,7 +52,7 @@ def test_a_few_frames_of_another_kind_keep_their_numbers(parse):
 def test_the_index_counts_me_nbi_frames(parse):
     lesion = lesion_of(EXAMINATION)
     text = parse(render_index([lesion], {}, lesion.model)).text
-    assert "ME-NBI frames Frames scored Spoilt views Failed" in text
+    assert "ME-NBI frames Frames used Spoilt views Failed" in text
     assert "B3 5 of 60 2 2 1" in text
 
 
@@ -60,3 +62,46 @@ def test_the_terminal_counts_me_nbi_frames(tmp_path, capsys):
     assert exam.endswith("(ME-NBI: 3 of 7 frames; 1 spoilt view)")
     assert "ME-NBI" not in plain
     assert "ME-NBI: 5 of 9 frames; 1 spoilt view." in rest
+
+
+@pytest.mark.parametrize(
+    ("letters", "number"),
+    [
+        ("sDs", 2),
+        ("wsswwDbx", 6),
+        ("sD", None),
+        ("sDbaw", None),
+        ("sDsD", None),
+        ("sss", None),
+        ("DDD", None),
+    ],
+)
+def test_one_frame_against_at_least_two(letters, number):
+    found = deciding_frame(lesion_of(letters))
+    assert (found and found.number) == number
+
+
+def test_copies_count_once():
+    shallow, other, deep = frames_of("ssD")
+    assert deciding_frame(lesion_of([shallow, shallow, deep])) is None
+    assert deciding_frame(lesion_of([shallow, deep, other, deep])).number == 2
+
+
+def test_it_is_found_among_many_with_few_trials_whatever_its_own_probability():
+    frames = [replace(frame, probability=0.5) for frame in frames_of("s" * 150 + "D" + "s" * 50)]
+    lesion = lesion_of(frames)
+    with mock.patch("idps.reports.frames.pooled_row", wraps=pooled_row) as pooling:
+        assert deciding_frame(lesion).number == 151
+    assert pooling.call_count < 20
+
+
+def test_reports_say_so_and_show_that_frame_first(make_frame, parse):
+    frames = [make_frame(features=frame.features) for frame in frames_of("ssD")]
+    lesion = lesion_of(frames)
+    page = parse(render_report(lesion))
+    first = PdfReader(io.BytesIO(Renderer(lesion, "case").pdf())).pages[0]
+    for text in (page.text, " ".join(first.extract_text().split())):
+        assert "One frame decides this call. Without frame 3, the other 2 give SM2-3" in text
+        assert "Frame 3 · decides the call" in text
+    assert next(id_ for id_ in page.values("id") if id_.startswith("frame-")) == "frame-3"
+    assert "decides" not in parse(render_report(lesion_of(frames[1:]))).text

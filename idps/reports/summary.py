@@ -1,0 +1,165 @@
+"""A lesion's result as plain text, which the HTML report and every export share."""
+
+# ruff: noqa: UP032
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from idps.core import LesionResult, OutcomeWording, Status
+from idps.reports.contributions import Reason, field_widths_um, is_trace, reasons
+from idps.reports.correction_notes import correction_note, corrections_made
+from idps.reports.frames import DecidingFrame, count_frames, deciding_frame, distinct_scored
+from idps.reports.numbers import sentence
+from idps.reports.prediction_text import (
+    RESEARCH_ONLY,
+    Call,
+    assumption,
+    call_of,
+    caution,
+    gloss,
+    headline,
+    probability_text,
+)
+from idps.version import __version__
+
+
+class Gauge(NamedTuple):
+    """A probability, with its label and its text."""
+
+    label: str
+    probability: float
+    text: str
+
+
+class Fact(NamedTuple):
+    """A label and a value. `missing` marks a count of missing evidence."""
+
+    label: str
+    value: str
+    missing: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LesionSummary:
+    """A lesion in words. It holds no image. Text that does not apply is empty.
+
+    Attributes:
+        title: The lesion's id, as a heading.
+        headline, gloss: The prediction in a few words, and its meaning.
+        why_no_call: The reason for having no prediction.
+        gauges: The main probability, then any other. There are none without a prediction.
+        threshold_note: From which probability the prediction is positive.
+        facts: The worst JES type and the counts of frames.
+        reasons: The strongest findings for the prediction and against it.
+        correction: That a person corrected it, and what the model said before.
+        corrections: What was changed in each frame.
+        deciding: The one frame that decides the prediction, if there is one.
+        cautions: Reasons not to rely on the prediction.
+        field_widths_um: What converts each size to micrometres, if the scale is known.
+        basis, notice, assumption: What must go with the result wherever it is shown.
+        software: The versions of idps and of the model.
+    """
+
+    lesion: LesionResult
+    words: OutcomeWording
+    call: Call
+    title: str
+    headline: str
+    gloss: str
+    why_no_call: str
+    gauges: list[Gauge]
+    threshold_note: str
+    facts: list[Fact]
+    reasons: list[Reason]
+    correction: str
+    corrections: list[str]
+    deciding: DecidingFrame | None
+    cautions: list[str]
+    field_widths_um: dict[str, float]
+    basis: str
+    notice: str
+    assumption: str
+    software: str
+
+    @property
+    def details(self) -> str:
+        """What follows the headline: its meaning, with the probability or why there is none."""
+        if not self.gauges:
+            return f"{self.why_no_call} {self.gloss}".strip()
+        probability = "Probability of {positive}: {probability}.".format(
+            positive=self.words.positive, probability=self.gauges[0].text
+        )
+        return f"{self.gloss} {probability}"
+
+    @property
+    def result(self) -> str:
+        """The result in full. A user's own words for an outcome need the title to be understood."""
+        result = f"{self.headline}. {self.details}"
+        return result if self.words.is_depth else f"{self.words.title}. {result}"
+
+    @property
+    def all_corrections(self) -> str:
+        return " ".join([self.correction, *(f"{line}." for line in self.corrections)]).strip()
+
+    @property
+    def comments(self) -> list[str]:
+        return [*self.cautions, *(reason.text for reason in self.reasons)]
+
+
+def summarise(lesion: LesionResult) -> LesionSummary:
+    """Put a lesion's result into words."""
+    model, call, words = lesion.model, call_of(lesion), OutcomeWording.of(lesion.model)
+    probabilities = {words.probability_label: lesion.probability}
+    if words.is_depth:
+        probabilities["Probability of MM or deeper"] = lesion.p_mm_or_deeper
+    deciding, widths = deciding_frame(lesion), field_widths_um(lesion)
+    return LesionSummary(
+        lesion=lesion,
+        words=words,
+        call=call,
+        title="Lesion {id}".format(id=lesion.lesion),
+        headline=headline(lesion),
+        gloss=gloss(lesion),
+        why_no_call=f"{sentence(lesion.reason)}." if lesion.reason and not call.made else "",
+        gauges=[
+            Gauge(label, probability, probability_text(probability, model))
+            for label, probability in probabilities.items()
+            if call.made and probability is not None
+        ],
+        threshold_note="The threshold is {threshold}".format(threshold=words.threshold),
+        facts=_facts(lesion, call),
+        reasons=reasons(lesion, widths),
+        correction=correction_note(lesion),
+        corrections=corrections_made(lesion),
+        deciding=deciding,
+        cautions=[text for text in (deciding and deciding.warning, caution(lesion)) if text],
+        field_widths_um=widths,
+        basis="What the model was fitted on: {basis}".format(basis=model.fitted_on),
+        notice=" ".join(["Preliminary and unverified. For research only.", RESEARCH_ONLY]),
+        assumption=assumption(model),
+        software="idps {release}, model {name} {version} ({digest})".format(
+            release=__version__, name=model.name, version=model.version, digest=model.digest
+        ),
+    )
+
+
+def _facts(lesion: LesionResult, call: Call) -> list[Fact]:
+    counts, facts = count_frames(lesion.frames, lesion.model), []
+
+    def of_all(count: int) -> str:
+        return "{count} of {total}".format(count=f"{count:,}", total=f"{counts.total:,}")
+
+    if worst := lesion.jes_type:
+        if is_trace("B2", lesion) and lesion.features.get("b2_share"):
+            worst = "{type}, with traces of B2".format(type=worst)
+        facts.append(Fact("Worst JES type" if call.made else "Worst JES type seen", worst))
+    if counts.me_nbi is not None:
+        facts.append(Fact("ME-NBI frames", of_all(counts.me_nbi)))
+    scored = lesion.count(Status.SCORED)  # With copies, as in the index and in lesions.csv.
+    facts.append(Fact("Frames used" if call.made else "Frames assessable", of_all(scored)))
+    if copies := scored - len(distinct_scored(lesion.frames)):
+        facts.append(Fact("Copies among them", f"{copies:,}"))
+    for label, count in (("Spoilt views", counts.spoilt), ("Could not be read", counts.failed)):
+        if count:
+            facts.append(Fact(label, f"{count:,}", missing=True))
+    return facts
