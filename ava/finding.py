@@ -1,4 +1,4 @@
-"""Find avascular areas as gaps between vessels that have a ring of type B vessels."""
+"""Find avascular areas: gaps that type B vessels ring, or areas that a person drew."""
 
 from dataclasses import dataclass
 
@@ -77,6 +77,38 @@ def find_avas(
             cv2.fillPoly(taken, [(np.array(area.outline) / 2).round().astype(np.int32)], 1)
             found.append(area)
     return sorted(found, key=lambda area: -area.area)
+
+
+def drawn_avas(
+    drawn: NDArray[np.bool_],
+    types: NDArray[np.uint8],
+    vessel_ids: NDArray[np.integer],
+    *,
+    field: NDArray[np.bool_],
+    thresholds: AvaThresholds,
+) -> list[Ava]:
+    """An area for each connected part of what a person drew, which needs no ring."""
+    rims, _ = cv2.findContours(drawn.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    rims = [rim for rim in rims if cv2.contourArea(rim) >= thresholds.min_drawn_px]
+    if not rims:
+        return []
+    ringing, width = types >= JesType.B1.value, 2 * thresholds.drawn_ring_px
+    beside = cv2.dilate(ringing.view(np.uint8), np.ones((width + 1,) * 2, np.uint8))
+    clear = cv2.erode(field.view(np.uint8), None, borderValue=0)
+    areas = []
+    for rim in rims:
+        x, y = rim[:, 0].T
+        ring = ringing & (cv2.polylines(np.zeros_like(types), [rim], True, 1, width) > 0)
+        areas.append(
+            Ava(
+                outline=tuple(map(tuple, cv2.approxPolyDP(rim, 0.7, closed=True)[:, 0].tolist())),
+                ring=tuple(np.unique(vessel_ids[ring]).tolist()),
+                ring_type=int(np.bincount(types[ring], minlength=1).argmax()),
+                enclosure=float(beside[y, x].mean()),
+                cut=not clear[y, x].all(),
+            )
+        )
+    return areas
 
 
 def _peaks(plane: NDArray[np.float32]) -> NDArray[np.bool_]:

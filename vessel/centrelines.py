@@ -12,7 +12,7 @@ from vessel.graph import Graph
 from vessel.skeleton import SIDE, Skeleton
 
 SIGMA_PX, SIGMA_RADII, MAX_SIGMA_PX = 1.5, 0.25, 16.0  # smoothing grows with the calibre
-WOBBLE = 0.3  # radians; a change of direction that is undone within this is the pixel grid's
+GRID_NOISE = 0.3  # radians; a change of direction that is undone within this is the pixel grid's
 _STRIDE_PX = 1.0  # of the search for a wall
 _END_NOISE_PX = 0.3  # an end comes from a centroid, and a shift smaller than this only blurs it
 
@@ -34,7 +34,7 @@ class Centrelines:
     sweep: NDArray[np.float64]
 
 
-def draw_centrelines(skeleton: Skeleton, graph: Graph, ends: Ends) -> Centrelines:
+def smooth_centrelines(skeleton: Skeleton, graph: Graph, ends: Ends) -> Centrelines:
     """Join the ends through the skeleton, then centre the points, space and smooth them."""
     sizes = ends.inner[:, 1] - ends.inner[:, 0] + 2
     last = np.cumsum(sizes) - 1
@@ -180,7 +180,7 @@ def _turn(
     """Range and total variation of the unwrapped heading.
 
     The total adds up the swings from one extreme to the next, and an extreme counts only once the
-    heading has come back from it by more than WOBBLE.
+    heading has come back from it by more than GRID_NOISE.
     """
     for b in range(len(ring)):
         pieces = bounds[b + 1] - bounds[b] - 1
@@ -194,13 +194,13 @@ def _turn(
             low = angle if angle < low else low
             high = angle if angle > high else high
             if sense == 0:
-                if high - low > WOBBLE:
+                if high - low > GRID_NOISE:
                     sense = 1.0 if angle == high else -1.0
                     total = high - low
                     extreme = angle
             else:
                 gain = (angle - extreme) * sense
-                if gain < -WOBBLE:
+                if gain < -GRID_NOISE:
                     sense = -sense
                     gain = -gain
                 if gain > 0:

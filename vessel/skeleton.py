@@ -123,7 +123,7 @@ def _thin(
     neighbours: NDArray,
     state: NDArray,
     active: NDArray,
-    doomed: NDArray,
+    removed: NDArray,
 ) -> None:
     """Remove pixels by depth; at equal depth, one side at a time and all at once (Rosenfeld).
 
@@ -144,16 +144,16 @@ def _thin(
             for i in range(count):
                 p = active[i]
                 goes = _REMOVABLE[neighbours[p]] & ~(neighbours[p] >> side) & 1
-                doomed[found] = p  # written both ways, as a branch here is mispredicted
+                removed[found] = p  # written both ways, as a branch here is mispredicted
                 active[kept] = p
                 found += goes
                 kept += 1 - goes
             count = kept
             for i in range(found):
-                state[doomed[i]] = _GONE
+                state[removed[i]] = _GONE
             for i in range(found):
                 for k in range(8):
-                    q = doomed[i] + steps[k]
+                    q = removed[i] + steps[k]
                     neighbours[q] &= ~(1 << (k ^ 4))
                     if (state[q] == _SETTLED) & _REMOVABLE[neighbours[q]]:
                         state[q] = _WAITING

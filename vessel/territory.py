@@ -1,4 +1,4 @@
-"""Give each mask pixel to the nearest point of the graph, and sum up what each has got."""
+"""Give each mask pixel to the nearest point of the graph, and sum each point's pixels."""
 
 from dataclasses import dataclass
 
@@ -25,7 +25,7 @@ class Territory:
         return np.abs(self.running.take(b, axis=0) - self.running.take(a, axis=0))
 
 
-def share_out(skeleton: Skeleton, graph: Graph) -> Territory:
+def assign_pixels(skeleton: Skeleton, graph: Graph) -> Territory:
     """Grow outwards from the graph inside the mask, so that no pixel is claimed across a gap."""
     sizes = np.diff(graph.bounds)
     owner = np.zeros(skeleton.depth.size, np.int32)

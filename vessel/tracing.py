@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from vessel.centrelines import Centrelines, draw_centrelines
+from vessel.centrelines import Centrelines, smooth_centrelines
 from vessel.ends import Ends, place_ends
 from vessel.graph import Graph, build_graph
 from vessel.measures import Branches, Tracing, Vessels
 from vessel.skeleton import skeletonise
-from vessel.territory import Territory, share_out
+from vessel.territory import Territory, assign_pixels
 
 MIN_LENGTH_PX = 3.0  # a branch shorter than this, or than it is wide, has no direction
 MAX_PIXELS = 2**27  # keeps distances within 16 bits and indices within 32
@@ -35,9 +35,9 @@ def trace(mask: NDArray[np.bool_], *, field: NDArray[np.bool_] | None = None) ->
 
     skeleton = skeletonise(mask)
     graph = build_graph(skeleton)
-    territory = share_out(skeleton, graph)
+    territory = assign_pixels(skeleton, graph)
     ends = place_ends(graph, territory)
-    lines = draw_centrelines(skeleton, graph, ends)
+    lines = smooth_centrelines(skeleton, graph, ends)
     branches = _measure_branches(graph, territory, ends, lines)
     vessels = _measure_vessels(graph, territory, branches, field)
     return Tracing(territory.branch_map, branches, vessels, lines.xy, lines.bounds, graph.nodes)

@@ -1,4 +1,4 @@
-"""Everything that was seen and measured in one frame."""
+"""The maps and measurements of one frame."""
 
 from dataclasses import dataclass
 from dataclasses import field as dataclass_field
@@ -92,17 +92,17 @@ class Evidence:
         """The labels of the field's box at another size, with smooth vessel edges."""
         size = (width, height)
         is_vessel = (self.labels >= Label.A.value) & (self.labels <= Label.B3.value)
-        types, ground = self.labels * is_vessel, self.labels * ~is_vessel
+        types, background = self.labels * is_vessel, self.labels * ~is_vessel
         nearby = np.where(is_vessel, types, cv2.dilate(types, np.ones((3, 3), np.uint8)))
         likely = np.where(
             is_vessel, self.maps.vessel, np.minimum(self.maps.vessel, VESSEL_FROM - 1)
         )
         covered = cv2.resize(likely, size, interpolation=cv2.INTER_CUBIC) >= VESSEL_FROM
-        nearby, ground = (
+        nearby, background = (
             cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST_EXACT)
-            for plane in (nearby, ground)
+            for plane in (nearby, background)
         )
-        return cv2.copyTo(nearby, nearby * covered, ground)
+        return cv2.copyTo(nearby, nearby * covered, background)
 
     def mask(self) -> NDArray[np.uint8]:
         """The labels at the size of the upright source. Outside the field is unassessable."""

@@ -10,11 +10,11 @@ PROBABILITY = "probability"
 
 @dataclass(frozen=True)
 class Finding:
-    """A question that the network answers of a lesion.
+    """A property of a lesion that the network classifies.
 
     Attributes:
         name: Its column in a sheet of labels.
-        classes: The answers. The first is the plain one, and each other has a feature.
+        classes: Its values. The first is the reference, and each other has a feature.
         features: The probabilities of those others.
         of_field: Whether it is judged on the whole field, rather than round the lesion.
     """
@@ -25,7 +25,7 @@ class Finding:
     of_field: bool = False
 
 
-def _that(name: str, label: str, claim: str) -> Feature:
+def _probability_of(name: str, label: str, claim: str) -> Feature:
     return Feature(name, label, PROBABILITY, 0, f"The probability that {claim}.")
 
 
@@ -33,38 +33,48 @@ FINDINGS = (
     Finding(
         "bleeding",
         ("no", "yes"),
-        (_that("bleeding", "Spontaneous bleeding", "the lesion bleeds by itself"),),
+        (_probability_of("bleeding", "Spontaneous bleeding", "the lesion bleeds by itself"),),
     ),
     Finding(
-        "protrusion", ("no", "yes"), (_that("protrusion", "Protrusion", "the lesion is raised"),)
+        "protrusion",
+        ("no", "yes"),
+        (_probability_of("protrusion", "Protrusion", "the lesion is raised"),),
     ),
     Finding(
-        "depression", ("no", "yes"), (_that("depression", "Depression", "the lesion is sunken"),)
+        "depression",
+        ("no", "yes"),
+        (_probability_of("depression", "Depression", "the lesion is sunken"),),
     ),
     Finding(
         "boundary",
         ("unclear", "clear"),
-        (_that("clear_boundary", "Clear boundary", "the lesion has a clear boundary"),),
+        (_probability_of("clear_boundary", "Clear boundary", "the lesion has a clear boundary"),),
     ),
     Finding(
         "surface",
         ("smooth", "rough"),
-        (_that("rough_surface", "Rough surface", "the lesion’s surface is rough"),),
+        (_probability_of("rough_surface", "Rough surface", "the lesion’s surface is rough"),),
     ),
     Finding(
         "tone",
         ("unaltered", "red", "pale"),
         (
-            _that("red_tone", "Red tone", "the lesion is redder than the mucosa round it"),
-            _that("pale_tone", "Pale tone", "the lesion is paler than the mucosa round it"),
+            _probability_of(
+                "red_tone", "Red tone", "the lesion is redder than the mucosa round it"
+            ),
+            _probability_of(
+                "pale_tone", "Pale tone", "the lesion is paler than the mucosa round it"
+            ),
         ),
     ),
     Finding(
         "location",
         ("indistinguishable", "upper", "lower"),
         (
-            _that("upper_stomach", "Upper or middle stomach", "this is the upper or middle third"),
-            _that("lower_stomach", "Lower stomach", "this is the lower third"),
+            _probability_of(
+                "upper_stomach", "Upper or middle stomach", "this is the upper or middle third"
+            ),
+            _probability_of("lower_stomach", "Lower stomach", "this is the lower third"),
         ),
         of_field=True,
     ),

@@ -19,7 +19,8 @@ def result_html(
 ) -> str:
     """Lay out a table of the rows that have a value, beside RGB images and their legend."""
     table = "".join(
-        f'<tr><th style="text-align:left">{escape(name)}</th><td style="text-align:left">'
+        f'<tr><th style="text-align:left;white-space:nowrap">{escape(name)}</th>'
+        '<td style="text-align:left">'
         f"{escape(value) if isinstance(value, str) else format(value, '.4g')}</td></tr>"
         for name, value in rows.items()
         if value is not None
@@ -41,6 +42,6 @@ def result_html(
     return (
         f"<div><p><b>{escape(title)}</b><br>For research. Not a medical device.</p>"
         '<div style="display:flex;flex-wrap:wrap;gap:1em;align-items:start">'
-        f'<table style="max-width:34em;margin:0">{table}</table>'
+        f'<table style="max-width:38em;margin:0">{table}</table>'
         f'<div style="flex:1 1 404px">{figure}<p>{keys}</p></div></div></div>'
     )

@@ -1,4 +1,4 @@
-"""The frames that a model has learnt from, as salted hashes, to keep them out of its validation."""
+"""The frames that a model was trained or fitted on, as salted hashes, to exclude in validation."""
 
 import hmac
 import json
@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Role = Literal["trained", "fitted"]
-"""Whether a frame taught the network or the model of the outcome."""
+"""Whether a frame was used for the network or for the outcome model."""
 
 
 @dataclass(frozen=True)
 class Provenance:
-    """Recognises a frame by its `FrameResult.marks`, and gives nothing of it away."""
+    """Recognises a frame by its `FrameResult.marks`, and reveals nothing about it."""
 
     salt: str = field(default_factory=lambda: secrets.token_hex(16))
     trained: frozenset[str] = frozenset()

@@ -320,7 +320,9 @@ class LesionResult:
             "Frames": ", ".join(f"{n} {status}" for status in Status if (n := self.count(status))),
             "Corrections": "Corrected in review" if self.uncorrected else None,
         }
-        measured = [frame for frame in self.frames if frame.load_evidence]
+        # A folder too large for one lesion has no features, and may hold several patients.
+        pooled = any(value is not None for value in self.features.values())
+        measured = [frame for frame in self.frames if frame.load_evidence and pooled]
         measured.sort(key=lambda frame: frame.probability or 0, reverse=True)
         return _html(self, f"{self.lesion}: {outcome}", rows, measured[:_NOTEBOOK_FRAMES])
 

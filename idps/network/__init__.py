@@ -1,4 +1,4 @@
-"""The network that turns a picture into maps, and the runtimes that run it."""
+"""The network that turns an image into maps, and the runtimes that run it."""
 
 from lazy_loader import attach_stub
 

@@ -43,11 +43,11 @@ class Decoder(nn.Module):
 
 
 class Network(SegmentationModel):
-    """Levelled pictures in, logits out.
+    """Illumination-normalized images in, logits out.
 
     The input is uint8, (batch, height, width, 3), from `idps.network.layout.level`. The outputs are
     the vessel logits, (batch, 1, height, width), and the logits of `REGIONS` at stride 8. A
-    gastric model has a lesion's logits and its findings' in their place.
+    modality without vessels has the logits of a lesion and of its findings instead.
     """
 
     def __init__(self, *, pretrained: bool = False, regions: int = len(REGIONS)) -> None:
@@ -61,9 +61,9 @@ class Network(SegmentationModel):
         self.region_head = SegmentationHead(channels[2], regions, kernel_size=1)
         nn.init.constant_(self.segmentation_head[0].bias, -3.0)
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        levelled = (pictures.permute(0, 3, 1, 2).to(torch.float32) - MID_GREY) / 24
-        detail, context = self.decoder(self.encoder(levelled))
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        scaled = (images.permute(0, 3, 1, 2).to(torch.float32) - MID_GREY) / 24
+        detail, context = self.decoder(self.encoder(scaled))
         vessel = functional.pixel_shuffle(self.segmentation_head(detail), 2)
         return vessel, self.region_head(context)
 
@@ -104,9 +104,9 @@ class FrameClassifier(nn.Module):
         *early, last = self.encoder.feature_info.channels()
         self.kind_head = KindHead(2 * sum(early) + last)
 
-    def pooled(self, pictures: Tensor) -> Tensor:
+    def pooled(self, images: Tensor) -> Tensor:
         """The mean of every stage's channels, and the deviation of all but the last stage's."""
-        stages = self.encoder((pictures.permute(0, 3, 1, 2).to(torch.float32) - 114) / 58)
+        stages = self.encoder((images.permute(0, 3, 1, 2).to(torch.float32) - 114) / 58)
         means = [stage.mean((2, 3), keepdim=True) for stage in stages]
         spreads = [
             (stage - mean).square().mean((2, 3), keepdim=True).sqrt()
@@ -114,6 +114,6 @@ class FrameClassifier(nn.Module):
         ]
         return torch.cat(means + spreads, 1).flatten(1)
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor]:
-        linear, hidden = self.kind_head(self.pooled(pictures))
+    def forward(self, images: Tensor) -> tuple[Tensor]:
+        linear, hidden = self.kind_head(self.pooled(images))
         return (0.4 * linear + 0.6 * hidden,)

@@ -1,4 +1,4 @@
-"""Run together the pictures that arrive while a device is busy."""
+"""Run together the images that arrive while a device is busy."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -15,11 +15,11 @@ Output = TypeVar("Output")
 class Batcher(Generic[Output]):
     """Turns calls from many threads into batches of one shape, on one thread of its own.
 
-    A batch is whatever is waiting when the device falls free, so no picture waits for company.
+    A batch is whatever is waiting when the device is free, so no image waits to fill one.
 
     Args:
-        run: Gives an output for each picture, or raises `MemoryError`.
-        limit: The largest batch. It is halved for good whenever memory runs out.
+        run: Gives an output for each image, or raises `MemoryError`.
+        limit: The largest batch. It is halved permanently whenever memory runs out.
     """
 
     def __init__(self, run: Callable[[Sequence[NDArray]], Sequence[Output]], limit: int) -> None:
@@ -28,32 +28,32 @@ class Batcher(Generic[Output]):
         self._waiting: list[tuple[NDArray, Future[Output]]] = []
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="idps-batches")
 
-    def __call__(self, picture: NDArray) -> Output:
-        answer: Future[Output] = Future()
+    def __call__(self, image: NDArray) -> Output:
+        future: Future[Output] = Future()
         with self._lock:
-            self._waiting.append((picture, answer))
+            self._waiting.append((image, future))
         self._thread.submit(self._drain)
-        return answer.result()
+        return future.result()
 
     def _drain(self) -> None:
         while batch := self._take():
             try:
-                outputs = self._run([picture for picture, _ in batch])
-                for (_, answer), output in zip(batch, outputs, strict=True):
-                    answer.set_result(output)
+                outputs = self._run([image for image, _ in batch])
+                for (_, future), output in zip(batch, outputs, strict=True):
+                    future.set_result(output)
             except MemoryError:
                 self._shrink(batch)
             except BaseException as error:  # Whatever it is, no caller may be left waiting.
-                for _, answer in batch:
-                    if not answer.done():
-                        answer.set_exception(error)
+                for _, future in batch:
+                    if not future.done():
+                        future.set_exception(error)
 
     def _take(self) -> list[tuple[NDArray, Future[Output]]]:
-        """The oldest picture, and those of its shape."""
+        """The oldest image, and those of its shape."""
         with self._lock:
             waiting = self._waiting
             batch = [item for item in waiting if item[0].shape == waiting[0][0].shape][: self.limit]
-            taken = {answer for _, answer in batch}
+            taken = {future for _, future in batch}
             self._waiting = [item for item in waiting if item[1] not in taken]
         return batch
 
@@ -70,5 +70,5 @@ class Batcher(Generic[Output]):
 
 
 def padded_size(count: int) -> int:
-    """The power of two that holds `count` pictures, so that there are few sizes to prepare."""
+    """The power of two that holds `count` images, so that there are few sizes to prepare."""
     return 1 << (count - 1).bit_length()

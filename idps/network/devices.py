@@ -30,7 +30,7 @@ def open_runtime(onnx: bytes, weights: bytes, device: str, precision: str = "aut
     if device == "auto" and not exact and has_nvidia_driver():
         try:
             return _open_gpu(weights)
-        except Exception as error:  # A broken torch or driver raises all sorts.
+        except Exception as error:  # A broken torch or driver raises errors of many types.
             logging.getLogger("idps").info("The GPU is not used", exc_info=error)
     from idps.network.openvino_runtime import OpenVinoRuntime
 
@@ -38,7 +38,7 @@ def open_runtime(onnx: bytes, weights: bytes, device: str, precision: str = "aut
 
 
 def has_nvidia_driver() -> bool:
-    """Answers in under a millisecond where there is none, whereas importing torch takes seconds."""
+    """Takes under a millisecond where there is none, whereas importing torch takes seconds."""
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:

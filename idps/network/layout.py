@@ -8,7 +8,7 @@ VIEW_SIZE = 576
 """The longer side of the field of view, in the pixels that the network sees."""
 
 STRIDE = 32
-"""The network takes pictures whose sides are multiples of this."""
+"""The network takes images whose sides are multiples of this."""
 
 REGION_STRIDE = 8
 REGIONS = ("A", "B1", "B2", "B3", "ava", "unassessable", "relief", "squamous")
@@ -18,23 +18,23 @@ MID_GREY = 128
 
 CLASSIFIER_SIZE = 288
 FRAME_KINDS = ("usable", "spoilt", "white_light", "other", "swapped")
-"""What the frame classifier tells apart.
+"""The frame classifier's classes.
 
 The first two are ME-NBI of squamous mucosa, and so is the last, with red and blue exchanged.
 "white_light" includes dye. "other" is unmagnified NBI, columnar mucosa and all the rest.
 """
 
 
-def level(picture: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.uint8]:
+def level(image: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.uint8]:
     """Divide out the lighting, so that exposure and vignetting do not reach the network.
 
     Each pixel becomes 128 I / (0.8 L + 0.2 M), where L is the brightness around it and M that of
-    the whole field. Hue survives, and so does enough shading to tell a nodule or the lumen.
-    Pixels that are not `inside` take the colour around them, so the field has no edge to see.
+    the whole field. Hue is kept, and so is enough shading to tell a nodule or the lumen.
+    Pixels that are not `inside` take the colour around them, so the field has no visible edge.
     """
     height, width = inside.shape
     known = inside.view(np.uint8)
-    small = cv2.merge([cv2.copyTo(picture, known), known * np.uint8(255)])
+    small = cv2.merge([cv2.copyTo(image, known), known * np.uint8(255)])
     for _ in range(3):
         small = cv2.resize(small, [-(-side // 2) for side in small.shape[1::-1]])
     sums = small.astype(np.float32)
@@ -48,4 +48,4 @@ def level(picture: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.u
     gain = MID_GREY / (cv2.cvtColor(light, cv2.COLOR_RGB2GRAY) + 1)
     filling = cv2.resize(cv2.convertScaleAbs(mean_colour(1) * gain[..., None]), (width, height))
     gain = cv2.resize(gain, (width, height))
-    return cv2.copyTo(cv2.multiply(picture, cv2.merge([gain] * 3), dtype=cv2.CV_8U), known, filling)
+    return cv2.copyTo(cv2.multiply(image, cv2.merge([gain] * 3), dtype=cv2.CV_8U), known, filling)

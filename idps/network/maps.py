@@ -20,7 +20,7 @@ class Runtime(Protocol):
         device: "cpu" or "cuda".
         precision: "f32", "bf16" or "f16".
         description: Both, in words.
-        batches: Whether it runs many callers' pictures together, so that one serves all processes.
+        batches: Whether it runs many callers' images together, so that one serves all processes.
     """
 
     device: str
@@ -28,8 +28,8 @@ class Runtime(Protocol):
     description: str
     batches: bool
 
-    def __call__(self, picture: NDArray[np.uint8], /) -> tuple[NDArray, ...]:
-        """The network's outputs for one picture.
+    def __call__(self, image: NDArray[np.uint8], /) -> tuple[NDArray, ...]:
+        """The network's outputs for one image.
 
         The segmentation network gives vessel logits (height, width) and region logits
         (regions, height/8, width/8). The frame classifier gives the logits of `FRAME_KINDS`.
@@ -37,13 +37,13 @@ class Runtime(Protocol):
 
 
 def unbatched(output: NDArray) -> NDArray:
-    """One picture's output, without the channel axis if there is only one channel."""
+    """One image's output, without the channel axis if there is only one channel."""
     return output[0] if len(output) == 1 else output
 
 
 @dataclass(frozen=True, eq=False)
 class Maps:
-    """What the network saw in one view. Probabilities are scaled to 255.
+    """The network's output for one view. Probabilities are scaled to 255.
 
     Attributes:
         vessel: For each pixel, that an IPCL covers it.
@@ -67,33 +67,35 @@ class Maps:
 
 def predict_maps(
     runtime: Runtime,
-    picture: NDArray[np.uint8],
+    image: NDArray[np.uint8],
     inside: NDArray[np.bool_],
     pose: Pose | None = None,
 ) -> Maps:
-    """Run the network on an RGB picture of any size, by default in its standard pose."""
-    vessel, regions = predict_logits(runtime, picture, inside, pose)
-    chance = cv2.divide(255.0, 1 + cv2.exp(-vessel), dtype=cv2.CV_8U)
+    """Run the network on an RGB image of any size, by default in its standard pose."""
+    vessel, regions = predict_logits(runtime, image, inside, pose)
+    probability = cv2.divide(255.0, 1 + cv2.exp(-vessel), dtype=cv2.CV_8U)
     odds = np.exp(regions.clip(-30, 30))
     odds[:4] /= odds[:4].sum(0)
     odds[4:] /= 1 + odds[4:]
-    return Maps(chance * (inside & (chance >= _FAINTEST)), (odds * 255 + 0.5).astype(np.uint8))
+    return Maps(
+        probability * (inside & (probability >= _FAINTEST)), (odds * 255 + 0.5).astype(np.uint8)
+    )
 
 
 def predict_logits(
     runtime: Runtime,
-    picture: NDArray[np.uint8],
+    image: NDArray[np.uint8],
     inside: NDArray[np.bool_],
     pose: Pose | None = None,
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """The network's fine map and its coarse ones, turned back to lie on the picture."""
-    pose = pose or Pose.of(picture)
-    picture, inside = pose.apply(picture), pose.apply(inside.view(np.uint8)).view(np.bool_)
+    """The network's fine map and its coarse ones, turned back to lie on the image."""
+    pose = pose or Pose.of(image)
+    image, inside = pose.apply(image), pose.apply(inside.view(np.uint8)).view(np.bool_)
     height, width = inside.shape
     margins = (0, -height % STRIDE, 0, -width % STRIDE)
-    padded = cv2.copyMakeBorder(level(picture, inside), *margins, cv2.BORDER_REPLICATE)
+    padded = cv2.copyMakeBorder(level(image, inside), *margins, cv2.BORDER_REPLICATE)
     fine, coarse = (np.asarray(logits, np.float32) for logits in runtime(padded))
     if not (np.isfinite(fine).all() and np.isfinite(coarse).all()):
-        raise FloatingPointError("the network overflowed, which must not read as bare mucosa")
+        raise FloatingPointError("the network overflowed, so its maps are not valid")
     coarse = coarse[:, : -(-height // REGION_STRIDE), : -(-width // REGION_STRIDE)]
     return pose.undo(fine[:height, :width]), pose.undo_coarse(coarse, inside.shape, REGION_STRIDE)

@@ -20,12 +20,12 @@ _FIRST_PASS, _PASSED = threading.Lock(), threading.Event()
 
 
 class OpenVinoRuntime:
-    """Runs each picture on one core, so that calls from several threads fill the machine.
+    """Runs each image on one core, so that calls from several threads fill the machine.
 
     It computes in bfloat16 where the processor has it natively and in float32 elsewhere, or
     always in float32 if `exact`.
 
-    The network is compiled once for each thread that is in it at the same time, for pictures of
+    The network is compiled once for each thread that is in it at the same time, for images of
     any shape. A fixed shape is 0.7 ms faster, but each new one costs 150 ms and 30 MB a thread.
     """
 
@@ -39,13 +39,13 @@ class OpenVinoRuntime:
         self.description = f"OpenVINO on the CPU, {self.precision}"
         self._idle: list[Any] = []
 
-    def __call__(self, picture: NDArray[np.uint8]) -> tuple[NDArray, ...]:
+    def __call__(self, image: NDArray[np.uint8]) -> tuple[NDArray, ...]:
         try:
             request = self._idle.pop()
         except IndexError:
             request = self._compile()
         with nullcontext() if _PASSED.is_set() else _FIRST_PASS:
-            outputs = request.infer([picture[None]]).to_tuple()
+            outputs = request.infer([image[None]]).to_tuple()
             _PASSED.set()
         self._idle.append(request)
         return tuple(unbatched(output[0]) for output in outputs)

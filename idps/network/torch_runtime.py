@@ -23,7 +23,7 @@ _Forward = Callable[[Tensor], tuple[Tensor, ...]]
 _LARGEST_BATCH = 8
 _PASSES_KEPT = 24  # Further shapes run without a graph: evicting could mean a capture every frame.
 _WARM_UPS = 3
-_TRIAL_TOLERANCE = 0.1  # of a probability
+_CHECK_TOLERANCE = 0.1  # of a probability
 
 
 def load_network(weights: bytes) -> "Network":
@@ -54,7 +54,7 @@ def require_device(device: str) -> None:
 
 
 class TorchRuntime:
-    """Runs the pictures of all calling threads in batches, on a torch device.
+    """Runs the images of all calling threads in batches, on a torch device.
 
     On a GPU each batch size and shape is a CUDA graph between pinned buffers. All of torch's work
     is on the batcher's one thread, so captures and replays never overlap.
@@ -65,7 +65,7 @@ class TorchRuntime:
         half: Compute in float16; by default only on a GPU.
 
     Raises:
-        DeviceError: There is no GPU, or it fails a trial.
+        DeviceError: There is no GPU, or it fails a self-test.
     """
 
     batches = True
@@ -80,38 +80,38 @@ class TorchRuntime:
         self._batcher = Batcher(self._run, _LARGEST_BATCH)
         try:
             if on_gpu:
-                self._move_and_try()
+                self._move_and_check()
             name = torch.cuda.get_device_name() if on_gpu else "the CPU"
         except RuntimeError as error:
             raise _failed(error) from error
         self.description = f"torch on {name}, {self.precision}"
 
-    def __call__(self, picture: NDArray[np.uint8]) -> tuple[NDArray, ...]:
-        return self._batcher(picture)
+    def __call__(self, image: NDArray[np.uint8]) -> tuple[NDArray, ...]:
+        return self._batcher(image)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, as for another process, builds its own network from the weights."""
         return partial(TorchRuntime, half=self.precision == "f16"), (self._weights, self.device)
 
-    def _move_and_try(self) -> None:
-        """Refuse a device whose maps are not the CPU's. The second picture tests a replay."""
+    def _move_and_check(self) -> None:
+        """Refuse a device whose maps are not the CPU's. The second image tests a replay."""
         noise = np.random.default_rng(0).normal(MID_GREY, 12, (2, 16, 16, 3))
-        pictures = noise.astype(np.uint8).repeat(4, 1).repeat(4, 2)
+        images = noise.astype(np.uint8).repeat(4, 1).repeat(4, 2)
         with torch.inference_mode():
-            expected = self._network(torch.from_numpy(pictures))
+            expected = self._network(torch.from_numpy(images))
         self._network.to(self.device)
-        for picture, *outputs in zip(pictures, *expected, strict=True):
-            for got, wanted in zip(self(picture), outputs, strict=True):
+        for image, *outputs in zip(images, *expected, strict=True):
+            for got, wanted in zip(self(image), outputs, strict=True):
                 gap = (torch.from_numpy(got).float().sigmoid() - wanted.sigmoid()).abs().max()
-                if not gap < _TRIAL_TOLERANCE:
-                    raise _failed("its maps of a trial picture differ from the CPU's")
+                if not gap < _CHECK_TOLERANCE:
+                    raise _failed("its maps of a test image differ from the CPU's")
 
-    def _run(self, pictures: Sequence[NDArray]) -> list[tuple[NDArray, ...]]:
+    def _run(self, images: Sequence[NDArray]) -> list[tuple[NDArray, ...]]:
         # The graphs that are kept may be what fills the memory, so try once more without them.
         for _ in range(2 if self._passes else 1):
             try:
                 with torch.inference_mode():
-                    return self._pass_for(pictures)(pictures)
+                    return self._pass_for(images)(images)
             except RuntimeError as error:
                 if not (isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)):
                     raise _failed(error) from error
@@ -119,8 +119,8 @@ class TorchRuntime:
             torch.cuda.empty_cache()
         raise MemoryError
 
-    def _pass_for(self, pictures: Sequence[NDArray]) -> "_Pass":
-        shape = (padded_size(len(pictures)), *pictures[0].shape)
+    def _pass_for(self, images: Sequence[NDArray]) -> "_Pass":
+        shape = (padded_size(len(images)), *images[0].shape)
         if shape in self._passes:
             return self._passes[shape]
         new = _Pass(self._forward, shape, self.device)
@@ -130,11 +130,11 @@ class TorchRuntime:
             self._passes[shape] = new
         return new
 
-    def _forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
+    def _forward(self, images: Tensor) -> tuple[Tensor, ...]:
         # Autocast's cache would free, at the end of the block, weights that a graph still reads.
         half = self.precision == "f16"
         with torch.autocast(self.device, torch.float16, enabled=half, cache_enabled=False):
-            return tuple(output.contiguous() for output in self._network(pictures))
+            return tuple(output.contiguous() for output in self._network(images))
 
 
 class _Pass:
@@ -161,9 +161,9 @@ class _Pass:
             self._outputs = self._forward(self._input)
         self._graph = graph
 
-    def __call__(self, pictures: Sequence[NDArray]) -> list[tuple[NDArray, ...]]:
-        count = len(pictures)
-        np.stack(pictures, out=self._staged.numpy()[:count])
+    def __call__(self, images: Sequence[NDArray]) -> list[tuple[NDArray, ...]]:
+        count = len(images)
+        np.stack(images, out=self._staged.numpy()[:count])
         self._input.copy_(self._staged, non_blocking=True)
         if self._graph:
             self._graph.replay()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ava import AvaThresholds, find_avas, size_class
+from ava import AvaThresholds, drawn_avas, find_avas, size_class
 
 SHAPE = (300, 300)
 
@@ -62,3 +62,17 @@ def test_neighbours_stay_apart_and_come_largest_first():
 
 def test_size_classes_change_at_the_published_limits():
     assert [size_class(mm) for mm in (0.49, 0.5, 2.99, 3)] == ["small", "middle", "middle", "large"]
+
+
+def test_each_part_is_an_area_with_whatever_rings_it():
+    drawn, types = np.zeros((2, 100, 200), np.uint8)
+    drawn[20:61, 20:61] = drawn[70:, 150:181] = drawn[5:7, 100:102] = 1
+    types[20:61, 17:20], types[17:20, 20:61] = 3, 1
+    ids = np.where(types == 3, 7, 2)
+    areas = drawn_avas(
+        drawn.view(bool), types, ids, field=np.ones((100, 200), bool), thresholds=AvaThresholds()
+    )
+    square, at_edge = sorted(areas, key=lambda area: -area.area)
+    assert (square.area, square.ring, square.ring_type, square.cut) == (1600, (7,), 3, False)
+    assert square.enclosure == pytest.approx(0.3, abs=0.03)
+    assert (at_edge.ring, at_edge.ring_type, at_edge.enclosure, at_edge.cut) == ((), 0, 0, True)

@@ -29,7 +29,7 @@ _DEFAULTS = LocatorThresholds()
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """What the network saw in a view.
+    """The network's output for a view.
 
     Attributes:
         box: The largest lesion, in the network's pixels; None if there is none.
@@ -57,33 +57,33 @@ class Detection:
 
 
 def shrunk(view: View) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
-    """The view's picture and field at the network's size."""
+    """The view's image and field at the network's size."""
     size = [max(1, round(SIZE * side / max(view.inside.shape))) for side in view.inside.shape[::-1]]
-    picture, inside = (
+    image, inside = (
         cv2.resize(plane, size, interpolation=cv2.INTER_AREA)
         for plane in (view.picture, view.inside * np.uint8(255))
     )
-    return picture, inside == 255
+    return image, inside == 255
 
 
-def balanced(picture: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.uint8]:
-    """Turn the usual mucosa grey, so that a lesion's colour is its tone beside it on any scope."""
-    pixels = picture[::2, ::2][inside[::2, ::2]]
+def balanced(image: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """Make the median mucosa grey, so that a lesion's colour is relative to it on any scope."""
+    pixels = image[::2, ::2][inside[::2, ::2]]
     if not len(pixels):
-        return picture
-    return cv2.transform(picture, np.diag(_MUCOSA_LEVEL / (np.median(pixels, axis=0) + 1)))
+        return image
+    return cv2.transform(image, np.diag(_MUCOSA_LEVEL / (np.median(pixels, axis=0) + 1)))
 
 
 def sight(
     runtime: Runtime,
-    picture: NDArray[np.uint8],
+    image: NDArray[np.uint8],
     inside: NDArray[np.bool_],
     poses: tuple[Pose, ...] = (),
     thresholds: LocatorThresholds = _DEFAULTS,
 ) -> Detection:
     """Run the network on what `shrunk` gives: in its standard pose, or averaged over `poses`."""
-    picture = balanced(picture, inside)
-    passes = [predict_logits(runtime, picture, inside, pose) for pose in poses or [None]]
+    image = balanced(image, inside)
+    passes = [predict_logits(runtime, image, inside, pose) for pose in poses or [None]]
     fine, planes = (np.mean(logits, axis=0) for logits in zip(*passes, strict=True))
     probability = inside / (1 + np.exp(-fine.clip(-30, 30)))
     _, parts, sizes, _ = cv2.connectedComponentsWithStats((probability > 0.5).view(np.uint8))

@@ -1,4 +1,4 @@
-"""A sheet of findings → pictures with whatever is known of each."""
+"""A sheet of findings → images with whatever is known of each."""
 
 import os
 import unicodedata
@@ -58,7 +58,7 @@ _OF_FIELD = {finding.name for finding in FINDINGS if finding.of_field}
 
 @dataclass(frozen=True)
 class LabelledImage:
-    """One picture and its labels.
+    """One image and its labels.
 
     Attributes:
         path: The file.
@@ -66,8 +66,8 @@ class LabelledImage:
         place: Its row, for messages.
         patient: "" if the sheet names no patients.
         visible: Whether it shows a lesion; None if nothing says so.
-        box: That lesion, in pixels of the upright picture.
-        classes: For each finding that is labelled, the place of its class.
+        box: That lesion, in pixels of the upright image.
+        classes: For each finding that is labelled, the index of its class.
     """
 
     path: Path
@@ -93,38 +93,38 @@ def find_sheet(data: Path) -> Path | None:
 
 
 def read_entries(path: Path, encoding: str | None = None) -> tuple[list[LabelledImage], int]:
-    """The pictures below the sheet's folder, and how many others had to be passed over.
+    """The images below the sheet's folder, and how many others had to be skipped.
 
     A row is about one file, or about all below a folder; the nearer row wins, cell by cell. Where
-    the sheet names patients, a picture without a row could be of any of them, and is passed over.
+    the sheet names patients, an image without a row could be of any of them, and is skipped.
 
     Raises:
         InputError: A row cannot be read, names nothing, or contradicts another.
     """
     sheet = read_sheet(path, _COLUMNS, required=("file", *_CORNERS), encoding=encoding)
-    answers = _answers(sheet)
+    answers = _accepted_words(sheet)
     home, rows = path.parent, dict[Path, LabelledImage]()
     stills = [
         s for s in find_sources([home], skip=is_output) if s.header.kind == "still" or s.error
     ]
-    pictures = {source.path for source in stills}
-    folders, by_name = {folder for file in pictures for folder in file.parents}, defaultdict(list)
-    for file in pictures:
+    images = {source.path for source in stills}
+    folders, by_name = {folder for file in images for folder in file.parents}, defaultdict(list)
+    for file in images:
         by_name[file.name].append(file)
     for row in sheet.rows:
         named = Path(os.path.normpath(home / row["file"].replace("\\", "/")))
-        if named not in pictures and len(by_name[row["file"]]) == 1:
+        if named not in images and len(by_name[row["file"]]) == 1:
             named = by_name[row["file"]][0]
-        if not row["file"] or not (named in pictures or named in folders):
+        if not row["file"] or not (named in images or named in folders):
             raise InputError(
-                f"{row.place}: {row['file']!r} is not one picture, or a folder of them, in {home}"
+                f"{row.place}: {row['file']!r} is not one image, or a folder of them, in {home}"
             )
         entry = _entry(row, named, answers)
         if entry.box and named in folders:
-            raise InputError(f"{row.place}: a box is of one picture, and this is a folder")
+            raise InputError(f"{row.place}: a box is of one image, and this is a folder")
         if replace(rows.setdefault(named, entry), place=entry.place) != entry:
             raise InputError(
-                f"{row.place} differs from {rows[named].place}. A picture may show one lesion only"
+                f"{row.place} differs from {rows[named].place}. An image may show one lesion only"
             )
     entries, names_patients = [], any(row.patient for row in rows.values())
     for file in (source.path for source in stills):
@@ -138,12 +138,12 @@ def read_entries(path: Path, encoding: str | None = None) -> tuple[list[Labelled
 
 
 def _entry(row: Row, path: Path, answers: Mapping[str, Mapping[str, int]]) -> LabelledImage:
-    corners = [row.number(key) for key in _CORNERS if _said(row, key)]
+    corners = [row.number(key) for key in _CORNERS if _is_given(row, key)]
     box = tuple(value for value in corners if value is not None)
     if box and not (len(box) == 4 and box[0] < box[2] and box[1] < box[3]):
         raise InputError(f"{row.place}: a box needs x1 < x2 and y1 < y2, or four empty cells")
-    said = ((name, _choice(row, name, words)) for name, words in answers.items())
-    classes = {name: value for name, value in said if value is not None}
+    given = ((name, _choice(row, name, words)) for name, words in answers.items())
+    classes = {name: value for name, value in given if value is not None}
     visible = _choice(row, "visible", _YES_NO)
     if visible == 0 and box:
         raise InputError(f"{row.place}: it has a box, and says that no lesion is visible")
@@ -152,11 +152,11 @@ def _entry(row: Row, path: Path, answers: Mapping[str, Mapping[str, int]]) -> La
     return LabelledImage(path, "", row.place, patient, shown, box or None, classes)
 
 
-def _answers(sheet: Sheet) -> dict[str, dict[str, int]]:
+def _accepted_words(sheet: Sheet) -> dict[str, dict[str, int]]:
     """For each finding, the words that its column may hold, with their classes.
 
     Which of three classes a 1 means, or whether a bare surface's "yes" is rough, is not guessed.
-    Nor is a header such as "Bleeding (Y/N)", which unread would lose a whole column of labels.
+    Nor is a header such as "Bleeding (Y/N)", since ignoring it would lose a whole column of labels.
     """
     for key, header in product(("visible", *(f.name for f in FINDINGS)), sheet.others):
         if key not in sheet.columns and key in simplified(header):
@@ -172,12 +172,12 @@ def _answers(sheet: Sheet) -> dict[str, dict[str, int]]:
     return answers
 
 
-def _said(row: Row, key: str) -> bool:
+def _is_given(row: Row, key: str) -> bool:
     return row[key].casefold() not in _UNKNOWN
 
 
 def _choice(row: Row, key: str, answers: Mapping[str, int]) -> int | None:
-    if not _said(row, key):
+    if not _is_given(row, key):
         return None
     # A spreadsheet may write 1 as 1.0.
     text = simplified(row[key].removesuffix(".0")) if row[key][0] != "-" else ""

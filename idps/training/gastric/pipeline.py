@@ -21,7 +21,7 @@ from idps.network import OpenVinoRuntime, Runtime, TorchRuntime
 from idps.training.checkpoints import CheckpointStore
 from idps.training.export import export
 from idps.training.gastric.label_sheet import LabelledImage, read_entries
-from idps.training.gastric.rounds import first_weights, learn
+from idps.training.gastric.optimisation import initial_weights, train_round
 from idps.training.gastric.targets import GastricExample
 from idps.training.loop import Schedule
 from idps.training.options import Options, told
@@ -37,52 +37,58 @@ _ROUNDS = ((0.4, 2e-3), (0.3, 1.5e-3), (0.3, 1e-3))  # each one's share of the s
 _LEAST_BOXES, _LEAST_OF_A_CLASS = 5, 2
 _LOCATED_FROM = 0.5  # intersection over union
 _NOT_FITTED = (
-    "Not fitted yet. It only measures gastric lesions, and makes no call until idps fit has fitted "
-    "it on pathology."
+    "Not fitted yet. It only measures gastric lesions, and makes no prediction until idps fit has "
+    "fitted it on pathology."
 )
 
 
 def train_gastric(options: Options, sheet: Path) -> Trained:
-    """See `idps.train`. Without a model, the locator and the findings begin from nothing."""
+    """See `idps.train`. Without a model, the locator and the findings are trained from scratch."""
     options.spare_the_starting_model()
     start = Bundle.load(options.model) if options.model else None
     entries, unlisted = read_entries(sheet, options.encoding)
     entries, basis = _with_patients(entries)
     wanted = [entry for entry in entries if entry.labelled or options.semi_supervised]
-    _need_boxes(sum(entry.box is not None for entry in wanted), sheet.name)
+    _require_boxes(sum(entry.box is not None for entry in wanted), sheet.name)
     read = list(map_in_threads(GastricExample.of, told(options.progress, "Reading", wanted), None))
-    lessons = [lesson for lesson in read if lesson]
-    ids = [entry.patient for entry, lesson in zip(wanted, read, strict=True) if lesson]
+    examples = [example for example in read if example]
+    ids = [entry.patient for entry, example in zip(wanted, read, strict=True) if example]
     seen = replace(start.seen, fitted=frozenset()) if start else Provenance()
-    known = {place for place, lesson in enumerate(lessons) if seen.knows(lesson.marks, "trained")}
-    split = _split(options, ids, lessons, known)
-    training, held_out = ([lessons[i] for i in side] for side in (split.training, split.held_out))
-    _need_boxes(sum(lesson.box is not None for lesson in training), "the training patients' rows")
-    taught = _teachable(training)
+    known = {
+        place for place, example in enumerate(examples) if seen.knows(example.marks, "trained")
+    }
+    split = _split(options, ids, examples, known)
+    training, held_out = ([examples[i] for i in side] for side in (split.training, split.held_out))
+    _require_boxes(
+        sum(example.box is not None for example in training), "the training patients' rows"
+    )
+    taught = _trainable_findings(training)
 
     checkpoints = CheckpointStore(options.out, options.progress)
-    weights = start.files[WEIGHTS] if start else first_weights(options.seed)
-    weights, guesses = _train(weights, training, taught, options, checkpoints)
+    weights = start.files[WEIGHTS] if start else initial_weights(options.seed)
+    weights, pseudo_labels = _train(weights, training, taught, options, checkpoints)
     options.progress("Saving", 0, 1)
     network = export(weights)
-    after = _figures(OpenVinoRuntime(network[NETWORK]), held_out, taught, options)
+    after = _held_out_metrics(OpenVinoRuntime(network[NETWORK]), held_out, taught, options)
     before = {"located": 0.0, "clear": 0.0} | {f.name: 1 / len(f.classes) for f in FINDINGS}
     if start:
-        before |= _figures(
+        before |= _held_out_metrics(
             OpenVinoRuntime(start.files[NETWORK]), held_out, start.rules.taught, options
         )
 
     notes = [] if start else ["Before is a network that boxes at random and guesses."]
-    if untaught := [finding.name for finding in FINDINGS if finding.name not in taught]:
-        notes.append(f"Too few labels to teach, and so always unknown: {', '.join(untaught)}.")
+    if untrained := [finding.name for finding in FINDINGS if finding.name not in taught]:
+        notes.append(f"Too few labels to train on, and so always unknown: {', '.join(untrained)}.")
     if options.semi_supervised:
-        notes.append(f"Pictures that had a finding model-labelled in the last round: {guesses}.")
+        notes.append(
+            f"Images that had a finding model-labelled in the last round: {pseudo_labels}."
+        )
     elif unused := len(entries) - len(wanted):
-        notes.append(f"Pictures without labels, which --semi-supervised would use: {unused}.")
-    if unfit := len(wanted) - len(lessons):
-        notes.append(f"Pictures passed over as blank, or not of white light: {unfit}.")
+        notes.append(f"Images without labels, which --semi-supervised would use: {unused}.")
+    if unusable := len(wanted) - len(examples):
+        notes.append(f"Images skipped as blank, or not of white light: {unusable}.")
     if unlisted:
-        notes.append(f"Pictures passed over, since no row gives their patient: {unlisted}.")
+        notes.append(f"Images skipped, since no row gives their patient: {unlisted}.")
     summary = Summary(
         labels=f"a sheet of findings, {'semi-' * options.semi_supervised}supervised",
         started_from=f"{start.name} {start.version}" if start else "a new gastric network",
@@ -92,108 +98,113 @@ def train_gastric(options: Options, sheet: Path) -> Trained:
         patients_option="a patient column in the sheet",
         already_seen=len(known & set(split.held_out)),
         measures=tuple(Measure(n, _meaning(n), before[n], value) for n, value in after.items()),
-        notes=(*notes, "It makes no call yet: score other patients with it, and run idps fit."),
+        notes=(
+            *notes,
+            "It makes no prediction yet: score other patients with it, and run idps fit.",
+        ),
     )
-    seen = seen.also_trained_on(mark for lesson in training for mark in lesson.marks)
+    seen = seen.also_trained_on(mark for example in training for mark in example.marks)
     bundle = _bundle(network, taught, seen, summary)
     trained = Trained(options.out, bundle, summary, split.held_out_ids).save()
     checkpoints.tidy()
     return trained
 
 
-def _need_boxes(count: int, where: str) -> None:
+def _require_boxes(count: int, where: str) -> None:
     if count < _LEAST_BOXES:
         raise InputError(f"The locator needs {_LEAST_BOXES} boxes, and finds {count} in {where}.")
 
 
 def _with_patients(entries: list[LabelledImage]) -> tuple[list[LabelledImage], str | None]:
-    """Each with its patient, and what told. Unlabelled pictures help to show the layout."""
+    """Return each with its patient, and the basis. Unlabelled images help to show the layout."""
     if all(entry.patient for entry in entries):
         return entries, "the sheet"
-    guessed = infer_patients(
+    inferred = infer_patients(
         [Origin(name=e.name, folder=e.name.rpartition("/")[0]) for e in entries]
     )
-    named = zip(entries, guessed.ids, strict=True)
-    return [replace(entry, patient=patient) for entry, patient in named], guessed.basis
+    named = zip(entries, inferred.ids, strict=True)
+    return [replace(entry, patient=patient) for entry, patient in named], inferred.basis
 
 
 def _split(
-    options: Options, ids: Sequence[str], lessons: Sequence[GastricExample], known: set[int]
+    options: Options, ids: Sequence[str], examples: Sequence[GastricExample], known: set[int]
 ) -> Split:
     """Only patients with labels are worth holding out, so the share is of those."""
-    pairs = list(copies([lesson.likeness for lesson in lessons]))
+    pairs = list(copies([example.likeness for example in examples]))
     split = partial(split_patients, seed=options.seed)
     named = options.hold_out_patients
     if named is None:
-        labelled = [place for place, lesson in enumerate(lessons) if lesson.labelled]
+        labelled = [place for place, example in enumerate(examples) if example.labelled]
         named = split(
             [ids[place] for place in labelled],
-            [lessons[place].marks for place in labelled],
+            [examples[place].marks for place in labelled],
             seen={at for at, place in enumerate(labelled) if place in known},
         ).held_out_ids
-    return split(ids, [lesson.marks for lesson in lessons], pairs=pairs, named=named)
+    return split(ids, [example.marks for example in examples], pairs=pairs, named=named)
 
 
-def _teachable(lessons: Sequence[GastricExample]) -> tuple[str, ...]:
+def _trainable_findings(examples: Sequence[GastricExample]) -> tuple[str, ...]:
     """The findings of which at least two classes have a few examples."""
-    counts = Counter(pair for lesson in lessons for pair in lesson.classes.items())
+    counts = Counter(pair for example in examples for pair in example.classes.items())
     classes = Counter(name for (name, _), count in counts.items() if count >= _LEAST_OF_A_CLASS)
     return tuple(finding.name for finding in FINDINGS if classes[finding.name] > 1)
 
 
 def _train(
     weights: bytes,
-    lessons: Sequence[GastricExample],
+    examples: Sequence[GastricExample],
     taught: Sequence[str],
     options: Options,
     checkpoints: CheckpointStore,
 ) -> tuple[bytes, int]:
-    """The weights, and how many pictures had a finding guessed in the last round.
+    """Return the weights, and how many images got a model-labelled finding in the last round.
 
-    Between rounds the network boxes the lesions that people did not and, if semi-supervised, fills
-    in their findings. It then learns its sure answers again from distorted copies.
+    Between rounds the network boxes the lesions that have no box and, if semi-supervised, fills
+    in their findings. It is then trained on its confident labels, in augmented copies.
     """
-    said = [(x.marks, x.visible, x.box, sorted(x.classes.items())) for x in lessons]
-    pools, guesses = ([lesson for lesson in lessons if lesson.located],) * 2, 0
+    labels = [(x.marks, x.visible, x.box, sorted(x.classes.items())) for x in examples]
+    pools, pseudo_labels = ([example for example in examples if example.located],) * 2, 0
     for number, (share, rate) in enumerate(_ROUNDS):
         stage = f"round {number + 1} of {len(_ROUNDS)}"
         if number:
             teacher = TorchRuntime(weights, options.device)
-            guessed = taught if options.semi_supervised else ()
-            each = told(options.progress, f"Labelling for {stage}", lessons)
-            pairs = [(lesson, lesson.model_labelled(teacher, guessed)) for lesson in each]
+            findings = taught if options.semi_supervised else ()
+            each = told(options.progress, f"Labelling for {stage}", examples)
+            pairs = [(example, example.pseudo_labelled(teacher, findings)) for example in each]
             usable = [(own, new) for own, new in pairs if new.located or new.classes]
             labelled = [new for own, new in usable if own.labelled]
             pools = labelled, [new for own, new in usable if not own.labelled] or labelled
-            guesses = sum(len(new.classes) > len(own.classes) for own, new in pairs)
+            pseudo_labels = sum(len(new.classes) > len(own.classes) for own, new in pairs)
         steps = max(round(share * (options.steps or STEPS)), 1)
         weights = checkpoints.once(
             f"Training, {stage}",
-            f"{content_hash(weights)} {options.semi_supervised} {said}".encode(),
+            f"{content_hash(weights)} {options.semi_supervised} {labels}".encode(),
             Schedule(steps=steps, rate=rate, seed=options.seed + number, device=options.device),
-            partial(learn, weights, pools),
+            partial(train_round, weights, pools),
         )
-    return weights, guesses
+    return weights, pseudo_labels
 
 
-def _figures(
-    runtime: Runtime, lessons: Sequence[GastricExample], taught: Sequence[str], options: Options
+def _held_out_metrics(
+    runtime: Runtime, examples: Sequence[GastricExample], taught: Sequence[str], options: Options
 ) -> dict[str, float]:
     """Findings are read in the network's own box, as in scoring, and only where it has one."""
     hits: dict[str, dict[int, list[bool]]] = {name: {} for name in ("located", "clear", *taught)}
-    for lesson in told(options.progress, "Checking", [x for x in lessons if x.labelled]):
-        sighting = sight(runtime, *lesson.unpack())
-        box, results = sighting.box, []
-        if lesson.box is not None:
+    for example in told(options.progress, "Checking", [x for x in examples if x.labelled]):
+        detection = sight(runtime, *example.unpack())
+        box, results = detection.box, []
+        if example.box is not None:
             results.append(
-                ("located", 0, box is not None and overlap(box, lesson.box) >= _LOCATED_FROM)
+                ("located", 0, box is not None and overlap(box, example.box) >= _LOCATED_FROM)
             )
-        if lesson.visible is False:
+        if example.visible is False:
             results.append(("clear", 0, box is None))
         if box is not None:
-            chances = sighting.findings(box)
+            probabilities = detection.findings(box)
             results += [
-                (n, k, chances[n].argmax() == k) for n, k in lesson.classes.items() if n in taught
+                (n, k, probabilities[n].argmax() == k)
+                for n, k in example.classes.items()
+                if n in taught
             ]
         for name, truth, right in results:
             hits[name].setdefault(truth, []).append(bool(right))

@@ -1,4 +1,4 @@
-"""A picture as the gastric network learns from it, with people's labels or the model's own."""
+"""An image prepared for training the gastric network, with people's labels or pseudo-labels."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from idps.analysis.gastric import SIZE, Box, balanced, cell_weights, shrunk, sig
 from idps.core import BASE_VIEW_SIZE, Rules
 from idps.core.gastric_findings import FINDINGS
 from idps.errors import InputError
-from idps.inputs import find_field, picture_digest, take_view
+from idps.inputs import ViewTransform, find_field, picture_digest, take_view
 from idps.network import Pose, Runtime, level
 from idps.training.gastric.label_sheet import LabelledImage
 from idps.training.labels.truth import read_keyed
@@ -22,20 +22,20 @@ from idps.training.patients import likeness
 
 UNLABELLED = -1
 
-_SURE_OF_BOX, _SURE_OF_CLASS = 0.85, 0.9
+_MIN_BOX_CONFIDENCE, _MIN_CLASS_CONFIDENCE = 0.85, 0.9
 _FLIPS = tuple(Pose(False, *flips) for flips in product((False, True), repeat=2))
-_OVERHANG = 0.02  # of the picture, by which a box may stick out of it
+_OVERHANG = 0.02  # of the image, by which a box may stick out of it
 _LEAST_BOX_PX = 12
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class GastricExample:
-    """A picture at the network's size. It is kept compressed, so that thousands fit in memory.
+    """An image at the network's size. It is kept compressed, so that thousands fit in memory.
 
     Attributes:
-        packed: The picture and its field.
-        marks: What `Seen` knows it by.
-        likeness: Finds its copies.
+        packed: The image and its field.
+        marks: Its identifiers in a model's `Provenance`.
+        likeness: A descriptor that finds its copies.
         visible, box, classes: As in `LabelledImage`, with the box in the network's pixels.
     """
 
@@ -48,9 +48,9 @@ class GastricExample:
 
     @classmethod
     def of(cls, entry: LabelledImage) -> "GastricExample | None":
-        """Read the picture. None if it is blank or not of white light, and nobody boxed it.
+        """Read the image. None if it is blank or not of white light, and has no box.
 
-        A patient's folder holds such pictures too, and its row is not about them.
+        A patient's folder holds such images too, and its row is not about them.
 
         Raises:
             InputError: It cannot be read, or its box does not lie on it.
@@ -58,17 +58,17 @@ class GastricExample:
         rgb, key = read_keyed(entry.path)
         if (field := find_field(rgb)) is None:
             if entry.box:
-                raise InputError(f"{entry.place}: the picture is blank")
+                raise InputError(f"{entry.place}: the image is blank")
             return None
         view, box = take_view(rgb, field, size=BASE_VIEW_SIZE), None
-        picture, inside = shrunk(view)
+        image, inside = shrunk(view)
         if entry.box:
             shares = np.divide(entry.box, field.source_size * 2)
-            box = np.subtract(entry.box, field.box[:2] * 2) / view.scale * SIZE / BASE_VIEW_SIZE
+            box = ViewTransform(field.box, inside.shape).edges_to_view(entry.box)
             box = box.clip(0, inside.shape[::-1] * 2)
             if abs(shares - 0.5).max() > 0.5 + _OVERHANG or min(box[2:] - box[:2]) < _LEAST_BOX_PX:
                 raise InputError(
-                    f"{entry.place}: the box must be in pixels of the upright picture "
+                    f"{entry.place}: the box must be in pixels of the upright image "
                     "({}×{}), and cover at least a twentieth of the field of view each way".format(
                         *field.source_size
                     )
@@ -78,7 +78,7 @@ class GastricExample:
         ):
             return None
         return cls(
-            packed=(cv2.imencode(".png", picture)[1], cv2.imencode(".png", inside.view("u1"))[1]),
+            packed=(cv2.imencode(".png", image)[1], cv2.imencode(".png", inside.view("u1"))[1]),
             marks=(key, picture_digest(view)),
             likeness=likeness(view.picture),
             visible=entry.visible,
@@ -96,37 +96,41 @@ class GastricExample:
         return self.box is not None or self.visible is False
 
     def unpack(self) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
-        picture, inside = (cv2.imdecode(part, cv2.IMREAD_UNCHANGED) for part in self.packed)
-        return np.asarray(picture), np.asarray(inside).view(np.bool_)
+        image, inside = (cv2.imdecode(part, cv2.IMREAD_UNCHANGED) for part in self.packed)
+        return np.asarray(image), np.asarray(inside).view(np.bool_)
 
-    def model_labelled(self, teacher: Runtime, guessed: Collection[str]) -> "GastricExample":
-        """With the teacher's box if it has none, and its answers to the `guessed` findings.
+    def pseudo_labelled(self, teacher: Runtime, findings: Collection[str]) -> "GastricExample":
+        """Return it with the teacher's box and `findings`, where it has no labels for them.
 
-        The teacher sees four flips, and speaks only where it is sure. It never says that there is
-        no lesion: that would teach the network to overlook the faint ones.
+        Only confident predictions over four flips are used. "No lesion" never is, since the network
+        would then learn to miss faint ones.
         """
-        lacking = set(guessed) - self.classes.keys()
+        lacking = set(findings) - self.classes.keys()
         if self.visible is False or (self.located and not lacking):
             return self
-        sighting, box = sight(teacher, *self.unpack(), _FLIPS), self.box
-        if box is None and not sighting.several and sighting.confidence >= _SURE_OF_BOX:
-            box = sighting.box
+        detection, box = sight(teacher, *self.unpack(), _FLIPS), self.box
+        if box is None and not detection.several and detection.confidence >= _MIN_BOX_CONFIDENCE:
+            box = detection.box
         if box is None:
             return self
-        chances = sighting.findings(box)
-        sure = {n: int(chances[n].argmax()) for n in lacking if chances[n].max() >= _SURE_OF_CLASS}
-        return replace(self, box=box, classes={**sure, **self.classes})
+        probabilities = detection.findings(box)
+        new = {
+            n: int(probabilities[n].argmax())
+            for n in lacking
+            if probabilities[n].max() >= _MIN_CLASS_CONFIDENCE
+        }
+        return replace(self, box=box, classes={**new, **self.classes})
 
     def crop(self, rng: np.random.Generator) -> dict[str, NDArray]:
         """The whole field, moved, stretched, turned and recoloured at random, with its targets."""
-        picture, inside = self.unpack()
+        image, inside = self.unpack()
         stretch = np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.1, 2)) * rng.choice([-1, 1], 2)
         linear = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), 1)[:, :2] * stretch
         # Only so far that the landmarks at the rim, which tell the location, mostly stay in.
         shift = SIZE / 2 + rng.uniform(-10, 10, 2) - linear @ np.array(inside.shape[::-1]) / 2
         move = np.column_stack([linear, shift + (linear.sum(1) - 1) / 2])
-        picture, field = (
-            cv2.warpAffine(plane, move, (SIZE, SIZE)) for plane in (picture, inside * np.uint8(255))
+        image, field = (
+            cv2.warpAffine(plane, move, (SIZE, SIZE)) for plane in (image, inside * np.uint8(255))
         )
         inside, lesion = field == 255, np.zeros((SIZE, SIZE), np.uint8)
         box = np.zeros(4)
@@ -143,7 +147,7 @@ class GastricExample:
             for f in FINDINGS
         ]
         return {
-            "picture": level(balanced(_recoloured(picture, rng), inside), inside),
+            "image": level(balanced(_recoloured(image, rng), inside), inside),
             "lesion": (lesion * inside).astype(np.float32),
             "judged": (inside * self.located).astype(np.float32),
             "weights": weights,
@@ -151,9 +155,9 @@ class GastricExample:
         }
 
 
-def _recoloured(picture: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
+def _recoloured(image: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
     """Another white balance, contrast and grain. A lesion's tone beside the mucosa stays."""
     gains, gamma = np.exp(rng.normal(-0.1, 0.07, 3)), np.exp(rng.normal(0, 0.18))
     curves = 255 * gains * (np.arange(256)[:, None, None] / 255) ** gamma
     grain = rng.standard_normal((SIZE, SIZE, 1), np.float32) * rng.uniform(0, 2.5)
-    return (cv2.LUT(picture, curves.astype(np.float32)) + grain).clip(0, 255).astype(np.uint8)
+    return (cv2.LUT(image, curves.astype(np.float32)) + grain).clip(0, 255).astype(np.uint8)

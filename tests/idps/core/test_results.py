@@ -53,3 +53,7 @@ def test_a_notebook_shows_the_result_and_no_path(lesion):
 def test_a_notebook_never_shows_a_missing_prediction_as_negative(lesion):
     html = replace(lesion, call=None, probability=None, reason="why")._repr_html_()
     assert "not a negative result: why" in html and "EP-SM1" not in html
+
+
+def test_a_notebook_shows_no_image_of_a_whole_examination(measuring_analyzer, lesion):
+    assert "<img" not in measuring_analyzer.analyze_lesion(lesion.frames[:1] * 301)._repr_html_()

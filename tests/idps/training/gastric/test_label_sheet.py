@@ -65,7 +65,7 @@ def test_a_header_says_what_its_yes_means_or_is_asked_about(read):
         ("a/1.png,1,5,5,,,,,,,", "four empty cells"),
         ("a/1.png,1,1,1,4,4,no,,,,", "no lesion is visible"),
         ("a,1,1,1,4,4,,,,,", "this is a folder"),
-        ("1.png,1,,,,,,,,,", "is not one picture"),
+        ("1.png,1,,,,,,,,,", "is not one image"),
         ("a/1.png,1,1,1,4,4,,,,,\na/1.png,1,2,2,6,6,,,,,", "one lesion only"),
         ("a,1,,,,,,,,,\na/1.png,2,,,,,,,,,", "another patient"),
         ("a,1,,,,,,,,,\nb,N/A,,,,,,,,,", "row 3: the patient is missing"),

@@ -76,7 +76,7 @@ def stand_in(monkeypatch, painter):
 
 def test_a_quarter_of_the_labelled_patients_are_held_out_and_never_learnt(trained):
     assert (trained.summary.frames, trained.bundle.rules.taught) == ((12, 3), ("tone",))
-    assert "Pictures passed over as blank, or not of white light: 1." in trained.summary.notes
+    assert "Images skipped as blank, or not of white light: 1." in trained.summary.notes
     home = trained.out.parent
     run = idps.score(home / "data", home / "seen", model=trained.out, **QUICK)
     seen = trained.bundle.seen

@@ -1,4 +1,4 @@
-"""Train the locator and the findings together, in rounds. Needs the torch extra."""
+"""One round of training the locator and the findings together. Needs the torch extra."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,8 +20,8 @@ _PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
 _FROM_EACH_POOL = 4
 
 
-def first_weights(seed: int) -> bytes:
-    """New heads on the network that has seen only ImageNet and simulated vessels."""
+def initial_weights(seed: int) -> bytes:
+    """New heads on the network that was trained only on ImageNet and simulated vessels."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         network = Network(regions=PLANE_COUNT)
@@ -30,14 +30,14 @@ def first_weights(seed: int) -> bytes:
     return weights_of(network)
 
 
-def learn(
+def train_round(
     weights: bytes,
     pools: tuple[Sequence[GastricExample], Sequence[GastricExample]],
     schedule: Schedule,
     checkpoint: Path,
     progress: Progress,
 ) -> Network:
-    """Each batch is half from each pool, so that many guesses cannot drown a few labels."""
+    """Each batch is half from each pool, so that pseudo-labels cannot outweigh a few true ones."""
 
     def batch(rng: np.random.Generator) -> list[dict[str, NDArray]]:
         return [
@@ -52,7 +52,7 @@ def learn(
 
 
 def _objective(network: Network, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-    fine, planes = forward(network, batch["picture"])
+    fine, planes = forward(network, batch["image"])
     fine, lesion, judged = fine[:, 0], batch["lesion"], batch["judged"]
     errors = functional.binary_cross_entropy_with_logits(fine, lesion, judged, reduction="sum")
     found = fine.sigmoid() * judged

@@ -8,14 +8,14 @@ from idps.training.gastric.targets import GastricExample
 
 torch = pytest.importorskip("torch")
 
-BOX = (500, 150, 700, 350)  # round, so that turning the picture leaves its ellipse as it is
+BOX = (500, 150, 700, 350)  # round, so that turning the image leaves its ellipse as it is
 
 
 def test_the_loss_is_least_for_the_answers_that_scoring_reads(tmp_path, screen, painter):
-    from idps.training.gastric.rounds import _objective
+    from idps.training.gastric.optimisation import _objective
 
-    def network(pictures):
-        fine, planes = painter(pictures[0].numpy())
+    def network(images):
+        fine, planes = painter(images[0].numpy())
         return torch.tensor(fine[None, None]), torch.tensor(planes[None])
 
     def losses(box, classes):
