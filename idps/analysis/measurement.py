@@ -138,9 +138,9 @@ def _model_findings(view: View, maps: Maps, rules: Rules, unlit: NDArray[np.bool
     mask = (maps.vessel >= VESSEL_FROM) & ~unlit
     least, shadows = rules.typing.least_b3_certainty, rules.shadows
     if least and _may_have_b3(mask, maps, shadows.candidate_vote):
-        votes = maps.fine("B3")
+        b3 = maps.fine("B3")
         mask &= ~classifiers.false_thick_vessels(
-            mask, maps.vessel, votes, view.picture, view.inside, shadows, least_certainty=least
+            mask, maps.vessel, b3, view.picture, view.inside, shadows, least_certainty=least
         )
     # A vessel that the network can follow is evidence, even where it doubts the surroundings.
     doubted = maps.fine("unassessable") > rules.masks.max_unassessable

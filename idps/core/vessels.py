@@ -42,7 +42,8 @@ def vessel_columns(vessels: Vessels, transform: ViewTransform | None = None) -> 
 
 def no_vessels() -> dict[str, NDArray]:
     """The same columns without rows."""
-    return vessel_columns(Vessels(*(np.zeros(0) for _ in fields(Vessels))))
+    empty: NDArray = np.zeros(0)
+    return vessel_columns(Vessels(*[empty] * len(fields(Vessels))))
 
 
 def vessel_graph(

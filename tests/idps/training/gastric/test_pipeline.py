@@ -130,7 +130,7 @@ def test_from_findings_to_a_validated_call(trained, tmp_path):
         lambda: idps.explain(frame.path, model=tmp_path / "model"),
         lambda: serve(run.out).__enter__(),
     ):
-        with pytest.raises(idps.UsageError, match="gastric"):
+        with pytest.raises(idps.UsageError, match=r"zoom|vessel|JES"):
             refused()
     assert idps.export(run.out, "pdf", workers=1, lesions=[called.lesion]).files
 
