@@ -37,5 +37,5 @@ from .startup import hidden as hidden
 from .startup import one_thread_per_worker as one_thread_per_worker
 from .startup import prepare_to_score as prepare_to_score
 from .web_server import LocalServer as LocalServer
-from .web_server import Request as Request
-from .web_server import Response as Response
+from .web_server import WebServer as WebServer
+from .web_server import web_app as web_app

@@ -1,4 +1,4 @@
-"""A web server for one user on this machine, for the pages that show patients' pictures."""
+"""Serve a Flask application with Waitress, in threads of this process."""
 
 import logging
 import os
@@ -7,21 +7,24 @@ import socket
 import sys
 import threading
 import webbrowser
-from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
-from socketserver import ThreadingTCPServer
+from pathlib import Path
 from typing import Any, Self
-from urllib.parse import parse_qsl, unquote
+from wsgiref.types import WSGIApplication
+
+from flask import Flask, Request, Response, request
+from waitress import wasyncore
+from waitress.server import TcpWSGIServer
+from werkzeug.exceptions import HTTPException, InternalServerError
 
 from idps.errors import UsageError
 
+LOOPBACK = "127.0.0.1"
 MAX_BODY_BYTES = 8 * 2**20
 
-_LOOPBACK = "127.0.0.1"
-_PATIENCE_S = 30
+_THREADS = 12  # A browser opens six connections, and each may wait for the next video frame.
+_IN_MEMORY_BYTES = 64 * 2**20  # Waitress puts a larger body in a temporary file.
+_SHUTDOWN_S = 60
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; "
     "style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -30,60 +33,113 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+_STATIC_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_OLD_ADDRESS = """<!doctype html><html lang="en-GB"><title>idps</title>
+<link rel="icon" href="data:,"><body style="font: 1.2rem system-ui; margin: 3rem">
+<h1>This address is no longer valid</h1>
+<p>idps makes a new address each time it starts. Open the address that it printed in the terminal.
+"""
+
+# Without a handler, its warnings would reach the terminal, with addresses that hold the token.
+logging.getLogger("waitress").addHandler(logging.NullHandler())
 
 
-@dataclass(frozen=True)
-class Request:
-    """A request that carried the token.
+def web_app(static_folder: Path | None = None) -> Flask:
+    """Create an application that sends strict headers and prints nothing when a request fails."""
+    app = Flask("idps.web", static_folder=static_folder, static_url_path="")
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        if request.endpoint == "static" and response.status_code == 200:
+            # Flask takes the type from the Windows registry, which is often wrong for scripts.
+            response.mimetype = _STATIC_TYPES[Path(request.path).suffix]
+        return response
+
+    @app.errorhandler(Exception)
+    def hide_error(error: Exception) -> HTTPException:
+        if isinstance(error, HTTPException):
+            return error
+        logging.getLogger("idps").info("A web request failed", exc_info=error)
+        return InternalServerError()
+
+    return app
+
+
+class WebServer:
+    """Serves `app` inside a `with` block, at whose end running requests are still answered.
+
+    It checks no credentials: `app` must.
 
     Attributes:
-        method: "GET", "POST", "PUT" or "DELETE".
-        path: What follows the token, decoded: "/" for the page itself, or such as "/frame/3".
-        query: The last value of each parameter.
-        body: At most `MAX_BODY_BYTES`.
-    """
-
-    method: str
-    path: str
-    query: Mapping[str, str] = field(default_factory=dict)
-    body: bytes = b""
-
-
-@dataclass(frozen=True)
-class Response:
-    """An answer. An iterator's pieces are sent as they come, until it ends or the browser goes."""
-
-    body: bytes | Iterator[bytes]
-    content_type: str
-    status: int = 200
-
-    @classmethod
-    def refusal(cls, status: int) -> Self:
-        """A status with only its standard phrase."""
-        return cls(HTTPStatus(status).phrase.encode(), "text/plain", int(status))
-
-
-class LocalServer:
-    """Serves on 127.0.0.1 inside a `with` block, calling `handle` in a thread for each request.
-
-    Other users of the machine lack the token, which is the first segment of `url`'s path so that
-    relative addresses carry it. Other sites in the browser fail the checks of Host and Origin.
+        port: The port in use. Ask for 0 to get a free one.
 
     Raises:
-        UsageError: The port is taken.
+        UsageError: The address or port cannot be used.
     """
 
-    def __init__(self, handle: Callable[[Request], Response], *, port: int = 0) -> None:
+    def __init__(
+        self,
+        app: WSGIApplication,
+        *,
+        host: str = LOOPBACK,
+        port: int = 0,
+        max_body_bytes: int = MAX_BODY_BYTES,
+    ) -> None:
+        listener = _bind(host, port)
+        self.port: int = listener.getsockname()[1]
+        self._sockets: dict[int, Any] = {}
+        self._server = TcpWSGIServer(
+            app,
+            self._sockets,
+            _sock=listener,
+            bind_socket=False,
+            sockinfo=(listener.family, listener.type, listener.proto, listener.getsockname()),
+            threads=_THREADS,
+            max_request_body_size=max_body_bytes,
+            inbuf_overflow=_IN_MEMORY_BYTES,
+            outbuf_overflow=_IN_MEMORY_BYTES,
+        )
+        self._stopped = False
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
         try:
-            self._server = _Server(port, handle)
-        except (OSError, OverflowError) as error:
-            raise UsageError(
-                f"Port {port} cannot be used. Choose another, or leave it out to get a free one."
-            ) from error
-        self.url = f"http://{_LOOPBACK}:{self._server.server_address[1]}/{self._server.token}/"
+            self._server.task_dispatcher.shutdown(timeout=_SHUTDOWN_S)
+        finally:
+            self._stopped = True
+            self._server.pull_trigger()
+            self._thread.join()
+            wasyncore.close_all(self._sockets)
+
+    def _serve(self) -> None:
+        """Waitress's own `run` can be stopped only by a signal in the main thread."""
+        while not self._stopped:
+            wasyncore.loop(timeout=1, map=self._sockets, count=1)
+
+
+class LocalServer(WebServer):
+    """Serves a page to one user of this machine, on 127.0.0.1.
+
+    Other users lack the token, which is the first segment of the path so that relative addresses
+    carry it. Other sites in the browser fail the checks of Host and Origin.
+
+    Attributes:
+        url: The page's address, with the token.
+    """
+
+    def __init__(self, app: WSGIApplication, *, port: int = 0) -> None:
+        self._app, self._token = app, secrets.token_urlsafe(24)
+        self._one_time_tokens: dict[str, bool] = {}
+        super().__init__(self._check_request, port=port)
+        self.url = f"http://{LOOPBACK}:{self.port}/{self._token}/"
 
     def open_browser(self) -> bool:
-        """Show the page in the user's browser, and say whether there was one to start.
+        """Open the page in the user's browser, and return whether there was one to start.
 
         Other users can read a command line, so the browser gets an address that works only once.
         """
@@ -93,114 +149,44 @@ class LocalServer:
             browser = webbrowser.get()
         except webbrowser.Error:
             return False
-        ticket = secrets.token_urlsafe(24)
-        self._server.tickets[f"/{ticket}/"] = True
-        address = self.url.replace(self._server.token, ticket)
+        self._one_time_tokens[token := secrets.token_urlsafe(24)] = True
+        address = self.url.replace(self._token, token)
         # Some browsers' commands return only when their window is closed.
         threading.Thread(target=browser.open, args=(address,), daemon=True).start()
         return True
 
-    def __enter__(self) -> Self:
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._server.shutdown()
-        self._server.server_close()
-        for connection in list(self._server.connections):
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
-
-
-class _Server(ThreadingTCPServer):
-    """Not `HTTPServer`, which asks the name server about its own address."""
-
-    daemon_threads = True
-    request_queue_size = 64
-    allow_reuse_address = os.name != "nt"  # On Windows it would let another program share the port.
-
-    def __init__(self, port: int, answer: Callable[[Request], Response]) -> None:
-        self.answer, self.token = answer, secrets.token_urlsafe(24)
-        self.tickets: dict[str, bool] = {}
-        self.connections: set[socket.socket] = set()
-        super().__init__((_LOOPBACK, port), _Handler)
-
-    def handle_error(self, *_: Any) -> None:
-        logging.getLogger("idps").info("A local page's request was cut short", exc_info=True)
+    def _check_request(self, environ: dict[str, Any], start_response: Any) -> Any:
+        """Check the token, Host and Origin, and pass the request on without the token."""
+        token, slash, path = environ["PATH_INFO"][1:].partition("/")
+        response = Response(_OLD_ADDRESS, 403, _HEADERS)
+        if slash and _is_same_origin(Request(environ)):
+            if secrets.compare_digest(token.encode(), self._token.encode()):
+                environ.update(SCRIPT_NAME=f"/{token}", PATH_INFO=f"/{path}")
+                return self._app(environ, start_response)
+            if self._one_time_tokens.pop(token, False):
+                response = Response(b"", 303, _HEADERS | {"Location": f"/{self._token}/"})
+        return response(environ, start_response)
 
 
-class _Handler(BaseHTTPRequestHandler):
-    server: _Server
-    protocol_version = "HTTP/1.1"
-    timeout = _PATIENCE_S
-    disable_nagle_algorithm = True
+def _is_same_origin(incoming: Request) -> bool:
+    """Any port is accepted in Host, so that the page works through an SSH tunnel."""
+    host = incoming.headers.get("Host", "")
+    if host.partition(":")[0] not in (LOOPBACK, "localhost"):
+        return False
+    if incoming.origin == "null":  # Our own forms send this, since the page gives no referrer.
+        return incoming.headers.get("Sec-Fetch-Site") == "same-origin"
+    return incoming.origin in (None, f"http://{host}")
 
-    def handle(self) -> None:
-        self.server.connections.add(self.connection)
-        try:
-            with suppress(ConnectionError):
-                super().handle()
-        finally:
-            self.server.connections.discard(self.connection)
 
-    def log_message(self, *_: Any) -> None:
-        """Addresses hold the token, so none is logged."""
-
-    def _serve(self) -> None:
-        if self._is_from_our_page() and self.server.tickets.pop(self.path, False):
-            moved = Response.refusal(HTTPStatus.SEE_OTHER)
-            self._send(moved, last=True, Location=f"/{self.server.token}/")
-            return
-        request = self._admit()
-        if isinstance(request, HTTPStatus):
-            self._send(Response.refusal(request), last=True)  # Its body is still unread.
-            return
-        try:
-            response = self.server.answer(request)
-        except Exception:
-            logging.getLogger("idps").info("A local page's request failed", exc_info=True)
-            response = Response.refusal(HTTPStatus.INTERNAL_SERVER_ERROR)
-        self._send(response, last=not isinstance(response.body, bytes))
-
-    do_GET = do_POST = do_PUT = do_DELETE = _serve
-
-    def _admit(self) -> Request | HTTPStatus:
-        path, _, query = self.path.partition("?")
-        token, slash, below = path[1:].partition("/")
-        known = secrets.compare_digest(token.encode(), self.server.token.encode())
-        if not (known and slash and self._is_from_our_page()):
-            return HTTPStatus.FORBIDDEN
-        length = self.headers.get("Content-Length", "0")
-        if "Transfer-Encoding" in self.headers or not length.isdecimal():
-            return HTTPStatus.LENGTH_REQUIRED
-        if float(length) > MAX_BODY_BYTES:
-            return HTTPStatus.REQUEST_ENTITY_TOO_LARGE
-        body = self.rfile.read(int(length))
-        if len(body) < int(length):
-            return HTTPStatus.BAD_REQUEST
-        parameters = dict(parse_qsl(query, keep_blank_values=True))
-        return Request(self.command, f"/{unquote(below)}", parameters, body)
-
-    def _is_from_our_page(self) -> bool:
-        """Any port will do in Host, so that the page works through an SSH tunnel."""
-        host = self.headers.get("Host", "")
-        if host.partition(":")[0] not in (_LOOPBACK, "localhost"):
-            return False
-        origin = self.headers.get("Origin")
-        if origin == "null":  # Our own forms send this, since the page gives no referrer.
-            return self.headers.get("Sec-Fetch-Site") == "same-origin"
-        return origin in (None, f"http://{host}")
-
-    def _send(self, response: Response, *, last: bool, **more: str) -> None:
-        body = response.body
-        headers = _HEADERS | more | {"Content-Type": response.content_type}
-        if isinstance(body, bytes):
-            headers["Content-Length"] = str(len(body))
-        if last:
-            headers["Connection"] = "close"
-        self.send_response_only(response.status)
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
-        for piece in [body] if isinstance(body, bytes) else body:
-            self.wfile.write(piece)
+def _bind(host: str, port: int) -> socket.socket:
+    """Waitress would set SO_REUSEADDR, which on Windows lets another program share the port."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    option = getattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_REUSEADDR)
+    with suppress(OSError, OverflowError):
+        listener.setsockopt(socket.SOL_SOCKET, option, 1)
+        listener.bind((host, port))
+        return listener
+    listener.close()
+    raise UsageError(
+        f"Port {port} of {host} cannot be used. Choose another, or leave it out to get a free one."
+    )

@@ -47,16 +47,16 @@ def watch(
         float | None, Option(metavar="UM", help="Or the size of one pixel, in micrometres.")
     ] = None,
     any_frame: Annotated[
-        bool, Option("--any-frame", help="Measure frames that are turned away. They get no call.")
+        bool, Option("--any-frame", help="Measure rejected frames, without a prediction.")
     ] = False,
     zoom: Annotated[
         float | None,
-        Option(metavar="X", help="The pictures are about X times as magnified as usual."),
+        Option(metavar="X", help="The images are about X times as magnified as usual."),
     ] = None,
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
-    """Show the evidence and the call at each freeze of a video."""
+    """Show the evidence and the prediction at each freeze of a video."""
     pairs = [option.partition("=") for option in source_option or ()]
     if not all(key and equals for key, equals, _ in pairs):
         raise UsageError("Write each --source-option as KEY=VALUE, such as framerate=25.")
@@ -83,14 +83,15 @@ def watch(
             port=port,
             browser=shown and not no_browser,
             source_options={key: value for key, _, value in pairs},
-            on_page=_announce if shown else None,
-            on_freeze=_tell,
+            on_page=_print_address if shown else None,
+            on_freeze=_print_result,
+            on_signal=_print_signal,
         )
     except KeyboardInterrupt:
-        warn("Stopped.", *_kept(new))
+        warn("Stopped.", *_partial_video(new))
         raise typer.Exit(130) from None
     except InputError as error:
-        warn(f"Failed: {error}", *_kept(new))
+        warn(f"Failed: {error}", *_partial_video(new))
         raise typer.Exit(1) from None
     info = analyzer.model
     say(
@@ -103,11 +104,15 @@ def watch(
         warn(f"The video lacks {counted(watched.dropped, 'frame')}: writing could not keep up.")
 
 
-def _announce(url: str) -> None:
+def _print_address(url: str) -> None:
     say(f"Open {url}", "Press Ctrl-C to stop.")
 
 
-def _tell(freeze: "Freeze") -> None:
+def _print_signal(present: bool) -> None:
+    warn("The signal is back." if present else "No signal. Reconnecting; press Ctrl-C to stop.")
+
+
+def _print_result(freeze: "Freeze") -> None:
     from idps.live import Card
 
     card = Card(number=freeze.number, time_s=freeze.time_s, result=freeze.result)
@@ -115,5 +120,5 @@ def _tell(freeze: "Freeze") -> None:
     say(f"{card.title}  {card.headline} ({card.reason or chance})")
 
 
-def _kept(out: Path | None) -> list[str]:
+def _partial_video(out: Path | None) -> list[str]:
     return [f"The video so far is in {out}"] if out and out.exists() else []

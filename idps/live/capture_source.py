@@ -1,4 +1,4 @@
-"""What the user named: a file, a capture device or a stream.
+"""The source of a watch: a file, a capture device or a stream.
 
 No message here repeats the name, since even a mistyped address may hold a password.
 """
@@ -16,7 +16,7 @@ from idps.inputs import probe
 from idps.inputs.video import Video, open_video
 
 _DEVICE = "device:"
-_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "udp", "rtp", "tcp")
+_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "udp", "rtp", "tcp")
 _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]+)(://.*)", re.IGNORECASE | re.DOTALL)
 _STILLS = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff")
 _HOW = "Name a video file, a capture device (device:0 or device:NAME) or a stream (rtsp://...)."
@@ -40,16 +40,17 @@ class CaptureSource:
         return open_video(self.name, format=self.format, options=self.options)
 
 
-def name_source(source: str | os.PathLike[str], options: Mapping[str, str]) -> CaptureSource:
-    """Tell what kind of source this is, without opening a device or a connection.
+def parse_source(source: str | os.PathLike[str], options: Mapping[str, str]) -> CaptureSource:
+    """Identify the kind of source, without opening a device or a connection.
 
     Raises:
-        UsageError: It is none that can be watched.
+        UsageError: It cannot be watched.
     """
     if isinstance(source, str):
         if address := _ADDRESS.fullmatch(source):
             if address[1].lower() not in _SCHEMES:
-                raise UsageError(f"A stream's address starts with one of: {', '.join(_SCHEMES)}.")
+                schemes = ", ".join(_SCHEMES)
+                raise UsageError(f"A stream's address must start with one of: {schemes}.")
             return CaptureSource(address[1].lower() + address[2], options=options)
         if source.startswith(_DEVICE) and source != _DEVICE:
             return capture_device(source.removeprefix(_DEVICE), options, sys.platform)
@@ -58,8 +59,8 @@ def name_source(source: str | os.PathLike[str], options: Mapping[str, str]) -> C
     path = Path(source)
     # Unlike `Path.is_file`, this takes any text, such as a name that is too long.
     if not os.path.isfile(path):  # noqa: PTH113
-        fault = "That is a folder" if os.path.isdir(path) else "There is no such file"  # noqa: PTH112
-        raise UsageError(f"{fault}. {_HOW}")
+        fault = "That is a folder." if os.path.isdir(path) else "There is no such file."  # noqa: PTH112
+        raise UsageError(f"{fault} {_HOW}")
     if options:
         raise UsageError("Source options are for a device or a stream, not for a file.")
     header = probe(path)

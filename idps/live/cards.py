@@ -1,11 +1,11 @@
-"""A freeze's result, and the words that both the page and the video give it."""
+"""A freeze's result, and its text for both the page and the video."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
 
-from idps.core import FrameResult, LesionResult, ModelInfo
+from idps.core import FrameResult, LesionResult, ModelInfo, OutcomeWording
 from idps.inputs import find_field, take_view
 from idps.live.evidence_overlay import EvidenceNote, draw_evidence, finding, legend
 from idps.live.field_tracking import Rgb
@@ -14,12 +14,10 @@ from idps.reports import (
     amount,
     call_of,
     clock,
-    decimals_of,
     gloss,
     headline,
     jpeg_uri,
-    named,
-    percent,
+    probability_text,
     sentence,
 )
 
@@ -32,10 +30,10 @@ TONES: dict[str, Colour] = {
 }
 """The colour of each `Call.style` on a dark ground."""
 
-ONE_FRAME = "Each call is from one frozen frame, not the whole lesion."
+ONE_FRAME = "Each result is from one frozen frame, not the whole lesion."
 RESEARCH_ONLY = "For research only. Not a medical device."
 
-_PICTURE_PX, _THUMBNAIL_PX = 800, 160
+_IMAGE_PX, _THUMBNAIL_PX = 800, 160
 _SLIGHT = 0.05  # log-odds
 
 
@@ -46,8 +44,8 @@ class Freeze:
     Attributes:
         number: Its place among the freezes, from 1.
         time_s: When it began, in the source's time.
-        result: The call from this frame alone. `result.frames[0]` is the frame.
-        latency_s: From its first frame until the result was ready to show.
+        result: The prediction from one frame, `result.frames[0]`, which `score` also takes.
+        latency_s: From its first frame until a preliminary result was ready to show.
     """
 
     number: int
@@ -68,17 +66,21 @@ class CardRow:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Card:
-    """All that is shown of one freeze. The pictures are data URIs, for the page alone."""
+    """All that is shown of one freeze. The images are data URIs, for the page alone."""
 
     number: int
     time_s: float
     result: LesionResult
-    picture: str = ""
+    final: bool = True
+    image: str = ""
     thumbnail: str = ""
 
     @property
     def title(self) -> str:
-        return f"Freeze {self.number} · {clock(self.time_s)}"
+        number, time = self.number, clock(self.time_s)
+        if self.final:
+            return f"Freeze {number} · {time}"
+        return f"Freeze {number} · {time} · preliminary"
 
     @property
     def style(self) -> str:
@@ -90,29 +92,29 @@ class Card:
 
     @property
     def reason(self) -> str | None:
-        """Why there is no call. The frame's own reason says more than the lesion's."""
+        """Why there is no prediction. The frame's own reason says more than the lesion's."""
         return self.result.frames[0].reason or self.result.reason
 
     @property
     def gloss(self) -> str:
-        """What the call means, after the reason for having none and before any caution."""
+        """What the prediction means, after the reason for having none and before any caution."""
         why = f"{sentence(self.reason)}. " if self.reason else ""
         caution = self.finding.caution if self.finding else None
         return f"{why}{gloss(self.result)} {caution or ''}".rstrip()
 
     @property
     def probability(self) -> str:
-        """Empty without a call."""
+        """Empty without a prediction."""
         chance = self.result.probability
-        return "" if chance is None else percent(chance, decimals_of(self.result))
+        return "" if chance is None else probability_text(chance, self.result.model)
 
     @property
     def positive(self) -> str:
-        return named(self.result.model.positive, self.result.model)
+        return OutcomeWording.of(self.result.model).positive
 
     @property
     def threshold(self) -> str:
-        return f"threshold {percent(self.result.model.threshold, decimals_of(self.result))}"
+        return f"threshold {OutcomeWording.of(self.result.model).threshold}"
 
     @property
     def finding(self) -> EvidenceNote | None:
@@ -124,7 +126,7 @@ class Card:
 
     @cached_property
     def rows(self) -> list[CardRow]:
-        """Always in the model's order, so that the eye finds each feature where it last was."""
+        """Always in the model's order, so that each feature stays in its place."""
         result, rows = self.result, []
         for feature, row in zip(result.model.features, empty_rows(result.model), strict=True):
             value = result.features.get(feature.name)
@@ -140,12 +142,12 @@ def empty_rows(model: ModelInfo) -> list[CardRow]:
     return [CardRow(feature.label, feature.name in model.weighted) for feature in model.features]
 
 
-def page_pictures(frame: FrameResult, rgb: Rgb) -> dict[str, str]:
-    """A card's `picture` and `thumbnail`. The page stays here, so it skips the slow text search."""
+def page_images(frame: FrameResult, rgb: Rgb) -> dict[str, str]:
+    """A card's `image` and `thumbnail`. The page is not shared, so text is not searched for."""
     field = find_field(rgb)
     if field is None:
         return {}
-    picture = draw_evidence(frame, take_view(rgb, field, size=_PICTURE_PX))
-    zoom = _THUMBNAIL_PX / _PICTURE_PX
-    small = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    return {"picture": jpeg_uri(picture, subsampling=0), "thumbnail": jpeg_uri(small)}
+    image = draw_evidence(frame, take_view(rgb, field, size=_IMAGE_PX))
+    zoom = _THUMBNAIL_PX / _IMAGE_PX
+    small = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    return {"image": jpeg_uri(image, subsampling=0), "thumbnail": jpeg_uri(small)}

@@ -1,4 +1,4 @@
-"""What is on show at this moment, and the rules for when a result may be."""
+"""What the live display shows, and the rules for when it may show a result."""
 
 import threading
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from enum import Enum
 from idps.live.cards import Card
 
 SHOWN_S = 5.0
-"""How long a result stays on show."""
+"""How long a result is shown, unless the freeze lasts longer."""
 
 _EARLIER = 8
 
@@ -18,16 +18,15 @@ class Signal(Enum):
 
     WAITING = "Waiting for the source"
     LIVE = "Watching"
-    BLANK = "No picture"
+    BLANK = "No image"
     STALLED = "No signal"
     LOST = "Source lost"
-    CLOSED = "The stream has ended"
     ENDED = "End of the recording"
     STOPPED = "Stopped"
 
     @property
-    def sound(self) -> bool:
-        """Whether a result can stand beside it without passing for that of an unseen picture."""
+    def allows_result(self) -> bool:
+        """Otherwise a result could be mistaken for that of an image that idps did not see."""
         return self in (Signal.LIVE, Signal.ENDED)
 
 
@@ -37,76 +36,91 @@ class DisplaySnapshot:
 
     Attributes:
         signal: The state of the source.
-        awaited: The number of the freeze that is being analysed for display.
-        card: The result on show.
-        until: When that is taken down, by the board's clock.
+        number: The freeze whose result may be shown.
+        frozen: Whether that freeze still lasts.
+        card: The result that is shown.
+        until: When it is removed, by the display's clock, unless `frozen`.
         cards: The latest results, newest first, whether they were shown or not.
         version: Rises with every change.
-        last: No other scene will follow.
+        last: No other snapshot will follow.
     """
 
     signal: Signal = Signal.WAITING
-    awaited: int | None = None
+    number: int | None = None
+    frozen: bool = False
     card: Card | None = None
     until: float = 0.0
     cards: tuple[Card, ...] = ()
     version: int = 0
     last: bool = False
 
+    def card_of(self, number: int | None) -> Card | None:
+        return next((card for card in self.cards if card.number == number), None)
+
     @property
     def notice(self) -> tuple[str, str]:
-        """The heading and sentence that stand in the place of a result when there is none."""
-        if self.awaited:
-            return f"Analysing freeze {self.awaited}", ""
+        """The heading and sentence that are shown when no result is."""
+        if self.number and not self.card_of(self.number):
+            return f"Analysing freeze {self.number}", ""
         if self.signal == Signal.LIVE:
-            return "Ready", "Freeze the picture to have it analysed."
+            return "Ready", "Freeze the image to have it analysed."
         if self.signal == Signal.BLANK:
             return self.signal.value, "The source is blank, or shows no tissue to analyse."
+        if self.signal == Signal.STALLED:
+            return self.signal.value, "Nothing is being analysed until the signal returns."
         return self.signal.value, "Nothing is being analysed."
 
 
 class DisplayState:
-    """Holds the scene for all threads. A new freeze or a dead signal takes a result down."""
+    """Holds the snapshot for all threads. A new freeze or a lost signal removes the result."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self.clock = clock
-        self._scene = DisplaySnapshot()
+        self._now = DisplaySnapshot()
         self._changed = threading.Condition()
 
-    def scene(self, *, after: int = -1, timeout: float = 0) -> DisplaySnapshot:
-        """The scene, once its version is no longer `after` or `timeout` seconds have passed."""
+    def snapshot(self, *, after: int = -1, timeout: float = 0) -> DisplaySnapshot:
+        """Return it once its version is no longer `after`, or after `timeout` seconds."""
         with self._changed:
-            if self._scene.card:
-                timeout = min(timeout, self._scene.until - self.clock())
-            self._changed.wait_for(lambda: self._scene.version != after, timeout)
-            if self._scene.card and self.clock() >= self._scene.until:
-                self._show(replace(self._scene, card=None))
-            return self._scene
+            if self._now.card and not self._now.frozen:
+                timeout = min(timeout, self._now.until - self.clock())
+            self._changed.wait_for(lambda: self._now.version != after, timeout)
+            if self._now.card and not self._now.frozen and self.clock() >= self._now.until:
+                self._show(replace(self._now, card=None))
+            return self._now
 
     def set_signal(self, signal: Signal) -> None:
         with self._changed:
-            if signal != self._scene.signal:
-                scene = replace(self._scene, signal=signal)
-                self._show(scene if signal.sound else replace(scene, awaited=None, card=None))
+            if signal != self._now.signal:
+                new = replace(self._now, signal=signal)
+                self._show(new if signal.allows_result else replace(new, number=None, card=None))
 
-    def await_freeze(self, number: int) -> None:
+    def begin_freeze(self, number: int) -> None:
+        """A freeze that resumes after an interruption gets its result back."""
         with self._changed:
-            if self._scene.signal.sound:
-                self._show(replace(self._scene, awaited=number, card=None))
+            if (now := self._now).signal.allows_result:
+                self._show(replace(now, number=number, frozen=True, card=now.card_of(number)))
+
+    def end_freeze(self) -> None:
+        with self._changed:
+            self._show(replace(self._now, frozen=False))
 
     def post(self, card: Card) -> None:
-        """Show a result if it is still the awaited one. In any case it joins the earlier ones."""
+        """List a result, and show it if its freeze is the latest. A changed one gets a new 5 s."""
         with self._changed:
-            scene = replace(self._scene, cards=(card, *self._scene.cards[:_EARLIER]))
-            if scene.awaited == card.number:
-                scene = replace(scene, awaited=None, card=card, until=self.clock() + SHOWN_S)
-            self._show(scene)
+            now, old = self._now, self._now.card_of(card.number)
+            others = tuple(each for each in now.cards if each is not old)
+            new = replace(now, cards=(card, *others[:_EARLIER]))
+            if now.number == card.number:
+                same = old and old.headline == card.headline
+                new = replace(new, card=card, until=now.until if same else self.clock() + SHOWN_S)
+            self._show(new)
 
     def close(self, signal: Signal) -> None:
         with self._changed:
-            self._show(replace(self._scene, signal=signal, awaited=None, card=None, last=True))
+            self._show(replace(self._now, signal=signal, number=None, card=None, last=True))
 
-    def _show(self, scene: DisplaySnapshot) -> None:
-        if not self._scene.last:
-            self._scene = replace(scene, version=scene.version + 1)
+    def _show(self, snapshot: DisplaySnapshot) -> None:
+        if not self._now.last:
+            self._now = replace(snapshot, version=snapshot.version + 1)
             self._changed.notify_all()

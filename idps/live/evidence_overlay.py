@@ -1,4 +1,4 @@
-"""The evidence on a frozen frame. Nothing else in the live display knows what kind it is."""
+"""Draw the evidence on a frozen frame, for any modality."""
 
 from dataclasses import dataclass
 
@@ -9,12 +9,12 @@ from idps.core import PALETTE, FrameResult, Label, LesionResult
 from idps.inputs import View
 from idps.live.field_tracking import Rgb
 from idps.live.text_painter import INK, Colour, TextPainter
-from idps.reports import VESSEL_LABELS, Plate, ScaleBar, caution, measures_vessels
+from idps.reports import VESSEL_LABELS, Plate, ScaleBar, caution
 
 
 @dataclass(frozen=True)
 class EvidenceNote:
-    """One short fact beside the call. It has a `caution` if it speaks against the call."""
+    """One short fact beside the prediction. It has a `caution` if the two disagree."""
 
     name: str
     value: str
@@ -39,7 +39,7 @@ def legend(frame: FrameResult) -> tuple[tuple[str, Colour], ...]:
     if frame.load_evidence is None:
         return ()
     named = [(label.name, PALETTE[label]) for label in (*VESSEL_LABELS, Label.AVA)]
-    if frame.model and not measures_vessels(frame.model):
+    if frame.model and not frame.model.modality.has_vessels:
         named = [("Lesion", PALETTE[Label.AVA])]
     return (*named, ("Unassessable", PALETTE[Label.UNASSESSABLE]))
 
@@ -59,5 +59,5 @@ def _with_scale(picture: Rgb, bar: ScaleBar) -> Rgb:
     bottom, right = image.height - unit, unit + round(bar.share * image.width)
     pen.rectangle((0, bottom - 4 * unit, max(right, 9 * unit) + unit, image.height), (0, 0, 0))
     pen.rectangle((unit, bottom - unit // 2, right - 1, bottom), INK)
-    pen.line_of((unit, bottom - unit - unit // 2), bar.text, 2 * unit)
+    pen.write_line((unit, bottom - unit - unit // 2), bar.text, 2 * unit)
     return np.asarray(image)

@@ -16,8 +16,8 @@ from idps.inputs import OWN_VIDEO, View
 from idps.inputs.video import Frame
 from idps.live.display_state import DisplaySnapshot
 from idps.live.evidence_overlay import draw_evidence
-from idps.live.field_tracking import Blanker, Rgb
-from idps.live.video_layout import HEIGHT, PANE_PX, WIDTH, draw_scene, with_picture
+from idps.live.field_tracking import Rgb, TextBlanker
+from idps.live.video_layout import HEIGHT, PANE_PX, WIDTH, draw_scene, with_image
 
 _TICK = Fraction(1, 90_000)
 _FRAME_S = 0.04
@@ -38,7 +38,7 @@ class Recorder:
     """Draws and encodes in a thread of its own.
 
     Attributes:
-        dropped: How many frames were left out so as not to hold up a source.
+        dropped: How many frames were left out so that the source did not have to wait.
         error: What stopped the writing, if anything has.
 
     Raises:
@@ -59,12 +59,12 @@ class Recorder:
         self._thread.start()
 
     def put(
-        self, picture: Frame | None, time_s: float, scene: DisplaySnapshot, *, wait: bool
+        self, frame: Frame | None, time_s: float, scene: DisplaySnapshot, *, wait: bool
     ) -> None:
         """Add a frame. If the writing is behind, `wait` for it or else leave the frame out."""
         while not self._closing and self._thread.is_alive():
             with suppress(queue.Full):
-                return self._queue.put((picture, time_s, scene), wait, 0.1)
+                return self._queue.put((frame, time_s, scene), wait, 0.1)
             if not wait:
                 self.dropped += 1
                 break
@@ -110,7 +110,7 @@ class Recorder:
                 file.mux(stream.encode())
 
     def _frames(self) -> Iterator[tuple[Rgb, float]]:
-        blanker: Blanker[tuple[float, DisplaySnapshot]] = Blanker(PANE_PX)
+        blanker: TextBlanker[tuple[float, DisplaySnapshot]] = TextBlanker(PANE_PX)
         drawn = card = evidence = None
         for view, (time_s, scene) in self._views(blanker):
             if scene.card is not card:
@@ -120,19 +120,19 @@ class Recorder:
                     evidence = draw_evidence(frame, still) if still else None
             if scene is not drawn:
                 drawn, canvas = scene, draw_scene(scene, self._model, evidence)
-            yield with_picture(canvas, view.picture if view else None), time_s
+            yield with_image(canvas, view.picture if view else None), time_s
 
     def _views(
-        self, blanker: Blanker[tuple[float, DisplaySnapshot]]
+        self, blanker: TextBlanker[tuple[float, DisplaySnapshot]]
     ) -> Iterator[tuple[View | None, tuple[float, DisplaySnapshot]]]:
-        for picture, time_s, scene in iter(self._queue.get, None):
-            rgb = picture.rgb(_SCREEN_PX) if picture else None
+        for frame, time_s, scene in iter(self._queue.get, None):
+            rgb = frame.rgb(_SCREEN_PX) if frame else None
             yield from blanker.feed(rgb, time_s, (time_s, scene))
         yield from blanker.flush()
 
 
 def _create(path: Path) -> None:
-    """Claim the name. An earlier video is kept too, since a procedure cannot be recorded again."""
+    """Never replace an earlier video, since a procedure cannot be recorded again."""
     if path.suffix.lower() != ".mp4":
         raise UsageError("The video's name must end in .mp4.")
     try:

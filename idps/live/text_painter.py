@@ -1,4 +1,4 @@
-"""Lettering on pictures, in whatever script a model's outcome is named."""
+"""Draw text on images, in any script."""
 
 import math
 from functools import cache
@@ -13,9 +13,9 @@ _font = cache(ImageFont.truetype)
 
 
 class TextPainter(ImageDraw.ImageDraw):
-    """Places are on the baseline. Text that is too long is made smaller, and never cut."""
+    """Positions are on the baseline. Text that is too long is made smaller, and never cut."""
 
-    def line_of(
+    def write_line(
         self,
         at: tuple[int, int],
         text: str,
@@ -26,18 +26,18 @@ class TextPainter(ImageDraw.ImageDraw):
         ending: bool = False,
         width: float = math.inf,
     ) -> int:
-        """Write one line that starts, or is `ending`, at a place, and return its length."""
+        """Write one line that starts, or is `ending`, at a position, and return its length."""
         text = " ".join(text.splitlines())
         if (length := _length(text, size, bold)) > width:
             size = max(1, int(size * width / length))
             length = _length(text, size, bold)
         x = at[0] - length * ending
-        for font, stretch in _set(text, size, bold):
+        for font, stretch in _font_runs(text, size, bold):
             self.text((x, at[1]), stretch, colour, font, "ls")
             x += font.getlength(stretch)
         return round(length)
 
-    def lines_of(
+    def write_paragraph(
         self, at: tuple[int, int], text: str, size: int, colour: Colour, *, width: int, most: int
     ) -> None:
         """Write a paragraph. The last of `most` lines takes all that is left."""
@@ -47,14 +47,16 @@ class TextPainter(ImageDraw.ImageDraw):
                 lines.append("")
             lines[-1] += f"{word} "
         for place, line in enumerate(lines):
-            self.line_of((at[0], at[1] + place * (size + 6)), line[:-1], size, colour, width=width)
+            self.write_line(
+                (at[0], at[1] + place * (size + 6)), line[:-1], size, colour, width=width
+            )
 
 
 def _length(text: str, size: int, bold: bool) -> float:
-    return sum(font.getlength(stretch) for font, stretch in _set(text, size, bold))
+    return sum(font.getlength(stretch) for font, stretch in _font_runs(text, size, bold))
 
 
-def _set(text: str, size: int, bold: bool) -> list[tuple[ImageFont.FreeTypeFont, str]]:
+def _font_runs(text: str, size: int, bold: bool) -> list[tuple[ImageFont.FreeTypeFont, str]]:
     from idps.exports import for_picture  # A page without a scale bar needs no fonts.
 
     return [(_font(str(face.path), size), part) for face, part in for_picture(text, bold=bold)]

@@ -18,46 +18,47 @@ _PUSHES = {1: TONES["deep"], -1: TONES["shallow"]}
 _LEFT, _RIGHT, _GAP = 22, WIDTH - 22, 16
 _PANES_TOP = 256
 _LONG_GLOSS = 160  # letters
+_SMALL = 20  # the smallest text: 16 px on a screen of 1280×720
 _EVIDENCE_LEFT = _LEFT + PANE_PX + _GAP
 _FEATURES_LEFT = _EVIDENCE_LEFT + PANE_PX + _GAP
 
 
 def draw_scene(scene: DisplaySnapshot, model: ModelInfo, evidence: Rgb | None) -> Rgb:
-    """Everything but the moving picture. It changes seldom, so keep it and `with_picture` it."""
+    """Draw all but the moving image. It seldom changes, so reuse it for `with_image`."""
     image = Image.new("RGB", SIZE, _GROUND)
     pen, card = TextPainter(image), scene.card
-    pen.line_of((_LEFT, 36), "idps", 22, bold=True)
-    pen.line_of((_LEFT + 76, 36), scene.signal.value, 19, _SOFT)
-    pen.line_of((_RIGHT, 36), RESEARCH_ONLY.upper(), 17, bold=True, ending=True)
-    _verdict(pen, scene)
-    pen.line_of((_LEFT, _PANES_TOP - 12), "Source", 18, _SOFT)
+    pen.write_line((_LEFT, 36), "idps", 22, bold=True)
+    pen.write_line((_LEFT + 76, 36), scene.signal.value, _SMALL, _SOFT)
+    pen.write_line((_RIGHT, 36), RESEARCH_ONLY.upper(), _SMALL, bold=True, ending=True)
+    _result(pen, scene)
+    pen.write_line((_LEFT, _PANES_TOP - 12), "Source", _SMALL, _SOFT)
     _caption(pen, card)
     for left in (_LEFT, _EVIDENCE_LEFT):
         box = (left - 1, _PANES_TOP - 1, left + PANE_PX, _PANES_TOP + PANE_PX)
         pen.rectangle(box, (0, 0, 0), _RULE)
     _features(pen, card.rows if card else empty_rows(model), card)
     basis = f"Model {model.name} {model.version}. {model.fitted_on} {ONE_FRAME}"
-    pen.lines_of((_LEFT, 840), basis, 17, _SOFT, width=_RIGHT - _LEFT, most=3)
+    pen.write_paragraph((_LEFT, 864), basis, _SMALL, _SOFT, width=_RIGHT - _LEFT, most=2)
     canvas = np.array(image)
     _paste(canvas, evidence, _EVIDENCE_LEFT)
     return canvas
 
 
-def with_picture(canvas: Rgb, picture: Rgb | None) -> Rgb:
-    """A copy of `canvas` with the source's picture, of at most `PANE_PX` a side, in its place."""
+def with_image(canvas: Rgb, rgb: Rgb | None) -> Rgb:
+    """A copy of `canvas` with the source's image, of at most `PANE_PX` a side, in its place."""
     canvas = canvas.copy()
-    _paste(canvas, picture, _LEFT)
+    _paste(canvas, rgb, _LEFT)
     return canvas
 
 
-def _paste(canvas: Rgb, picture: Rgb | None, left: int) -> None:
-    if picture is not None:
-        height, width = picture.shape[:2]
+def _paste(canvas: Rgb, rgb: Rgb | None, left: int) -> None:
+    if rgb is not None:
+        height, width = rgb.shape[:2]
         x, y = left + (PANE_PX - width) // 2, _PANES_TOP + (PANE_PX - height) // 2
-        canvas[y : y + height, x : x + width] = picture
+        canvas[y : y + height, x : x + width] = rgb
 
 
-def _verdict(pen: TextPainter, scene: DisplaySnapshot) -> None:
+def _result(pen: TextPainter, scene: DisplaySnapshot) -> None:
     card = scene.card
     heading, sentence = (card.headline, card.gloss) if card else scene.notice
     tone = TONES[card.style] if card else _SOFT
@@ -66,37 +67,37 @@ def _verdict(pen: TextPainter, scene: DisplaySnapshot) -> None:
     right = _RIGHT - 24
     if card and card.probability:
         right -= 330
-        pen.line_of((right, 104), f"Probability of {card.positive}", 20, _SOFT, width=330)
-        pen.line_of((right, 162), card.probability, 54, tone, bold=True)
-        pen.line_of((right, 190), card.threshold, 18, _SOFT)
+        pen.write_line((right, 104), f"Probability of {card.positive}", 20, _SOFT, width=330)
+        pen.write_line((right, 162), card.probability, 54, tone, bold=True)
+        pen.write_line((right, 190), card.threshold, _SMALL, _SOFT)
     if card and card.finding:
         right -= 200
         colour = TONES["not-excluded"] if card.finding.caution else INK
-        pen.line_of((right, 104), card.finding.name, 20, _SOFT, width=190)
-        pen.line_of((right, 162), card.finding.value, 54, colour, bold=True, width=190)
+        pen.write_line((right, 104), card.finding.name, 20, _SOFT, width=190)
+        pen.write_line((right, 162), card.finding.value, 54, colour, bold=True, width=190)
     left = _LEFT + 36
-    pen.line_of((left, 124), heading, 54, tone, bold=True, width=right - left - 24)
+    pen.write_line((left, 124), heading, 54, tone, bold=True, width=right - left - 24)
     top, size, most = (162, 21, 2) if len(sentence) < _LONG_GLOSS else (154, 17, 3)
-    pen.lines_of((left, top), sentence, size, INK, width=right - left - 24, most=most)
+    pen.write_paragraph((left, top), sentence, size, INK, width=right - left - 24, most=most)
 
 
 def _caption(pen: TextPainter, card: Card | None) -> None:
-    baseline, right = _PANES_TOP - 12, _EVIDENCE_LEFT + PANE_PX
+    baseline, right = _PANES_TOP + PANE_PX + 24, _EVIDENCE_LEFT + PANE_PX
     for name, colour in reversed(card.legend if card else ()):
-        right -= pen.line_of((right, baseline), name, 15, _SOFT, ending=True) + 16
+        right -= pen.write_line((right, baseline), name, _SMALL, _SOFT, ending=True) + 16
         pen.rectangle((right, baseline - 11, right + 11, baseline), colour)
         right -= 10
     title, colour = (card.title, INK) if card else ("Evidence", _SOFT)
-    pen.line_of((_EVIDENCE_LEFT, baseline), title, 18, colour, width=right - _EVIDENCE_LEFT)
+    pen.write_line((_EVIDENCE_LEFT, _PANES_TOP - 12), title, _SMALL, colour, width=PANE_PX)
 
 
 def _features(pen: TextPainter, rows: list[CardRow], card: Card | None) -> None:
     baseline = _PANES_TOP - 12
-    pen.line_of((_FEATURES_LEFT, baseline), "Features", 18, _SOFT)
+    pen.write_line((_FEATURES_LEFT, baseline), "Features", _SMALL, _SOFT)
     if card and card.probability:
-        for x, push, word in ((_RIGHT - 180, 1, "raises"), (_RIGHT - 80, -1, "lowers")):
+        for x, push, word in ((_RIGHT - 190, 1, "raises"), (_RIGHT - 90, -1, "lowers")):
             _arrow(pen, (x, baseline), push)
-            pen.line_of((x + 22, baseline), word, 17, _SOFT)
+            pen.write_line((x + 22, baseline), word, _SMALL, _SOFT)
     step = PANE_PX / len(rows)
     for place, row in enumerate(rows):
         top = round(_PANES_TOP + place * step)
@@ -106,10 +107,10 @@ def _features(pen: TextPainter, rows: list[CardRow], card: Card | None) -> None:
         _arrow(pen, (_RIGHT - 15, baseline), row.push)
         number, _, unit = row.value.partition(" ")
         right = _RIGHT - 24
-        right -= pen.line_of((right, baseline), unit and f" {unit}", 13, _SOFT, ending=True)
-        right -= pen.line_of((right, baseline), number, 20, colour, bold=True, ending=True)
+        right -= pen.write_line((right, baseline), unit and f" {unit}", 17, _SOFT, ending=True)
+        right -= pen.write_line((right, baseline), number, 20, colour, bold=True, ending=True)
         room = right - _FEATURES_LEFT - 8
-        pen.line_of((_FEATURES_LEFT, baseline), row.label, 18, colour, width=room)
+        pen.write_line((_FEATURES_LEFT, baseline), row.label, _SMALL, colour, width=room)
 
 
 def _arrow(pen: TextPainter, at: tuple[int, int], push: int) -> None:

@@ -1,173 +1,262 @@
-"""What the page asks for → a step of corrections."""
+"""Turn a command from the page into a step of corrections."""
 
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
+from idps.analysis import too_many
 from idps.base import folded, printable
 from idps.core import Evidence, Status
 from idps.corrections import Action, Change, Edit, Namesake, Shape, Step, home_of
 from idps.errors import UsageError
-from idps.inputs import View, take_view
+from idps.inputs import View
 from idps.reports import plural
-from idps.review.outlines import vessel_at, vessel_numbers
+from idps.review.outlines import pixel_at, vessel_numbers
 from idps.review.proposals import proposed_lesions, unused_ids
 from idps.review.session import ReviewSession, Slot, Snapshot
+from idps.runs import Entry
 
-Order = Mapping[str, Any]
+Command = Mapping[str, Any]
 
 _LONGEST_ID = 120
-_SMALLEST_LESION = 0.01  # of the field; less is a slip of the hand, and would drop the evidence
-_SWITCHED = {
-    "left_out": ("leaving out", "putting back"),
-    "taken_in": ("taking in", "turning away"),
-    "checked": ("confirming", "no longer confirming"),
-    "flatness": ("the surface of",) * 2,
-    "background_color": ("the background of",) * 2,
-    "um_per_px": ("the scale of",) * 2,
+_SMALLEST_LESION = 0.01  # of the field; a smaller outline is a mistake, and would drop the evidence
+_SAME_AVA = 0.15  # the overlap, as a share of the smaller area
+# The description of a step that sets a switch, and of one that clears it.
+_SWITCH_STEPS = {
+    "left_out": ("leaving out {frames}", "putting back {frames}"),
+    "taken_in": ("taking in {frames}", "rejecting {frames}"),
+    "checked": ("confirming {frames}", "withdrawing the confirmation of {frames}"),
+    "flatness": ("setting the surface of {frames}",) * 2,
+    "background_color": ("setting the background of {frames}",) * 2,
+    "um_per_px": ("setting the scale of {frames}",) * 2,
 }
 
 
-def step_for(order: Order, session: ReviewSession) -> Step:
-    """The step that carries out an order.
+def step_for(command: Command, session: ReviewSession, *, author: str | None) -> Step | None:
+    """Return the step that executes a command, or None if that is done already.
 
     Raises:
-        UsageError: It must not be done, with the reason for the user.
+        UsageError: The command is refused, with the reason for the user.
         ValueError, KeyError, TypeError: It is malformed.
     """
-    return _ORDERS[order["do"]](order, session)
+    step = _COMMANDS[command["do"]](command, session)
+    return replace(step, author=author) if step and step.changes else None
 
 
-def _draw(order: Order, session: ReviewSession) -> Step:
-    (slot,), edit = _slots([order["frame"]], session), Edit.from_dict(order["edit"])
+def _draw(command: Command, session: ReviewSession) -> Step:
+    slot, edit = session.slot(command["frame"]), Edit.from_dict(command["edit"])
     (evidence, view), correction = _measured(slot, session), session.now.correction(slot)
-    window, covered = edit.shape.cover(view)
-    if not (covered := covered & view.inside[window]).any():
-        raise UsageError("That lies outside the picture, or covers nothing.")
+    if not (covered := _pixels(edit.shape, view) & view.inside).any():
+        raise UsageError("That lies outside the image, or covers nothing.")
+    on_vessel = vessel_numbers(evidence)[covered].any()
     replaced = []
     if edit.action == Action.OUTLINE:
-        if order.get("adds"):
-            return _adding(edit, slot, session)
-        if covered.sum() < _SMALLEST_LESION * view.inside.sum():
-            raise UsageError("That outline is too small for a lesion. Draw round all of it.")
-        replaced = [n for n, old in enumerate(correction.edits) if old.action == Action.OUTLINE]
-    elif not correction.lesion(view)[window][covered].any():
+        if not command.get("adds"):
+            if covered.sum() < _SMALLEST_LESION * view.inside.sum():
+                raise UsageError("That outline is too small for a lesion. Draw round all of it.")
+            replaced = [n for n, old in enumerate(correction.edits) if old.action == edit.action]
+    elif not correction.lesion(view)[covered].any():
         raise UsageError("That lies outside the lesion’s outline, where nothing is measured.")
-    elif edit.action == Action.RETYPE and not vessel_numbers(evidence)[window][covered].any():
+    elif edit.action == Action.RETYPE and not on_vessel:
         raise UsageError("No vessel was found there. Paint it instead.")
-    return _adding(edit, slot, session, replaced)
+    elif edit.action == Action.ERASE and not on_vessel:
+        raise UsageError("There is no vessel to erase there.")
+    elif edit.action == Action.ADD_AVA:
+        edit, replaced = _among_drawn_avas(edit, correction.edits, view)
+    return Step(edit.describe(), (_change(slot, session, [edit], replaced),))
 
 
-def _pick(order: Order, session: ReviewSession) -> Step:
+def _among_drawn_avas(new: Edit, edits: Sequence[Edit], view: View) -> tuple[Edit, list[int]]:
+    """Areas that touch would fuse. Replace those that it overlaps, and keep clear of the rest."""
+    own, replaced = _pixels(new.shape, view), []
+    clear = own.copy()
+    for position, old in enumerate(edits):
+        if old.action == Action.ADD_AVA:
+            other = _pixels(old.shape, view)
+            if (own & other).sum() >= _SAME_AVA * min(own.sum(), other.sum()):
+                replaced.append(position)
+            else:
+                clear &= ~_dilated(other, 2)
+    if clear.any() and (clear != own).any():
+        new = replace(new, shape=Shape.around(clear, view))
+    return new, replaced
+
+
+def _pick(command: Command, session: ReviewSession) -> Step | None:
+    """Act on whole vessels or areas: the command's own target, or each of its `targets`."""
+    edits: dict[Slot, list[Edit]] = {}
+    for target in command.get("targets", [command]):
+        slot = session.slot(target["frame"])
+        edit = _edit_of(target, Action(command["action"]), command.get("type"), slot, session)
+        if edit and edit not in session.now.correction(slot).edits[-1:]:
+            edits.setdefault(slot, []).append(edit)
+    if not edits:
+        return None
+    # Copies of a file share their correction.
+    changes = {_key(slot): _change(slot, session, added) for slot, added in edits.items()}
+    return Step(next(iter(edits.values()))[0].describe(), tuple(changes.values()))
+
+
+def _edit_of(
+    target: Command, action: Action, jes_type: str | None, slot: Slot, session: ReviewSession
+) -> Edit | None:
     """A vessel is stored as the shape that it covers, which means the same under any model."""
-    (slot,), action = _slots([order["frame"]], session), Action(order["action"])
     evidence, view = _measured(slot, session)
-    if "ava" in order:
-        return _adding(Edit(action, Shape((order["ava"],))), slot, session)
+    if "ava" in target:
+        return Edit(action, Shape((target["ava"],)))
     numbers = vessel_numbers(evidence)
-    if not (number := vessel_at(evidence, numbers, *order["vessel"])):
-        raise UsageError("There is no vessel there any more.")
-    # Vessels are at least a pixel apart, so this margin never takes in another.
-    pixels = cv2.dilate((numbers == number).view(np.uint8), None).view(np.bool_)
-    return _adding(
-        Edit(action, Shape.around(pixels, view), order.get("type"), whole=True), slot, session
-    )
+    pixel = pixel_at(evidence, *(target.get("stretch") or target["vessel"]))
+    if pixel is None:
+        raise ValueError("the point lies outside the image")
+    if not numbers[pixel]:
+        return None  # An earlier command has removed it.
+    chosen = vessel = numbers == numbers[pixel]
+    if "stretch" in target:
+        same_type = (evidence.labels == evidence.labels[pixel]).view(np.uint8)
+        stretches = cv2.connectedComponents(same_type)[1]
+        chosen = stretches == stretches[pixel]
+    # Vessels are at least a pixel apart, so this margin never includes another.
+    shape = Shape.around(_dilated(chosen, 1) & (chosen | ~vessel), view)
+    return Edit(action, shape, jes_type, whole=bool((chosen == vessel).all()))
 
 
 def _measured(slot: Slot, session: ReviewSession) -> tuple[Evidence, View]:
     if not (evidence := session.now.results[slot].evidence):
         raise UsageError("This frame is not measured. Take it in, or put it back, first.")
-    return evidence, take_view(
-        session.picture(slot), evidence.field, size=max(evidence.labels.shape)
-    )
+    return evidence, session.view(slot, evidence)
 
 
-def _adding(edit: Edit, slot: Slot, session: ReviewSession, replaced: Sequence[int] = ()) -> Step:
-    # A confirmation was of the frame as it then was.
+def _pixels(shape: Shape, view: View) -> NDArray[np.bool_]:
+    plane = np.zeros_like(view.inside)
+    window, covered = shape.cover(view)
+    plane[window] = covered
+    return plane
+
+
+def _dilated(plane: NDArray[np.bool_], pixels: int) -> NDArray[np.bool_]:
+    return cv2.dilate(plane.view(np.uint8), None, iterations=pixels).view(np.bool_)
+
+
+def _change(
+    slot: Slot, session: ReviewSession, added: Sequence[Edit], removed: Sequence[int] = ()
+) -> Change:
+    """Editing a frame withdraws its confirmation, which was of the frame as it then was."""
     unchecked = {"checked": False} if session.now.correction(slot).checked else {}
-    return Step(edit.describe(), (Change(_key(slot), tuple(replaced), (edit,), unchecked),))
+    return Change(_key(slot), tuple(removed), tuple(added), unchecked)
 
 
-def _retract(order: Order, session: ReviewSession) -> Step:
-    (slot,) = _slots([order["frame"]], session)
-    correction = session.now.correction(slot)
-    places = {edit.fingerprint: place for place, edit in enumerate(correction.edits)}
-    if order["edit"] not in places:
-        raise UsageError("That correction has been taken back already.")
-    place, unchecked = places[order["edit"]], {"checked": False} if correction.checked else {}
-    words = f"taking back “{correction.edits[place].describe()}”"
-    return Step(words, (Change(_key(slot), (place,), switches=unchecked),))
+def _retract(command: Command, session: ReviewSession) -> Step | None:
+    slot = session.slot(command["frame"])
+    for position, edit in reversed(list(enumerate(session.now.correction(slot).edits))):
+        if edit.fingerprint == command["edit"]:
+            change = _change(slot, session, (), [position])
+            return Step(f"taking back “{edit.describe()}”", (change,))
+    return None
 
 
-def _set(order: Order, session: ReviewSession) -> Step:
-    slots, ((name, value),) = _slots(order["frames"], session), order["values"].items()
-    keys = dict.fromkeys(map(_key, slots))
-    words = f"{_SWITCHED[name][not value]} {plural(len(keys), 'frame')}"
-    switches = {name: value}
+def _set(command: Command, session: ReviewSession) -> Step:
+    now, slots = session.now, _slots(command["frames"], session)
+    ((name, value),) = command["values"].items()
+    what, switches = _SWITCH_STEPS[name][not value], {name: value}
     if name == "left_out" and value:
-        _spare_copies(slots, session.now)
+        _check_copies(slots, now)
     if name == "checked" and value:
-        switches["checked_with"] = session.now.sight
-    return Step(words, tuple(Change(key, switches=switches) for key in keys))
+        switches["checked_with"] = now.sight
+    changes = {}
+    for slot in slots:
+        correction = now.correction(slot)
+        if replace(correction, **switches) != correction:
+            # On a frame that was not used, a confirmation said only that it was seen.
+            seen = correction.checked and now.results[slot].status != Status.SCORED
+            withdrawn = {"checked": False} if seen and name in ("left_out", "taken_in") else {}
+            changes[_key(slot)] = Change(_key(slot), switches=switches | withdrawn)
+    return Step(what.format(frames=plural(len(changes), "frame")), tuple(changes.values()))
 
 
-def _move(order: Order, session: ReviewSession) -> Step:
-    """To a new lesion `name`, to the `lesion` with that id, or else back to their folders'."""
-    slots, now = _slots(order["frames"], session), session.now
+def _move(command: Command, session: ReviewSession) -> Step:
+    """Move to a new lesion `name`, to the `lesion` with that id, or else back to their folders'."""
+    slots, now = _slots(command["frames"], session), session.now
     keys = dict.fromkeys(map(_key, slots))
-    # Copies of a picture are one frame to the corrections, and move together.
-    entries = [slot.entry for slot in now.results if slot.frame.key in keys]
-    lesion, namesake = _new_id(order["name"], session) if "name" in order else "", None
-    if "lesion" in order:
-        group = now.run.groups[order["lesion"]]
-        lesion, entries = group.real_id, entries + [entry for entry, _ in group.rows]
-        namesake = _namesake(lesion, now)
-    _spare_copies(slots, now, order.get("lesion"))
-    if lesion and len({entry.patient for entry in entries} - {None}) > 1:
+    # Copies of a file are one frame to the corrections, and move together.
+    together = [slot for slot in now.results if slot.frame.key in keys]
+    lesion, namesake = _new_id(command["name"], session) if "name" in command else "", None
+    returning: set[str] = set()
+    if "lesion" in command:
+        group = now.run.groups[command["lesion"]]
+        members = now.members[group.id]
+        lesion, namesake = group.real_id, _namesake(group.real_id, now)
+        if arriving := [slot for slot in together if now.group_of(slot) is not group]:
+            returning = _returning(arriving, members, lesion, now)
+        together += members
+    _check_copies(slots, now, command.get("lesion"))
+    if lesion and len({slot.entry.patient for slot in together} - {None}) > 1:
         raise UsageError("These frames are of different patients, so they cannot be one lesion.")
-    if lesion and len({entry.study for entry in entries} - {None}) > 1:
+    if lesion and len({slot.entry.study for slot in together} - {None}) > 1:
         raise UsageError("These frames are of different studies, so they cannot be one lesion.")
-    changes = tuple(Change(key, lesion=lesion, named_after=namesake) for key in keys)
-    return Step(f"regrouping {plural(len(keys), 'frame')}", changes)
+    changes = {key: Change(key, lesion=lesion, named_after=namesake) for key in keys}
+    changes |= {key: Change(key, lesion="") for key in sorted(returning)}
+    return Step(f"regrouping {plural(len(keys), 'frame')}", tuple(changes.values()))
 
 
-def _split_runs(order: Order, session: ReviewSession) -> Step:
+def _returning(
+    arriving: Sequence[Slot], members: Sequence[Slot], lesion: str, now: Snapshot
+) -> set[str]:
+    """The moved frames that a merge leaves in their folder's own lesion, so no longer regrouped.
+
+    The frames of a whole examination stay grouped, since otherwise they get no prediction.
+    """
+
+    def origin(entry: Entry) -> tuple[str | None, ...]:
+        return entry.lesion, entry.listed_as, entry.patient, entry.study
+
+    merged = [*members, *arriving]
+    if too_many([slot.frame for slot in merged]):
+        return set()
+    own = {origin(slot.entry) for slot in members if _is_named_after(lesion, slot.entry)}
+    foreign = {slot.frame.key for slot in merged if origin(slot.entry) not in own}
+    return {_key(slot) for slot in merged if now.moved(slot) and slot.frame.key not in foreign}
+
+
+def _split_runs(command: Command, session: ReviewSession) -> Step:
     """Make the lesions that are proposed for this frame's lesion. The first keeps its id."""
-    group = session.now.group_of(session.slot(order["frame"]))
+    group = session.now.group_of(session.slot(command["frame"]))
     if not (proposed := proposed_lesions(session.now, group)):
         raise UsageError("This lesion’s ME-NBI frames do not come in separate runs.")
     names, changes = unused_ids(session.now, group), list[Change]()
     for lesion in proposed:
         destination = {"name": next(names)} if changes else {"lesion": group.id}
-        changes += _move(
-            {"frames": [slot.id for slot in lesion.slots], **destination}, session
-        ).changes
+        frames = [slot.id for slot in lesion.slots]
+        changes += _move({"frames": frames, **destination}, session).changes
     return Step(f"splitting an examination into {len(proposed)} lesions", tuple(changes))
 
 
+def _is_named_after(lesion: str, entry: Entry) -> bool:
+    """A DICOM folder of several patients gives each a lesion "folder/code"."""
+    return home_of(entry) in (lesion, entry.is_dicom and lesion.rpartition("/")[0])
+
+
 def _namesake(lesion: str, now: Snapshot) -> Namesake | None:
-    """A folder of several patients gives each a lesion "folder/code"."""
     entries = now.run.file_index.entries
     copies = Counter(entry.sha256 for entry in entries)
     own = (
-        Namesake(home_of(entry), entry.sha256)
-        for entry in entries
-        if entry.sha256 and home_of(entry) in (lesion, entry.is_dicom and lesion.rpartition("/")[0])
+        Namesake(home_of(e), e.sha256) for e in entries if e.sha256 and _is_named_after(lesion, e)
     )
     return min(own, key=lambda each: (each.id != lesion, copies[each.file]), default=None)
 
 
-def _spare_copies(slots: Sequence[Slot], now: Snapshot, destination: str | None = None) -> None:
-    """A lesion out of sight must not lose a frame, which may be the one that shows invasion."""
+def _check_copies(slots: Sequence[Slot], now: Snapshot, destination: str | None = None) -> None:
+    """A lesion that is not shown must not lose a frame, which may be the one with invasion."""
     keys = {slot.frame.key for slot in slots}
-    in_hand = {destination, *(now.group_of(slot).id for slot in slots)}
+    shown = {destination, *(now.group_of(slot).id for slot in slots)}
     for slot, frame in now.results.items():
         used = frame.key in keys and frame.status == Status.SCORED
-        if used and (other := now.group_of(slot).id) not in in_hand:
+        if used and (other := now.group_of(slot).id) not in shown:
             raise UsageError(
                 f"{printable(other)} holds a copy of the same file, and would lose it too. Merge "
                 "the two lesions first, or remove one copy and score again."
@@ -192,13 +281,13 @@ def _slots(ids: Sequence[str], session: ReviewSession) -> list[Slot]:
 def _key(slot: Slot) -> str:
     if slot.frame.key is None:
         raise UsageError(
-            "One of these files could not be opened, so nothing can be noted about it. Mend or "
-            "remove it, and score again."
+            "One of these files could not be opened, so it cannot be corrected. Repair or remove "
+            "it, and score again."
         )
     return slot.frame.key
 
 
-_ORDERS: dict[str, Callable[[Order, ReviewSession], Step]] = {
+_COMMANDS: dict[str, Callable[[Command, ReviewSession], Step | None]] = {
     "draw": _draw,
     "pick": _pick,
     "retract": _retract,

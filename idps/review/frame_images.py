@@ -15,12 +15,12 @@ _GREY = (32, 37, 44)
 
 
 def field_box(rgb: NDArray[np.uint8]) -> tuple[int, int, int, int]:
-    """Where the field of view lies. A blank picture is shown whole."""
+    """Where the field of view lies. A blank image is shown whole."""
     field = find_field(rgb)
     return field.box if field else (0, 0, rgb.shape[1], rgb.shape[0])
 
 
-def picture_jpeg(rgb: NDArray[np.uint8]) -> bytes:
+def field_jpeg(rgb: NDArray[np.uint8]) -> bytes:
     """At full size, and with full colour resolution, since a capillary is a few pixels wide."""
     full_colour = (cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
     return _jpeg(_cropped(rgb), 97, *full_colour)
@@ -36,10 +36,10 @@ def thumbnail_jpeg(frame: FrameResult) -> bytes | None:
     return None
 
 
-def no_picture_jpeg() -> bytes:
+def placeholder_jpeg() -> bytes:
     plain = np.full((210, 240, 3), _GREY, np.uint8)
     cv2.putText(
-        plain, "No picture", (38, 114), cv2.FONT_HERSHEY_SIMPLEX, 1, (210,) * 3, 2, cv2.LINE_AA
+        plain, "No image", (46, 114), cv2.FONT_HERSHEY_SIMPLEX, 1, (210,) * 3, 2, cv2.LINE_AA
     )
     return _jpeg(plain, 85)
 

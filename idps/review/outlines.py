@@ -28,14 +28,16 @@ def scene(evidence: Evidence) -> dict[str, Any]:
         for row in zip(*(c.tolist() for c in table.values()), strict=True)
     ]
     row_of = np.full(numbers.max() + 1, -1)
-    row_of[[vessel_at(evidence, numbers, row["x"], row["y"]) for row in rows]] = range(len(rows))
-    row_of[0], step = -1, _scale(evidence) / _FINER
+    for position, row in enumerate(rows):
+        if pixel := pixel_at(evidence, row["x"], row["y"]):
+            row_of[numbers[pixel]] = position
+    row_of[0], transform = -1, evidence.transform
     return {
-        "origin": [corner - 0.5 for corner in evidence.field.box[:2]],
-        "step": step,
+        "origin": transform.points_to_source((-0.5, -0.5)).tolist(),
+        "step": transform.scale / _FINER,
         "rims": list(_rims(evidence, row_of[_spread(numbers)])),
         "vessels": [_vessel(row, evidence) for row in rows],
-        "avas": [_ava(area, evidence) for area in evidence.avas],
+        "avas": [{"outline": a.outline, "facts": ava_facts(a, evidence)} for a in evidence.avas],
     }
 
 
@@ -45,12 +47,11 @@ def vessel_numbers(evidence: Evidence) -> NDArray[np.int32]:
     return cv2.connectedComponents(is_vessel.view(np.uint8))[1]
 
 
-def vessel_at(evidence: Evidence, numbers: NDArray[np.int32], x: float, y: float) -> int:
-    """The number of the vessel at a point of the source, or 0."""
-    (left, top), scale = evidence.field.box[:2], _scale(evidence)
-    row, column = math.floor((y + 0.5 - top) / scale), math.floor((x + 0.5 - left) / scale)
-    inside = 0 <= row < numbers.shape[0] and 0 <= column < numbers.shape[1]
-    return int(numbers[row, column]) if inside else 0
+def pixel_at(evidence: Evidence, x: float, y: float) -> tuple[int, int] | None:
+    """The view's row and column at a point of the source, or None outside it."""
+    column, row = np.floor(evidence.transform.points_to_view((x, y)) + 0.5)
+    height, width = evidence.labels.shape
+    return (int(row), int(column)) if 0 <= row < height and 0 <= column < width else None
 
 
 def _spread(numbers: NDArray[np.int32]) -> NDArray[np.int32]:
@@ -77,7 +78,7 @@ def _rims(evidence: Evidence, rows: NDArray[np.int64]) -> Iterator[tuple[str, in
 
 def _within_rim(evidence: Evidence, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     """The black corners and the field's very edge are never assessed, which needs no marking."""
-    corners = (np.array(evidence.field.outline) - evidence.field.box[:2]) / _scale(evidence)
+    corners = evidence.transform.edges_to_view(evidence.field.outline)
     corners = np.rint(_FINER * corners).astype(np.int32)
     inside = cv2.fillConvexPoly(np.zeros(shape, np.uint8), corners, 1)
     return cv2.polylines(inside, [corners], True, 0, round(2 * _RIM * max(shape)))
@@ -90,29 +91,25 @@ def _vessel(row: dict[str, Any], evidence: Evidence) -> dict[str, Any]:
         "at": [round(row[axis], 2) for axis in "xy"],
         "box": [round(row[side]) for side in ("left", "top", "right", "bottom")],
         "facts": [
-            ("Diameter", _length(row["diameter_px"], evidence)),
-            ("Length", _length(row["length_px"], evidence, cut=row["cut"])),
+            ("Diameter", length_text(row["diameter_px"], evidence)),
+            ("Length", length_text(row["length_px"], evidence, cut=row["cut"])),
             ("Arc over chord", "–" if math.isnan(winding) else f"{winding:.2f}"),
             ("Closed loops", str(row["loops"])),
         ],
     }
 
 
-def _ava(area: Ava, evidence: Evidence) -> dict[str, Any]:
+def ava_facts(area: Ava, evidence: Evidence) -> list[tuple[str, str]]:
     facts = [
-        ("Major axis", _length(area.major_axis, evidence, cut=area.cut)),
+        ("Major axis", length_text(area.major_axis, evidence, cut=area.cut)),
         ("Ringed by", Label(area.ring_type).name if area.ring_type else "no type B vessel"),
     ]
     if size := evidence.ava_class(area):
-        facts.append(("Class", f"{'at least ' * (area.cut and size != 'large')}AVA-{size}"))
-    return {"outline": area.outline, "facts": facts}
+        at_least = area.cut and size != "large"
+        facts.append(("Class", f"at least AVA-{size}" if at_least else f"AVA-{size}"))
+    return facts
 
 
-def _length(pixels: float, evidence: Evidence, *, cut: bool = False) -> str:
+def length_text(pixels: float, evidence: Evidence, *, cut: bool = False) -> str:
     size = physical(pixels * evidence.um_per_px) if evidence.um_per_px else f"{figures(pixels)} px"
     return f"at least {size}" if cut else size
-
-
-def _scale(evidence: Evidence) -> float:
-    left, top, right, bottom = evidence.field.box
-    return max(right - left, bottom - top) / max(evidence.labels.shape)

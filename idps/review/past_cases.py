@@ -1,4 +1,4 @@
-"""The lesions that a site's model was fitted on, as the page shows those like the one in hand."""
+"""Find similar lesions among those that a site's model was fitted on."""
 
 import base64
 import os
@@ -35,14 +35,14 @@ class PastCases:
     def knows(self, run: Run) -> bool:
         return bool(self._sources(run))
 
-    def like(self, lesion: LesionResult, run: Run) -> list[dict[str, Any]]:
+    def similar_to(self, lesion: LesionResult, run: Run) -> list[dict[str, Any]]:
         """The nearest lesions of other patients, with their pathology."""
         sources = self._sources(run)
         ids = [entry.subject.get("patient") for entry in run.sources(lesion)]
         found = similar_lesions(lesion, run.model, [each.out for each in sources], patient_ids=ids)
         views = []
         for near in found:
-            # A lesion may since have been renamed, or its pictures moved.
+            # A lesion may since have been renamed, or its images moved.
             rows = next(
                 (s.groups[near.lesion].rows for s in sources if near.lesion in s.groups), ()
             )

@@ -36,7 +36,7 @@ def split_at_gaps(frames: Sequence[FrameResult]) -> list[range]:
 
 
 def proposed_lesions(now: Snapshot, group: Group) -> list[ProposedLesion]:
-    """Two or more, or none. A person's or a manifest's grouping is never questioned."""
+    """Two or more, or none. A person's or a manifest's grouping is left as it is."""
     slots = now.members[group.id]
     frames = [now.results[slot] for slot in slots]
     parts = split_at_gaps(frames)

@@ -1,4 +1,4 @@
-"""Bringing tables, masks and reports up to date while the user goes on correcting."""
+"""Update reports, masks and tables while the user continues to correct."""
 
 import os
 import threading
@@ -13,12 +13,14 @@ from idps.errors import IdpsError, OutputError
 QUIET_S = 5.0
 
 _RETRY_S = 20.0
+_TABLES_WAIT = 3  # times as long
 
 
 class Refresher:
-    """Refreshes a run once no change has come for `QUIET_S`, and at the end of a `with` block.
+    """Refreshes a run after a pause in the changes, and at the end of a `with` block.
 
-    The work is done by a process of low priority: a thread would hold edits up through the GIL.
+    Reports and masks follow after `QUIET_S`. The tables, whose cost grows with the run, wait
+    longer. The work is done by a process of low priority, since a thread would delay edits.
 
     Args:
         out: The run's folder.
@@ -32,9 +34,10 @@ class Refresher:
         self.problem: str | None = None
         self._out, self._edited = out, False
         self._changes, self._refreshed = int(behind), 0
+        self._reported = 0  # the changes that reports and masks hold
         self._signal, self._closing = threading.Condition(), False
-        self._worker = Processes(1, _give_way, answer=lambda _: None)
-        self._thread = threading.Thread(target=self._keep_up, daemon=True)
+        self._worker = Processes(1, _lower_priority, answer=lambda _: None)
+        self._thread = threading.Thread(target=self._run, daemon=True)
 
     @property
     def behind(self) -> bool:
@@ -65,28 +68,32 @@ class Refresher:
                     "The next idps review or idps score of this folder brings them up to date."
                 ) from error
 
-    def _keep_up(self) -> None:
-        while changes := self._wait_for_quiet():
+    def _run(self) -> None:
+        while changes := self._wait_for_pause():
             try:
-                self._worker(_refresh, self._out)
-                self._refreshed, self.problem = changes, None
+                tables = changes == self._reported
+                self._worker(_refresh, self._out, tables)
+                self._reported, self.problem = changes, None
+                if tables:
+                    self._refreshed = changes
             except (IdpsError, OSError) as error:
                 self.problem = str(error)
 
-    def _wait_for_quiet(self) -> int:
+    def _wait_for_pause(self) -> int:
         """The number of changes so far, or 0 when the review is ending."""
         with self._signal:
             while not self._closing:
-                spell = _RETRY_S if self.problem else QUIET_S
-                if not self._signal.wait(spell if self.behind else None):
+                pause = QUIET_S * (_TABLES_WAIT if self._changes == self._reported else 1)
+                pause = _RETRY_S if self.problem else pause
+                if not self._signal.wait(pause if self.behind else None):
                     return self._changes
             return 0
 
 
-def _give_way(_: Ask) -> None:
+def _lower_priority(_: Ask) -> None:
     with suppress(AttributeError, OSError):  # Windows has no `nice`.
         os.nice(10)
 
 
-def _refresh(_: None, out: Path) -> None:
-    refresh(out)
+def _refresh(_: None, out: Path, tables: bool) -> None:
+    refresh(out, tables=tables)

@@ -1,155 +1,164 @@
-"""The page's requests. A frame is asked for by its key, and nothing by a path."""
+"""The review page's requests. A frame is asked for by its key, and nothing by a path."""
 
 import json
 import threading
-from functools import lru_cache
-from http import HTTPStatus
+from collections.abc import Callable
+from functools import lru_cache, partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from idps.base import Request, Response
-from idps.corrections import StaleError
+from flask import Response, abort, request
+
+from idps.base import web_app
+from idps.corrections import StaleError, Step
 from idps.errors import IdpsError, UsageError
 from idps.reports import plural
-from idps.review.commands import Order, step_for
-from idps.review.frame_images import no_picture_jpeg, picture_jpeg, thumbnail_jpeg
-from idps.review.frame_views import frame_view
-from idps.review.lesion_views import lesion_view, opening_frame, run_view, sheet_view, worklist
+from idps.review import views
+from idps.review.commands import Command, step_for
+from idps.review.findings import Findings
+from idps.review.frame_images import field_jpeg, placeholder_jpeg, thumbnail_jpeg
 from idps.review.outlines import scene
 from idps.review.past_cases import PastCases
 from idps.review.refresher import Refresher
 from idps.review.session import ReviewSession, Slot
+from idps.review.undo import TabHistory
 
-_STATIC = Path(__file__).with_name("static")
-_KINDS = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _THUMBNAILS_KEPT = 2000
 _STALE = (
-    "The run was changed in another window, and this one now shows that. Make your change again."
+    "This lesion was changed in another window, and this one now shows that. Make your change "
+    "again."
 )
 
 
 class Routes:
-    """Answers requests from any number of threads. Pictures never wait for an edit."""
+    """Answers requests from any number of threads. Images never wait for an edit.
+
+    Attributes:
+        app: The application to serve.
+    """
 
     def __init__(self, session: ReviewSession, refresher: Refresher, past: PastCases) -> None:
         self._session, self._refresher, self._past = session, refresher, past
-        self._lock, self._serial, self._closed = threading.Lock(), count(), False
-        self._thumbnail = lru_cache(_THUMBNAILS_KEPT)(lambda slot: thumbnail_jpeg(slot.frame))
-        self._files = {
-            f"/{file.name}": Response(file.read_bytes(), f"{_KINDS[file.suffix]}; charset=utf-8")
-            for file in _STATIC.iterdir()
-            if file.suffix in _KINDS
-        }
-        self._files["/"] = self._files["/index.html"]
+        self._tabs, self._findings = TabHistory(session), Findings(session)
+        self._lock, self._serial = threading.Lock(), count()
+        self._thumbnails = lru_cache(_THUMBNAILS_KEPT)(lambda slot: thumbnail_jpeg(slot.frame))
+        self.app = app = web_app(Path(__file__).with_name("static"))
+        app.get("/", defaults={"filename": "index.html"}, endpoint="page")(app.send_static_file)
+        app.get("/picture/<frame>")(self._image)
+        app.get("/thumbnail/<frame>")(self._thumbnail)
+        for method, name, view in (
+            ("GET", "status", self._status),
+            ("GET", "view", self._open),
+            ("GET", "uncorrected", self._uncorrected),
+            ("GET", "similar", self._similar),
+            ("POST", "change", self._change),
+            ("POST", "close", lambda: self._tabs.close(_tab())),
+        ):
+            app.add_url_rule(f"/api/{name}", name, partial(self._api, view), methods=[method])
+        app.register_error_handler(StaleError, lambda _: ({"error": _STALE}, 409))
+        app.register_error_handler(IdpsError, lambda error: ({"error": str(error)}, 422))
 
-    def __call__(self, request: Request) -> Response:
-        kind, _, name = request.path[1:].partition("/")
-        try:
-            if kind == "api":
-                with self._lock:
-                    return self._api(name, request)
-            if request.method == "GET" and (slot := self._session.slots.get(name)):
-                if kind == "picture":
-                    return Response(picture_jpeg(self._session.picture(slot)), "image/jpeg")
-                if kind == "thumbnail":
-                    return Response(self._thumbnail(slot) or no_picture_jpeg(), "image/jpeg")
-        except StaleError:
-            return _json({"error": _STALE}, HTTPStatus.CONFLICT)
-        except IdpsError as error:
-            return _json({"error": str(error)}, HTTPStatus.UNPROCESSABLE_ENTITY)
-        found = request.method == "GET" and self._files.get(request.path)
-        return found or Response.refusal(HTTPStatus.NOT_FOUND)
+    def _image(self, frame: str) -> Response:
+        slot = self._session.slots.get(frame) or abort(404)
+        return Response(field_jpeg(self._session.image(slot)), mimetype="image/jpeg")
 
-    def close(self) -> None:
-        """Wait for the change in hand, and take no more, so that the last refresh has them all."""
+    def _thumbnail(self, frame: str) -> Response:
+        slot = self._session.slots.get(frame) or abort(404)
+        return Response(self._thumbnails(slot) or placeholder_jpeg(), mimetype="image/jpeg")
+
+    def _api(self, view: Callable[[], object]) -> Response:
         with self._lock:
-            self._closed = True
+            self._session.reload()
+            self._tabs.open(_tab())
+            answer = view()
+        return Response(json.dumps(answer, separators=(",", ":")), mimetype="application/json")
 
-    def _api(self, name: str, request: Request) -> Response:
-        if self._closed:
-            return Response.refusal(HTTPStatus.SERVICE_UNAVAILABLE)
-        session, query = self._session, request.query
-        session.catch_up()
-        match request.method, name:
-            case "GET", "status":
-                return _json(self._status())
-            case "GET", "view":
-                slot = session.slots.get(query.get("frame", "")) or opening_frame(
-                    session, worklist(session)[0]
-                )
-                return _json(self._view(slot, query.get("screen"), run=bool(query.get("run"))))
-            case "GET", "uncorrected":
-                evidence = session.slot(query.get("frame", "")).frame.evidence
-                return _json(evidence and scene(evidence))
-            case "GET", "similar":
-                lesion = session.lesion(session.now.group_of(session.slot(query.get("frame", ""))))
-                return _json(self._past.like(lesion, session.now.run))
-            case "POST", "change":
-                return _json(self._change(request.body))
-        return Response.refusal(HTTPStatus.NOT_FOUND)
+    def _open(self) -> dict[str, Any]:
+        query = request.args
+        slot = self._session.slots.get(query.get("frame", "")) or views.first_frame(self._session)
+        return self._view(slot, query.get("screen"), with_run=bool(query.get("run")))
 
-    def _change(self, body: bytes) -> dict[str, Any]:
+    def _uncorrected(self) -> dict[str, Any] | None:
+        evidence = self._session.slot(request.args["frame"]).frame.evidence
+        return scene(evidence) if evidence else None
+
+    def _similar(self) -> list[dict[str, Any]]:
+        session = self._session
+        lesion = session.lesion(session.now.group_of(session.slot(request.args["frame"])))
+        return self._past.similar_to(lesion, session.now.run)
+
+    def _change(self) -> dict[str, Any]:
         session, before = self._session, self._session.now
         try:
-            order = json.loads(body)
-            if order["revision"] != before.revision:
-                raise StaleError
-            shown, screen = session.slot(order["showing"]["frame"]), order["showing"]["screen"]
-            keys, notice = self._carry_out(order)
+            command = json.loads(request.get_data())
+            shown, screen = session.slot(command["showing"]["frame"]), command["showing"]["screen"]
+            behind = command["revision"] != before.revision
+            step, notice = self._execute(command, behind=behind)
         except IdpsError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
-            raise UsageError(f"idps cannot make sense of that change: {error}.") from error
-        if session.now is not before:
+            raise UsageError(f"That change is not valid: {error}.") from error
+        if step:
             self._refresher.note_change()
-        changed = [slot for slot in session.slots.values() if slot.frame.key in keys]
+        changed = [s for s in session.slots.values() if s.frame.key in step.frames] if step else []
         if notice and changed and shown not in changed:
-            shown = changed[0]  # What is undone out of sight would go unnoticed.
+            shown = changed[0]  # An undo that is not shown would not be noticed.
         others = any(before.group_of(slot) is not before.group_of(shown) for slot in changed)
         regrouped = before.run.corrections.lesions != session.now.run.corrections.lesions
-        return self._view(shown, screen, run=others or regrouped) | {"notice": notice}
+        view = self._view(shown, screen, with_run=behind or others or regrouped)
+        return view | {"notice": notice}
 
-    def _carry_out(self, order: Order) -> tuple[set[str], str | None]:
-        """The keys of the frames that it changed, and what to say of an undo or a redo."""
-        session, history, notice = self._session, self._session.now.history, None
-        if order["do"] in ("undo", "redo"):
-            after = history.undo() if order["do"] == "undo" else history.redo()
-            if after is history:
-                return set(), f"There is nothing to {order['do']}."
-            session.move_to(after)
-            step = history.steps[min(history.done, after.done)]
-            notice = f"{order['do'].capitalize()}ne: {step.what}."
-        else:
-            session.take(step := step_for(order, session))
-        return {change.frame for change in step.changes}, notice
+    def _execute(self, command: Command, *, behind: bool) -> tuple[Step | None, str | None]:
+        """Return the step that was saved, undone or redone, if any, and a notice for the user."""
+        if command["do"] == "undo":
+            step = self._tabs.undo(_tab())
+            return step, f"Undone: {step.what}." if step else "There is nothing to undo."
+        if command["do"] == "redo":
+            step = self._tabs.redo(_tab())
+            return step, f"Redone: {step.what}." if step else "There is nothing to redo."
+        if behind:
+            self._check_versions(command)
+        if step := step_for(command, self._session, author=_tab()):
+            self._session.save(step)
+        return step, None
 
-    def _view(self, slot: Slot, screen: str | None, *, run: bool) -> dict[str, Any]:
+    def _check_versions(self, command: Command) -> None:
+        """Refuse a command for a lesion that has changed since the page last showed it."""
+        session = self._session
+        ids = command.get("frames") or [each["frame"] for each in command.get("targets", [command])]
+        for lesion in {session.now.group_of(session.slot(id_)).id for id_ in ids}:
+            if views.version(session.now, lesion) not in command.get("versions", ()):
+                raise StaleError
+
+    def _view(self, slot: Slot, screen: str | None, *, with_run: bool) -> dict[str, Any]:
         session, group = self._session, self._session.now.group_of(slot)
+        has_past = with_run and self._past.knows(session.now.run)
         return {
-            "run": run_view(session) | {"past": self._past.knows(session.now.run)} if run else None,
+            "run": views.run_view(session) | {"past": has_past} if with_run else None,
             "status": self._status(),
-            "lesion": lesion_view(session, group),
-            "frame": frame_view(session, slot),
-            "groups": sheet_view(session, group) if screen == "sheet" else None,
+            "lesion": views.lesion_view(session, group),
+            "frame": views.frame_view(session, slot),
+            "groups": views.sheet_view(session, group) if screen == "sheet" else None,
+            "findings": self._findings.view(group) if screen == "findings" else None,
         }
 
     def _status(self) -> dict[str, Any]:
         now = self._session.now
-        steps, done = now.history.steps, now.history.done
-        unmatched = f"This run no longer holds {plural(now.unmatched, 'corrected frame')}."
+        undo, redo = self._tabs.next_steps(_tab())
+        frames = plural(now.unmatched, "corrected frame")
+        unmatched = f"This run no longer holds {frames}. The corrections are kept."
         return {
             "serial": next(self._serial),
             "revision": now.revision,
-            "undo": steps[done - 1].what if done else None,
-            "redo": steps[done].what if done < len(steps) else None,
-            "unmatched": f"{unmatched} The corrections are kept." if now.unmatched else None,
+            "undo": undo and undo.what,
+            "redo": redo and redo.what,
+            "unmatched": unmatched if now.unmatched else None,
             "behind": self._refresher.behind,
             "problem": self._refresher.problem,
         }
 
 
-def _json(value: object, status: int = HTTPStatus.OK) -> Response:
-    return Response(
-        json.dumps(value, separators=(",", ":")).encode(), "application/json", int(status)
-    )
+def _tab() -> str | None:
+    """The id of the browser tab that sent the request."""
+    return request.args.get("tab")

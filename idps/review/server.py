@@ -1,4 +1,4 @@
-"""Starting and ending a review."""
+"""Start and end a review."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ class Review:
     Attributes:
         url: Its address, with the token. Whoever has it, on this machine, can see and edit the run.
         unmatched: How many corrected frames the run no longer holds. Their corrections are kept.
-        open_browser: Shows the page, and says whether there was a browser to start.
+        open_browser: Opens the page, and returns whether there was a browser to start.
     """
 
     url: str
@@ -38,8 +38,8 @@ def serve(
 ) -> Iterator[Review]:
     """Serve the review page of a run on 127.0.0.1, for the length of a `with` block.
 
-    Each correction is saved as it is made. Tables and reports follow after a quiet spell, and
-    when the block ends, however it does.
+    Each correction is saved as it is made. Tables and reports follow after a pause, and when the
+    block ends in any way.
 
     Args:
         out: The folder that `score` wrote.
@@ -47,8 +47,8 @@ def serve(
         past: The run that the model was fitted on, to show its most similar lesions.
 
     Raises:
-        UsageError: The folder holds no run or a gastric one, the port is taken, or `past` is not
-            the model's.
+        UsageError: The folder holds no run, or one without vessels; the port is taken; or the
+            model was not fitted on `past`.
         OutputError: The corrections are damaged or from a newer release; or, at the end, the
             tables cannot be written.
     """
@@ -57,10 +57,8 @@ def serve(
     trace(line := np.eye(9, dtype=bool))
     mucosa_colours(np.full((9, 9, 3), 99, np.uint8), ~line)
     earlier = PastCases(session.now.run, past)
-    with Refresher(session.now.run.out, behind=session.now.history.revision > 0) as refresher:
-        routes = Routes(session, refresher, earlier)
-        try:
-            with LocalServer(routes, port=port) as server:
-                yield Review(server.url, session.now.unmatched, server.open_browser)
-        finally:
-            routes.close()
+    with (
+        Refresher(session.now.run.out, behind=session.now.history.revision > 0) as refresher,
+        LocalServer(Routes(session, refresher, earlier).app, port=port) as server,
+    ):
+        yield Review(server.url, session.now.unmatched, server.open_browser)

@@ -1,4 +1,4 @@
-"""A run under review, kept in step with its corrections."""
+"""A run under review, with its latest corrections applied."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -10,16 +10,28 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.analysis import affects, failed_frame, rescaled
+from idps.analysis import affects
 from idps.base import FILE_INDEX
-from idps.core import GASTRIC, Evidence, FrameResult, LesionResult
+from idps.core import Evidence, FrameResult, LesionResult
 from idps.corrections import Correction, Corrections, History, Step, sight
 from idps.errors import InputError, UsageError
+from idps.inputs import Field, View, take_view
 from idps.reports import DecidingFrame, deciding_frame
-from idps.runs import Aliases, Entry, FileIndex, Group, Run, group_rows, load_run
+from idps.review.frame_images import field_box
+from idps.runs import (
+    Aliases,
+    Entry,
+    FileIndex,
+    Group,
+    Run,
+    apply_correction,
+    failed_correction,
+    group_rows,
+    load_run,
+)
 
-_PICTURES_KEPT, _RESULTS_KEPT = 6, 24
-_Judged = tuple[str, LesionResult, DecidingFrame | None]
+_IMAGES_KEPT, _RESULTS_KEPT = 6, 24
+_Prediction = tuple[str, LesionResult, DecidingFrame | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +41,7 @@ class Slot:
     Attributes:
         id: The frame's key. Copies, and files that could not be opened, are told apart by a number.
         entry: Its file.
-        frame: What the model said.
+        frame: The model's own result.
     """
 
     id: str
@@ -87,11 +99,13 @@ class ReviewSession:
     """Holds the latest `Snapshot`, as `now`. Only one thread at a time may change it."""
 
     now: Snapshot
-    _written: int | None
+    _modified: int | None
 
     def __init__(self, run: Run) -> None:
-        self.picture = lru_cache(_PICTURES_KEPT)(_picture)
-        self._correct = lru_cache(_RESULTS_KEPT)(self._correct_afresh)
+        self.image = lru_cache(_IMAGES_KEPT)(_load_image)
+        self.field_box = lru_cache(_IMAGES_KEPT)(lambda slot: field_box(self.image(slot)))
+        self._view = lru_cache(_IMAGES_KEPT)(self._take_view)
+        self._correct = lru_cache(_RESULTS_KEPT)(self._apply)
         self._open(run, loaded=0)
 
     def slot(self, id_: str) -> Slot:
@@ -99,46 +113,53 @@ class ReviewSession:
             raise UsageError("That frame is not in this run.")
         return self.slots[id_]
 
+    def view(self, slot: Slot, evidence: Evidence) -> View:
+        """Return the view in which this evidence of the frame was found."""
+        return self._view(slot, evidence.field, max(evidence.labels.shape))
+
     def lesion(self, group: Group) -> LesionResult:
-        return self._judge(group)[1]
+        return self._predict(group)[1]
 
     def deciding(self, group: Group) -> DecidingFrame | None:
-        return self._judge(group)[2]
+        return self._predict(group)[2]
 
-    def _judge(self, group: Group) -> _Judged:
+    def _take_view(self, slot: Slot, field: Field, size: int) -> View:
+        return take_view(self.image(slot), field, size=size)
+
+    def _predict(self, group: Group) -> _Prediction:
         run = self.now.run
         stamp = run.stamp(group.id)
-        if self._judged.get(group.id, (None,))[0] != stamp:
-            lesion = replace(run, groups={group.id: group}).lesions[0]
-            self._judged[group.id] = stamp, lesion, deciding_frame(lesion)
-        return self._judged[group.id]
+        if self._predictions.get(group.id, (None,))[0] != stamp:
+            lesion = run.predict(group)
+            self._predictions[group.id] = stamp, lesion, deciding_frame(lesion)
+        return self._predictions[group.id]
 
-    def catch_up(self) -> None:
-        """Take in what another review, or `score`, has done to the folder."""
+    def reload(self) -> None:
+        """Load what another review, or `score`, has changed in the folder."""
         run = self.now.run
-        if (written := _written(run)) != self._written:
+        if (modified := _modified(run)) != self._modified:
             if _inputs(FileIndex.load(run.out)) != _inputs(run.file_index):
                 self._open(load_run(run.out), self.now.loaded + 1)
-            self._written = written
+            self._modified = modified
         if (history := self.now.history.latest()) is not self.now.history:
             self.move_to(history)
 
-    def take(self, step: Step) -> None:
+    def save(self, step: Step) -> None:
         """Save a step, unless it cannot be applied."""
         results = self._results(self.now.run.corrections.after([step]), strict=True)
-        self._settle(self.now.history.add(step), results)
+        self._publish(self.now.history.add(step), results)
 
     def move_to(self, history: History) -> None:
-        self._settle(history, self._results(history.corrections, strict=False))
+        self._publish(history, self._results(history.corrections, strict=False))
 
     def _open(self, run: Run, loaded: int) -> None:
-        if run.model.kind == GASTRIC:
+        if not run.model.modality.has_vessels:
             raise UsageError(
-                f"{run.out} was scored with a gastric model, and review corrects only vessels. "
-                "Open its index.html instead."
+                f"{run.out} was scored with a model that finds no vessels, and review corrects "
+                "only vessels. Open its index.html instead."
             )
-        self._written, self._analyzer = _written(run), run.analyzer()
-        self._judged: dict[str, _Judged] = {}
+        self._modified, self._analyzer = _modified(run), run.analyzer()
+        self._predictions: dict[str, _Prediction] = {}
         order = {entry.place: number for number, entry in enumerate(run.file_index.entries)}
         rows = [row for group in run.groups.values() for row in group.rows]
         results, copies = {}, Counter[str]()
@@ -147,8 +168,10 @@ class ReviewSession:
             before = replace(frame.uncorrected or frame, grouped=False, corrections=())
             copies[key] += 1
             slot = Slot(key if copies[key] == 1 else f"{key}.{copies[key]}", entry, before)
-            said = run.corrections.frames.get(key) if frame.uncorrected else None
-            results[slot] = before.corrected_to(frame, said.describe()) if said else before
+            correction = run.corrections.frames.get(key) if frame.uncorrected else None
+            results[slot] = (
+                before.corrected_to(frame, correction.describe()) if correction else before
+            )
         self.slots = {slot.id: slot for slot in results}
         self.now = Snapshot(run, History.load(run.out), results, {}, loaded)
         self.move_to(self.now.history)
@@ -162,18 +185,15 @@ class ReviewSession:
                 continue
             try:
                 results[slot] = (
-                    self._light(slot, new) if new and affects(new, slot.frame) else slot.frame
+                    self._corrected(slot, new) if new and affects(new, slot.frame) else slot.frame
                 )
             except InputError as error:
                 if strict:
-                    raise InputError(f"The picture is needed for that, and {error}.") from error
-                failed = failed_frame(
-                    f"its corrections cannot be applied: {error}", self.now.run.model
-                )
-                results[slot] = slot.frame.corrected_to(failed, cast(Correction, new).describe())
+                    raise InputError(f"The image is needed for that, and {error}.") from error
+                results[slot] = failed_correction(slot.frame, cast(Correction, new), error)
         return results
 
-    def _light(self, slot: Slot, correction: Correction) -> FrameResult:
+    def _corrected(self, slot: Slot, correction: Correction) -> FrameResult:
         """The corrected frame, whose evidence is made again if it has left the cache."""
         frame = self._correct(slot, correction)
         again = partial(self._evidence, slot, correction)
@@ -182,14 +202,12 @@ class ReviewSession:
     def _evidence(self, slot: Slot, correction: Correction) -> Evidence:
         return cast(Evidence, self._correct(slot, correction).evidence)
 
-    def _correct_afresh(self, slot: Slot, correction: Correction) -> FrameResult:
+    def _apply(self, slot: Slot, correction: Correction) -> FrameResult:
         needed = (correction.reshapes or correction.taken_in) and not correction.left_out
-        picture = self.picture(slot) if needed else None
-        frame = self._analyzer.correct_frame(slot.frame, correction, picture=picture)
-        scale = None if correction.um_per_px else slot.entry.scale
-        return rescaled(frame, scale) if scale else frame
+        image = self.image(slot) if needed else None
+        return apply_correction(self._analyzer, slot.entry, slot.frame, correction, image=image)
 
-    def _settle(self, history: History, results: dict[Slot, FrameResult]) -> None:
+    def _publish(self, history: History, results: dict[Slot, FrameResult]) -> None:
         run, corrections = self.now.run, history.corrections
         groups = group_rows(
             ((slot.entry, frame) for slot, frame in results.items()),
@@ -204,7 +222,7 @@ class ReviewSession:
         self.now = Snapshot(run, history, results, members, self.now.loaded)
 
 
-def _picture(slot: Slot) -> NDArray[np.uint8]:
+def _load_image(slot: Slot) -> NDArray[np.uint8]:
     if slot.frame.load_picture is None:
         raise InputError(slot.frame.reason or "the file cannot be read")
     return slot.frame.load_picture()
@@ -214,7 +232,7 @@ def _address(entry: Entry, frame: FrameResult) -> tuple[str, int, str | None]:
     return entry.place, frame.index, frame.key
 
 
-def _written(run: Run) -> int | None:
+def _modified(run: Run) -> int | None:
     try:
         return (run.out / FILE_INDEX).stat().st_mtime_ns
     except OSError:
@@ -222,6 +240,6 @@ def _written(run: Run) -> int | None:
 
 
 def _inputs(file_index: FileIndex) -> object:
-    """What only `score` changes. A refresh writes the roster too."""
+    """What only `score` changes. A refresh writes the file index too."""
     entries = [replace(entry, failure=None) for entry in file_index.entries]
     return entries, file_index.anonymized, file_index.recipe and file_index.recipe.mark

@@ -1,6 +1,6 @@
-// The page asks for each picture and scene when it is ready for it, so nothing can queue up.
+// The page asks for each frame and scene when it is ready for it, so nothing can queue up.
 const PATIENCE_MS = 2500;
-const FINAL = "#signal:is(.lost, .closed, .ended, .stopped)";
+const FINAL = "#signal:is(.lost, .ended, .stopped)";
 const canvas = document.querySelector("canvas");
 const painter = canvas.getContext("2d", { alpha: false });
 const body = document.body.classList;
@@ -28,7 +28,7 @@ async function followPicture() {
   let painted;
   while (!finished.signal.aborted) {
     try {
-      const answer = await ask(`picture?after=${after}`);
+      const answer = await ask(`picture/${after}`);
       if (!answer.byteLength) continue;
       after = new DataView(answer).getUint32(0);
       await painted;
@@ -53,12 +53,12 @@ async function followScene() {
   let after = -1;
   while (!finished.signal.aborted) {
     try {
-      const scene = JSON.parse(new TextDecoder().decode(await ask(`scene?after=${after}`)));
+      const scene = JSON.parse(new TextDecoder().decode(await ask(`scene/${after}`)));
       if (scene.html) show(scene);
       after = scene.version;
       if (scene.last) finished.abort();
     } catch {
-      // A result must not outlive the program that vouches for it.
+      // A result is not shown after idps has stopped answering.
       body.add(document.querySelector(FINAL) ? "expired" : "cut-off");
       after = -1;
       await pause(1000);

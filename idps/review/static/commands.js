@@ -20,6 +20,7 @@ const commands = new Map();
 /**
  * Declare a group of commands by id. Each has a `label` and `run`, and may have `keys`, the
  * `screen` that it works on, and functions that say whether it is `enabled` and `pressed`.
+ * It `repeats` while its key is held, and `doubles` on a double click, only if it says so.
  */
 export function declare(group, entries) {
   for (const [id, entry] of Object.entries(entries)) commands.set(id, { group, keys: [], ...entry });
@@ -86,6 +87,16 @@ function showHelp() {
 export function startCommands() {
   declare("Everywhere", { help: { label: "Show these keys", keys: ["?"], run: showHelp } });
   addEventListener("keydown", onKey);
+  // The second click of a double click would undo the first, or hit what has moved under it.
+  addEventListener("click", (event) => {
+    const button = event.target.closest("button:not(.tile)");
+    const command = commands.get(button?.dataset.command);
+    if (event.detail > 1 && button && !command?.repeats && !command?.doubles) {
+      event.stopPropagation();
+      event.preventDefault();
+      button.blur();
+    }
+  }, { capture: true });
   addEventListener("click", (event) => {
     const button = event.target.closest("[data-command]");
     if (button) commands.get(button.dataset.command).run();
@@ -94,5 +105,5 @@ export function startCommands() {
       event.target.closest("button, input[type=range]")?.blur();
     }
   });
-  on("status frame screen tool type overlay hollow compare chosen", refreshButtons);
+  on("status frame screen tool type overlay hollow compare chosen findings", refreshButtons);
 }

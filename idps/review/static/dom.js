@@ -23,6 +23,12 @@ export function fill(node, ...children) {
   node.replaceChildren(...present(children));
 }
 
+/** The other items of a list, from the one after `item` round to the one before it. */
+export function after(items, item) {
+  const at = items.indexOf(item);
+  return [...items.slice(at + 1), ...items.slice(0, Math.max(at, 0))];
+}
+
 export function plural(count, noun) {
   return `${count.toLocaleString("en-GB")} ${noun}${count === 1 ? "" : "s"}`;
 }
@@ -40,12 +46,11 @@ const ICONS = {
   redo: "M15 5l5 5-5 5M20 10H10a5 5 0 000 10h3",
 };
 
-export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) =>
-    document.createElementNS("http://www.w3.org/2000/svg", tag));
-  svg.setAttribute("viewBox", "0 0 24 24");
-  svg.setAttribute("aria-hidden", "true");
-  path.setAttribute("d", ICONS[name]);
-  svg.append(path);
-  return svg;
+export function svg(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
 }
+
+export const icon = (name) => svg("svg", { viewBox: "0 0 24 24", "aria-hidden": true }, svg("path", { d: ICONS[name] }));

@@ -15,11 +15,13 @@ import { Viewport } from "./viewport.js";
 
 // In pixels of the screen.
 const [REACH, DRAG_FROM, SLIP, SPACING] = [7, 4, 10, 2];
+const DOUBLE_CLICK_MS = 400;
 
 const surface = $("#pointer");
 const viewport = new Viewport($("#stage"), () => redraw(true));
 let [shownId, picture, scene, modelScene] = [null, null, null, null];
 let [pointer, drag, pinned, spaceDown] = [null, null, null, false];
+let lastClick = null;
 let [frameDue, drawDue] = [false, false];
 
 const activeScene = () => (state.compare ? modelScene : scene);
@@ -69,7 +71,7 @@ function showFrame() {
     const image = pictureOf(frame.id);
     image.ready.then((loaded) => {
       if (shownId !== frame.id) return;
-      if (!loaded) return toast("The picture could not be loaded.", "error");
+      if (!loaded) return toast("The image could not be loaded.", "error");
       picture = image;
       redraw(true);
       fetchNeighbours(state.frame, state.lesion);
@@ -81,7 +83,7 @@ function showFrame() {
 async function loadModelScene() {
   if (!state.compare || modelScene) return;
   const id = shownId;
-  const answer = await ask(`uncorrected?frame=${id}`).catch((error) => toast(error.message, "error"));
+  const answer = await ask("uncorrected", { frame: id }).catch((error) => toast(error.message, "error"));
   if (answer && id === shownId) modelScene = new Scene(answer);
   redraw(true);
 }
@@ -128,6 +130,10 @@ function onUp(event) {
   // A hand that slips while it clicks has not drawn round anything.
   const slipped = sketch?.closed && sketch.points.every(([x, y], _, [[u, v]]) => Math.hypot(x - u, y - v) * viewport.zoom < SLIP);
   const clicked = !moved || slipped;
+  const doubled = clicked && lastClick?.tool === used && event.timeStamp - lastClick.time < DOUBLE_CLICK_MS
+    && Math.hypot(pointer[0] - lastClick.at[0], pointer[1] - lastClick.at[1]) < SLIP;
+  lastClick = clicked ? { tool: used, time: event.timeStamp, at: pointer } : null;
+  if (doubled) return redraw();
   if (!used.gesture) {
     if (!moved) pinned = thing && { thing, point: viewport.toSource(pointer) };
   } else if (clicked && thing) used.click(thing);

@@ -1,11 +1,11 @@
 // What can be said of a whole frame, and the list of what has been drawn on it.
 
 import { declare } from "./commands.js";
-import { $, element, fill } from "./dom.js";
-import { heading, send } from "./server.js";
+import { $, after, element, fill, plural } from "./dom.js";
+import { allLeftOut } from "./grouping.js";
+import { go, nextShown, send } from "./server.js";
 import { on, state, update } from "./state.js";
-import { stepFrame } from "./strip.js";
-import { stepLesion } from "./worklist.js";
+import { nextOpenLesion } from "./worklist.js";
 
 const set = (values) => send({ do: "set", frames: [state.frame.id], values });
 const button = (command, text, kind = "") => element(`button.${kind}`, { "data-command": command }, text);
@@ -19,7 +19,15 @@ function choice(label, name, options) {
     }, text))));
 }
 
+/** In the contact sheet, the panel must not act on a frame other than the chosen ones. */
+const othersChosen = () => state.screen === "sheet" && [...state.chosen].some((id) => id !== state.frame.id);
+
 function showPanel() {
+  $("#frame").hidden = state.screen === "findings"; // They are of all the frames.
+  if (othersChosen()) {
+    return fill($("#frame"), element("h3", {}, `${plural(state.chosen.size, "frame")} chosen`),
+      element("div.actions", {}, button("drop", allLeftOut() ? "Put back" : "Leave out")));
+  }
   const { frame, lesion } = state;
   const { switches } = frame;
   const light = (paths, radius) => () =>
@@ -47,29 +55,41 @@ function showPanel() {
 }
 
 let confirming = false;
+// Frames and lesions that Enter went past and could not confirm, such as those with a missing file.
+const [passedFrames, passedLesions] = [new Set(), new Set()];
 
-/** A second Enter before the next frame is in sight would skip that frame. */
+const usable = (frame) => frame.status === "scored";
+/** In a lesion without a usable frame, confirming one says that the lesion was seen. */
+const confirmable = () => state.frame.editable || (state.frame.movable && !state.lesion.frames.some(usable));
+
+/** A second Enter before the next frame is shown would skip that frame. */
 async function confirmAndGoOn() {
   const { id, switches } = state.frame;
-  if (confirming || heading() !== id) return;
+  if (confirming || nextShown() !== id) return;
   confirming = true;
-  const failure = !switches.checked && (await set({ checked: true }));
+  if (!confirmable()) passedFrames.add(id);
+  const failure = confirmable() && !switches.checked && (await set({ checked: true }));
   confirming = false;
-  if (!failure && heading() === id && !stepFrame(1, (frame) => frame.status === "scored")) stepLesion(1);
+  if (failure || nextShown() !== id) return;
+  const { frames } = state.lesion;
+  const next = after(frames, frames[state.frame.number - 1])
+    .find((frame) => usable(frame) && !frame.checked && !passedFrames.has(frame.id));
+  if (next) return go(next.id);
+  if (!state.lesion.done) passedLesions.add(state.lesion.id);
+  nextOpenLesion(passedLesions);
 }
 
 export function startFramePanel() {
   const toggle = (name, label, key, enabled) => ({
-    label, keys: [key], enabled,
+    label, keys: [key], enabled: () => state.screen !== "findings" && !othersChosen() && enabled(),
     pressed: () => state.frame.switches[name],
     run: () => set({ [name]: !state.frame.switches[name] }),
   });
-  const editable = () => state.frame.editable;
   declare("Frame", {
-    onwards: { label: "Confirm, and go on", keys: ["Enter"], screen: "editor", enabled: editable, run: confirmAndGoOn },
-    confirm: toggle("checked", "Confirm the whole frame as right", "c", () => editable() || state.frame.checked),
+    onwards: { label: "Confirm, and go on", keys: ["Enter"], screen: "editor", run: confirmAndGoOn },
+    confirm: toggle("checked", "Confirm the whole frame as right", "c", () => confirmable() || state.frame.checked),
     "leave-out": toggle("left_out", "Leave out, or put back", "l", () => state.frame.movable),
-    "take-in": toggle("taken_in", "Take a refused frame in", "i", () => state.frame.refused || state.frame.switches.taken_in),
+    "take-in": toggle("taken_in", "Take a rejected frame in", "i", () => state.frame.refused || state.frame.switches.taken_in),
   });
-  on("frame", showPanel);
+  on("frame chosen", showPanel);
 }

@@ -13,7 +13,7 @@ const chosenFrames = () =>
   (state.groups ?? []).flatMap((group) => group.frames).filter((frame) => state.chosen.has(frame.id));
 const groupOf = (frame) => state.groups.find((group) => group.frames.includes(frame));
 const idsOf = (frames) => frames.map((frame) => frame.id);
-const allLeftOut = () => state.chosen.size > 0 && chosenFrames().every((frame) => frame.left_out);
+export const allLeftOut = () => state.chosen.size > 0 && chosenFrames().every((frame) => frame.left_out);
 
 async function move(frames, destination) {
   const error = await send({ do: "move", frames: idsOf(frames), ...destination }, { quiet: true });
@@ -93,5 +93,5 @@ export function startGrouping() {
       enabled: () => state.lesion.proposed.length, run: () => acceptProposal(state.lesion),
     },
   });
-  on("chosen", () => ($("[data-command=drop]").textContent = allLeftOut() ? "Put back" : "Leave out"));
+  on("chosen", () => ($("#sheet [data-command=drop]").textContent = allLeftOut() ? "Put back" : "Leave out"));
 }

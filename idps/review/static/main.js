@@ -3,9 +3,10 @@
 import { declare, startCommands } from "./commands.js";
 import { $ } from "./dom.js";
 import { startEditor } from "./editor.js";
+import { startFindings } from "./findings.js";
 import { startFramePanel } from "./frame-panel.js";
 import { startGrouping } from "./grouping.js";
-import { go, heading, send } from "./server.js";
+import { go, nextShown, send } from "./server.js";
 import { startSheet } from "./sheet.js";
 import { on, state } from "./state.js";
 import { startStrip } from "./strip.js";
@@ -15,7 +16,7 @@ import { startWorklist } from "./worklist.js";
 
 function showSaved() {
   const { pending, offline, status } = state;
-  const [kind, text] = offline ? ["error", "idps review has stopped"]
+  const [kind, text] = offline ? ["error", offline]
     : pending.length ? ["busy", "Saving…"]
     : status.problem ? ["error", `Saved, but the tables are behind: ${status.problem}`]
     : status.behind ? ["", "Saved · tables and reports will follow"]
@@ -23,30 +24,29 @@ function showSaved() {
   Object.assign($("#saved"), { className: kind, textContent: text, title: text });
 }
 
-const retrace = (direction, keys) => ({
-  label: direction === "undo" ? "Undo" : "Redo",
-  title: () => `${direction === "undo" ? "Undo" : "Redo"}${state.status[direction] ? `: ${state.status[direction]}` : ""}`,
-  keys,
+const SCREENS = { editor: "Correct one frame", findings: "Confirm or reject each finding", sheet: "Group and drop frames" };
+
+const undoOrRedo = (direction, label, keys) => ({
+  label, keys, doubles: true,
+  title: () => (state.status[direction] ? `${label}: ${state.status[direction]}` : label),
   enabled: () => state.status[direction] || state.pending.length,
   run: () => send({ do: direction }),
 });
+const switchTo = (screen, label, key) =>
+  ({ label, keys: [key], run: () => go(nextShown(), state.screen === screen ? "editor" : screen) });
 
 declare("Everywhere", {
-  undo: retrace("undo", ["Ctrl+z"]),
-  redo: retrace("redo", ["Ctrl+Shift+z", "Ctrl+y"]),
-  switch: {
-    label: "Frame or contact sheet",
-    keys: ["g"],
-    run: () => go(heading(), state.screen === "sheet" ? "editor" : "sheet"),
-  },
-  ...Object.fromEntries([["editor", "Correct one frame"], ["sheet", "Group and drop frames"]].map(
+  undo: undoOrRedo("undo", "Undo", ["Ctrl+z"]),
+  redo: undoOrRedo("redo", "Redo", ["Ctrl+Shift+z", "Ctrl+y"]),
+  "switch-sheet": switchTo("sheet", "Frame or contact sheet", "g"),
+  "switch-findings": switchTo("findings", "Frame or findings", "d"),
+  ...Object.fromEntries(Object.entries(SCREENS).map(
     ([screen, label]) =>
-      [screen, { label, pressed: () => state.screen === screen, run: () => go(heading(), screen) }])),
+      [screen, { label, pressed: () => state.screen === screen, run: () => go(nextShown(), screen) }])),
 });
 
 on("screen", () => {
-  $("#editor").hidden = state.screen !== "editor";
-  $("#sheet").hidden = state.screen !== "sheet";
+  for (const screen of Object.keys(SCREENS)) $(`#${screen}`).hidden = state.screen !== screen;
 });
 on("lesion", () => ($("#title").textContent = state.lesion.title));
 on("status pending offline", showSaved);
@@ -63,8 +63,9 @@ startEditor();
 startVerdict();
 startFramePanel();
 startSheet();
+startFindings();
 startGrouping();
 startCommands();
 
 const [frame, screen] = location.hash.slice(1).split("/");
-go(frame, screen === "sheet" ? screen : "editor");
+go(frame, Object.hasOwn(SCREENS, screen) ? screen : "editor");

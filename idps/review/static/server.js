@@ -5,25 +5,30 @@ import { state, update } from "./state.js";
 
 const POLL_MS = 2500;
 const STALE = 409;
-const GONE = [403, 503]; // Another review has the port now, or this one is ending.
+const OLD_ADDRESS = 403;
+const RESTART = "Start it again, and open the new address that it prints.";
+const UNDO_REDO = ["undo", "redo"];
+
+// A reloaded tab keeps its id, and so its steps to undo. A duplicated tab gets a new one.
+const reloaded = performance.getEntriesByType("navigation")[0]?.type === "reload";
+const TAB = (sessionStorage.tab = (reloaded && sessionStorage.tab) || crypto.randomUUID());
 
 let queue = Promise.resolve();
 let waiting = 0;
 let destination = null;
 let conflicts = 0;
 
-export async function ask(path, body) {
-  let response;
-  try {
-    response = await fetch(`api/${path}`, body && { method: "POST", body: JSON.stringify(body) });
-  } catch {
-    response = null;
+export async function ask(path, query = {}, body = null) {
+  const address = `api/${path}?${new URLSearchParams({ ...query, tab: TAB })}`;
+  const response = await fetch(address, body ? { method: "POST", body: JSON.stringify(body) } : {}).catch(() => null);
+  if (!response || response.status === OLD_ADDRESS) {
+    const message = response ? "idps review was started again. Open the new address that it printed."
+      : `idps review has stopped. ${RESTART}`;
+    const unanswered = !response && !state.offline;
+    update({ offline: message });
+    throw Object.assign(new Error(message), { unanswered });
   }
-  if (!response || GONE.includes(response.status)) {
-    update({ offline: true });
-    throw new Error("idps review has stopped. Start it again, and open the address that it prints.");
-  }
-  if (state.offline) update({ offline: false });
+  if (state.offline) update({ offline: null });
   if (response.ok) return response.json();
   const answer = await response.json().catch(() => ({ error: "idps could not do that." }));
   throw Object.assign(new Error(answer.error), { status: response.status });
@@ -36,26 +41,22 @@ function inTurn(job) {
 }
 
 function show({ run, ...view }, screen = state.screen) {
-  history.replaceState(null, "", `#${view.frame.id}${screen === "sheet" ? "/sheet" : ""}`);
+  history.replaceState(null, "", `#${view.frame.id}${screen === "editor" ? "" : `/${screen}`}`);
   update({ ...view, ...(run && { run }), screen, compare: false, spotlight: [] });
 }
 
 async function load(frame, screen, withRun) {
-  const query = new URLSearchParams({ frame, screen, run: withRun ? "yes" : "" });
-  let view = await ask(`view?${query}`);
-  if (!withRun && view.status.revision !== state.status.revision) {
-    query.set("run", "yes");
-    view = await ask(`view?${query}`);
-  }
+  let view = await ask("view", { frame, screen, run: withRun ? "yes" : "" });
+  if (!withRun && view.status.revision !== state.status.revision) view = await ask("view", { frame, screen, run: "yes" });
   show(view, screen);
 }
 
 /** The frame that is shown, or the one that is about to be. */
-export function heading() {
+export function nextShown() {
   return destination?.frame ?? state.frame.id;
 }
 
-/** Go to a frame. Of several that were asked for in a rush, only the last is fetched. */
+/** Go to a frame. Of several that were asked for in quick succession, only the last is fetched. */
 export function go(frame, screen = destination?.screen ?? state.screen) {
   const wanted = (destination = { frame, screen });
   return inTurn(async () => {
@@ -69,6 +70,12 @@ export function go(frame, screen = destination?.screen ?? state.screen) {
 
 /** Make a change. `sketch` is drawn until it is saved. Resolves to the error, if there is one. */
 export async function send(command, { sketch = null, quiet = false } = {}) {
+  // By the time that it was saved, the user would be looking at another frame.
+  if (nextShown() !== state.frame.id && !state.chosen.has(nextShown()) && !UNDO_REDO.includes(command.do)) {
+    const error = new Error("Nothing was changed, because the next frame was still loading.");
+    toast(error.message);
+    return error;
+  }
   const entry = { sketch, frame: state.frame.id };
   const conflictsBefore = conflicts;
   let failure = null;
@@ -77,7 +84,8 @@ export async function send(command, { sketch = null, quiet = false } = {}) {
     try {
       if (conflicts !== conflictsBefore) return; // It was made on what is now out of date.
       const showing = { frame: state.frame.id, screen: state.screen };
-      const view = await ask("change", { revision: state.status.revision, showing, ...command });
+      const versions = [state.lesion, ...(state.groups ?? [])].map((lesion) => lesion.version);
+      const view = await ask("change", {}, { revision: state.status.revision, versions, showing, ...command });
       show(view);
       if (view.notice) toast(view.notice);
     } catch (error) {
@@ -86,7 +94,8 @@ export async function send(command, { sketch = null, quiet = false } = {}) {
         conflicts += 1;
         await load(state.frame.id, state.screen, true);
       }
-      if (!quiet || error.status === STALE) toast(`Not saved. ${error.message}`, "error");
+      if (error.unanswered) toast(`idps review stopped without an answer, so this change may not be saved. ${RESTART}`, "error");
+      else if (!quiet || error.status === STALE) toast(`Not saved. ${error.message}`, "error");
     } finally {
       update({ pending: state.pending.filter((other) => other !== entry) });
     }
@@ -102,10 +111,14 @@ async function poll() {
   if (!status || waiting || status.serial < state.status.serial) return;
   if (status.revision === state.status.revision) update({ status });
   else {
+    const { id, version } = state.lesion;
     await inTurn(() => load(state.frame.id, state.screen, true));
-    toast("The run was changed in another window. This one now shows the same.");
+    if (state.lesion.id === id && state.lesion.version !== version) {
+      toast("This lesion was changed in another window. This one now shows the same.");
+    }
   }
 }
 
 setInterval(poll, POLL_MS);
+addEventListener("pagehide", () => state.offline || navigator.sendBeacon(`api/close?tab=${TAB}`));
 addEventListener("beforeunload", (event) => state.pending.length && event.preventDefault());

@@ -7,6 +7,7 @@ export const state = {
   lesion: null,
   frame: null,
   groups: null,
+  findings: null,
   // The user's choices.
   screen: "editor",
   tool: "inspect",
@@ -19,9 +20,9 @@ export const state = {
   hiddenLayers: new Set(),
   chosen: new Set(),
   spotlight: [],
-  // What is on its way to the server, and whether that still answers.
+  // What is on its way to the server, and the message if that no longer answers.
   pending: [],
-  offline: false,
+  offline: null,
 };
 
 const listeners = [];

@@ -2,18 +2,16 @@
 
 import { declare } from "./commands.js";
 import { $, fill } from "./dom.js";
-import { go, heading } from "./server.js";
+import { go, nextShown } from "./server.js";
 import { on, state } from "./state.js";
 import { tile } from "./tiles.js";
 
 const EACH_SIDE = 60; // A whole examination's other frames are in the contact sheet.
 
-/** Go to the next or previous frame, and say whether there was one. */
-export function stepFrame(by, wanted = () => true) {
-  const frames = state.lesion.frames.filter((frame) => frame.id === heading() || wanted(frame));
-  const next = frames[frames.findIndex((frame) => frame.id === heading()) + by];
-  if (next) go(next.id);
-  return Boolean(next);
+function stepFrame(by) {
+  const { frames } = state.lesion;
+  const at = frames.findIndex((frame) => frame.id === nextShown());
+  if (at >= 0 && frames[at + by]) go(frames[at + by].id);
 }
 
 function showStrip() {

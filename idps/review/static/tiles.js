@@ -48,7 +48,7 @@ export function tile(frame, place, attributes) {
       frame.status === "scored"
         ? frame.jes_type && element(`span.type.${frame.jes_type}`, {}, frame.jes_type)
         : element(frame.missing ? "span.unused.missing" : "span.unused", {}, unused),
-      frame.decides && element("span.decides", { title: "Without this frame, the call would change" }, "Decides"),
+      frame.decides && element("span.decides", { title: "Without this frame, the prediction would change" }, "Decides"),
       frame.proposed && element("span.run", {}, `Run ${frame.proposed}`),
       frame.corrected && element("span.mark", { title: "Corrected" }, "✎"),
       frame.checked && element("span.mark.done", { title: "Confirmed" }, "✓")),

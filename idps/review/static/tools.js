@@ -23,7 +23,7 @@ function askForScale({ points: [from, to] }) {
   const [frame, frames] = [state.frame.id, state.lesion.frames.filter((each) => each.movable)];
   askFor({
     title: "How long is this line?",
-    note: `It is ${pixels.toFixed(0)} pixels of the picture.`,
+    note: `It is ${pixels.toFixed(0)} pixels of the image.`,
     fields: [
       element("div.row", {},
         element("input", { name: "length", inputmode: "decimal", autocomplete: "off", required: true, "aria-label": "Length" }),

@@ -1,4 +1,4 @@
-// The lesion's call, its reasons and its features, beside what the model said before.
+// The lesion's prediction, its reasons and its features, beside what the model said before.
 
 import { $, element, fill } from "./dom.js";
 import { proposal } from "./grouping.js";
@@ -35,8 +35,9 @@ function showVerdict() {
   fill($("#reasons"),
     element("p", {}, lesion.gloss),
     lesion.caution && element("p.warning", {}, lesion.caution),
-    element("ul.reasons", {}, lesion.reasons.map(({ finding, effect, raises }) =>
-      element(`li.${raises ? "raises" : "lowers"}`, {}, finding, " ", element("span", {}, `(${effect})`)))));
+    element("button", { "data-command": "findings" }, "Check the findings ", element("kbd", {}, "D")),
+    element("ul.reasons", {}, lesion.reasons.map(({ text, raises }) =>
+      element(`li.${raises ? "raises" : "lowers"}`, {}, text))));
 }
 
 function showFeatures() {
@@ -58,7 +59,7 @@ function showFeatures() {
 async function showSimilar() {
   const { lesion, frame, run } = state;
   if (!run.past) return;
-  const found = await ask(`similar?frame=${frame.id}`).catch(() => []);
+  const found = await ask("similar", { frame: frame.id }).catch(() => []);
   if (state.lesion !== lesion) return;
   $("#similar").hidden = !found.length;
   fill($("#similar"), element("h3", {}, "Most similar past lesions"), element("div.past", {}, found.map((past) =>

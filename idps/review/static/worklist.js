@@ -1,7 +1,8 @@
 // The lesions, least certain first. The order holds still while one is being corrected.
 
 import { declare } from "./commands.js";
-import { $, element, fill, plural } from "./dom.js";
+import { toast } from "./dialogs.js";
+import { $, after, element, fill, plural } from "./dom.js";
 import { go } from "./server.js";
 import { on, state } from "./state.js";
 
@@ -24,15 +25,15 @@ function makeRow(lesion) {
     lesion.corrected && "corrected",
   ].filter(Boolean);
   const node = element(`li.${lesion.style}`, {},
-    element("button", { onclick: () => open(lesion.id), title: lesion.title },
+    element("button", { onclick: () => openLesion(lesion.id), title: lesion.title },
       element("b", {}, lesion.title),
       element("span.chance", {}, lesion.chance ?? ""),
       element("span.call", {}, lesion.headline),
-      element("span.note", {}, marks.join(" · "), lesion.done && element("span.done", {}, " ✓ confirmed"))));
+      element("span.note", {}, marks.join(" · "), lesion.done && element("span.done", {}, lesion.called ? " ✓ confirmed" : " ✓ seen"))));
   return { lesion, node };
 }
 
-function open(id) {
+function openLesion(id) {
   current = id;
   go(rows.get(id).lesion.opens);
 }
@@ -44,8 +45,9 @@ function applyFilter() {
     node.hidden = !(lesion.title.toLowerCase().includes(text) && wanted(lesion));
     done += lesion.done;
   }
-  $("#tally").textContent =
-    `${plural(rows.size, "lesion")}, least certain first${done ? ` · ${done} confirmed` : ""}`;
+  const lesions = plural(rows.size, "lesion");
+  $("#tally").textContent = done === rows.size ? `All done: ${lesions} confirmed`
+    : done ? `${lesions}, least certain first · ${done} confirmed` : `${lesions}, least certain first`;
 }
 
 function showAll() {
@@ -69,10 +71,20 @@ function showCurrent() {
   row.node.scrollIntoView({ block: "nearest" });
 }
 
-export function stepLesion(by) {
+/** Go to the next listed lesion that is neither confirmed nor `passed`, or say that none is left. */
+export function nextOpenLesion(passed) {
+  const open = [...rows.values()].filter((row) => !row.lesion.done).length;
+  const next = after([...rows.values()], rows.get(current))
+    .find(({ lesion, node }) => !lesion.done && !node.hidden && !passed.has(lesion.id));
+  if (next) openLesion(next.lesion.id);
+  else if (open) toast(`This list is finished. Lesions of the run that are not confirmed: ${open}.`);
+  else toast("All done: every lesion is confirmed.");
+}
+
+function stepLesion(by) {
   const ids = [...rows].filter(([id, row]) => id === current || !row.node.hidden).map(([id]) => id);
   const next = ids[ids.indexOf(current) + by];
-  if (next !== undefined) open(next);
+  if (next !== undefined) openLesion(next);
 }
 
 export function startWorklist() {

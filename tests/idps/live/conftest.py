@@ -1,8 +1,7 @@
 import os
-import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import av
@@ -13,6 +12,7 @@ import idps
 from idps.inputs import read_image
 from idps.simulator import Scene, simulate
 from tests.clips import examination, on_screen, with_overlays, write_clip
+from tests.idps.live.cameras import Camera
 
 SCREEN = (960, 540)
 
@@ -72,28 +72,18 @@ def watching(analyzer):
     return start
 
 
-@pytest.fixture
-def camera(screens, tmp_path, monkeypatch):
-    """A stream on loopback that freezes on the shallow lesion, then stalls until `hang_up`."""
-    monkeypatch.setattr("idps.inputs.video.reader._PATIENCE_S", 60.0)
-    frames = examination(screens[:1], live_frames=50, frozen_frames=15)
+@pytest.fixture(scope="session")
+def streams(screens, tmp_path_factory):
+    """For the shallow and the deep lesion, MPEG-TS that moves for 0.4 s and is then frozen."""
+    path = tmp_path_factory.mktemp("streams") / "a.ts"
     options = {"preset": "ultrafast", "tune": "zerolatency"}
-    content = write_clip(tmp_path / "camera.ts", frames, options=options).read_bytes()
+    clips = (list(examination([s], live_frames=10, frozen_frames=20))[:30] for s in screens[:2])
+    return [write_clip(path, frames, options=options).read_bytes() for frames in clips]
 
-    class Camera:
-        hang_up = threading.Event()
-        over_http = False
 
-    def serve():
-        with suppress(OSError), listener.accept()[0] as connection:
-            if Camera.over_http:
-                connection.recv(4096)
-                connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
-            connection.sendall(content)
-            Camera.hang_up.wait(60)
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        Camera.address = f"tcp://nurse:s3cret@127.0.0.1:{listener.getsockname()[1]}"
-        threading.Thread(target=serve, daemon=True).start()
-        yield Camera
-        Camera.hang_up.set()
+@pytest.fixture
+def camera(streams, monkeypatch):
+    monkeypatch.setattr("idps.inputs.video.reader._PATIENCE_S", 60.0)
+    monkeypatch.setattr("idps.live.feed._RETRY_S", 0.05)
+    with Camera(streams[0]) as camera:
+        yield camera

@@ -5,7 +5,7 @@ import av
 import pytest
 
 from idps.errors import UsageError
-from idps.live.capture_source import CaptureSource, capture_device, name_source
+from idps.live.capture_source import CaptureSource, capture_device, parse_source
 
 
 @pytest.mark.parametrize(
@@ -33,8 +33,8 @@ def test_windows_needs_a_device_s_name():
 
 
 def test_a_file_is_a_path_and_a_stream_is_text(clip):
-    assert name_source(str(clip), {}) == CaptureSource(clip)
-    stream = name_source("RTSP://nurse:S3cret@127.0.0.1/a", {"key": "S3cret"})
+    assert parse_source(str(clip), {}) == CaptureSource(clip)
+    stream = parse_source("RTSP://nurse:S3cret@127.0.0.1/a", {"key": "S3cret"})
     assert stream.name == "rtsp://nurse:S3cret@127.0.0.1/a"
     assert "S3cret" not in repr(stream)
 
@@ -53,10 +53,10 @@ def test_a_file_is_a_path_and_a_stream_is_text(clip):
 )
 def test_a_mistyped_source_is_refused_without_being_repeated(source):
     with pytest.raises(UsageError) as refusal:
-        name_source(source, {})
+        parse_source(source, {})
     assert "s3cret" not in str(refusal.value)
 
 
 def test_options_that_would_be_ignored_are_refused(clip):
     with pytest.raises(UsageError, match="not for a file"):
-        name_source(clip, {"framerate": "25"})
+        parse_source(clip, {"framerate": "25"})

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 
 from idps.inputs import Field, find_field
-from idps.live.field_tracking import Blanker, Framer, cut_out
+from idps.live.field_tracking import FieldTracker, TextBlanker, crop_field
 from tests.clips import live, with_overlays
 
 
@@ -15,7 +15,7 @@ def named(screen, at=(520, 300), colour=(255, 255, 255)):
 
 
 def blanked(frames):
-    blanker = Blanker(540)
+    blanker = TextBlanker(540)
     views = [pair for n, rgb in enumerate(frames) for pair in blanker.feed(rgb, n / 25, n)]
     views += blanker.flush()
     assert [tag for _, tag in views] == list(range(len(frames)))
@@ -28,15 +28,15 @@ def shown_at(view, x, y):
 
 
 def test_the_field_holds_through_a_dark_moment_and_follows_a_lasting_change():
-    framer = Framer()
+    framer = FieldTracker()
     lefts = [300, 305, 500, 300, *[400] * 6]
-    held = [framer.steady(field(left), n / 8).box[0] for n, left in enumerate(lefts)]
+    held = [framer.update(field(left), n / 8).box[0] for n, left in enumerate(lefts)]
     assert held == [300] * 8 + [400] * 2
 
 
 def test_the_page_s_picture_is_the_field_alone(screens):
     screen = next(with_overlays(screens))
-    assert cut_out(screen, find_field(screen), 310).shape == (270, 310, 3)
+    assert crop_field(screen, find_field(screen), 310).shape == (270, 310, 3)
 
 
 def test_text_is_blanked_from_the_frame_in_which_it_appears(screens):

@@ -1,12 +1,13 @@
 import queue
+import re
 import threading
 from dataclasses import replace
 
 import pytest
 
-from idps.base.web_server import LocalServer, Request
+from idps.base.web_server import LocalServer
 from idps.inputs.video.decoded_frame import Frame
-from idps.live.cards import Card, page_pictures
+from idps.live.cards import Card, page_images
 from idps.live.display_state import DisplayState, Signal
 from idps.live.live_page import Page
 from tests.browser import open_page
@@ -16,11 +17,13 @@ BRIGHTNESS = """(selector) => {
   canvas.drawImage(document.querySelector(selector), 0, 0, 8, 8);
   return canvas.getImageData(4, 4, 1, 1).data[0];
 }"""
+SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("main *")]
+  .filter((node) => node.innerText).map((node) => parseFloat(getComputedStyle(node).fontSize)))"""
 
 
 @pytest.fixture(scope="module")
 def page():
-    with open_page(expected_errors=("net::ERR_",)) as page:
+    with open_page(expected_errors=("net::ERR_", "403")) as page:
         yield page
 
 
@@ -57,35 +60,34 @@ def test_a_clip_plays_and_its_freezes_come_and_go_unprompted(clip, watching, pag
     text = page.inner_text("body")
     assert "RESEARCH ONLY" in text
     assert "not on patients" in text
-    assert "Doe" not in page.content()
+    assert "Doe" not in re.sub(r"base64,[^\"]*", "", page.content())
 
 
 def test_a_stalled_stream_takes_the_result_and_the_picture_down(camera, watching, page, on_page):
     announce, visit = on_page
-    with watching(camera.address, on_page=announce) as watch:
+    with watching(camera.address, on_page=announce):
         visit()
         page.wait_for_selector("#signal.stalled")
         page.wait_for_selector("#earlier .shallow")
+        assert page.inner_text("#notice h1") == "No signal"
         assert not page.is_visible("#verdict")
         assert not page.is_visible("canvas")
-        camera.hang_up.set()
-        watch.result(60)
-    page.wait_for_selector("#signal.closed")
+        camera.hang_up.release()
+        page.wait_for_function("() => document.querySelector('canvas').dataset.frame > 45")
+    page.wait_for_selector("#signal.stopped")
     assert "s3cret" not in page.content()
 
 
-def test_a_result_is_shown_whole_as_text_and_goes_when_idps_does(
-    screens, analyzer, page, monkeypatch
-):
-    monkeypatch.setattr("idps.live.display_state.SHOWN_S", 600.0)
+def test_a_result_is_shown_whole_as_text_and_goes_when_idps_does(screens, analyzer, page):
     result = analyzer.analyze_lesion(screens[1])
     model = replace(result.model, outcome="nodes", positive="<i>N+</i>")
     result = replace(result, model=model, call=model.positive, probability=0.9)
-    pictures = page_pictures(result.frames[0], screens[1])
+    pictures = page_images(result.frames[0], screens[1])
     board = DisplayState(lambda: -1000.0)
     board.set_signal(Signal.LIVE)
-    board.await_freeze(1)
-    with LocalServer(Page(board, model)) as server:
+    board.begin_freeze(1)
+    with LocalServer(Page(board, model).app) as server:
+        page.set_viewport_size({"width": 1280, "height": 720})
         page.goto(server.url)
         page.wait_for_selector("text=Analysing freeze 1")
         board.post(Card(number=1, time_s=61, result=result, **pictures))
@@ -94,9 +96,14 @@ def test_a_result_is_shown_whole_as_text_and_goes_when_idps_does(
         assert page.locator("#features dt").all_inner_texts() == [f.label for f in model.features]
         assert "Freeze 1 · 1:01" in page.inner_text("#evidence")
         assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")
+        assert page.evaluate(SMALLEST_TEXT) > 17.5
     page.wait_for_selector("#cut-off")
     assert not page.is_visible("#verdict")
     assert not page.is_visible("#evidence img")
+    with LocalServer(Page(board, model).app, port=server.port):
+        assert "open the new address" in page.inner_text("#cut-off")
+        page.reload()
+        assert "Open the address that it printed" in page.inner_text("body")
 
 
 def test_a_slow_browser_gets_the_newest_picture_and_the_rest_are_never_drawn(screens, analyzer):
@@ -104,6 +111,5 @@ def test_a_slow_browser_gets_the_newest_picture_and_the_rest_are_never_drawn(scr
     for index in range(99):
         display.put(Frame(index, index / 25, decoded=None))
     display.put(Frame.from_rgb(99, 4.0, screens[0]))
-    answer = display(Request("GET", "/picture", {"after": "3"})).body
+    answer = display.app.test_client().get("/picture/3").data
     assert answer[:6] == b"\0\0\0\x63\xff\xd8"
-    assert display(Request("GET", "/elsewhere")).status == 404

@@ -1,4 +1,6 @@
+import queue
 import threading
+import time
 from types import SimpleNamespace
 
 import cv2
@@ -29,7 +31,7 @@ def test_the_video_shows_each_call_on_time_and_holds_nothing_else_of_the_source(
 ):
     out = tmp_path / "new" / "out.mp4"
     assert idps.watch(clip, out, analyzer=analyzer).dropped == 0
-    times, tones = zip(*((time, tone_of(rgb)) for time, rgb in frames_of(out)), strict=True)
+    times, tones = zip(*((time_s, tone_of(rgb)) for time_s, rgb in frames_of(out)), strict=True)
     assert times == pytest.approx(np.arange(85) / 25)
     assert tones == (None,) * 15 + ("shallow",) * 25 + ("deep",) * 25 + ("no-call",) * 20
     assert probe(out).kind == "own"
@@ -55,17 +57,34 @@ def test_a_name_on_the_field_is_in_no_frame(screens, analyzer, tmp_path, frames_
     assert rgb[EVIDENCE_PANE].mean() > 30
 
 
-def test_uneven_times_are_kept_and_a_result_goes_after_five_seconds(
+def test_uneven_times_are_kept_and_a_result_stays_while_its_freeze_lasts(
     screens, analyzer, tmp_path, frames_of
 ):
     frames = [*live(screens[0], 4), *[screens[0]] * 8, *live(screens[0], 2)]
     times = [n / 25 + 7.003 * (n > 11) for n in range(len(frames))]
     source = write_clip(tmp_path / "in.mkv", frames, times=times, options=FAST)
     idps.watch(source, tmp_path / "out.mp4", analyzer=analyzer)
-    tones = {round(time, 3): tone_of(rgb) for time, rgb in frames_of(tmp_path / "out.mp4")}
-    assert {round(time, 3) for time in times} <= tones.keys()
-    shown = [time for time, tone in tones.items() if tone]
-    assert (shown[0], shown[-1]) == (0.36, pytest.approx(5.26, abs=0.1))
+    tones = {round(time_s, 3): tone_of(rgb) for time_s, rgb in frames_of(tmp_path / "out.mp4")}
+    assert {round(time_s, 3) for time_s in times} <= tones.keys()
+    shown = [time_s for time_s, tone in tones.items() if tone]
+    assert (shown[0], shown[-1]) == (0.36, pytest.approx(7.48, abs=0.05))
+
+
+def test_an_outage_keeps_its_length_and_does_not_make_two_freezes_of_one(
+    camera, watching, tmp_path, frames_of
+):
+    signals = queue.Queue()
+    with watching(camera.address, tmp_path / "out.mp4", on_signal=signals.put) as watch:
+        assert signals.get(timeout=60) is False
+        time.sleep(1)
+        camera.hang_up.release()
+        assert [signals.get(timeout=60) for _ in "12"] == [True, False]
+    assert len(watch.result().freezes) == 1
+    shown = [(at, rgb[LIVE_PANE].mean() > 30) for at, rgb in frames_of(tmp_path / "out.mp4")]
+    outage = [at for at, has_image in shown if not has_image]
+    returned_s = min(at for at, has_image in shown if has_image and at > 2)
+    assert returned_s > 3
+    assert sum(at < returned_s for at in outage) >= 3
 
 
 def test_colour_bars_take_the_result_down(screens, analyzer, tmp_path, frames_of):
@@ -109,7 +128,7 @@ def test_a_live_source_never_waits_for_the_writing(screens, analyzer, tmp_path, 
     released.set()
     recorder.put(Frame.from_rgb(0, 0, screens[0]), 0.0, DisplaySnapshot(), wait=True)
     recorder.close()
-    times = [time for time, _ in frames_of(tmp_path / "out.mp4")]
+    times = [time_s for time_s, _ in frames_of(tmp_path / "out.mp4")]
     assert recorder.dropped >= 14
     assert len(times) == 41 - recorder.dropped
     assert times == sorted(set(times))

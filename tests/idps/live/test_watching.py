@@ -1,14 +1,16 @@
 import json
+import queue
 import socket
-import traceback
+import threading
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
+from werkzeug import Response
 
 import idps
-from idps.base.web_server import LocalServer, Response
+from idps.base import LocalServer
 from idps.inputs import read_shot
 from idps.live.capture_source import CaptureSource
 from idps.live.cards import Card
@@ -76,19 +78,29 @@ def test_a_glitch_does_not_make_two_freezes_of_one(screens, analyzer, tmp_path):
     assert len(idps.watch(path, analyzer=analyzer).freezes) == 1
 
 
-def test_a_stream_s_freeze_is_handed_over_while_it_runs(camera, analyzer):
-    watched = idps.watch(
-        camera.address, analyzer=analyzer, on_freeze=lambda _: camera.hang_up.set()
-    )
-    assert [freeze.result.depth for freeze in watched.freezes] == ["EP-SM1"]
+def test_watch_and_score_take_the_same_frames(screens, analyzer, tmp_path):
+    frames = examination(screens[:2], live_frames=6, frozen_frames=14)
+    coarse = {"preset": "ultrafast", "maxrate": "3M", "bufsize": "300k", "tune": "zerolatency"}
+    path = write_clip(tmp_path / "a.mp4", frames, options=coarse)
+    scored = idps.score(path, tmp_path / "out", analyzer=analyzer, reports=False, workers=1).frames
+    watched = [freeze.result.frames[0] for freeze in idps.watch(path, analyzer=analyzer).freezes]
+    assert len(scored) == 2
+    assert [(f.index, f.probability) for f in watched] == [(f.index, f.probability) for f in scored]
 
 
-def test_a_lost_stream_is_an_error_without_its_password(camera, analyzer, capfd):
-    camera.over_http, camera.address = True, camera.address.replace("tcp", "http")
-    with pytest.raises(idps.InputError, match="lost") as lost:
-        idps.watch(camera.address, analyzer=analyzer, on_freeze=lambda _: camera.hang_up.set())
-    assert lost.value.__context__ is None
-    assert "s3cret" not in "".join([*traceback.format_exception(lost.value), *capfd.readouterr()])
+@pytest.mark.parametrize("scheme", ["tcp", "http", "rtsp"])
+def test_a_dropped_stream_is_opened_again_and_its_time_runs_on(
+    camera, watching, scheme, streams, capfd
+):
+    camera.scheme, freezes = scheme, queue.Queue()
+    camera.contents = iter(streams)
+    camera.hang_up.release(2)
+    with watching(camera.address, on_freeze=freezes.put) as watch:
+        first = freezes.get(timeout=60)
+        second = freezes.get(timeout=60)
+    assert [freeze.result.depth for freeze in watch.result().freezes[:2]] == ["EP-SM1", "SM2-3"]
+    assert second.time_s > first.time_s + 1
+    assert "s3cret" not in "".join(capfd.readouterr())
 
 
 def test_a_source_that_cannot_be_opened_leaves_no_video(analyzer, tmp_path):
@@ -104,7 +116,7 @@ def test_a_source_that_cannot_be_opened_leaves_no_video(analyzer, tmp_path):
 def test_a_recording_at_an_address_is_written_whole_as_a_file_is(screens, analyzer, tmp_path):
     frames = examination(screens[:1], live_frames=16, frozen_frames=8)
     content = write_clip(tmp_path / "a.mkv", frames, options=FAST).read_bytes()
-    with LocalServer(lambda _: Response(content, "video/x-matroska")) as server:
+    with LocalServer(Response(content, mimetype="video/x-matroska")) as server:
         watched = idps.watch(server.url, tmp_path / "out.mp4", analyzer=analyzer)
     assert (len(watched.freezes), watched.frames, watched.dropped) == (1, 40, 0)
 
@@ -118,5 +130,7 @@ def test_a_capture_card_s_raw_frames_are_read(screens, analyzer, tmp_path, monke
         lambda _, given, __: CaptureSource(str(card), "rawvideo", given),
     )
     options = {"video_size": "960x540", "pixel_format": "yuyv422", "framerate": "50"}
-    [freeze] = idps.watch("device:0", analyzer=analyzer, source_options=options).freezes
+    stop = threading.Event()
+    options = {"source_options": options, "stop": stop, "on_freeze": lambda _: stop.set()}
+    [freeze] = idps.watch("device:0", analyzer=analyzer, **options).freezes
     assert (freeze.time_s, freeze.result.depth) == (pytest.approx(0.08), "SM2-3")

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from functools import cache
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 import pytest
 from PIL import Image
@@ -52,7 +53,7 @@ class Client:
     """Asks as the page does, and remembers the last view."""
 
     def __init__(self, url):
-        self.address = urlsplit(url)
+        self.address, self.tab = urlsplit(url), uuid4().hex
         self.show()
 
     def request(self, path, body=None):
@@ -73,14 +74,15 @@ class Client:
         (row,) = (row for row in self.show()["run"]["lesions"] if row["id"] == lesion)
         return self.show(self.show(row["opens"])["lesion"]["frames"][number - 1]["id"])
 
-    def attempt(self, do, **order):
+    def attempt(self, do, **command):
         frame = self.view["frame"]["id"]
         usual = {"revision": self.view["status"]["revision"], "frame": frame, "frames": [frame]}
-        order = usual | {"do": do, "showing": {"frame": frame, "screen": "editor"}} | order
-        return self.request("api/change", json.dumps(order))
+        usual["versions"] = [self.view["lesion"]["version"]]
+        command = usual | {"do": do, "showing": {"frame": frame, "screen": "editor"}} | command
+        return self.request(f"api/change?tab={self.tab}", json.dumps(command))
 
-    def change(self, do, **order):
-        status, self.view = self.attempt(do, **order)
+    def change(self, do, **command):
+        status, self.view = self.attempt(do, **command)
         assert status == 200, self.view
         return self.view
 

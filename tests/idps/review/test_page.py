@@ -1,6 +1,8 @@
 """The page in Chromium, worked with the mouse and the keyboard."""
 
+import threading
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -90,7 +92,9 @@ class User:
 
 @pytest.fixture(scope="module")
 def page():
-    with open_page(width=1366, height=768, expected_errors=("409", "422")) as page:
+    with open_page(
+        width=1366, height=768, expected_errors=("409", "422", "403", "net::ERR_")
+    ) as page:
         yield page
 
 
@@ -178,6 +182,105 @@ def test_enter_twice_in_a_rush_skips_no_frame(user, page):
     assert History.load(user.out).done == 1
 
 
+def test_enter_marks_a_lesion_without_a_prediction_as_seen(page, tmp_path):
+    with at_the_page(page, score_folders(tmp_path, none="ww", one="s").out) as user:
+        user.open("none")
+        user.press("Enter")
+        expect(page.locator("#worklist")).to_contain_text("✓ seen")
+        expect(page.locator("#title")).to_have_text("one")
+
+
+def test_enter_opens_every_usable_frame_and_says_when_all_is_done(user, page, out):
+    user.open("mild")
+    user.press("Enter")
+    expect(page.locator("#title")).to_have_text("exam")
+    with at_the_page(page, out):
+        expect(page.locator("#title")).to_have_text("exam")
+        for number in (3, 1, 2):
+            expect(page.locator("#frame h3")).to_contain_text(f"Frame {number} of 4")
+            user.press("Enter")
+        expect(page.locator("#toast")).to_contain_text("All done")
+        expect(page.locator("#tally")).to_contain_text("All done")
+    assert History.load(out).done == 4
+
+
+def test_a_key_that_is_pressed_while_the_next_lesion_loads_changes_nothing(user, page):
+    page.evaluate(
+        """() => [..."jlc"].forEach((key) => document.body.dispatchEvent(
+            new KeyboardEvent("keydown", {key, bubbles: true})))"""
+    )
+    expect(page.locator("#worklist li").nth(1)).to_have_attribute("aria-current", "true")
+    user.settle()
+    assert History.load(user.out).done == 0
+
+
+def test_a_double_click_is_one_step(user, page):
+    user.open("mild")
+    user.press("x")
+    page.mouse.dblclick(*user.on_screen(*user.longest_vessels()[0]))
+    user.settle()
+    page.get_by_role("button", name="Leave out", exact=True).dblclick(delay=100)
+    user.settle()
+    assert (History.load(user.out).done, user.correction.left_out) == (2, True)
+    expect(page.locator("#toast")).to_be_hidden()
+
+
+def test_the_side_panel_leaves_out_the_frames_chosen_in_the_sheet(user, page):
+    user.open("exam", 3)
+    user.press("g")
+    for place in (0, 1):
+        page.locator("#groups .tile").nth(place).click(modifiers=["Control"])
+    page.locator("aside").get_by_role("button", name="Leave out").click()
+    expect(page.locator("#groups .left-out .caption b")).to_have_text(["1", "2"])
+
+
+def test_findings_are_confirmed_and_rejected_with_one_key(user, page):
+    user.open("exam", 3)
+    user.press("d")
+    b3 = page.locator("[data-kind=B3] .tile")
+    expect(b3.first).to_be_visible()
+    count = b3.count()
+    b3.first.click()
+    user.press("y")
+    expect(b3.locator(".done")).to_have_count(1)
+    user.press("Control+z")
+    b3.first.click()
+    user.press("n")
+    expect(b3).to_have_count(count - 1)
+    user.press("Control+z")
+    page.get_by_role("button", name="None of these is B3").click()
+    expect(b3).to_have_count(0)
+    assert not (user.frame.evidence.labels == Label.B3).any()
+    assert History.load(user.out).done == 1
+    areas = page.locator("[data-kind=AVA] .tile")
+    count = areas.count()
+    areas.first.click()
+    user.press("y", "n")
+    expect(areas).to_have_count(count - 1)
+    expect(areas.locator(".done")).to_have_count(1)
+
+
+def test_a_save_that_is_running_when_the_server_stops_is_reported_as_saved(page, out, monkeypatch):
+    monkeypatch.setattr("idps.review.refresher.refresh", lambda _: None)
+    saving, add = threading.Event(), History.add
+
+    def slowly(*arguments):
+        saving.set()
+        threading.Event().wait(0.5)
+        return add(*arguments)
+
+    monkeypatch.setattr(History, "add", slowly)
+    with serve(out) as review:
+        page.goto(review.url)
+        page.get_by_role("button", name="Leave out", exact=True).click()
+        assert saving.wait(30)
+    expect(page.locator("#banner")).to_contain_text("You left this frame out")
+    expect(page.locator("#toast")).to_be_hidden()
+    with serve(out, port=urlsplit(review.url).port):
+        expect(page.locator("#saved")).to_contain_text("Open the new address")
+    page.goto("about:blank")
+
+
 def test_regions_are_retyped_erased_marked_and_outlined(user):
     user.open("mild")
     inside = np.s_[190:370, 210:430]
@@ -205,6 +308,10 @@ def test_avas_are_removed_and_added(user):
     assert user.frame.evidence.avas == found[1:]
     user.drag(SQUARE)
     assert user.frame.evidence.avas[0].area == pytest.approx(240 * 200, rel=0.03)
+    user.drag([(x + 60, y) for x, y in SQUARE])
+    user.drag([(170, 180), (265, 180), (265, 380), (170, 380)])
+    drawn = sorted(area.area for area in user.frame.evidence.avas)[-2:]
+    assert drawn == pytest.approx([88 * 200, 240 * 200], rel=0.05)
 
 
 def test_the_scale_is_drawn_and_a_slip_of_units_is_refused(user, page):
@@ -325,12 +432,12 @@ def test_separate_runs_become_lesions_with_one_key_and_one_undo(page, tmp_path):
 
 def test_a_tab_that_is_behind_is_told_and_shown_the_others_change(user, page, reviewing):
     user.open("mild")
-    page.route("**/api/status", lambda _: None)
+    page.route("**/api/status*", lambda _: None)
     other = reviewing.at(page.url.partition("#")[0])
     other.open("mild")
     other.paint()
     user.press("l")
-    expect(page.locator("#toast")).to_contain_text("Not saved. The run was changed in another")
+    expect(page.locator("#toast")).to_contain_text("Not saved. This lesion was changed in another")
     expect(page.locator(".edits")).to_contain_text("B3 vessel painted")
     assert not user.correction.left_out
     page.unroute_all(behavior="ignoreErrors")

@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 import idps
+from idps.corrections import Corrections
 from idps.reports.correction_notes import corrections_made
 from tests.clips import examination, write_clip
 
@@ -48,6 +49,23 @@ def test_both_lesions_of_a_split_say_that_they_were_regrouped(out, reviewing):
         client.open("exam", 3)
         rows = client.change("move", name="new")["run"]["lesions"]
     assert {row["id"] for row in rows if row["regrouped"] and row["corrected"]} == {"exam", "new"}
+
+
+def test_frames_that_are_merged_back_are_no_longer_corrected(out, reviewing):
+    with reviewing(out) as client:
+        before = client.open("exam", 3)["lesion"]
+        client.change("move", name="new")
+        assert client.change("move", lesion="exam")["lesion"] == before
+    assert not Corrections.load(out)
+
+
+def test_a_new_folder_with_the_id_of_a_lesion_made_in_review_stays_apart(score, reviewing):
+    with reviewing(score({"exam/1": 3, "exam/2": 2}).out) as client:
+        client.open("exam", 2)
+        client.change("move", name="new")
+        score({"new/1": 0})
+        shown = {row["id"]: row["style"] for row in client.show()["run"]["lesions"]}
+    assert shown == {"exam": "shallow", "new": "shallow", "new (made in review)": "deep"}
 
 
 def test_the_id_offered_for_part_of_a_video_holds_no_file_name(tmp_path, picture, reviewing):

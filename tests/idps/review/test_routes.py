@@ -12,7 +12,7 @@ from PIL import Image
 import idps
 from fitting import OutcomeModel
 from idps.core.bundle import DEPTH, Bundle
-from idps.corrections import Corrections
+from idps.corrections import Corrections, History
 from idps.reports.numbers import clock
 from idps.review import serve
 from tests.clips import examination, write_clip, write_dicom
@@ -40,7 +40,7 @@ def test_the_page_the_tables_the_mask_and_the_report_agree_on_an_edit(one_frame,
         before, after = client.view["lesion"], client.paint()["lesion"]
     assert (before["style"], before["before"]) == ("shallow", None)
     assert after["before"]["probability"] == before["probability"]
-    assert "B3" in after["reasons"][0]["finding"]
+    assert "B3" in after["reasons"][0]["text"]
     (row,), (frame,) = rows(one_frame / "lesions.csv"), rows(one_frame / "frames.csv")
     assert (row["depth"], row["jes_type"]) == ("SM2-3", "B3")
     assert float(row["p_deep"]) == pytest.approx(after["probability"], abs=1e-3)
@@ -90,12 +90,53 @@ def test_a_second_server_is_told_and_overwrites_nothing(out, reviewing):
     )
 
 
+def test_tabs_edit_different_lesions_and_each_undoes_its_own_steps(out, reviewing):
+    def edited():
+        return set(Corrections.load(out).frames)
+
+    with reviewing(out) as first:
+        second = reviewing.at(first.address.geturl())
+        mine, theirs = first.open("mild")["frame"]["id"], second.open("exam")["frame"]["id"]
+        first.paint()
+        second.paint()
+        first.change("undo")
+        assert edited() == {theirs}
+        assert first.change("undo")["notice"] == "There is nothing to undo."
+        second.change("set", values={"flatness": 0})
+        first.change("redo")
+        assert edited() == {mine, theirs}
+        second.open("mild")
+        second.change("set", values={"flatness": 0})
+        assert "Another window" in first.attempt("undo")[1]["error"]
+    with reviewing(out) as later:
+        for _ in range(4):
+            later.change("undo")
+    assert not edited()
+
+
+def test_a_change_that_is_made_already_is_no_step(out, reviewing):
+    with reviewing(out) as client:
+        vessel = client.open("mild")["frame"]["scene"]["vessels"][0]["at"]
+        for _ in range(2):
+            client.change("pick", action="artefact", vessel=vessel)
+            client.change("set", values={"flatness": 0})
+    assert History.load(out).done == 2
+
+
+def test_a_frame_that_was_only_seen_is_not_confirmed_once_it_is_taken_in(out, reviewing):
+    with reviewing(out) as client:
+        client.open("exam", 4)
+        assert client.change("move", name="unusable")["lesion"]["done"] is False
+        assert client.change("set", values={"checked": True})["lesion"]["done"]
+        assert not client.change("set", values={"taken_in": True})["lesion"]["done"]
+
+
 def test_a_rescoring_during_a_review_is_noticed(one_frame, reviewing):
     with reviewing(one_frame) as client:
         client.paint()
         analyzer = idps.Analyzer(zoom=1.2)
         run = idps.score(one_frame.parent / "in", one_frame, analyzer=analyzer, workers=1)
-        assert client.attempt("undo")[0] == 409
+        assert client.attempt("set", values={"flatness": 0})[0] == 409
         shown = [vessel["at"][0] for vessel in client.show()["frame"]["scene"]["vessels"]]
     assert shown == pytest.approx(run.frames[0].evidence.vessels["x"], abs=0.01)
 
@@ -118,7 +159,7 @@ def test_a_missing_picture_is_explained_and_can_still_be_left_out(one_frame, rev
         assert frame["scene"]["vessels"]
         assert client.request(f"thumbnail/{frame['id']}")[0] == 200
         status, answer = client.attempt("set", values={"flatness": 0})
-        assert (status, "picture is needed" in answer["error"]) == (422, True)
+        assert (status, "image is needed" in answer["error"]) == (422, True)
         assert not Corrections.load(one_frame)
         assert not client.change("set", values={"left_out": True})["lesion"]["called"]
 
@@ -171,11 +212,11 @@ def test_a_long_video_shows_times_and_gets_a_call_once_grouped(
         assert client.change("move", frames=ids, lesion=group["id"])["lesion"]["called"]
 
 
-def test_bad_orders_are_refused_and_save_nothing(out, reviewing):
+def test_bad_commands_are_refused_and_save_nothing(out, reviewing):
     triangle = [[[0, 0], [9, 0], [0, 9]]]
     with reviewing(out) as client:
         client.open("mild")
-        for do, order in [
+        for do, command in [
             ("dance", {}),
             ("draw", {"edit": {"action": "paint", "paths": triangle}}),
             ("draw", {"edit": {"action": "erase", "paths": [[[float("nan"), 0]]], "radius": 2}}),
@@ -188,9 +229,8 @@ def test_bad_orders_are_refused_and_save_nothing(out, reviewing):
             ("move", {"name": " "}),
             ("move", {"name": "EXAM"}),
             ("move", {"lesion": "nowhere"}),
-            ("retract", {"edit": "none"}),
         ]:
-            assert client.attempt(do, **order)[0] == 422, (do, order)
+            assert client.attempt(do, **command)[0] == 422, (do, command)
         assert client.request("api/change", "{")[0] == 422
     assert not (out / "corrections").exists()
 
@@ -225,7 +265,7 @@ def test_another_outcome_never_speaks_of_depth(one_frame, reviewing):
 def test_a_gastric_run_is_refused(out, monkeypatch):
     run = idps.load_run(out)
     monkeypatch.setattr(type(run), "model", replace(run.model, kind="gastric"))
-    with pytest.raises(idps.UsageError, match="gastric"), serve(out):
+    with pytest.raises(idps.UsageError, match="no vessels"), serve(out):
         pass
 
 
@@ -258,9 +298,10 @@ def test_a_drawing_that_would_have_no_effect_or_drop_the_frame_is_refused(out, r
         client.change("draw", edit=square("outline", 200, 200))
         for edit, words in [
             (square("outline", 300, 20), "too small"),
-            (square("outline", 900, 400), "outside the picture"),
+            (square("outline", 900, 400), "outside the image"),
             (square("paint", 120, 20, type="B3", radius=5), "outside the lesion"),
             (square("retype", 310, 40, type="B3"), "Paint it"),
+            (square("erase", 310, 40), "no vessel to erase"),
         ]:
             assert words in client.attempt("draw", edit=edit)[1]["error"]
         client.change("draw", edit=square("outline", 120, 20), adds=True)

@@ -1,0 +1,121 @@
+"""A lesion's B3 and B2 vessels and avascular areas, to be confirmed or rejected one by one."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from idps.core import Evidence, Label, Status
+from idps.corrections import Action
+from idps.errors import InputError, OutputError
+from idps.review.outlines import ava_facts, length_text
+from idps.review.session import ReviewSession, Slot
+from idps.runs import Group
+
+MOST_LISTED = 60  # of each kind
+
+_KINDS = (Label.B3, Label.B2, Label.AVA)
+_FRAMES_KEPT = 400
+_LEAST_WINDOW = 0.16  # of the field
+_MARGIN = np.ones((5, 5), np.uint8)  # keeps the outline off the vessel's wall
+
+_Finding = dict[str, Any]
+
+
+class Findings:
+    """Lists findings for the page. A frame is searched again only when its correction changes."""
+
+    def __init__(self, session: ReviewSession) -> None:
+        self._session = session
+        self._of_frame = lru_cache(_FRAMES_KEPT)(self._search)
+
+    def view(self, group: Group) -> list[dict[str, Any]]:
+        """For each kind that the lesion has, its largest findings and the count of all."""
+        now = self._session.now
+        found = [
+            finding | {"number": number}
+            for number, slot in enumerate(now.members[group.id], 1)
+            if now.results[slot].status == Status.SCORED
+            for finding in self._of_frame(slot, now.correction(slot).fingerprint)
+        ]
+        found.sort(key=lambda finding: -finding["share"])
+        kinds = {kind.name: [f for f in found if f["kind"] == kind.name] for kind in _KINDS}
+        return [
+            {"kind": kind, "count": len(items), "items": items[:MOST_LISTED]}
+            for kind, items in kinds.items()
+            if items
+        ]
+
+    def _search(self, slot: Slot, _fingerprint: str) -> list[_Finding]:
+        """A frame whose image or evidence is missing has none to show."""
+        now = self._session.now
+        with suppress(InputError, OutputError):
+            if evidence := now.results[slot].evidence:
+                correction = now.correction(slot)
+                typed = drawn = np.zeros(evidence.labels.shape, bool)
+                if correction.edits:
+                    view = self._session.view(slot, evidence)
+                    typed = correction.touched(view, (Action.RETYPE, Action.PAINT))
+                    drawn = correction.touched(view, (Action.ADD_AVA,))
+                found = (*_vessels(evidence, typed), *_avas(evidence, drawn))
+                place = {"frame": slot.id, "box": self._session.field_box(slot)}
+                return [each | place | {"id": f"{slot.id} {each['id']}"} for each in found]
+        return []
+
+
+def _vessels(evidence: Evidence, typed: NDArray[np.bool_]) -> Iterator[_Finding]:
+    """Each unbroken stretch of one type, since one thick branch does not make a whole net B3."""
+    transform = evidence.transform
+    for kind in (Label.B3, Label.B2):
+        plane = np.pad(evidence.labels == kind, 2).view(np.uint8)
+        count, numbers, stats, _ = cv2.connectedComponentsWithStats(plane)
+        for number in range(1, count):
+            left, top, width, height, area = stats[number].tolist()
+            # Padding moved the plane by two pixels, so this window has a margin of two.
+            own = numbers[top - 2 : top + height + 2, left - 2 : left + width + 2] == number
+            corner, pixels = np.array((left - 4, top - 4)), own.view(np.uint8)
+            points = np.argwhere(own)[:, ::-1] + corner
+            contours, _ = cv2.findContours(
+                cv2.dilate(pixels, _MARGIN), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+            )
+            # At twice the size, the radius of the widest circle that fits inside is the width.
+            doubled = pixels.repeat(2, 0).repeat(2, 1)
+            widest = cv2.distanceTransform(doubled, cv2.DIST_L2, cv2.DIST_MASK_PRECISE).max()
+            size = length_text(float(widest) * transform.scale, evidence)
+            yield _finding(
+                evidence, kind, transform.points_to_source(contours[0][:, 0] + corner)
+            ) | {
+                "target": {"stretch": transform.points_to_source(points[0]).tolist()},
+                "share": area / numbers.size,
+                "size": f"Up to {size} wide",
+                "confirmed": bool(typed[points[:, 1], points[:, 0]].mean() > 0.5),
+            }
+
+
+def _avas(evidence: Evidence, drawn: NDArray[np.bool_]) -> Iterator[_Finding]:
+    for area in evidence.avas:
+        corners = np.rint(evidence.transform.points_to_view(area.outline)).astype(np.int32)
+        own = cv2.fillPoly(np.zeros(drawn.shape, np.uint8), [corners], 1).view(np.bool_)
+        yield _finding(evidence, Label.AVA, np.array(area.outline)) | {
+            "target": {"ava": area.outline},
+            "share": area.major_axis / evidence.field.side,
+            "size": ": ".join(ava_facts(area, evidence)[0]),
+            "confirmed": bool(2 * drawn[own].sum() > own.sum()),
+        }
+
+
+def _finding(evidence: Evidence, kind: Label, outline: NDArray[np.float64]) -> _Finding:
+    """`window` is the close-up's left, top, width and height in the source."""
+    low, high, field = outline.min(0), outline.max(0), evidence.field
+    side = max(1.3 * (high - low).max(), _LEAST_WINDOW * field.side)
+    corner = np.minimum((low + high - side) / 2, np.array(field.box[2:]) - side)
+    return {
+        "id": f"{kind.name} {outline[0].round().tolist()}",
+        "kind": kind.name,
+        "outline": outline.round(1).tolist(),
+        "window": [*np.maximum(corner, field.box[:2]).tolist(), side, side],
+    }
