@@ -43,6 +43,7 @@ from idps.inputs import (
     content_hash,
     find_sources,
     is_dataset,
+    open_file,
     probe,
     read_image,
     read_original,
@@ -323,7 +324,7 @@ def _identity(source: Any, header: Header) -> dict[str, Any]:
     with (
         suppress(InputError),
         reading_dicom(),
-        source.open("rb") if isinstance(source, Path) else nullcontext(source) as opened,
+        open_file(source) if isinstance(source, Path) else nullcontext(source) as opened,
     ):
         tags = deepcopy(open_dicom(opened).tags[:_PAST_IMAGE_TAGS])
     return {"header": header, "dicom_tags": tags}

@@ -105,7 +105,9 @@ def read_entries(path: Path, encoding: str | None = None) -> tuple[list[Labelled
     answers = _accepted_words(sheet)
     home, rows = path.parent, dict[Path, LabelledImage]()
     stills = [
-        s for s in find_sources([home], skip=is_output) if s.header.kind == "still" or s.error
+        s
+        for s in find_sources([home], skip=is_output, other_files=False)
+        if s.header.kind == "still" or s.error
     ]
     images = {source.path for source in stills}
     folders, by_name = {folder for file in images for folder in file.parents}, defaultdict(list)
