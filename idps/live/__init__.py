@@ -1,4 +1,4 @@
-"""The live display: the evidence and the call whenever the picture is frozen."""
+"""The live display: the evidence and the prediction whenever the image is frozen."""
 
 from lazy_loader import attach_stub
 

@@ -127,11 +127,12 @@ class Card:
     @cached_property
     def rows(self) -> list[CardRow]:
         """Always in the model's order, so that each feature stays in its place."""
-        result, rows = self.result, []
+        result, rows, seen = self.result, [], self.result.frames[0].evidence
+        field_um = seen.um_per_px * seen.field.side if seen and seen.um_per_px else None
         for feature, row in zip(result.model.features, empty_rows(result.model), strict=True):
             value = result.features.get(feature.name)
             push = result.contributions.get(feature.name, 0.0)
-            shown = "unknown" if value is None else amount(value, feature.unit)
+            shown = "unknown" if value is None else amount(value, feature.unit, field_um)
             rows.append(
                 CardRow(row.label, row.weighted, shown, (push >= _SLIGHT) - (push <= -_SLIGHT))
             )

@@ -16,7 +16,7 @@ from idps.core import Evidence, Status
 from idps.corrections import Action, Change, Edit, Namesake, Shape, Step, home_of
 from idps.errors import UsageError
 from idps.inputs import View
-from idps.reports import plural
+from idps.reports import pluralize
 from idps.review.outlines import pixel_at, vessel_numbers
 from idps.review.proposals import proposed_lesions, unused_ids
 from idps.review.session import ReviewSession, Slot, Snapshot
@@ -27,14 +27,19 @@ Command = Mapping[str, Any]
 _LONGEST_ID = 120
 _SMALLEST_LESION = 0.01  # of the field; a smaller outline is a mistake, and would drop the evidence
 _SAME_AVA = 0.15  # the overlap, as a share of the smaller area
-# The description of a step that sets a switch, and of one that clears it.
+# The description of a step that sets a switch or clears it, for one frame and for several.
 _SWITCH_STEPS = {
-    "left_out": ("leaving out {frames}", "putting back {frames}"),
-    "taken_in": ("taking in {frames}", "rejecting {frames}"),
-    "checked": ("confirming {frames}", "withdrawing the confirmation of {frames}"),
-    "flatness": ("setting the surface of {frames}",) * 2,
-    "background_color": ("setting the background of {frames}",) * 2,
-    "um_per_px": ("setting the scale of {frames}",) * 2,
+    ("left_out", True): ("leaving out 1 frame", "leaving out {count} frames"),
+    ("left_out", False): ("putting back 1 frame", "putting back {count} frames"),
+    ("taken_in", True): ("taking in 1 frame", "taking in {count} frames"),
+    ("taken_in", False): ("rejecting 1 frame", "rejecting {count} frames"),
+    ("checked", True): ("confirming 1 frame", "confirming {count} frames"),
+    ("checked", False): ("withdrawing 1 confirmation", "withdrawing {count} confirmations"),
+}
+_VALUE_STEPS = {
+    "flatness": ("setting the surface", "setting the surface of {count} frames"),
+    "background_color": ("setting the background", "setting the background of {count} frames"),
+    "um_per_px": ("setting the scale", "setting the scale of {count} frames"),
 }
 
 
@@ -163,7 +168,7 @@ def _retract(command: Command, session: ReviewSession) -> Step | None:
 def _set(command: Command, session: ReviewSession) -> Step:
     now, slots = session.now, _slots(command["frames"], session)
     ((name, value),) = command["values"].items()
-    what, switches = _SWITCH_STEPS[name][not value], {name: value}
+    what, switches = _VALUE_STEPS.get(name) or _SWITCH_STEPS[name, value], {name: value}
     if name == "left_out" and value:
         _check_copies(slots, now)
     if name == "checked" and value:
@@ -176,7 +181,7 @@ def _set(command: Command, session: ReviewSession) -> Step:
             seen = correction.checked and now.results[slot].status != Status.SCORED
             withdrawn = {"checked": False} if seen and name in ("left_out", "taken_in") else {}
             changes[_key(slot)] = Change(_key(slot), switches=switches | withdrawn)
-    return Step(what.format(frames=plural(len(changes), "frame")), tuple(changes.values()))
+    return Step(pluralize(*what, len(changes)), tuple(changes.values()))
 
 
 def _move(command: Command, session: ReviewSession) -> Step:
@@ -201,7 +206,8 @@ def _move(command: Command, session: ReviewSession) -> Step:
         raise UsageError("These frames are of different studies, so they cannot be one lesion.")
     changes = {key: Change(key, lesion=lesion, named_after=namesake) for key in keys}
     changes |= {key: Change(key, lesion="") for key in sorted(returning)}
-    return Step(f"regrouping {plural(len(keys), 'frame')}", tuple(changes.values()))
+    what = pluralize("regrouping 1 frame", "regrouping {count} frames", len(keys))
+    return Step(what, tuple(changes.values()))
 
 
 def _returning(

@@ -13,7 +13,7 @@ from flask import Response, abort, request
 from idps.base import web_app
 from idps.corrections import StaleError, Step
 from idps.errors import IdpsError, UsageError
-from idps.reports import plural
+from idps.reports import pluralize
 from idps.review import views
 from idps.review.commands import Command, step_for
 from idps.review.findings import Findings
@@ -146,8 +146,11 @@ class Routes:
     def _status(self) -> dict[str, Any]:
         now = self._session.now
         undo, redo = self._tabs.next_steps(_tab())
-        frames = plural(now.unmatched, "corrected frame")
-        unmatched = f"This run no longer holds {frames}. The corrections are kept."
+        unmatched = pluralize(
+            "This run no longer holds 1 corrected frame. Its corrections are kept.",
+            "This run no longer holds {count} corrected frames. Their corrections are kept.",
+            now.unmatched,
+        )
         return {
             "serial": next(self._serial),
             "revision": now.revision,

@@ -29,8 +29,9 @@ export function after(items, item) {
   return [...items.slice(at + 1), ...items.slice(0, Math.max(at, 0))];
 }
 
-export function plural(count, noun) {
-  return `${count.toLocaleString("en-GB")} ${noun}${count === 1 ? "" : "s"}`;
+/** The message that suits `count`, with its placeholder filled in. */
+export function pluralize(one, many, count) {
+  return (count === 1 ? one : many).replace("{count}", count.toLocaleString("en-GB"));
 }
 
 const ICONS = {

@@ -5,7 +5,7 @@ import { declare } from "./commands.js";
 import { toast } from "./dialogs.js";
 import { $ } from "./dom.js";
 import { drawFrame, drawPointer } from "./drawing.js";
-import { fetchNeighbours, pictureOf } from "./pictures.js";
+import { fetchNeighbours, imageOf } from "./images.js";
 import { Scene } from "./scene.js";
 import { ask } from "./server.js";
 import { on, state, update } from "./state.js";
@@ -68,7 +68,7 @@ function showFrame() {
     viewport.fit(frame.box);
   }
   if (!picture && frame.pictured) {
-    const image = pictureOf(frame.id);
+    const image = imageOf(frame.id);
     image.ready.then((loaded) => {
       if (shownId !== frame.id) return;
       if (!loaded) return toast("The image could not be loaded.", "error");

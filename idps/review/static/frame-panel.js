@@ -1,7 +1,7 @@
 // What can be said of a whole frame, and the list of what has been drawn on it.
 
 import { declare } from "./commands.js";
-import { $, after, element, fill, plural } from "./dom.js";
+import { $, after, element, fill, pluralize } from "./dom.js";
 import { allLeftOut } from "./grouping.js";
 import { go, nextShown, send } from "./server.js";
 import { on, state, update } from "./state.js";
@@ -25,7 +25,7 @@ const othersChosen = () => state.screen === "sheet" && [...state.chosen].some((i
 function showPanel() {
   $("#frame").hidden = state.screen === "findings"; // They are of all the frames.
   if (othersChosen()) {
-    return fill($("#frame"), element("h3", {}, `${plural(state.chosen.size, "frame")} chosen`),
+    return fill($("#frame"), element("h3", {}, pluralize("1 frame chosen", "{count} frames chosen", state.chosen.size)),
       element("div.actions", {}, button("drop", allLeftOut() ? "Put back" : "Leave out")));
   }
   const { frame, lesion } = state;

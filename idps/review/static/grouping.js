@@ -2,7 +2,7 @@
 
 import { declare } from "./commands.js";
 import { askFor } from "./dialogs.js";
-import { $, element, fill, plural } from "./dom.js";
+import { $, element, fill, pluralize } from "./dom.js";
 import { send } from "./server.js";
 import { on, state, update } from "./state.js";
 
@@ -23,7 +23,7 @@ async function move(frames, destination) {
 
 function askForName(frames) {
   askFor({
-    title: `A new lesion of ${plural(frames.length, "frame")}`,
+    title: pluralize("A new lesion of 1 frame", "A new lesion of {count} frames", frames.length),
     note: "Its id goes into reports and must match your pathology sheet. Use no patient’s name.",
     fields: element("input", {
       name: "name", value: groupOf(frames[0]).next_name, required: true, autocomplete: "off", "aria-label": "The lesion’s id",
@@ -81,7 +81,7 @@ export function startGrouping() {
     "new-lesion": withChosen("Make a new lesion of the chosen frames", ["n"], () => askForName(chosenFrames())),
     split: withChosen("Start a new lesion at the chosen frame", ["s"], splitFromHere),
     move: withChosen("Move them to another lesion", ["m"],
-      () => askForLesion(`Move ${plural(state.chosen.size, "frame")} to`, "Move", chosenFrames())),
+      () => askForLesion(pluralize("Move 1 frame to", "Move {count} frames to", state.chosen.size), "Move", chosenFrames())),
     drop: withChosen("Leave them out, or put them back", ["l", "Delete"],
       () => send({ do: "set", frames: idsOf(chosenFrames()), values: { left_out: !allLeftOut() } })),
     ungroup: withChosen("Return them to their folder’s lesion", [],

@@ -1,7 +1,7 @@
 // The contact sheet: every frame of a folder or video, lesion by lesion, and choosing among them.
 
 import { declare } from "./commands.js";
-import { $, element, fill, plural } from "./dom.js";
+import { $, element, fill, pluralize } from "./dom.js";
 import { confirmOneLesion, mergeInto, proposal } from "./grouping.js";
 import { go } from "./server.js";
 import { on, state, update } from "./state.js";
@@ -33,7 +33,7 @@ function groupSection(group) {
     element("div.heading", {},
       element("h2", {}, group.title),
       element("span.call", {}, group.headline, group.chance && ` · ${group.chance}`),
-      element("span.note", {}, plural(group.count, "frame")),
+      element("span.note", {}, pluralize("1 frame", "{count} frames", group.count)),
       group.too_long && action("This is one lesion", () => confirmOneLesion(group)),
       action("Choose all", () => update({ chosen: new Set(ids) })),
       state.run.lesions.length > 1 && action("Merge into…", () => mergeInto(group))),
@@ -59,7 +59,7 @@ function showChosen() {
   for (const node of $("#groups").querySelectorAll(".tile")) {
     node.setAttribute("aria-pressed", state.chosen.has(node.dataset.frame));
   }
-  $("#chosen").textContent = state.chosen.size ? `${plural(state.chosen.size, "frame")} chosen` : "Click to choose";
+  $("#chosen").textContent = state.chosen.size ? pluralize("1 frame chosen", "{count} frames chosen", state.chosen.size) : "Click to choose";
 }
 
 function step(by) {

@@ -40,7 +40,7 @@ export class Viewport {
     else this.panBy(about[0] - x * this.zoom - this.x, about[1] - y * this.zoom - this.y);
   }
 
-  /** Some of the picture always stays in sight. */
+  /** Some of the image always stays in sight. */
   panBy(dx, dy) {
     const [[width, height], [left, top, right, bottom]] = [this.size, this.box];
     const keep = (offset, low, high, side) =>

@@ -1,8 +1,8 @@
-// The lesions, least certain first. The order holds still while one is being corrected.
+// The lesions, least certain first. The order does not change while one is being corrected.
 
 import { declare } from "./commands.js";
 import { toast } from "./dialogs.js";
-import { $, after, element, fill, plural } from "./dom.js";
+import { $, after, element, fill, pluralize } from "./dom.js";
 import { go } from "./server.js";
 import { on, state } from "./state.js";
 
@@ -19,7 +19,7 @@ let current = null;
 
 function makeRow(lesion) {
   const marks = [
-    plural(lesion.count, "frame"),
+    pluralize("1 frame", "{count} frames", lesion.count),
     lesion.one_frame && "one decides",
     lesion.proposed.length > 0 && `${lesion.proposed.length} runs`,
     lesion.corrected && "corrected",
@@ -45,9 +45,9 @@ function applyFilter() {
     node.hidden = !(lesion.title.toLowerCase().includes(text) && wanted(lesion));
     done += lesion.done;
   }
-  const lesions = plural(rows.size, "lesion");
-  $("#tally").textContent = done === rows.size ? `All done: ${lesions} confirmed`
-    : done ? `${lesions}, least certain first · ${done} confirmed` : `${lesions}, least certain first`;
+  const listed = pluralize("1 lesion", "{count} lesions, least certain first", rows.size);
+  $("#tally").textContent = done === rows.size ? "All done: every lesion is confirmed."
+    : done ? `${listed} · ${done} confirmed` : listed;
 }
 
 function showAll() {

@@ -57,6 +57,13 @@ def test_a_model_of_another_outcome_never_speaks_of_depth(clip, analyzer):
         assert not any(word in words for word in ("depth", "deep", "shallow", "sm2", "invasion"))
 
 
+def test_sizes_are_physical_with_a_known_scale(screens):
+    result = idps.Analyzer(field_width_mm=4).analyze_lesion(screens[1])
+    values = " ".join(row.value for row in Card(number=1, time_s=0, result=result).rows)
+    assert "µm" in values
+    assert "field widths" not in values
+
+
 def test_a_freeze_stored_as_one_long_frame_is_found(screens, analyzer, tmp_path):
     frames = [*live(screens[1], 10), screens[1], *live(screens[0], 5)]
     times = [n / 25 + 2 * (n > 10) for n in range(len(frames))]

@@ -1,11 +1,11 @@
-// Frames' full pictures. The last few are kept, and the next are fetched before they are wanted.
+// Frames' full images. The last few are kept, and the next are fetched before they are wanted.
 
 const KEPT = 8;
 
 const images = new Map();
 
-/** The frame's picture, which may still be loading. Its `ready` says whether it could be. */
-export function pictureOf(id) {
+/** The frame's image, which may still be loading. Its `ready` says whether it could be. */
+export function imageOf(id) {
   const image = images.get(id) ?? Object.assign(new Image(), { src: `picture/${id}` });
   image.ready ??= image.decode().then(() => true, () => {
     images.delete(id);
@@ -19,6 +19,6 @@ export function pictureOf(id) {
 
 export function fetchNeighbours({ number }, { frames }) {
   for (const frame of [frames[number], frames[number - 2]]) {
-    if (frame && frame.status !== "failed") pictureOf(frame.id);
+    if (frame && frame.status !== "failed") imageOf(frame.id);
   }
 }
