@@ -5,6 +5,7 @@ from .failures import why_failed as why_failed
 from .frame import affects as affects
 from .frame import classify as classify
 from .frame import rescaled as rescaled
+from .lesion import NoCallReason as NoCallReason
 from .lesion import describe as describe
 from .lesion import judge_lesion as judge_lesion
 from .lesion import missing_evidence as missing_evidence

@@ -1,103 +1,152 @@
-"""Results that a command is about to drop and could not make again → a run of their own.
-
-A path says nothing of why its pictures went: a frame was deleted on purpose, a finished case was
-moved away, or another card is in the drive. So the tables follow the files, and nothing is lost.
-"""
+"""Copy to `earlier` what a command is about to replace and could not make again."""
 
 import shutil
-from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from idps.base import EARLIER, FILE_INDEX, MASKS, RECORDS, write_atomically
-from idps.batch.outputs import open_run, publish
+from idps.base import (
+    EARLIER,
+    EXPORTS,
+    FILE_INDEX,
+    HEADER,
+    MASKS,
+    RECORDS,
+    STORE,
+    WRITTEN,
+    Ledger,
+    cannot,
+    retrying,
+    write_atomically,
+)
+from idps.batch.cohort_tables import open_run, save_tables
+from idps.batch.outputs import save_lesions
 from idps.core import Status
 from idps.corrections import FILE as CORRECTIONS_FILE
-from idps.corrections import home_of
-from idps.errors import OutputError
-from idps.exports import copy_exports
+from idps.corrections import History
 from idps.runs import (
-    HEADER,
+    DATABASE,
     FileIndex,
     Folder,
-    Group,
     Run,
+    Store,
     fingerprint,
-    model_of,
-    read_run,
+    home_key,
+    open_store,
+    predict_lesions,
+    related_homes,
     report_subject,
+    track_corrections,
 )
 
 _DRAFT = ".idps-unfinished"
+_KEPT_TABLES = ("lesions.csv", "lesions.xlsx", "frames.csv", "run.json")
 
 
-def retire(before: FileIndex, run: Run, folder: Folder, workers: int) -> Run:
-    """Save the lesions of `before` that lose a picture's result in `run`, and note it in `run`.
+def keep_earlier(before: FileIndex, run: Run, folder: Folder) -> Run:
+    """Save what `run` would destroy of `before`, and return it with a note of where.
 
     Raises:
-        OutputError: They cannot be saved. The output folder is then as it was.
+        OutputError: It cannot be saved. The output folder is then as it was.
     """
-    draft = run.out / EARLIER / _DRAFT
-    shutil.rmtree(draft, ignore_errors=True)
+    if not before.recipe:
+        return run
+    run = _keep_lesions(before, run, folder)
+    was_lost = {key for key, each in before.corrected.items() if each.lost}
+    lost = [each for k, each in run.file_index.corrected.items() if each.lost and k not in was_lost]
+    if before.recipe.mark == run.recipe.mark and not lost:
+        return run
+
+    def copy(draft: Path) -> None:
+        labels = tuple(run.label(home_key(lesion)) for each in lost for lesion in each.lesions)
+        _copy(run.out, draft, _KEPT_TABLES)
+        for below in (".", EXPORTS):
+            ledger = Ledger(run.out / below, WRITTEN)
+            names = [line.name for line in ledger if line.shows.startswith(labels)]
+            _copy(run.out / below, draft / below, [n for n in names if not n.startswith(MASKS)])
+
+    written = [line.sha256 for line in folder if line.name in _KEPT_TABLES[:1]]
+    place = _save(run, [before.recipe.mark, written, lost], copy)
+    change = "Some corrections are lost"
+    if before.recipe.model != run.recipe.model:
+        change = f"The run was scored again with a new model, {run.model.name} {run.model.version}"
+    elif before.recipe.mark != run.recipe.mark:
+        change = "The run was scored again, with other settings or by a new release"
+    return replace(run, notes=(*run.notes, f"{change}. The earlier tables are kept in {place}"))
+
+
+def _keep_lesions(before: FileIndex, run: Run, folder: Folder) -> Run:
+    """Make a run of the lesions that lose an image's result.
+
+    A path does not say why its images went: a frame was deleted on purpose, a finished case was
+    moved away, or another card is in the drive. So the tables follow the files.
+    """
     if not (lost := before.hashes(read=True) - run.file_index.hashes(read=True)):
         return run
-    recipe = before.recipe or run.recipe
-    bundle = run.bundle if recipe.model == run.recipe.model else model_of(run.out, recipe)
-    old, _ = read_run(run.out, replace(before, recipe=recipe), bundle, writable=False)
+    store, history = open_store(run.out, before), History.load(run.out)
+    before = track_corrections(before, store, history)
+    homes = related_homes(
+        (home_key(entry) for entry in before.entries if entry.sha256 in lost),
+        (set(map(home_key, each.lesions)) for each in before.corrected.values()),
+    )
+    entries = tuple(entry for entry in before.entries if home_key(entry) in homes)
+    part = replace(before, entries=entries, part=None, behind=frozenset())
+    old = predict_lesions(part, store, history, writable=False)
     lost &= {frame.sha256 for frame in old.frames if frame.status != Status.FAILED}
     if not lost:
         return run
-    groups = _with_their_kin(old, lost)
-    said = [(g.id, old.stamp(g.id), [dict(e.subject) for e, _ in g.rows]) for g in groups]
-    mark = fingerprint(run.secret, said)[:8]
-    try:
-        # It is there already if a command was stopped just after saving it.
-        if not (place := next((run.out / EARLIER).glob(f"*-{mark}"), None)):
-            scored = datetime.fromtimestamp((run.out / FILE_INDEX).stat().st_mtime).astimezone()
-            place = run.out / EARLIER / f"{scored:%Y-%m-%d-%H%M}-{mark}"
-            _save(old, groups, folder, draft, workers)
-            draft.rename(place)
-    except OSError as error:
-        raise OutputError(
-            f"Cannot save earlier results in {run.out / EARLIER}: {error.strerror}."
-        ) from error
+
+    def copy(draft: Path) -> None:
+        """With the same secret, so that its codes and UIDs stay as they were."""
+        starts = {sha256[:32] for sha256 in part.hashes()}
+        records = [f for f in (run.out / RECORDS).iterdir() if f.name[:32] in starts]
+        files = [*records, *(run.out / STORE).glob("*.json")]
+        names = {file.relative_to(run.out).as_posix() for file in files} - {FILE_INDEX}
+        _copy(run.out, draft, [*names, CORRECTIONS_FILE])
+        _copy_exports(old, draft / EXPORTS)
+        with open_run(draft) as own:
+            folder.copy_to(own, map(report_subject, old.groups.values()))
+            (copied := Store(draft, store.recipe, store.bundle)).save_model()
+            kept = predict_lesions(part, copied, history, writable=True)
+            masks = folder.has_any(MASKS)
+            problems = save_lesions(kept, FileIndex(), own, masks=masks, reports=False, workers=1)
+            save_tables(kept, own, problems)
+            problems.report()
+
+    place = _save(run, list(map(old.shows, old.lesions)), copy)
     return replace(run, dropped=len(lost), earlier=place)
 
 
-def _with_their_kin(run: Run, lost: set[str]) -> list[Group]:
-    """Lesions that share a file, or were split from one, get their ids and calls only together."""
-    names: dict[str, set[str]] = {}
-    bearers: dict[str, list[str]] = defaultdict(list)
-    moves = run.corrections.lesions_among(run.file_index.entries)
-    for group in run.groups.values():
-        names[group.id] = {group.real_id}
-        for entry, frame in group.rows:
-            names[group.id] |= {home_of(entry), moves.get(frame.key or "", group.real_id)}
-        for name in names[group.id]:
-            bearers[name].append(group.id)
-    due = [g.id for g in run.groups.values() if any(e.sha256 in lost for e, _ in g.rows)]
-    chosen = set()
-    while due:
-        chosen.add(id_ := due.pop())
-        due += [other for name in names[id_] for other in bearers.pop(name, ())]
-    return [group for group in run.groups.values() if group.id in chosen]
+def _copy_exports(run: Run, to: Path) -> None:
+    source, results = Ledger(run.out / EXPORTS, WRITTEN), set(map(run.shows, run.lesions))
+    if subjects := [line.subject for line in source if line.shows in results]:
+        _copy(source.path, to, [HEADER])
+        source.copy_to(Ledger(to, WRITTEN), subjects)
 
 
-def _save(old: Run, groups: list[Group], source: Folder, path: Path, workers: int) -> None:
-    """With the same secret, so that its codes and UIDs stay as they were."""
-    held = {entry for group in groups for entry, _ in group.rows}
-    file_index = replace(
-        old.file_index, entries=tuple(e for e in old.file_index.entries if e in held)
-    )
-    starts = {sha256[:32] for sha256 in file_index.hashes()}
-    records = [file for file in (old.out / RECORDS).iterdir() if file.name[:32] in starts]
-    for file in (old.out / HEADER, *records, old.out / CORRECTIONS_FILE):
-        if file.exists():
-            write_atomically(path / file.relative_to(old.out), file.read_bytes())
-    with open_run(path) as folder:
-        source.copy_to(folder, map(report_subject, groups))
-        run, store = read_run(path, file_index, old.bundle, writable=True)
-        masks = source.has_any(MASKS)
-        publish(run, folder, store, masks=masks, reports=False, workers=workers, progress=None)
-    copy_exports(old, run)
+def _copy(source: Path, to: Path, names: Collection[str]) -> None:
+    for name in names:
+        if (source / name).is_file():
+            write_atomically(to / name, (source / name).read_bytes())
+
+
+def _save(run: Run, content: object, fill: Callable[[Path], None]) -> Path:
+    """Fill a new folder in `earlier`, unless a stopped command has already saved this `content`."""
+    parent, mark = run.out / EARLIER, fingerprint(run.secret, content)[:8]
+    if place := next(parent.glob(f"*-{mark}"), None):
+        return place
+    try:
+        scored = (
+            (run.out / DATABASE if run.file_index.in_database else run.out / FILE_INDEX)
+            .stat()
+            .st_mtime
+        )
+        place = parent / f"{datetime.fromtimestamp(scored).astimezone():%Y-%m-%d-%H%M}-{mark}"
+        shutil.rmtree(draft := parent / _DRAFT, ignore_errors=True)
+        draft.mkdir(parents=True)
+        fill(draft)
+        retrying(lambda: draft.rename(place))
+    except OSError as error:
+        raise cannot("save earlier results in", parent / _DRAFT, error) from error
+    return place

@@ -18,14 +18,14 @@ from idps.runs import JobExecutor, Recipe
 from idps.version import __version__
 
 _CONNECT_S = 10
-_PATIENCE_S = 60
+_WORKER_WAIT_S = 60
 _POLL_S = 2
 _AHEAD = 2  # frames for each of the cluster's threads, so that one travels while one is analysed
 _BUILDING = threading.Lock()
-_CARRY_ON = "Finished frames are kept: run the same command again to carry on."
+_HOW_TO_RESUME = "Finished frames are kept: run the same command again to carry on."
 
 
-class _Equipment(WorkerPlugin):
+class _AnalyzerPlugin(WorkerPlugin):
     """The model and settings, which Dask gives to each worker, also to one that joins later."""
 
     def __init__(self, analyzer: Analyzer) -> None:
@@ -55,7 +55,7 @@ class _Equipment(WorkerPlugin):
 
 @contextmanager
 def open_cluster(address: str, analyzer: Analyzer) -> Iterator[JobExecutor]:
-    """A crew of the workers of the scheduler at `address`.
+    """An executor on the workers of the scheduler at `address`.
 
     Raises:
         DeviceError: The scheduler cannot be reached, or has no worker that can run idps.
@@ -64,11 +64,11 @@ def open_cluster(address: str, analyzer: Analyzer) -> Iterator[JobExecutor]:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False, name="idps")
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise DeviceError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    equipment = _Equipment(analyzer)
+    plugin = _AnalyzerPlugin(analyzer)
     try:
         try:
-            client.wait_for_workers(1, timeout=_PATIENCE_S)
-            client.register_plugin(equipment)
+            client.wait_for_workers(1, timeout=_WORKER_WAIT_S)
+            client.register_plugin(plugin)
         except TimeoutError as error:
             raise DeviceError(f"The Dask scheduler at {address} has no workers.") from error
         except (ImportError, AttributeError, OSError) as error:
@@ -78,14 +78,14 @@ def open_cluster(address: str, analyzer: Analyzer) -> Iterator[JobExecutor]:
             ) from error
 
         def call(job: Callable[..., Result], *arguments: Any) -> Result:
-            return _await(client, _Call(equipment.name, job, arguments))
+            return _await(client, _Call(plugin.name, job, arguments))
 
         at_once = min(_AHEAD * sum(client.nthreads().values()), MAX_WORKERS)
         yield JobExecutor(analyzer, call, at_once=max(at_once, _AHEAD))
     finally:
         if client.status == "running":
             with suppress(Exception):  # It was never registered, or the scheduler has just gone.
-                client.unregister_worker_plugin(equipment.name)
+                client.unregister_worker_plugin(plugin.name)
         client.close()
 
 
@@ -97,8 +97,8 @@ class _Call:
 
     def __call__(self) -> tuple[Any, Exception | None]:
         try:
-            equipment = cast(_Equipment, get_worker().plugins[self._name])
-            return self._job(equipment.analyzer(), *self._arguments), None
+            plugin = cast(_AnalyzerPlugin, get_worker().plugins[self._name])
+            return self._job(plugin.analyzer(), *self._arguments), None
         except Exception as error:
             return None, error
 
@@ -107,21 +107,21 @@ def _await(client: Client, call: _Call) -> Any:
     """Dask gives a dead worker's jobs to the others, and gives up on one that kills several."""
     try:
         future = client.submit(call, key=f"idps-{uuid.uuid4().hex}")
-        manned = time.monotonic()
+        last_seen = time.monotonic()
         while True:
             with suppress(TimeoutError):
                 result, error = future.result(timeout=_POLL_S)
                 break
             if client.nthreads():
-                manned = time.monotonic()
-            elif time.monotonic() - manned > _PATIENCE_S:
-                raise DeviceError(f"The cluster has no workers left. {_CARRY_ON}")
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > _WORKER_WAIT_S:
+                raise DeviceError(f"The cluster has no workers left. {_HOW_TO_RESUME}")
     except KilledWorker as killed:
         raise ChildProcessError from killed
     except DeviceError:
         raise
     except (Exception, CancelledError) as lost:
-        raise DeviceError(f"The connection to the cluster was lost. {_CARRY_ON}") from lost
+        raise DeviceError(f"The connection to the cluster was lost. {_HOW_TO_RESUME}") from lost
     if error:
         raise error
     return result

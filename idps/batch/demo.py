@@ -8,7 +8,7 @@ from PIL import Image
 
 from idps.analysis import Analyzer
 from idps.base import SIMULATED, count_workers
-from idps.batch.outputs import open_run
+from idps.batch.cohort_tables import open_run
 from idps.batch.scoring import score
 from idps.errors import OutputError
 from idps.runs import FileIndex, Progress, Run, absolute, run_stage
@@ -42,7 +42,7 @@ def run_demo(out: str | os.PathLike[str], *, progress: Progress | None = None) -
     """Draw `LESIONS` into the folder "simulated" of `out`, and score them with the shipped model.
 
     Raises:
-        OutputError: `out` holds a run of other pictures, or cannot be written.
+        OutputError: `out` holds a run of other images, or cannot be written.
     """
     (out,) = absolute(out)
     analyzer = Analyzer(um_per_px=1000 * FIELD_WIDTH_MM / FRAME_SIZE[0])
@@ -55,12 +55,12 @@ def run_demo(out: str | os.PathLike[str], *, progress: Progress | None = None) -
         # The end of the path, since the folder may have been moved.
         earlier = {"/".join(Path(entry.file).parts[-3:]) for entry in FileIndex.load(out).entries}
         if any(not name.startswith(f"{SIMULATED}/") for name in earlier):
-            raise OutputError(f"{out} holds a run of other pictures. Choose another folder.")
+            raise OutputError(f"{out} holds a run of other images. Choose another folder.")
 
         def draw(name: str) -> None:
             folder.write(name, simulated_jpeg(*drawings[name]))
 
         list(run_stage("Drawing", draw, list(drawings), count_workers(None), progress))
-        FileIndex().save(out)
+        FileIndex().save(out, FileIndex())
     files = [out / name for name in drawings]
     return score(files, out, analyzer=analyzer, save_masks=True, progress=progress)

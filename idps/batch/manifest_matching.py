@@ -9,9 +9,10 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+from idps.base import patient_code
 from idps.batch.manifest import Manifest, ManifestRow
 from idps.errors import InputError
-from idps.runs import NOT_FOUND, Entry, patient_code
+from idps.runs import NOT_FOUND, Entry
 
 _SEPARATORS = re.compile(r"[\\/]+")
 _ITEMS_NAMED = 10

@@ -1,18 +1,25 @@
 """The main job: score files into an output folder, doing only what its store lacks."""
 
+import logging
 import os
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from idps.analysis import Analyzer
-from idps.base import MASKS, REPORTS, count_workers, is_output, needs_extra
-from idps.batch.archive import retire
+from idps.base import SIMULATED, count_workers, is_output, needs_extra
+from idps.batch.archive import keep_earlier
+from idps.batch.cohort_tables import open_run, save_run_json, save_tables
 from idps.batch.manifest import Manifest
 from idps.batch.manifest_matching import ManifestMatch, notes_on
-from idps.batch.outputs import open_run, publish
-from idps.corrections import Corrections
-from idps.errors import InputError, UsageError
+from idps.batch.outputs import save_lesions
+from idps.core import Bundle
+from idps.corrections import History
+from idps.errors import InputError, OutputError, UsageError
+from idps.inputs import Source
 from idps.runs import (
+    Entry,
     FileIndex,
     GroupBy,
     Inputs,
@@ -22,12 +29,19 @@ from idps.runs import (
     Run,
     Store,
     absolute,
-    assemble,
+    analyse_missing,
+    analyzer_for,
+    check_is_run,
+    entries_for,
     find_pictures,
+    follow_corrections,
+    merge_inputs,
     open_executor,
+    predict_lesions,
     processes_pay,
-    score_entries,
+    with_plain_ids,
     within,
+    without_lost,
 )
 
 _FRAMES_IN_A_LONG_FILE = 1000
@@ -35,7 +49,7 @@ _DOCUMENTS = "Not scored, being DICOM reports or other documents with no picture
 
 
 def score(
-    inputs: Inputs,
+    inputs: Inputs | None,
     out: str | os.PathLike[str],
     *,
     analyzer: Analyzer | None = None,
@@ -47,21 +61,23 @@ def score(
     save_masks: bool = False,
     reports: bool = True,
     anonymize: bool = False,
+    drop_missing: bool = False,
+    drop_corrections: bool = False,
     workers: int | None = None,
     processes: bool | JobExecutor = False,
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Run:
-    """Score pictures, videos and DICOM files, and write tables and reports into `out`.
+    """Score images, videos and DICOM files, and write tables and reports into `out`.
 
     New inputs add to what `out` holds. A file that cannot be read becomes a `failed` frame.
     After an interruption, the same call carries on where it stopped.
 
     Args:
-        inputs: Files, and folders to search.
+        inputs: Files, and folders to search; or None for only the files that `out` holds.
         out: The output folder. Files in it that idps did not write are never touched.
-        analyzer: The model and the settings; by default `Analyzer(model)`.
-        model: A model folder to use with its usual settings, instead of an `analyzer`.
+        analyzer: The model and the settings; by default the run's, or those of `Analyzer()`.
+        model: A model folder to use with the run's settings, instead of an `analyzer`.
         group_by: Whether a lesion is the frames directly in one folder, or each file.
         manifest: A CSV or xlsx sheet of each file's lesion, patient and scale. Without `inputs`,
             its files are scored.
@@ -70,6 +86,8 @@ def score(
         save_masks: Write a palette PNG for each measured frame.
         reports: Write a page for each lesion.
         anonymize: Replace the ids by codes, in this and every later call on `out`.
+        drop_missing: Drop the DICOM files that are gone from the inputs, like any other files.
+        drop_corrections: Predict the lesions whose corrections are lost, without them.
         workers: How many frames at once; by default one for each core.
         processes: Let each worker have a process where that is faster, as the command does. It
             needs no `__main__` guard. Or give a `JobExecutor` that is open for `analyzer`.
@@ -77,65 +95,124 @@ def score(
         progress: Called with the stage, the items done and their total.
 
     Raises:
-        UsageError: An input does not exist, or there is no picture.
+        UsageError: An input does not exist, or (`EmptyInputError`) there is no image.
         InputError: The manifest cannot be read, or does not fit the inputs.
         DeviceError: The cluster cannot be used.
-        OutputError: `out` is in use, or a file in it cannot be written. No scoring is lost.
+        OutputError: A file in `out` cannot be written, or (`BusyError`) it is in use. No scoring
+            is lost.
     """
     if analyzer and model is not None:
         raise UsageError("Give a model or an analyzer, not both.")
-    paths, (out,), workers = absolute(inputs), absolute(out), count_workers(workers)
+    (out,), workers = absolute(out), count_workers(workers)
     sheet = Manifest.read(absolute(manifest)[0], encoding) if manifest else None
-    whole = not paths
-    if sheet and whole and not (paths := sheet.inputs()):
-        raise InputError(
-            f"None of the files in {manifest} is there. Name their folder as an input."
-        )
-    # A wildcard can name the masks of an earlier run. The demo's frames may be asked for.
-    paths = [path for path in paths if path.name not in (MASKS, REPORTS) or not is_output(path)]
-    sources = find_pictures(paths, group_by, documents=True)
-    analyzer = analyzer or Analyzer(model)
+    given = None if inputs is None else absolute(inputs)
+    paths, sources = _find_files(given, sheet, group_by, out)
+    analyzer = analyzer or analyzer_for(out, model)
     long = sum(source.header.kind == "video" for source in sources) * every_frame
     frames = len(sources) + long * _FRAMES_IN_A_LONG_FILE
     with (
         _executor(analyzer, scheduler, processes, workers, frames) as executor,
         open_run(out) as folder,
     ):
-        before, corrections = FileIndex.load(out), Corrections.load(out)
-        file_index = replace(before, anonymized=anonymize or before.anonymized)
-        entries = file_index.updated(
-            paths, sources, folder.salt, by_file=group_by == "file", every_frame=every_frame
-        ).entries
-        del sources  # A kilobyte for each file.
+        before, history = FileIndex.load(out), History.load(out)
+        found = entries_for(
+            sources, folder.salt, by_file=group_by == "file", every_frame=every_frame
+        )
+        entries = merge_inputs(
+            before.entries, found, paths, drop_missing=drop_missing or bool(sheet)
+        )
+        del sources, found  # A kilobyte for each file.
         notes: tuple[str, ...] = ()
         if sheet:
-            listing = ManifestMatch(sheet, within(paths), folder.salt, whole=whole)
-            entries, notes = listing.apply(entries, before.entries)
-        # As a lesion of its own, a document is owed a row, and its failure blocks no other.
-        entries = tuple(
-            replace(e, kind="still") if e.kind == "document" and e.alone and not e.listed_as else e
-            for e in entries
-        )
-        # Only now, since a manifest may list them, and a row that meets nothing counts as failed.
-        notes += notes_on((_DOCUMENTS, (e.file for e in entries if e.kind == "document")))
-        entries = tuple(entry for entry in entries if entry.kind != "document")
+            match = ManifestMatch(sheet, within(paths), folder.salt, whole=not given)
+            entries, notes = match.apply(entries, before.entries)
+        entries, passed_over = _without_documents(entries)
+
         store = Store(out, Recipe.of(analyzer), analyzer.bundle)
-        gathered = score_entries(entries, store, executor, executor.at_once or workers, progress)
-        run = assemble(gathered, file_index, store, corrections, folder.salt, writable=True)
-        del gathered, entries
-        run = retire(before, replace(run, notes=notes), folder, workers)
-        # Only now does the roster change, so an input given by mistake and stopped does not join.
-        publish(
+        entries = analyse_missing(entries, store, executor, workers, progress)
+
+        run = predict_run(
+            before, entries, store, history, anonymize=anonymize, drop_corrections=drop_corrections
+        )
+
+        # Only now does the run change, so an input given by mistake and stopped does not join it.
+        run = keep_earlier(before, replace(run, notes=notes + passed_over), folder)
+        with suppress(OutputError):  # It is tried again, and reported, with the tables.
+            if before.recipe:
+                save_run_json(run, folder, complete=False)
+        problems = save_lesions(
             run,
+            before,
             folder,
-            store,
             masks=save_masks,
             reports=reports,
             workers=workers,
             progress=progress,
-            executor=executor if executor.processes and not executor.at_once else None,
         )
+        local = executor if executor.processes and not executor.at_once else None
+        save_tables(run, folder, problems, workers=workers, progress=progress, executor=local)
+        problems.report()
+    logging.getLogger("idps").info(
+        "Scored %d lesions: %d frames analysed, %d files failed",
+        *(len(run.lesions), run.fresh, len(run.failures)),
+    )
     return run
+
+
+def predict_run(
+    before: FileIndex,
+    entries: Sequence[Entry],
+    store: Store,
+    history: History,
+    *,
+    anonymize: bool,
+    drop_corrections: bool = False,
+) -> Run:
+    """Predict the lesions of a run that now has these analysed files."""
+    entries = with_plain_ids(entries, before.entries)
+    if anonymize := anonymize or before.anonymized:
+        entries = tuple(replace(entry, study_uid=None, accession=None) for entry in entries)
+    index = replace(before, entries=entries, anonymized=anonymize, recipe=store.recipe)
+    if not before.recipe or before.recipe.model != store.recipe.model:
+        index = replace(index, shipped_model=store.recipe.model == Bundle.load().digest)
+    if before.part is None:
+        store.save_model()
+    if before.recipe:
+        old_store = Store(store.out, before.recipe, store.bundle)
+        index, history = follow_corrections(before, old_store, index, store, history)
+    if drop_corrections:
+        index = without_lost(index, store, history)
+    return predict_lesions(index, store, history, writable=True)
+
+
+def _find_files(
+    inputs: list[Path] | None, sheet: Manifest | None, group_by: GroupBy, out: Path
+) -> tuple[list[Path], list[Source]]:
+    if inputs is None and not sheet:
+        check_is_run(out)
+        return [], []
+    paths = inputs or []
+    if sheet and not paths and not (paths := sheet.inputs()):
+        raise InputError("None of the manifest's files is there. Name their folder as an input.")
+
+    def is_own(path: Path) -> bool:
+        """A wildcard can name the masks of an earlier run. The demo's frames may be asked for."""
+        return path.parent.parent.name != SIMULATED and is_output(path)
+
+    return paths, find_pictures(paths, group_by, documents=True, leave_out=is_own)
+
+
+def _without_documents(entries: Sequence[Entry]) -> tuple[tuple[Entry, ...], tuple[str, ...]]:
+    """Return the entries but for DICOM documents, and a note that names those.
+
+    A document that is a lesion of its own stays. It needs a row, and its failure blocks no other.
+    """
+    entries = [
+        replace(e, kind="still") if e.kind == "document" and e.alone and not e.listed_as else e
+        for e in entries
+    ]
+    notes = notes_on((_DOCUMENTS, (e.file for e in entries if e.kind == "document")))
+    return tuple(entry for entry in entries if entry.kind != "document"), notes
 
 
 def _executor(

@@ -76,7 +76,7 @@ def time_scoring(
         readable = (f.load_picture() for f in run.frames if f.load_picture)
         pictures = list(islice(readable, _SINGLE_PICTURES))
     if not pictures:
-        raise InputError(f"None of the pictures in {folder} could be read.")
+        raise InputError(f"None of the images in {folder} could be read.")
     return Timing(
         frames=run.fresh,
         seconds=seconds,
@@ -88,7 +88,7 @@ def time_scoring(
 
 
 def time_frames(analyzer: Analyzer, pictures: Sequence[NDArray[np.uint8]], calls: int) -> Latency:
-    """Time `calls` single frames, going round the pictures, after one round that is not timed."""
+    """Time `calls` single frames, cycling through the images, after one round that is not timed."""
     milliseconds = []
     for picture in islice(cycle(pictures), len(pictures) + calls):
         start = time.perf_counter()

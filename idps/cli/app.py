@@ -1,7 +1,9 @@
 """The `idps` program: its commands, and how errors become messages and exit statuses."""
 
 import io
+import logging
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -15,8 +17,12 @@ from idps.cli.review import review
 from idps.cli.terminal import warn
 from idps.cli.train import train
 from idps.cli.watch import watch
-from idps.errors import IdpsError
+from idps.core import native_libraries
+from idps.errors import BusyError, EmptyInputError, IdpsError
 from idps.version import __version__
+
+_STATUSES = {BusyError: 3, EmptyInputError: 4}
+_WRONG_USAGE, _FAULT = 2, 70
 
 app = typer.Typer(
     add_completion=False,
@@ -61,12 +67,21 @@ def _program(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run the program and exit: 0 done, 1 some input failed, 2 wrong usage, 130 interrupted."""
+    """Run the program and exit.
+
+    The status is 0 when done, 1 if some input failed, 2 for wrong usage, 3 if the output folder is
+    in use, 4 if the inputs hold no image, 70 for a fault in idps, and 130 when interrupted.
+    """
+    logging.getLogger("idps").addHandler(logging.NullHandler())  # --verbose shows the log.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A legacy code page lacks most characters.
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="idps")
+        with native_libraries():
+            app(arguments, prog_name="idps")
     except IdpsError as error:
         warn(*f"Error: {error}".split("\n"))
-        sys.exit(2)
+        sys.exit(_STATUSES.get(type(error), _WRONG_USAGE))
+    except Exception:
+        warn(*traceback.format_exc().splitlines(), "Error: a fault in idps stopped this command.")
+        sys.exit(_FAULT)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from idps.base import one_thread_per_worker, prepare_to_score
-from idps.cli.terminal import counted, finish, progress_bar, say, summarise
+from idps.base import STORE, one_thread_per_worker, prepare_to_score
+from idps.cli.terminal import counted, finish, progress_bar, say, show_log, summarise
 from idps.errors import UsageError
 
 _RESUMABLE = "Stopped. Finished frames are kept: run the same command again to carry on."
@@ -22,11 +22,10 @@ Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="The folder for 
 Model = Annotated[
     Path | None, Option(metavar="DIR", help="A model folder, instead of the shipped model.")
 ]
-Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where the network runs.")]
-Precision = Annotated[
-    str,
-    Option(metavar="auto|f32", help="f32 is slower, and varies least between machines."),
-]
+_DEVICE = Option(metavar="auto|cpu|cuda", help="Where the network runs.")
+_PRECISION = Option(metavar="auto|f32", help="f32 is slower, and varies least between machines.")
+Device = Annotated[str, _DEVICE]
+Precision = Annotated[str, _PRECISION]
 Workers = Annotated[
     int | None, Option(metavar="N", help="How many files at once. By default, one for each core.")
 ]
@@ -39,7 +38,7 @@ def demo(out: Out = Path("demo")) -> None:
         from idps.batch import run_demo
 
         run = run_demo(out, progress=progress)
-    say("These lesions are simulated. No picture is from a patient.", "")
+    say("These lesions are simulated. No image is from a patient.", "")
     summarise(run)
 
 
@@ -50,7 +49,7 @@ def score(
         Argument(
             metavar="INPUT",
             readable=False,
-            help="Pictures, videos, DICOM files, and folders to search.",
+            help="Images, videos, DICOM files, and folders to search.",
         ),
     ] = None,
     model: Model = None,
@@ -80,17 +79,30 @@ def score(
         float | None, Option(metavar="UM", help="Or the size of one pixel, in micrometres.")
     ] = None,
     any_frame: Annotated[
-        bool, Option("--any-frame", help="Measure frames that are turned away. They get no depth.")
-    ] = False,
+        bool | None,
+        Option("--any-frame/--no-any-frame", help="Measure rejected frames. They get no depth."),
+    ] = None,
     zoom: Annotated[
         float | None,
-        Option(metavar="X", help="The pictures are about X times as magnified as usual."),
+        Option(metavar="X", help="The images are about X times as magnified as usual."),
     ] = None,
     anonymize: Annotated[
         bool, Option("--anonymize", help="Replace the lesions' ids by codes, from now on.")
     ] = False,
-    device: Device = "auto",
-    precision: Precision = "auto",
+    device: Annotated[str | None, _DEVICE] = None,
+    precision: Annotated[str | None, _PRECISION] = None,
+    default_settings: Annotated[
+        bool, Option("--default-settings", help="Do not keep the model and settings that OUT has.")
+    ] = False,
+    drop_missing: Annotated[
+        bool, Option("--drop-missing", help="Drop DICOM files that are gone from the inputs.")
+    ] = False,
+    drop_corrections: Annotated[
+        bool, Option("--drop-corrections", help="Go on without the corrections that are lost.")
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the results as JSON.")] = False,
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")] = False,
+    verbose: Annotated[bool, Option("--verbose", "-v", help="Also print the log.")] = False,
     workers: Workers = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Analyse the frames on this Dask cluster.")
@@ -99,15 +111,17 @@ def score(
     """Score ME-NBI stills and videos into tables and reports.
 
     New inputs add to what OUT holds, and running a command again does only what is missing.
+    OUT keeps its model and settings unless you give others.
     """
-    if not (inputs or manifest):
+    if not (inputs or manifest or (out / STORE).is_dir()):
         raise UsageError("Name the files or folders to score, or a --manifest that lists them.")
-    with progress_bar(if_stopped=_RESUMABLE) as progress:
+    with show_log(verbose), progress_bar(if_stopped=_RESUMABLE, hidden=quiet) as progress:
         prepare_to_score()
         from idps import batch
-        from idps.analysis import Analyzer
+        from idps.runs import analyzer_for
 
-        analyzer = Analyzer(
+        analyzer = analyzer_for(
+            None if default_settings else out,
             model,
             device=device,
             precision=precision,
@@ -117,7 +131,7 @@ def score(
             any_frame=any_frame,
         )
         run = batch.score(
-            inputs or [],
+            inputs or None,
             out,
             analyzer=analyzer,
             group_by=group_by.value,
@@ -127,12 +141,14 @@ def score(
             save_masks=save_masks,
             reports=not no_reports,
             anonymize=anonymize,
+            drop_missing=drop_missing,
+            drop_corrections=drop_corrections,
             workers=workers,
             processes=True,
             scheduler=scheduler,
             progress=progress,
         )
-    summarise(run)
+    summarise(run, as_json=as_json, quiet=quiet)
 
 
 def measure(
@@ -160,7 +176,7 @@ def measure(
 
 def benchmark(
     folder: Annotated[
-        Path | None, Argument(metavar="FOLDER", help="Your pictures, instead of simulated ones.")
+        Path | None, Argument(metavar="FOLDER", help="Your images, instead of simulated ones.")
     ] = None,
     frames: Annotated[
         int | None,

@@ -1,5 +1,7 @@
 """What the commands show. Users' text is printed as it is, never as markup or control codes."""
 
+import json
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _LESIONS_LISTED = 12
+_JSON_FORMAT = 1
 
 
 def say(*lines: str, err: bool = False) -> None:
@@ -33,11 +36,26 @@ def counted(number: int, noun: str) -> str:
 def how_to_use(model: Path) -> str:
     """A command to paste. Double quotes suit every usual shell."""
     name = str(model) if re.fullmatch(r"[\w./:-]+", str(model)) else f'"{model}"'
-    return f"Use it with: idps score PICTURES -o OUT --model {name}"
+    return f"Use it with: idps score IMAGES -o OUT --model {name}"
 
 
 @contextmanager
-def progress_bar(*, if_stopped: str = "Stopped.") -> Iterator["Progress"]:
+def show_log(wanted: bool) -> Iterator[None]:
+    """Print the "idps" logger's records, with the tracebacks of faults, on standard error."""
+    logger, handler = logging.getLogger("idps"), logging.StreamHandler()
+    level = logger.level
+    if wanted:
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+@contextmanager
+def progress_bar(*, if_stopped: str = "Stopped.", hidden: bool = False) -> Iterator["Progress"]:
     """A bar for the current stage, on a terminal only. It leaves no trace."""
     from rich import progress as bars
     from rich.console import Console
@@ -51,7 +69,7 @@ def progress_bar(*, if_stopped: str = "Stopped.") -> Iterator["Progress"]:
         console=console,
         transient=True,
         refresh_per_second=4,
-        disable=not console.is_terminal,
+        disable=hidden or not console.is_terminal,
     )
     task = display.add_task("Starting", total=None)
 
@@ -68,12 +86,40 @@ def progress_bar(*, if_stopped: str = "Stopped.") -> Iterator["Progress"]:
         raise typer.Exit(130) from None
 
 
-def summarise(run: "Run") -> None:
-    """Say what a run holds and what its calls rest on, then `finish`."""
+def summarise(run: "Run", *, as_json: bool = False, quiet: bool = False) -> None:
+    """Print a run's results and warnings, then `finish`."""
+    from idps.analysis import NoCallReason
+
+    notes = list(run.notes)
+    lost = (each for each in run.lesions if each.reason_code == NoCallReason.CORRECTIONS_LOST)
+    notes += [f"{lesion.lesion}: {lesion.reason}" for lesion in lost]
+    if unmatched := run.corrections.unmatched(frame.key for frame in run.frames if frame.key):
+        notes.append(f"Kept the corrections of {counted(len(unmatched), 'frame')} not in this run.")
+    if run.earlier:
+        notes.append(
+            f"Gone or changed since it was scored: {counted(run.dropped, 'file')}. "
+            f"The earlier results are kept in {run.earlier}"
+        )
+    if as_json:
+        lesions = [
+            lesion.to_dict() | run.study_of(lesion) | {"report": run.reports.get(lesion.lesion)}
+            for lesion in run.lesions
+        ]
+        content = {"format": _JSON_FORMAT, "out": str(run.out), "lesions": lesions}
+        typer.echo(json.dumps(content | {"failures": run.failures, "notes": notes}))
+    elif not quiet:
+        _show_results(run)
+    warn(*notes)
+    finish(run.failures)
+
+
+def _show_results(run: "Run") -> None:
+    from idps.core import OutcomeWording
     from idps.reports import count_frames
 
     model = run.model
-    chance = "probability" if model.outcome else "p_deep"
+    words = OutcomeWording.of(model)
+    chance = words.probability_column
     longest = max(len(model.negative), len(model.positive))
     if len(run.lesions) <= _LESIONS_LISTED:
         width = max(len(lesion.lesion) for lesion in run.lesions)
@@ -98,20 +144,10 @@ def summarise(run: "Run") -> None:
         + (f" ({reused:,} already in the store)." if reused else "."),
         *([] if counts.me_nbi is None else [f"{_me_nbi(counts)}."]),
         f"Model {model.name} {model.version}: {model.fitted_on}",
-        f"It calls {model.positive} from a {chance} of {model.threshold:.2f}. "
-        * bool(model.weighted)
+        f"It calls {model.positive} from a {chance} of {words.threshold}. " * bool(model.weighted)
         + "For research only; not for decisions about patients.",
         f"Open {run.out / 'index.html'}",
     )
-    warn(*run.notes)
-    if unmatched := run.corrections.unmatched(frame.key for frame in run.frames if frame.key):
-        warn(f"Kept the corrections of {counted(len(unmatched), 'frame')} not in this run.")
-    if run.earlier:
-        warn(
-            f"Gone or changed since it was scored: {counted(run.dropped, 'file')}. "
-            f"The earlier results are kept in {run.earlier}"
-        )
-    finish(run.failures)
 
 
 def finish(failures: Mapping[str, str]) -> None:

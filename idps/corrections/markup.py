@@ -1,4 +1,4 @@
-"""A frame's edits, laid in order over what the model saw in one view."""
+"""Apply a frame's edits, in order, to the model's output for one view."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ava import Ava
-from classifiers import JES_TYPES
+from classifiers import JesType
 from idps.corrections.correction import Action, Correction
 from idps.inputs import View
 
@@ -85,7 +85,7 @@ def mark_up(
             ava[window] &= ~_mostly_covered(ava[window].view(np.uint8), covered)
         if edit.action == Action.RETYPE:
             covered &= types[window] > 0
-        number = JES_TYPES.index(edit.jes_type) + 1 if edit.jes_type else 0
+        number = JesType[edit.jes_type].value if edit.jes_type else 0
         effects: dict[Action, list[tuple[NDArray, int]]] = {
             Action.RETYPE: [(types, number), (said, True)],
             Action.PAINT: [(types, number), (said, True), (painted, True), (artefact, False)],

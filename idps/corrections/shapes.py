@@ -54,9 +54,9 @@ class Shape:
         return cls(tuple(paths))
 
     def cover(self, view: View, margin: int = 0) -> tuple[tuple[slice, slice], NDArray[np.bool_]]:
-        """A window of the view, at least `margin` wider than the shape, and its covered pixels."""
-        origin, size = np.array(view.field.box[:2]), view.inside.shape[::-1]
-        paths = [(np.array(path) + 0.5 - origin) / view.scale for path in self.paths]
+        """Return a window of the view, `margin` wider than the shape, and its covered pixels."""
+        size = view.inside.shape[::-1]
+        paths = [view.transform.edges_to_view(np.array(path) + 0.5) for path in self.paths]
         width = min(max(2 * self.radius / view.scale, _THINNEST), 2 * max(size))
         points, reach = np.concatenate(paths), width / 2 + margin + 1
         left, top = start = (points.min(0) - reach).clip(0, size).astype(int)
@@ -80,6 +80,6 @@ class Shape:
 
 
 def to_source(points: NDArray, view: View) -> tuple[tuple[float, float], ...]:
-    """Points of a view as points of its source, to a tenth of a pixel."""
-    moved = view.field.box[:2] + (points + 0.5) * view.scale - 0.5
+    """Convert points of a view to points of its source, to a tenth of a pixel."""
+    moved = view.transform.points_to_source(points)
     return tuple((x, y) for x, y in moved.round(1).tolist())

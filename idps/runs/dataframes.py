@@ -37,6 +37,6 @@ def to_dataframe(results: Iterable[LesionResult] | Iterable[FrameResult]) -> "pd
     else:
         raise UsageError("Give lesions or frames, such as run.lesions or lesion.frames.")
     features = list(dict.fromkeys(name for result in given for name in result.features))
-    columns = [name for name in order(features) if name not in unfilled]
+    columns = [name for name in order(features) if name not in {*unfilled, *tables.STUDY}]
     numbers = {name: float for name in columns if name in _NUMBERS or name in features}
     return pd.DataFrame(rows, columns=columns).astype(numbers)

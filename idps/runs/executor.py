@@ -1,4 +1,4 @@
-"""Where a run's heavy jobs are done: on the thread that asks, or in a worker process."""
+"""Run heavy jobs on the calling thread, or in worker processes."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -40,22 +40,22 @@ def processes_pay(workers: int, frames: int) -> bool:
 
 @contextmanager
 def open_executor(analyzer: Analyzer, workers: int, *, processes: bool) -> Iterator[JobExecutor]:
-    """A runtime that batches stays in this process, and runs the pictures of all the workers."""
+    """A runtime that batches stays in this process, and runs the images of all the workers."""
     if not processes:
         yield JobExecutor(analyzer)
         return
-    twin = copy(analyzer)
+    copied = copy(analyzer)
     kept = [name for name in _RUNTIMES if (each := getattr(analyzer, name)) and each.batches]
     for name in kept:
-        delattr(twin, name)
-    with Processes(workers, partial(_equip, twin, kept), partial(_answer, analyzer)) as pool:
+        delattr(copied, name)
+    with Processes(workers, partial(_set_up, copied, kept), partial(_answer, analyzer)) as pool:
         yield JobExecutor(analyzer, pool)
 
 
-def _equip(twin: Analyzer, kept: list[str], ask: Ask) -> Analyzer:
+def _set_up(copied: Analyzer, kept: list[str], ask: Ask) -> Analyzer:
     for name in kept:
-        setattr(twin, name, lambda picture, name=name: ask((name, picture)))
-    return twin
+        setattr(copied, name, lambda picture, name=name: ask((name, picture)))
+    return copied
 
 
 def _answer(analyzer: Analyzer, question: tuple[str, Any]) -> Any:

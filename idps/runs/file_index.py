@@ -1,239 +1,238 @@
-"""Which files a run holds and which lesion each is of, across all the commands that added to it."""
+"""The run's list of files, in SQLite, so that one lesion is read and saved without the rest.
 
-import os
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+A file's *home* is its lesion's id before review and before any split by patient or study. It is
+the unit that is loaded.
+"""
+
+import json
+import re
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
-from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
-from classifiers import RejectionReason
-from idps.base import FILE_INDEX, printable
-from idps.core import Settings
-from idps.errors import InputError, OutputError, UsageError
-from idps.inputs import Source, file_hash
-from idps.runs.folder import damaged, read_stored, write_stored
-from idps.runs.migration import code_for_sentence
-from idps.runs.pseudonyms import code_for, patient_code
+from idps.base import FILE_INDEX, SIMULATED, STORE, WRITTEN, Ledger, folded
+from idps.corrections import home_of
+from idps.errors import OutputError
+from idps.runs import migration
+from idps.runs.entry import Entry
+from idps.runs.folder import FORMAT, as_json, damaged, read_stored, write_stored
 from idps.runs.scoring_recipe import Recipe
 
-NOT_FOUND = RejectionReason.NOT_FOUND.value
+DATABASE = f"{STORE}/index.sqlite"
+
+_SCHEMA = (
+    "CREATE TABLE IF NOT EXISTS run (id INTEGER PRIMARY KEY, state TEXT)",
+    "CREATE TABLE IF NOT EXISTS aliases (code TEXT PRIMARY KEY, alias TEXT)",
+    "CREATE TABLE IF NOT EXISTS files (rank INTEGER, home TEXT, sha256 TEXT, entry TEXT)",
+    "CREATE INDEX IF NOT EXISTS by_rank ON files (rank)",
+    "CREATE INDEX IF NOT EXISTS by_home ON files (home)",
+    "CREATE INDEX IF NOT EXISTS by_hash ON files (sha256)",
+    f"PRAGMA user_version = {FORMAT}",
+)
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_SPLIT = re.compile(r"(/[SP]-[A-Z2-7]{12}|/other| \(unlisted\))+\+*$")
+_WAIT_S = 60
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Entry:
-    """One file of a run.
+class Corrected(NamedTuple):
+    """A frame whose correction the run's results include.
 
     Attributes:
-        file: Its absolute path, as it was found.
-        place: The same with the links to its folder resolved, which identifies it.
-        lesion: The lesion's id.
-        origin: The folder or file that the lesion stands for.
-        by_file: Whether the lesion is this file alone, so that its id is a file name.
-        sha256: The hash of the content that was scored; None if it is yet to be read.
-        error: Why it could not be listed, if so: the code `NOT_FOUND`, or an error's text.
-        failure: Why it could not be analysed last time.
-        kind: Whether it is a still, several "stills" in one file, or a "video".
-        every_frame: Whether all of a video's frames are wanted.
-        is_dicom: Whether its header can say whose it is.
-        patient, study: Salted codes, from the manifest or that header. No tag itself is kept.
-        listed_as: The lesion's id in the manifest, which overrides `lesion`.
-        um_per_px, field_width_mm: Its scale in the manifest.
-        subject: What the manifest says of the patient and the study.
-        sheet: The `Manifest.mark` of the last one that listed it.
+        state: Changes whenever the correction does.
+        lesions: The lesions that it affects.
+        place: That of its file.
+        lost: Whether the correction is gone, or the frame is.
     """
 
-    file: str
-    place: str
-    lesion: str
-    origin: str
-    by_file: bool
-    sha256: str | None = None
-    error: str | None = None
-    failure: str | None = None
-    kind: str = "still"
-    every_frame: bool = False
-    is_dicom: bool = False
-    patient: str | None = None
-    study: str | None = None
-    listed_as: str | None = None
-    um_per_px: float | None = None
-    field_width_mm: float | None = None
-    subject: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
-    sheet: str | None = None
-
-    @property
-    def several(self) -> bool:
-        """Whether it may hold more than one frame."""
-        return self.kind != "still" and not self.error
-
-    @property
-    def alone(self) -> bool:
-        """Whether `lesion` is named after this file."""
-        return self.by_file or self.kind == "video"
-
-    @property
-    def why(self) -> str | None:
-        """Why it has no result, if that is known."""
-        return self.error or self.failure
-
-    def is_intact(self) -> bool:
-        """Whether its path still holds what was scored."""
-        try:
-            return self.sha256 is not None and file_hash(Path(self.file)) == self.sha256
-        except InputError:
-            return False
-
-    @property
-    def scale(self) -> Settings | None:
-        """Its own scale, which overrides the run's."""
-        if self.um_per_px or self.field_width_mm:
-            return Settings(um_per_px=self.um_per_px, field_width_mm=self.field_width_mm)
-        return None
+    state: str
+    lesions: list[str]
+    place: str = ""
+    lost: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FileIndex:
     """A run's files, and what else it takes to make its tables from its records.
 
     Attributes:
         entries: The files, lesion by lesion.
+        part: The `homes` that were loaded, unless all were.
         anonymized: Whether its ids are replaced by codes.
         aliases: See `Aliases`.
         recipe: How it was last scored.
+        shipped_model: Whether the model is the one that the release shipped.
+        corrected: By `FrameResult.key`.
+        behind: The `homes` whose reports and masks are yet to be written.
+        in_database: False for a run that is new, or as release 0.2.0 left it.
     """
 
     entries: tuple[Entry, ...] = ()
+    part: frozenset[str] | None = None
     anonymized: bool = False
     aliases: dict[str, str] = field(default_factory=dict)
     recipe: Recipe | None = None
+    shipped_model: bool = False
+    corrected: dict[str, Corrected] = field(default_factory=dict)
+    behind: frozenset[str] = frozenset()
+    in_database: bool = False
 
     @classmethod
-    def load(cls, out: Path) -> "FileIndex":
-        path = out / FILE_INDEX
-        if not path.exists():
-            return cls()
-        stored = read_stored(
-            path, "format", "entries", "anonymized", optional=("aliases", "recipe")
-        )
-        if stored["format"] == 1:
-            raise OutputError(
-                f"{out} is a run of format 1, which idps no longer reads. Score its pictures into "
-                "a new folder, or first repeat its idps score command with idps 0.2.0."
-            )
-        try:
-            entries = tuple(Entry(**entry) for entry in stored["entries"])
-            if stored["format"] == 2:
-                entries = tuple(
-                    replace(entry, error=code_for_sentence(entry.error) or entry.error)
-                    for entry in entries
-                )
-            recipe = stored["recipe"] and Recipe.from_dict(stored["recipe"])
-            return cls(entries, stored["anonymized"], dict(stored["aliases"]), recipe)
-        except (TypeError, KeyError, ValueError) as error:
-            raise damaged(path) from error
-
-    def save(self, out: Path) -> None:
-        write_stored(out / FILE_INDEX, **vars(self))
-
-    def hashes(self, *, read: bool = False) -> set[str]:
-        """Of all the files, or of those that were `read` and so have a result."""
-        return {e.sha256 for e in self.entries if e.sha256 and not (read and e.why)}
-
-    def updated(
-        self,
-        inputs: Sequence[Path],
-        sources: Sequence[Source],
-        salt: str,
-        *,
-        by_file: bool,
-        every_frame: bool = False,
-    ) -> "FileIndex":
-        """Replace all that lay in `inputs` by `sources`. A lesion keeps its id and its place.
+    def load(cls, out: Path, part: Collection[str] | None = None) -> "FileIndex":
+        """Read the files of the homes in `part`, or all. A run of release 0.2.0 is read whole.
 
         Raises:
-            UsageError: Part of a folder would be grouped one way and part the other.
+            OutputError: The index is missing from a run, damaged, or from a newer release.
         """
-        real = cache(os.path.realpath)
-        found = [
-            Entry(
-                file=sys.intern(str(source.path)),  # Mostly the same text as `place`.
-                place=sys.intern(str(Path(real(source.path.parent), source.path.name))),
-                lesion=printable(source.lesion),
-                origin=str(source.origin),
-                by_file=by_file,
-                error=source.error,
-                kind=header.kind,
-                every_frame=every_frame and header.kind == "video",
-                is_dicom=header.is_dicom,
-                patient=header.patient and patient_code(header.patient, salt),
-                study=header.subject and code_for(header.subject, salt, "S"),
-            )
-            for source in sources
-            for header in [source.header]
-        ]
-        given, places = within(inputs), {os.path.normcase(entry.place) for entry in found}
-        kept = [
-            entry
-            for entry in self.entries
-            if not (given(entry.file) or given(entry.place))
-            and os.path.normcase(entry.place) not in places
-        ]
-        # `card/*.jpg` must not add this card's pictures to the lesion that the last one had there.
-        joined = {entry.origin for entry in found}
-        kept = [
-            entry
-            for entry in kept
-            if entry.origin not in joined
-            or entry.listed_as
-            or entry.is_intact()
-            or (entry.why and os.path.lexists(entry.file))
-            or entry.error == NOT_FOUND
-        ]
-        held = {entry.listed_as or entry.origin for entry in kept if entry.error != NOT_FOUND}
-        kept = [e for e in kept if e.error != NOT_FOUND or (e.listed_as or e.origin) in held]
-        regrouped = {
-            Path(entry.place).parent
-            for entry in kept
-            if entry.by_file != by_file and entry.error != NOT_FOUND and entry.kind != "video"
+        try:
+            if (out / FILE_INDEX).exists():
+                stored = read_stored(
+                    out / FILE_INDEX,
+                    "format",
+                    optional=("entries", "anonymized", "aliases", "recipe"),
+                )
+                if stored["entries"] is not None:
+                    return cls._of_json(out, stored)
+            elif not _has_tables(out):
+                if any(not line.name.startswith(SIMULATED) for line in Ledger(out, WRITTEN)):
+                    raise damaged(out / FILE_INDEX)
+                return cls()
+            return cls._of_database(out, part)
+        except (TypeError, KeyError, ValueError) as error:
+            raise damaged(out / FILE_INDEX) from error
+
+    def save(self, out: Path, before: "FileIndex") -> None:
+        """Store what differs from `before`, whole or not at all."""
+        state = {
+            "anonymized": self.anonymized,
+            "recipe": self.recipe,
+            "shipped_model": self.shipped_model,
+            "corrected": self.corrected,
+            "behind": sorted(self.behind),
         }
-        if split := regrouped & {Path(entry.place).parent for entry in found}:
-            raise UsageError(
-                f"This run groups the other files in {min(split)} by "
-                f"{'folder' if by_file else 'file'}. Give the whole folder to regroup it."
+        stored = before if before.in_database else FileIndex()
+        changed = self.entries != stored.entries or not stored.in_database
+        with _transaction(out, write=True) as database:
+            for statement in _SCHEMA:
+                database.execute(statement)
+            database.execute("REPLACE INTO run VALUES (0, ?)", [as_json(state)])
+            new_aliases = self.aliases.items() - stored.aliases.items()
+            database.executemany("REPLACE INTO aliases VALUES (?, ?)", new_aliases)
+            if changed:
+                self._save_files(database)
+        # Readers watch this file's time. It also keeps release 0.2.0 from taking the run for new.
+        changed |= (self.recipe, self.anonymized) != (stored.recipe, stored.anonymized)
+        if changed or not (out / FILE_INDEX).exists():
+            write_stored(out / FILE_INDEX)
+
+    def hashes(self, *, read: bool = False) -> set[str]:
+        """Return the hashes of all the files, or of those that were `read` and have a result."""
+        return {e.sha256 for e in self.entries if e.sha256 and not (read and e.why)}
+
+    def homes(self) -> frozenset[str]:
+        return frozenset(map(home_key, self.entries))
+
+    def _save_files(self, database: sqlite3.Connection) -> None:
+        ranks: dict[str, int] = {}
+        if self.part is None:
+            database.execute("DELETE FROM files")
+        else:
+            part = [json.dumps(list(self.part))]
+            query = f"SELECT home, min(rank) FROM files WHERE home {_AMONG} GROUP BY home"
+            ranks = dict(database.execute(query, part))
+            database.execute(f"DELETE FROM files WHERE home {_AMONG}", part)
+        (last,) = database.execute("SELECT max(rank) FROM files").fetchone()
+        start = max([last or 0, *ranks.values()]) + 1
+        rows = (
+            (ranks.get(home_key(entry), rank), home_key(entry), entry.sha256, as_json(entry))
+            for rank, entry in enumerate(self.entries, start)
+        )
+        database.executemany("INSERT INTO files VALUES (?, ?, ?, ?)", rows)
+
+    @classmethod
+    def _of_database(cls, out: Path, part: Collection[str] | None) -> "FileIndex":
+        where, values = ("", []) if part is None else (f"WHERE home {_AMONG}", [as_json([*part])])
+        with _transaction(out) as database:
+            state = json.loads(database.execute("SELECT state FROM run").fetchone()[0])
+            rows = database.execute(f"SELECT entry FROM files {where} ORDER BY rank, rowid", values)
+            return cls(
+                entries=tuple(Entry(**json.loads(text)) for (text,) in rows),
+                part=None if part is None else frozenset(part),
+                anonymized=state["anonymized"],
+                aliases=dict(database.execute("SELECT code, alias FROM aliases")),
+                recipe=state["recipe"] and Recipe.from_dict(state["recipe"]),
+                shipped_model=state["shipped_model"],
+                corrected={key: Corrected(*each) for key, each in state["corrected"].items()},
+                behind=frozenset(state["behind"]),
+                in_database=True,
             )
 
-        entries = kept + found
-        origins = {entry.origin for entry in entries}
-        ids = {entry.origin: entry.lesion for entry in self.entries if entry.origin in origins}
-        taken = set(ids.values())
-        for entry in found:
-            if entry.origin not in ids:
-                ids[entry.origin] = next(name for name in _longer_ids(entry) if name not in taken)
-                taken.add(ids[entry.origin])
-        rank = {origin: index for index, origin in enumerate(ids)}
-        # A file given again by itself keeps its place: the order of frames is part of a result.
-        partly = {entry.origin for entry in kept}
-        was = {e.place: index for index, e in enumerate(self.entries) if e.origin in partly}
-        entries.sort(
-            key=lambda entry: (rank[entry.origin], was.get(entry.place, len(self.entries)))
+    @classmethod
+    def _of_json(cls, out: Path, stored: dict) -> "FileIndex":
+        entries = migration.entries_of(out, stored)
+        recipe = stored["recipe"] and Recipe.from_dict(stored["recipe"])
+        return cls(
+            entries=with_plain_ids(entries, ()),
+            anonymized=stored["anonymized"],
+            aliases=dict(stored["aliases"]),
+            recipe=recipe,
+            shipped_model=bool(recipe) and recipe.model == migration.SHIPPED_MODEL,
+            corrected={key: Corrected("", []) for key in migration.corrected_frames(out, entries)},
         )
-        return replace(self, entries=tuple(replace(e, lesion=ids[e.origin]) for e in entries))
 
 
-def within(inputs: Sequence[Path]) -> Callable[[str], bool]:
-    """A test of whether a path is one of the inputs or lies below one."""
-    roots = {*inputs, *(Path(os.path.realpath(path)) for path in inputs if path.is_dir())}
-    return lambda path: Path(path) in roots or not roots.isdisjoint(Path(path).parents)
+def home_key(of: Entry | str) -> str:
+    """Return the home of a file or of a lesion's id, in the form that the index stores."""
+    return folded(_SPLIT.sub("", of if isinstance(of, str) else home_of(of)))
 
 
-def _longer_ids(entry: Entry) -> Iterator[str]:
-    """The id, then with each folder above it in turn, and at last with a number."""
-    name = entry.lesion
-    yield name
-    for folder in reversed(Path(entry.origin).parts[1 : -name.count("/") - 1]):
-        name = f"{printable(folder)}/{name}"
-        yield name
-    for number in count(2):
-        yield f"{entry.lesion} ({number})"
+def homes_with(out: Path, hashes: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Yield the hash and the home of each stored file that has one of these hashes."""
+    with _transaction(out) as database:
+        query = f"SELECT DISTINCT sha256, home FROM files WHERE sha256 {_AMONG}"
+        yield from database.execute(query, [as_json([*hashes])])
+
+
+def with_plain_ids(entries: Collection[Entry], before: Iterable[Entry]) -> tuple[Entry, ...]:
+    """Decide once for each study whether its id needs a code: it does if it did not come alone."""
+    decided = {(home_of(entry), entry.study): entry.plain_id for entry in before if entry.study}
+    studies: dict[str, set[str | None]] = {}
+    for entry in entries:
+        studies.setdefault(home_of(entry), {None}).add(entry.study)
+    return tuple(
+        replace(entry, plain_id=decided.get((home, entry.study), len(studies[home]) == 2))
+        if entry.study
+        else entry
+        for entry in entries
+        for home in [home_of(entry)]
+    )
+
+
+def _has_tables(out: Path) -> bool:
+    """A first save that was killed leaves a database without them."""
+    if not (out / DATABASE).exists():
+        return False
+    with _transaction(out) as database:
+        return bool(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+@contextmanager
+def _transaction(out: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+    path = out / DATABASE
+    if not (write or path.exists()):
+        raise damaged(path)
+    try:
+        with closing(sqlite3.connect(path, _WAIT_S, isolation_level=None)) as database, database:
+            database.execute("PRAGMA secure_delete = ON")  # Anonymizing must leave no tag behind.
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+                raise OutputError(
+                    f"{path} is from a newer idps. Upgrade, or choose another folder."
+                )
+            yield database
+    except sqlite3.Error as error:
+        if write:
+            raise OutputError(f"cannot write {path}: {error}") from error
+        raise damaged(path) from error

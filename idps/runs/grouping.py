@@ -1,12 +1,14 @@
 """Which frames make up each lesion: by folder, manifest and review, and never across patients."""
 
+import hashlib
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from idps.base import as_code, code_for
 from idps.core import FrameResult, Status
-from idps.runs.file_index import Entry
-from idps.runs.pseudonyms import Aliases, code_for
+from idps.runs.entry import Entry
 
 Row = tuple[Entry, FrameResult]
 
@@ -32,6 +34,32 @@ class Group:
     unread: int
 
 
+class Aliases:
+    """The codes that tables show for patients, studies and lesions that are named after a file.
+
+    A salted code differs from one output folder to the next, and an unsalted one could be guessed.
+    So each is made from the content of the first file that needed it, and then kept: the same job
+    gives the same tables anywhere, and a code says nothing about what it stands for.
+
+    Attributes:
+        known: The alias for each `code_for`.
+    """
+
+    def __init__(self, known: dict[str, str]) -> None:
+        self.known = dict(known)
+        self._taken = set(known.values())
+
+    def of(self, code: str, *first_file: str | None) -> str:
+        """The alias of a salted code. `first_file` is a hash, and what tells its copies apart."""
+        if code not in self.known:
+            seed = json.dumps([code[0], *first_file]).encode()
+            alias = as_code(code[0], hashlib.sha256(seed).digest())
+            # Without a hash the seed could be guessed; and a file may pass to another patient.
+            self.known[code] = code if not first_file[0] or alias in self._taken else alias
+            self._taken.add(self.known[code])
+        return self.known[code]
+
+
 def group_rows(
     rows: Iterable[Row],
     moved: Mapping[str, str],
@@ -40,7 +68,7 @@ def group_rows(
     *,
     anonymized: bool,
 ) -> list[Group]:
-    """The lesions, in the order of their first frames.
+    """Return the lesions, in the order of their first frames.
 
     Args:
         rows: Every frame of the run.
@@ -69,8 +97,8 @@ def group_rows(
         else:
             unplaced[name] += frame.status == Status.FAILED
         if chosen or name in left:
-            said = "put into this lesion" if chosen else "split from other frames of its source"
-            frame = replace(frame, corrections=(*frame.corrections, said))
+            change = "put into this lesion" if chosen else "split from other frames of its source"
+            frame = replace(frame, corrections=(*frame.corrections, change))
         wanted.setdefault(chosen or name, []).append((entry, frame))
 
     def alias(code: str, entry: Entry) -> str:
@@ -81,8 +109,9 @@ def group_rows(
         (name, rows, sum(unplaced[other] for other in {home(e) for e, _ in rows} - {name}))
         for name, rows in wanted.items()
     ]
+    plain = {(home(entry), entry.study): entry.plain_id for entry, _ in rows if entry.study}
     for whose in (lambda entry: entry.study, lambda entry: entry.patient):
-        parts = [part for whole in parts for part in _split(*whole, whose, alias)]
+        parts = [part for whole in parts for part in _split(*whole, whose, alias, plain)]
     # Review may have given some frames the very id that a split gives to the rest.
     merged: dict[str, tuple[list[Row], int]] = {}
     for name, part, unread in parts:
@@ -117,20 +146,28 @@ def _split(
     unread: int,
     whose: Callable[[Entry], str | None],
     alias: Callable[[str, Entry], str],
+    plain: Mapping[tuple[str, str | None], bool | None],
 ) -> Iterator[tuple[str, list[Row], int]]:
-    """Files that don't say whose they are go with the rest, unless the rest are of several."""
+    """Split by study or patient. `plain` says which studies keep a lesion's id without a code.
+
+    Files that name nobody go with the rest, unless the rest are of several.
+    """
     parts: dict[str | None, list[Row]] = {}
     for row in rows:
         parts.setdefault(whose(row[0]), []).append(row)
-    if len(parts.keys() - {None}) < 2:
+    codes = parts.keys() - {None}
+    if len(codes) < 2 and all(plain.get((name, code)) is not False for code in codes):
         yield name, rows, unread
         return
     stray = sum(frame.status == Status.FAILED for _, frame in parts.get(None, ()))
     for code, part in parts.items():
-        if code:
-            yield f"{name}/{alias(code, part[0][0])}", part, unread + stray
+        if not code:
+            is_taken = any(plain.get((name, other)) for other in codes)
+            yield f"{name}/other" if is_taken else name, part, unread
+        elif plain.get((name, code)):
+            yield name, part, unread + stray
         else:
-            yield name, part, unread
+            yield f"{name}/{alias(code, part[0][0])}", part, unread + stray
 
 
 def _same_people(*parts: list[Row]) -> bool:

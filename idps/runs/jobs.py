@@ -13,7 +13,7 @@ from idps.inputs import Source, absolute_path, find_sources
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 GroupBy = Literal["folder", "file"]
 Progress = Callable[[str, int, int], None]
-"""Told the stage, how many of its items are done and how many there are, on the calling thread."""
+"""Called with the stage, the items done and their total, on the calling thread."""
 
 
 def absolute(inputs: Inputs) -> list[Path]:
@@ -22,14 +22,19 @@ def absolute(inputs: Inputs) -> list[Path]:
 
 
 def find_pictures(
-    inputs: Sequence[Path], group_by: GroupBy, *, documents: bool = False
+    inputs: Sequence[Path],
+    group_by: GroupBy,
+    *,
+    documents: bool = False,
+    leave_out: Callable[[Path], bool] = lambda _: False,
 ) -> list[Source]:
-    """The pictures in the inputs, without those that idps made, and any DICOM `documents` too.
+    """List the images and any DICOM `documents`, but for idps's own folders and `leave_out` files.
 
     Raises:
-        UsageError: An input does not exist, or there is no picture at all.
+        UsageError: An input does not exist, or (`EmptyInputError`) there is no image.
     """
     sources = find_sources(inputs, group_by=group_by, skip=is_output, documents=documents)
+    sources = [source for source in sources if not leave_out(source.path)]
     if all(source.header.kind == "document" for source in sources):
         raise no_pictures(inputs)
     return sources
@@ -42,7 +47,7 @@ def run_stage(
     workers: int,
     progress: Progress | None,
 ) -> Iterator[Result]:
-    """The job's result for each item, in order."""
+    """Yield the job's result for each item, in order."""
     if progress and items:
         progress(stage, 0, len(items))
     with closing(map_in_threads(job, items, workers)) as results:

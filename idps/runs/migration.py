@@ -1,6 +1,16 @@
-"""Release 0.2.0 stored reasons as sentences. These are its exact words, and never change."""
+"""Read what release 0.2.0 stored. Its words and digests never change."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from classifiers import RejectionReason
+from idps.base import RECORDS
+from idps.errors import OutputError
+from idps.runs.entry import Entry
+
+SHIPPED_MODEL = "43f1009079619a79"
 
 _SENTENCES = {
     RejectionReason.BLANK: "blank: no field of view",
@@ -31,3 +41,21 @@ _CODES = {sentence: reason.value for reason, sentence in _SENTENCES.items()}
 def code_for_sentence(sentence: str | None) -> str | None:
     """The reason code for a sentence of release 0.2.0, or None if it is not one."""
     return _CODES.get(sentence or "")
+
+
+def entries_of(out: Path, stored: dict[str, Any]) -> list[Entry]:
+    """Return the files of an index that is stored as JSON."""
+    if stored["format"] == 1:
+        raise OutputError(
+            f"{out} is a run of format 1, which idps no longer reads. Score its images into "
+            "a new folder, or first repeat its idps score command with idps 0.2.0."
+        )
+    entries = (Entry(**entry) for entry in stored["entries"])
+    return [replace(e, error=code_for_sentence(e.error) or e.error) for e in entries]
+
+
+def corrected_frames(out: Path, entries: Sequence[Entry]) -> list[str]:
+    """Return the keys of the frames that have a corrected record. 0.2.0 deleted unused ones."""
+    hashes = {entry.sha256[:32]: entry.sha256 for entry in entries if entry.sha256}
+    parts = (file.name.split("-") for file in (out / RECORDS).glob("*-*-*-*.zip"))
+    return [f"{hashes[start]}-{index}" for start, index, *_ in parts if start in hashes]

@@ -18,7 +18,7 @@ from idps.runs.migration import code_for_sentence
 
 FORMAT = 2
 
-_SUMMARY = ("status", "reason_code", "jes_type", "features", "assessable", "digest")
+FINDINGS = ("reason_code", "jes_type", "features", "assessable", "digest")
 _FAST_PNG = (
     *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE),
     *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),
@@ -28,7 +28,7 @@ _FAST_PNG = (
 def encode(frame: FrameResult) -> tuple[bytes, dict[str, Any]]:
     """The record, and what `read_summary` will give for it."""
     evidence = frame.evidence
-    summary = {name: getattr(frame, name) for name in _SUMMARY} | {
+    summary = {name: getattr(frame, name) for name in ("status", *FINDINGS)} | {
         "p_deep": frame.probability,
         "measured": evidence is not None,
         "scaled": bool(evidence and evidence.um_per_px),

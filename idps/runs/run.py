@@ -1,19 +1,26 @@
-"""A run as the library hands it out."""
+"""A run's results, as the library returns them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from idps.analysis import Analyzer, describe, judge_lesion
-from idps.base import REPORTS
+from idps.analysis import Analyzer, NoCallReason, judge_lesion
+from idps.base import REPORTS, patient_code
 from idps.core import Bundle, FrameResult, LesionResult, ModelInfo, Settings, Status
-from idps.corrections import Corrections, home_of
-from idps.runs.file_index import Entry, FileIndex
+from idps.corrections import Corrections
+from idps.runs.correction_tracking import source_name
+from idps.runs.entry import Entry
+from idps.runs.file_index import FileIndex, home_key
 from idps.runs.folder import names_by_subject
 from idps.runs.grouping import Group
-from idps.runs.pseudonyms import patient_code
 from idps.runs.scoring_recipe import Recipe, fingerprint
+
+_LOST_CODE = NoCallReason.CORRECTIONS_LOST.value
+_LOST = (
+    "corrections made in review are missing, or their image has changed: restore them, or run "
+    "idps score with --drop-corrections"
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -22,14 +29,18 @@ class Run:
 
     Attributes:
         out: The folder.
+        lesions: The results, whose evidence is read from the folder when asked for.
+        model: The model, and what it was fitted on.
         bundle: The files of the model that scored it.
         fresh: How many frames this call had to analyse.
         dropped: How many files lost their results in this call, being gone or changed.
         earlier: If any did, the run below `out` that holds their lesions as they were.
-        notes: Which of this call's inputs were passed over, and where its manifest did not match.
+        notes: What the user should know of this call, such as inputs that were passed over.
     """
 
     out: Path
+    lesions: tuple[LesionResult, ...] = field(default=(), repr=False)
+    model: ModelInfo = field(repr=False)
     bundle: Bundle = field(repr=False)
     recipe: Recipe = field(repr=False)
     file_index: FileIndex = field(repr=False)
@@ -40,16 +51,6 @@ class Run:
     dropped: int = 0
     earlier: Path | None = None
     notes: tuple[str, ...] = ()
-
-    @cached_property
-    def lesions(self) -> tuple[LesionResult, ...]:
-        """The results, whose evidence is read from the folder when asked for."""
-        return tuple(map(self.predict, self.groups.values()))
-
-    @cached_property
-    def model(self) -> ModelInfo:
-        """The model, and what it was fitted on."""
-        return describe(self.bundle)
 
     @property
     def settings(self) -> Settings:
@@ -79,21 +80,22 @@ class Run:
         return {id_: name for id_, name in found.items() if name and (self.out / name).is_file()}
 
     def analyzer(self) -> Analyzer:
-        """One with the run's model and settings, on the CPU."""
+        """Return one with the run's model and settings, on the CPU."""
         return self.recipe.analyzer(self.bundle)
 
     def stamp(self, lesion: LesionResult | str) -> str:
         """Changes whenever the lesion's result or evidence may, but not with its files' paths."""
         group, frames = self._group(lesion), []
         for entry, frame in group.rows:
-            said = self.corrections.frames.get(frame.key or "") if frame.uncorrected else None
+            correction = self.corrections.frames.get(frame.key or "") if frame.uncorrected else None
             how = frame.timeline and frame.timeline.chosen_by
             scale = (entry.um_per_px, entry.field_width_mm)
-            changes = (said and said.fingerprint, *frame.corrections)
+            changes = (correction and correction.fingerprint, *frame.corrections)
             frames.append((frame.key, frame.reason, how, scale, *changes))
         grouped = [frame.grouped for _, frame in group.rows if frame.timeline]
         model = (self.model.name, self.model.version, self.model.fitted_on)
-        return fingerprint(self.recipe.mark, model, frames, grouped, group.unread)
+        lost = [_LOST_CODE] if self._lost_corrections(group) else []
+        return fingerprint(self.recipe.mark, model, frames, grouped, group.unread, *lost)
 
     def shown_id(self, lesion: LesionResult | str) -> str:
         """The id that may be handed on: a code, if the lesion is named after a file."""
@@ -105,29 +107,66 @@ class Run:
 
     def sources(self, lesion: LesionResult | str) -> list[Entry]:
         """The files that the lesion's frames came from."""
-        return list({entry.place: entry for entry, _ in self._group(lesion).rows}.values())
+        return list({(e.place, e.sha256): e for e, _ in self._group(lesion).rows}.values())
 
     def patient_code(self, patient: str) -> str:
         """What `LesionResult.patient` is for a patient's id in a sheet or a DICOM file."""
         code = patient_code(patient, self.secret)
         return self.file_index.aliases.get(code, code)
 
-    def _group(self, lesion: LesionResult | str) -> Group:
-        return self.groups[lesion if isinstance(lesion, str) else lesion.lesion]
+    def study_of(self, lesion: LesionResult | str) -> dict[str, str | None]:
+        """Return the lesion's `study_uid` and `accession`. They are None in an anonymized run."""
+        entries = [] if self.anonymized else self.sources(lesion)
+        return {
+            tag: "; ".join(filter(None, dict.fromkeys(values))) or None
+            for tag in ("study_uid", "accession")
+            for values in [(getattr(entry, tag) or entry.subject.get(tag) for entry in entries)]
+        }
+
+    def label(self, home: str | None) -> str:
+        """Return how `shows` begins for the lesions of one home, or of the whole run."""
+        return fingerprint(self.secret)[:8] + (fingerprint(self.secret, home)[:16] if home else "")
 
     def shows(self, lesion: LesionResult | str) -> str:
-        """Return the ledger's label for a file that shows this result, with the patient."""
-        subjects = [sorted(entry.subject.items()) for entry in self.sources(lesion)]
+        """Return two words for a ledger: the lesion's `label`, and its result with its patient."""
+        entries = self.sources(lesion)
+        subjects = [sorted(entry.subject.items()) for entry in entries]
         result = fingerprint(self.secret, self.shown_id(lesion), self.stamp(lesion), subjects)
-        return f"{fingerprint(self.secret, home_of(self.sources(lesion)[0]))} {result}"
+        return f"{self.label(home_key(entries[0]))} {result}"
 
     def predict(self, group: Group) -> LesionResult:
-        frames = [frame for _, frame in group.rows]
+        """Pool a lesion's frames and predict it."""
+        frames = tuple(frame for _, frame in group.rows)
         lesion = judge_lesion(group.id, frames, self.bundle, unread=group.unread)
+        if self._lost_corrections(group):
+            lesion = LesionResult(
+                lesion=group.id,
+                frames=frames,
+                model=lesion.model,
+                status=Status.UNASSESSABLE,
+                reason=_LOST,
+                reason_code=_LOST_CODE,
+                features=dict.fromkeys(lesion.features),
+            )
         before = lesion.uncorrected and replace(lesion.uncorrected, patient=group.patient)
         return replace(lesion, patient=group.patient, uncorrected=before)
 
+    def _group(self, lesion: LesionResult | str) -> Group:
+        return self.groups[lesion if isinstance(lesion, str) else lesion.lesion]
+
+    def _lost_corrections(self, group: Group) -> bool:
+        names = (group.real_id, *(source_name(entry) for entry, _ in group.rows))
+        return not self._lost.isdisjoint(names)
+
+    @cached_property
+    def _lost(self) -> set[str]:
+        """The lesions with lost corrections. Leaving out the file that replaced one settles it."""
+        lost = [each for each in self.file_index.corrected.values() if each.lost]
+        rows = (row for group in self.groups.values() for row in group.rows) if lost else ()
+        left_out = {entry.place for entry, frame in rows if frame.is_left_out and not entry.several}
+        return {lesion for each in lost if each.place not in left_out for lesion in each.lesions}
+
 
 def report_subject(group: Group) -> str:
-    """What the output folder knows a lesion's report by."""
+    """Return the ledger's subject for a lesion's report."""
     return fingerprint(REPORTS, group.shown_id)

@@ -1,7 +1,8 @@
-"""All that decides a frame's result, apart from the frame."""
+"""The model, settings and runtime on which a frame's result depends."""
 
 import json
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from idps.analysis import Analyzer
@@ -51,11 +52,11 @@ class Recipe:
         return cls(**{**stored, "settings": Settings(**stored["settings"])})
 
     def analyzer(self, bundle: Bundle, *, device: str = "cpu") -> Analyzer:
-        """One with these settings, at this precision if the device has it."""
+        """Return one with these settings, at this precision if the device has it."""
         precision = "f32" if self.precision == "f32" else "auto"
         return Analyzer(bundle, device=device, precision=precision, **asdict(self.settings))
 
-    @property
+    @cached_property
     def mark(self) -> str:
         """Part of each record's name, so that a record made any other way is never found."""
         settings = {name: value and float(value) for name, value in asdict(self.settings).items()}

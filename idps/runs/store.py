@@ -1,15 +1,17 @@
-"""Each frame's record, under its content hash and frame index, for one recipe."""
+"""Each frame's record, under its content hash and frame index, for one recipe.
+
+No record and no model is ever deleted, since the image that it was made from may be gone.
+"""
 
 import json
-import re
 import shutil
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 from zipfile import BadZipFile
 
@@ -17,12 +19,14 @@ from idps.analysis import describe, failed_frame
 from idps.base import MODELS, RECORDS, write_atomically
 from idps.core import Bundle, Evidence, FrameResult, Settings, Status
 from idps.errors import ModelError, OutputError
+from idps.inputs import Original
 from idps.inputs.video import Timeline
 from idps.runs import records
+from idps.runs.entry import Entry
 from idps.runs.scoring_recipe import Recipe, fingerprint
 
 _Part = TypeVar("_Part")
-_STORED = re.compile(r"([0-9a-f]{32}-(?:[0-9]+|all|chosen))-[0-9a-f]{12}(-[0-9a-f]+)?\.(zip|json)")
+_NOT_STORED = "its stored result is gone or damaged; score the run again"
 
 Encoded = tuple[bytes, dict[str, Any]]
 """A frame's record and its summary."""
@@ -55,13 +59,21 @@ class Record:
             ) from error
 
 
+class _Position(NamedTuple):
+    """Where a frame is in its file, and why it could not be analysed, if so."""
+
+    number: int = 0
+    time_s: float | None = None
+    failure: str | None = None
+
+
 class Store:
-    """Scores each content once. Threads may use it at once.
+    """Analyses each content once. Threads may use it at once.
 
     A `variant` names a frame's corrected form, which is kept beside the model's own.
 
     Attributes:
-        fresh: How many frames this object has had to score.
+        fresh: How many frames this object has had to analyse.
     """
 
     def __init__(self, out: Path, recipe: Recipe, bundle: Bundle) -> None:
@@ -69,33 +81,44 @@ class Store:
         self.fresh = 0
         self._folder, self._mark = out / RECORDS, recipe.mark
         self._lock = threading.Lock()
-        self._in_hand: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
-        self._used: set[str] = set()
+        self._in_progress: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._summaries: dict[str, dict[str, Any]] = {}
 
-    def find(self, sha256: str, index: int = 0, variant: str = "") -> FrameResult | None:
-        """The stored result, whose evidence stays on disk until asked for."""
-        name = self._name(sha256, index, variant)
-        summary = records.read_summary(self._folder / name)
-        return None if summary is None else self._result(summary, name, sha256, index)
+    def has(self, entry: Entry, *, unfailed: bool = False) -> bool:
+        """Whether the file's result is stored and, if `unfailed`, has no failed frame."""
+        positions, _ = self._positions(entry)
+        return bool(positions) and all(
+            not unfailed if each.failure else self._summary(self._name(entry, each.number))
+            for each in positions
+        )
 
-    def score(
-        self, make: Callable[[], Encoded], sha256: str, index: int = 0, variant: str = ""
-    ) -> FrameResult:
-        """The stored result, which is made first if there is none."""
-        name = self._name(sha256, index, variant)
+    def frames(self, entry: Entry) -> list[FrameResult]:
+        """Return a file's frames, or one failed frame. Their evidence is read when asked for."""
+        if not self.has(entry):
+            return [self._frame(entry, _Position(failure=entry.why or _NOT_STORED))]
+        positions, timeline = self._positions(entry)
+        return [self._frame(entry, position, timeline) for position in positions]
+
+    def frame(
+        self, entry: Entry, index: int, make: Callable[[], Encoded] | None, variant: str = ""
+    ) -> FrameResult | None:
+        """Return one stored frame. If there is none, `make` makes it."""
+        name = self._name(entry, index, variant)
         # Copies take turns: Windows cannot replace a record while another thread reads it.
         with self._lock:
-            turn = self._in_hand.setdefault(name, threading.Lock())
+            turn = self._in_progress.setdefault(name, threading.Lock())
         with turn:
-            if found := self.find(sha256, index, variant):
-                return found
-            record, summary = make()
-            write_atomically(self._folder / name, record)
-            with self._lock:
-                self.fresh += not variant
-            return self._result(summary, name, sha256, index)
+            if not self._summary(name):
+                if not make:
+                    return None
+                record, summary = make()
+                write_atomically(self._folder / name, record)
+                with self._lock:
+                    self._summaries[name] = summary
+                    self.fresh += not variant
+        return self._frame(entry, _Position(index), variant=variant)
 
-    def save_scan(self, sha256: str, every_frame: bool, frames: Sequence[FrameResult]) -> None:
+    def save_scan(self, entry: Entry, frames: Sequence[FrameResult]) -> None:
         """Note which of a recording's frames were taken, so that it need not be decoded again."""
         timeline = frames[0].timeline
         scan = {
@@ -106,23 +129,7 @@ class Store:
                 for frame in frames
             ],
         }
-        write_atomically(self._scan_path(sha256, every_frame), json.dumps(scan).encode())
-
-    def find_scan(self, sha256: str, every_frame: bool) -> list[FrameResult] | None:
-        """A recording's results, if they are all there."""
-        try:
-            scan = json.loads(self._scan_path(sha256, every_frame).read_bytes())
-            timeline = scan["timeline"] and Timeline(**records.with_tuples(scan["timeline"]))
-            listed = [(index, time_s, failure) for index, time_s, failure in scan["frames"]]
-        except (OSError, ValueError, KeyError, TypeError):
-            return None
-        frames = []
-        for index, time_s, failure in listed:
-            frame = failed_frame(failure, self.model) if failure else self.find(sha256, index)
-            if frame is None:
-                return None
-            frames.append(replace(frame, index=index, time_s=time_s, timeline=timeline))
-        return frames
+        write_atomically(self._scan_path(entry), json.dumps(scan).encode())
 
     def save_model(self) -> None:
         """Keep a copy of the model, so that the run opens whatever becomes of the original."""
@@ -133,41 +140,51 @@ class Store:
         shutil.rmtree(folder, ignore_errors=True)
         self.bundle.save(folder)
 
-    def tidy(self, hashes: Iterable[str]) -> None:
-        """Delete what this object has not been asked for, and the copies of earlier models.
-
-        A file among `hashes` that is gone keeps its records from other settings, which are the
-        only way back to its result.
-        """
-        stored = {path.name for path in self._folder.glob("*")}
-        lost = {sha256[:32] for sha256 in hashes} - {name[:32] for name in stored & self._used}
-        for name in stored - self._used:
-            if _STORED.fullmatch(name) and name[:32] not in lost:
-                with suppress(OSError):  # It is never read, and the next run tries again.
-                    (self._folder / name).unlink()
-        for folder in (self.out / MODELS).glob("[0-9a-f]" * len(self.recipe.model)):
-            if folder.name != self.recipe.model:
-                shutil.rmtree(folder, ignore_errors=True)
-
-    def _name(self, sha256: str, frame: int | str, variant: str = "", suffix: str = "zip") -> str:
+    def _name(self, entry: Entry, frame: int | str, variant: str = "", suffix: str = "zip") -> str:
         tail = f"-{fingerprint(variant)[:12]}" if variant else ""
-        name = f"{sha256[:32]}-{frame}-{self._mark}{tail}.{suffix}"
-        self._used.add(name)
-        return name
+        return f"{(entry.sha256 or '')[:32]}-{frame}-{self._mark}{tail}.{suffix}"
 
-    def _scan_path(self, sha256: str, every_frame: bool) -> Path:
-        return self._folder / self._name(sha256, "all" if every_frame else "chosen", suffix="json")
+    def _scan_path(self, entry: Entry) -> Path:
+        return self._folder / self._name(
+            entry, "all" if entry.every_frame else "chosen", "", "json"
+        )
 
-    def _result(self, summary: dict[str, Any], name: str, sha256: str, index: int) -> FrameResult:
-        """A run holds one of these for every frame, so it shares all the text that it can."""
-        scaled = summary.pop("scaled", self.recipe.settings.scaled)
+    def _positions(self, entry: Entry) -> tuple[list[_Position], Timeline | None]:
+        if not entry.several:
+            return [_Position()], None
+        try:
+            scan = json.loads(self._scan_path(entry).read_bytes())
+            timeline = scan["timeline"] and Timeline(**records.with_tuples(scan["timeline"]))
+            return [_Position(*position) for position in scan["frames"]], timeline
+        except (OSError, ValueError, KeyError, TypeError):
+            return [], None
+
+    def _summary(self, name: str) -> dict[str, Any] | None:
+        if name not in self._summaries and (summary := records.read_summary(self._folder / name)):
+            # A run holds the features of every frame, so they share their names.
+            summary["features"] = {sys.intern(k): v for k, v in summary["features"].items()}
+            self._summaries[name] = summary
+        return self._summaries.get(name)
+
+    def _frame(
+        self, entry: Entry, at: _Position, timeline: Timeline | None = None, variant: str = ""
+    ) -> FrameResult:
+        source: dict[str, Any] = {"path": entry.file, "sha256": entry.sha256, "index": at.number}
+        source |= {"time_s": at.time_s, "timeline": timeline}
+        if at.failure:
+            return replace(failed_frame(at.failure, self.model), **source)
+        name = self._name(entry, at.number, variant)
+        summary, scale = self._summaries[name], None if variant else entry.scale
+        scaled = bool(scale) or summary.get("scaled", self.recipe.settings.scaled)
+        place = (at.number, at.time_s) if entry.several else None
         return FrameResult(
-            status=Status(summary.pop("status")),
-            features={sys.intern(key): value for key, value in summary.pop("features").items()},
-            probability=summary.pop("p_deep"),
+            status=Status(summary["status"]),
+            probability=summary["p_deep"],
+            **{key: summary[key] for key in records.FINDINGS},
+            **source,
             model=self.model,
-            sha256=sha256,
-            index=index,
-            load_evidence=Record(self._folder, name, scaled) if summary.pop("measured") else None,
-            **summary,
+            load_evidence=Record(self._folder, name, scaled, scale)
+            if summary["measured"]
+            else None,
+            load_picture=Original(entry.file, entry.sha256 or "", place),
         )

@@ -12,6 +12,8 @@ from idps.runs.table_formats import Cell, csv_block, csv_line
 
 _TYPE_NAMES = np.array(["", *JES_TYPES])
 
+STUDY = ("study_uid", "accession")
+
 _ADDED = ("probability", "corrected", "probability_uncorrected")
 _VESSEL_FORMATS = {
     "x": "%.1f",
@@ -29,7 +31,7 @@ def frame_columns(features: Iterable[str]) -> tuple[str, ...]:
     return (
         *("file", "frame", "lesion", "status", "reason", "time_s", "jes_type"),
         *features,
-        *("p_deep", "mask", "assessable", "model", *_ADDED, "reason_code"),
+        *("p_deep", "mask", "assessable", "model", *_ADDED, "reason_code", *STUDY),
     )
 
 
@@ -39,7 +41,7 @@ def lesion_columns(features: Iterable[str]) -> tuple[str, ...]:
         *("frames_used", "frames_refused", "frames_failed", "jes_type"),
         *features,
         *("p_deep", "p_mm_or_deeper", "depth", "report", "model", *_ADDED),
-        *("call", "call_uncorrected", "reason_code"),
+        *("call", "call_uncorrected", "reason_code", *STUDY),
     )
 
 

@@ -67,6 +67,7 @@ def test_a_file_that_excel_holds_open_is_named(old, monkeypatch):
         raise PermissionError(errno.EACCES, "Access is denied")
 
     monkeypatch.setattr(Path, "replace", refuse_as_windows_does)
+    monkeypatch.setattr("idps.base.files._RETRY_AFTER_S", (0,))
     with pytest.raises(OutputError, match=r"lesions\.csv.*open in Excel"):
         write_atomically(old, b"new")
     assert_untouched(old)

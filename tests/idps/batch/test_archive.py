@@ -27,7 +27,7 @@ def test_another_card_in_the_drive_loses_nothing(score, put_frame, table, out):
     files = [(out / name).read_bytes() for name in names]
 
     put_frame("E/DCIM/1.jpg", 0)
-    second = score("E")
+    second = score("E", drop_corrections=True)
     assert second.dropped == 1 and table("lesions.csv", "depth") == ["EP-SM1", "SM2-3"]
     earlier = idps.load_run(second.earlier)
     assert results(earlier) == results(first)[:1] and earlier.lesions[0].uncorrected

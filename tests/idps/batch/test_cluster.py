@@ -5,7 +5,7 @@ import pytest
 from distributed import LocalCluster
 
 import idps
-from idps.batch.outputs import TABLES
+from idps.batch.cohort_tables import TABLES
 from idps.batch.timing import write_copies
 
 

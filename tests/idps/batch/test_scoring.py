@@ -11,7 +11,7 @@ from PIL import Image
 
 import idps
 from idps import OutputError, UsageError
-from idps.batch.outputs import TABLES
+from idps.batch.cohort_tables import TABLES
 from idps.core.bundle import Bundle
 
 FEATURES = (
@@ -96,7 +96,6 @@ def test_changed_added_and_removed_files_are_followed(score, put_frame, table, o
     assert table("lesions.csv", "lesion") == ["a", "c"]
     assert names(out / "masks") == ["a_1.png", "c_1.png"]
     assert (out / "masks/a_1.png").read_bytes() != old_mask
-    assert len(names(out / "idps-store/frames")) == 1
 
 
 def test_new_inputs_add_to_a_run_whose_sources_may_be_gone(score, put_frame, table, tmp_path):
@@ -123,7 +122,6 @@ def test_other_settings_leave_nothing_stale(score, put_frame, table, out):
     vessel = table("vessels.csv")[0]
     assert float(vessel["length_um"]) == pytest.approx(8 * float(vessel["length_px"]), abs=0.05)
     assert b"jes_class" in (out / "avas.csv").read_bytes()
-    assert len(names(out / "idps-store/frames")) == 2
     assert not score("c").failures
 
 
@@ -166,6 +164,7 @@ def test_a_locked_table_costs_no_work(score, put_frame, table, out, monkeypatch)
 
     with monkeypatch.context() as patch, pytest.raises(OutputError, match=r"lesions\.csv.*Excel"):
         patch.setattr(Path, "replace", locked)
+        patch.setattr("idps.base.files._RETRY_AFTER_S", ())
         score("in")
     assert len(table("frames.csv")) == 1
     assert not json.loads((out / "run.json").read_bytes())["complete"]
@@ -217,8 +216,11 @@ def test_another_model_scores_again(score, put_frame, out, tmp_path, measuring_a
     run = score("in", analyzer=idps.Analyzer(tmp_path / "model", any_frame=True))
     assert run.fresh == 1 and run.model.digest != before
     assert names(out / "masks") == []
-    assert len(names(out / "idps-store/frames")) == 1
-    assert score("in", analyzer=None, model=tmp_path / "model").model == run.model
+    assert "new model, other 1" in run.notes[0]
+    assert before in next(out.glob("earlier/*/run.json")).read_text()
+    shutil.rmtree(tmp_path / "model")
+    kept = score("in", analyzer=None)
+    assert (kept.fresh, kept.model, kept.settings) == (0, run.model, run.settings)
     with pytest.raises(UsageError, match="not both"):
         score("in", model=tmp_path / "model")
 
@@ -257,3 +259,25 @@ def test_a_full_temporary_folder_costs_only_the_workbook(score, put_frame, out, 
     with pytest.raises(OutputError, match="temporary folder"):
         score("a")
     assert [name for name in TABLES if not (out / name).exists()] == ["lesions.xlsx"]
+
+
+@pytest.mark.parametrize("name", ["exports", "masks", "reports", "corrections"])
+def test_the_users_own_folder_is_scored_whatever_its_name(score, put_frame, tmp_path, name):
+    put_frame(f"in/{name}/1.jpg")
+    for _ in range(2):
+        run = score("in", out=tmp_path / "in", save_masks=True)
+        idps.export(run, "graphml")
+        assert [(lesion.lesion, len(lesion.frames)) for lesion in run.lesions] == [(name, 1)]
+
+
+def test_a_run_on_the_shipped_model_follows_a_new_release(
+    score, put_frame, tmp_path, out, monkeypatch
+):
+    put_frame("in/1.jpg")
+    score("in")
+    table, files = (out / "lesions.csv").read_bytes(), Bundle.load().files
+    Bundle("next", "2", {**files, "rules.json": files["rules.json"] + b" "}).save(tmp_path / "next")
+    monkeypatch.setattr("idps.core.bundle.SHIPPED", tmp_path / "next")
+    run = idps.score(None, out, reports=False)
+    assert run.model.name == "next" and run.settings.any_frame and "new model" in run.notes[0]
+    assert [file.read_bytes() for file in out.glob("earlier/*/lesions.csv")] == [table]

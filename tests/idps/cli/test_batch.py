@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 
 import idps
 from idps.batch import demo
+from idps.batch.cohort_tables import open_run
 from idps.cli import main
 from idps.cli.terminal import how_to_use
 from idps.core.bundle import Bundle
@@ -188,3 +190,19 @@ def test_the_benchmark_scores_every_frame_afresh(run, small_demo):
     status, output = run("benchmark --frames 3 --workers 1")
     assert status == 0
     assert re.search(r"\d frames/s.*\n3 frames simulated.*\n.*1 worker.*\n.*median \d", output)
+
+
+def test_scripts_get_json_and_a_status_for_each_cause(run, put_frame, tmp_path):
+    put_frame("in/a/1.jpg")
+    (tmp_path / "empty").mkdir()
+    assert run("score in -o out --no-reports --um-per-px 8 --any-frame --quiet") == (0, "")
+    status, output = run("score in -o out --no-reports --json")
+    (lesion,) = json.loads(output)["lesions"]
+    assert (status, lesion["lesion"], lesion["depth"]) == (0, "a", "EP-SM1")
+    assert "0 frames analysed" in run("score -o out --no-reports --quiet --verbose")[1]
+    assert idps.load_run("out").settings.um_per_px == 8
+    assert "earlier tables" in run("score -o out --no-reports --default-settings")[1]
+    assert idps.load_run("out").settings.um_per_px is None
+    assert run("score empty -o out")[0] == 4
+    with open_run(tmp_path / "out"):
+        assert run("score in -o out")[0] == 3

@@ -202,7 +202,7 @@ def test_the_last_card_s_files_leave_the_outbox_for_its_earlier_results(hospital
     (sent,) = hospital.export("fhir", folder=outbox).files
     first = sent.read_bytes()
     hospital.dicom("DCIM/1.dcm", 0, PatientID="another")
-    earlier = hospital.score().earlier
+    earlier = hospital.score(drop_missing=True).earlier
     hospital.export("fhir", folder=outbox)
     assert sent.read_bytes() != first == (earlier / "exports/fhir/DCIM.json").read_bytes()
 

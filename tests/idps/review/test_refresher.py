@@ -3,7 +3,7 @@ import time
 import pytest
 
 import idps
-from idps.batch.outputs import open_run
+from idps.batch.cohort_tables import open_run
 from idps.review import refresher
 
 

@@ -4,7 +4,7 @@ from copy import copy
 import pytest
 
 import idps
-from idps.batch.outputs import TABLES
+from idps.batch.cohort_tables import TABLES
 from idps.core.bundle import WEIGHTS
 from idps.network.torch_runtime import TorchRuntime
 from idps.runs.executor import JobExecutor, open_executor, processes_pay

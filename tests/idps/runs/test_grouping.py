@@ -2,9 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from idps import FrameResult, Status
-from idps.runs.file_index import Entry
-from idps.runs.grouping import group_rows
-from idps.runs.pseudonyms import Aliases
+from idps.runs.entry import Entry
+from idps.runs.grouping import Aliases, group_rows
 
 
 def row(number, lesion="a", status=Status.SCORED, **details):

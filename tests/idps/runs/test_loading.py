@@ -49,7 +49,9 @@ def test_a_run_of_format_1_is_refused_with_advice(score, put_frame, out):
     put_frame("in/1.jpg")
     score("in")
     file_index = out / "idps-store/roster.json"
-    file_index.write_text(json.dumps(json.loads(file_index.read_text()) | {"format": 1}))
+    file_index.write_text(
+        json.dumps(json.loads(file_index.read_text()) | {"format": 1, "entries": []})
+    )
     for attempt in (lambda: idps.load_run(out), lambda: score("in")):
         with pytest.raises(idps.OutputError, match=r"format 1.*new folder"):
             attempt()

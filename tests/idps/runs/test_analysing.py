@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import idps
-from idps.batch.outputs import TABLES
+from idps.batch.cohort_tables import TABLES
 from idps.inputs import read_image
 from tests.clips import dicom_of, examination, freeze_times, write_clip, write_dicom
 
@@ -39,19 +39,18 @@ def test_a_video_is_scored_at_its_freezes_once(
     assert (direct.depth, direct.features) == ("SM2-3", lesion.features)
 
     before = {name: (out / name).read_bytes() for name in TABLES}
-    monkeypatch.setattr("idps.runs.collection.scan", None)
+    monkeypatch.setattr("idps.runs.analysing.score_recording", None)
     assert score("in").fresh == 0
     assert before == {name: (out / name).read_bytes() for name in TABLES}
     clip.unlink()
     assert idps.load_run(out).frames[0].timeline == lesion.frames[0].timeline
 
 
-def test_every_frame_is_scored_when_asked(score, pictures, tmp_path, table, out):
+def test_every_frame_is_scored_when_asked(score, pictures, tmp_path, table):
     write_clip(tmp_path / "clip.mp4", [pictures[0]] * 13)
     score("clip.mp4", every_frame=True)
     assert table("frames.csv", "frame") == list(map(str, range(13)))
-    kept = len(score("clip.mp4").frames)
-    assert len(list(out.glob("idps-store/frames/*.zip"))) == kept == 1
+    assert len(score("clip.mp4").frames) == 1
 
 
 def test_a_video_that_is_cut_off_is_never_shallow(score, pictures, tmp_path):
