@@ -14,5 +14,4 @@ from .lesion import too_many as too_many
 from .measurement import Measurement as Measurement
 from .measurement import dark_and_glare as dark_and_glare
 from .measurement import read_view as read_view
-from .recording import scan as scan
 from .recording import score_recording as score_recording

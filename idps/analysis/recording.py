@@ -27,35 +27,15 @@ def score_recording(
 ) -> list[FrameResult]:
     """Score the chosen frames, in order. `analyze` gets each with the file's µm per pixel.
 
-    What can be read of a damaged file is kept, and one `failed` frame stands for the rest.
+    This thread decodes and others analyse, with only a few images in memory. What can be read of a
+    damaged file is kept, and one `failed` frame stands for the rest.
 
     Raises:
         InputError: The file cannot be read, or it changed meanwhile.
     """
     path = source if isinstance(source, Path) else None
     sha256, um_per_px = file_hash(path) if path else None, probe(source).um_per_px
-
-    def analyze_shot(shot: Shot) -> FrameResult:
-        place = (shot.index, shot.time_s)
-        load = Original(str(path), sha256, place) if sha256 else partial(read_shot, source, *place)
-        return replace(analyze(shot, um_per_px), load_picture=load)
-
-    frames = scan(Recording(source), analyze_shot, model, every_frame, workers, progress)
-    if path and file_hash(path) != sha256:
-        raise InputError("the file has changed while it was read; give it as an input again")
-    return [replace(frame, path=str(path) if path else None, sha256=sha256) for frame in frames]
-
-
-def scan(
-    recording: Recording,
-    analyze: Callable[[Shot], FrameResult],
-    model: ModelInfo,
-    every_frame: bool,
-    workers: int | None,
-    progress: Callable[[float, float | None], None] | None = None,
-) -> list[FrameResult]:
-    """Decode on this thread and analyse on others, holding only a few images at a time."""
-    damage: list[str] = []
+    recording, damage = Recording(source), []
 
     def shots() -> Iterator[Shot]:
         try:
@@ -64,16 +44,20 @@ def scan(
             damage.append(why_failed(error))
 
     def analyze_or_fail(shot: Shot) -> FrameResult:
+        place = (shot.index, shot.time_s)
+        load = Original(str(path), sha256, place) if sha256 else partial(read_shot, source, *place)
         try:
-            frame = analyze(shot)
+            frame = replace(analyze(shot, um_per_px), load_picture=load)
         except Exception as error:
             frame = failed_frame(why_failed(error), model)
         return replace(frame, index=shot.index, time_s=shot.time_s)
 
     frames = sorted(map_in_threads(analyze_or_fail, shots(), workers), key=lambda f: f.index)
-    timeline = recording.timeline
+    if path and file_hash(path) != sha256:
+        raise InputError("the file has changed while it was read; give it as an input again")
+    timeline, name = recording.timeline, str(path) if path else None
     if damage or not frames:
         after = max(frames[-1].index + 1 if frames else 0, timeline.frames if timeline else 0)
         reason = damage[0] if damage else "the file holds no frame that shows anything"
         frames.append(replace(failed_frame(reason, model), index=after))
-    return [replace(frame, timeline=timeline) for frame in frames]
+    return [replace(frame, timeline=timeline, path=name, sha256=sha256) for frame in frames]
