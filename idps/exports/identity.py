@@ -11,6 +11,7 @@ from idps.core import LesionResult, Status
 from idps.errors import InputError
 from idps.exports.patient_study import PatientStudy
 from idps.exports.versions import uid_of
+from idps.inputs import open_file
 from idps.runs import Run
 
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ def _read_tags(path: Path, sha256: str) -> tuple[PatientStudy, SourceImage | Non
 
     single = (uid.VLEndoscopicImageStorage, uid.SecondaryCaptureImageStorage)
     try:
-        with path.open("rb") as file:
+        with open_file(path) as file:
             unchanged = hashlib.file_digest(file, "sha256").hexdigest() == sha256
             with suppress(InputError), reading_dicom():
                 if unchanged:
@@ -163,6 +164,6 @@ def _compression(dicom: "Dicom") -> dict[str, Any]:
 
 
 def _is_jpeg(path: Path) -> bool:
-    with suppress(InputError, OSError), path.open("rb") as file:
+    with suppress(InputError, OSError), open_file(path) as file:
         return file.read(2) == b"\xff\xd8"
     return False

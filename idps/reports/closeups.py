@@ -74,8 +74,7 @@ class _Finding:
 
     def repeats(self, other: "_Finding") -> bool:
         apart = max(abs(self.x - other.x), abs(self.y - other.y))
-        alike = (self.label == Label.AVA) == (other.label == Label.AVA)
-        return self.plate is other.plate and alike and apart < 0.75 * other.side
+        return self.plate is other.plate and self.label == other.label and apart < 0.75 * other.side
 
 
 def close_ups(lesion: LesionResult, plates: Sequence[Plate]) -> list[CloseUp]:
@@ -115,7 +114,9 @@ def _vessels(plates: Sequence[Plate], label: Label) -> Iterator[_Finding]:
     for plate in plates:
         columns = plate.evidence.vessels
         cover = columns["length_px"] * columns["diameter_px"] / plate.evidence.field.side**2
-        ranked += [(cover[row], plate, row) for row in np.flatnonzero(columns["type"] == label)]
+        extent = np.maximum(columns["right"] - columns["left"], columns["bottom"] - columns["top"])
+        wanted = (columns["type"] == label) & (extent >= _MIN_EXTENT * plate.evidence.field.side)
+        ranked += [(cover[row], plate, row) for row in np.flatnonzero(wanted)]
     for _, plate, row in sorted(ranked, key=lambda entry: -entry[0])[:_MAX_TRIES]:
         vessel = {name: column[row] for name, column in plate.evidence.vessels.items()}
         text = "Mean width {width}, length {length}"
@@ -247,7 +248,7 @@ def _draw(lesion: LesionResult, letter: str, finding: _Finding) -> CloseUp:
 
 def _marked(plain: NDArray[np.uint8], labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Tint and outline the labels, so that the vessel's walls can still be seen."""
-    marked = plain.copy()
+    marked, thickness = plain.copy(), 2 if len(plain) >= 2 * len(labels) else 1
     for label in (Label.AVA, *VESSEL_LABELS):
         mask = labels == np.uint8(label)
         if mask.any():
@@ -258,5 +259,5 @@ def _marked(plain: NDArray[np.uint8], labels: NDArray[np.uint8]) -> NDArray[np.u
                 cv2.add(cv2.convertScaleAbs(plain, alpha=0.6), (*share, 0)), enlarged, marked
             )
             outlines, _ = cv2.findContours(enlarged, cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_KCOS)
-            cv2.drawContours(marked, outlines, -1, PALETTE[label], 2, cv2.LINE_AA)
+            cv2.drawContours(marked, outlines, -1, PALETTE[label], thickness, cv2.LINE_AA)
     return marked

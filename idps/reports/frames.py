@@ -194,9 +194,9 @@ def left_out_sections(lesion: LesionResult, times: Mapping[int, str]) -> list[Le
 
 def unread_spans(timeline: Timeline) -> list[tuple[float, float]]:
     """Return the start and end of each part of a video that was lost, as far as they are known."""
-    spans = list(getattr(timeline, "gaps", ()))
-    if (declared_s := getattr(timeline, "declared_s", None) or 0) > timeline.duration_s:
-        spans.append((timeline.duration_s, declared_s))
+    spans = list(timeline.gaps)
+    if timeline.declared_s and timeline.declared_s > timeline.duration_s:
+        spans.append((timeline.duration_s, timeline.declared_s))
     return spans
 
 

@@ -162,15 +162,15 @@ def _length_s(timeline: Timeline) -> float:
 
 def _ends_early(timeline: Timeline) -> bool:
     """Whether it is cut off, and does not say how long it should be."""
-    return getattr(timeline, "cut_off", False) and _length_s(timeline) <= timeline.duration_s
+    return timeline.cut_off and _length_s(timeline) <= timeline.duration_s
 
 
 def _summary(timeline: Timeline, statuses: Collection[Status]) -> str:
     if _ends_early(timeline):
         length = "The video is cut off at {read}. Its full length is unknown."
-    elif getattr(timeline, "cut_off", False):
+    elif timeline.cut_off:
         length = "The video is {length} long, but is cut off at {read}."
-    elif unread_spans(timeline):
+    elif timeline.gaps:
         length = "The video is {length} long, but the parts marked below could not be read."
     else:
         length = "The video is {length} long."
@@ -179,6 +179,8 @@ def _summary(timeline: Timeline, statuses: Collection[Status]) -> str:
         "sharpness": "No freeze was found, so the sharpest distinct frames were taken.",
         "every frame": "Every frame was taken.",
     }[timeline.chosen_by]
+    if timeline.sampled:
+        choice = "A frame was taken from each freeze, and the sharpest from between the freezes."
     counts = Counter(statuses)
     text = "Frames decoded: {decoded}. Scored in this lesion: {scored} of {taken} taken."
     return " ".join([length, choice, text]).format(

@@ -100,3 +100,10 @@ def test_a_speck_gets_no_close_up(make_lesion, make_frame):
     frame.evidence.labels[360:366, 60:66] = Label.B3
     frame.evidence.maps.vessel[360:366, 60:66] = 255
     assert kinds(make_lesion(0.8, [frame])) == ["B2", "Avascular"]
+
+
+def test_a_b3_stretch_is_shown_though_a_b2_vessel_lies_beside_it(make_lesion, make_frame):
+    frame = make_frame((Label.B2,))
+    frame.evidence.labels[75:87, 400:480] = Label.B3
+    frame.evidence.maps.vessel[75:87, 400:480] = 255
+    assert kinds(make_lesion(0.8, [frame], contributions={"b2_share": 1.0}))[:2] == ["B2", "B3"]

@@ -45,6 +45,27 @@ def test_freezes_frames_and_links(make_lesion, frozen, parse):
     }
 
 
+@pytest.mark.parametrize(
+    ("damage", "length", "lost", "place"),
+    [
+        ({"cut_off": True, "declared_s": 12}, "0:12 long, but is cut off at 0:06", "0:06.0–0:12.0", 0.5),
+        ({"cut_off": True}, "cut off at 0:06. Its full length is unknown", "", 1),
+        ({"gaps": ((3, 4),)}, "0:06 long, but the parts marked", "0:03.0–0:04.0", 0.5),
+    ],
+)  # fmt: skip
+def test_what_a_video_lost_is_marked_and_is_not_a_frame(
+    make_lesion, make_frame, parse, damage, length, lost, place
+):
+    timeline = Timeline(duration_s=6, frames=150, chosen_by="sharpness", **damage)
+    rest = FrameResult(status=Status.FAILED, reason="damaged", index=150, timeline=timeline)
+    lesion = make_lesion(frames=[make_frame(time_s=1, timeline=timeline), rest])
+    assert [at for at, *_ in charts(lesion, [])[0].unread] == [place]
+    page = parse(render_report(lesion))
+    assert f"The video is {length}" in page.text and "strip bands lost" in page.values("class")
+    assert "Part of a video Damaged" in page.text and lost in page.text
+    assert "Frames used 1 of 1 Could not be read 1" in page.text and "Frame 2" not in page.text
+
+
 def test_no_call_shows_no_probability(make_lesion, frozen, parse):
     page = parse(render_report(make_lesion(None, frozen)))
     assert "Frame 1 at 0:04.2" in page.values("title")
