@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from idps.base import EXPORTS, count_workers, safe_stem, write_atomically
 from idps.core import LesionResult, ModelInfo
@@ -140,7 +140,7 @@ def _export_from_memory(
     given: object, kinds: list[Format], folder: str | os.PathLike[str] | None, ids: object
 ) -> Exported:
     """Without a run there is no ledger, so no existing file is replaced or deleted."""
-    lesions = list(given) if isinstance(given, Iterable) else [given]
+    lesions: list[Any] = list(given) if isinstance(given, Iterable) else [given]
     if not lesions or not all(isinstance(lesion, LesionResult) for lesion in lesions):
         raise UsageError("Give the folder that idps.score wrote, its Run, or LesionResults.")
     if any(kind.for_record for kind in kinds):
@@ -211,7 +211,7 @@ def _chosen(
 def _identify(run: Run, for_record: list[Format], job: _Job) -> None:
     try:
         job.identity = identify(run, job.item.lesion)
-    except InputError as error:
+    except (InputError, OSError) as error:
         job.refused |= dict.fromkeys(for_record, str(error))
 
 

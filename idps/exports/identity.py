@@ -15,7 +15,7 @@ from idps.inputs import open_file
 from idps.runs import Run
 
 if TYPE_CHECKING:
-    from idps.inputs.dicom import Dicom
+    from pydicom import Dataset
 
 _REFERENCE = ("SOPClassUID", "SeriesInstanceUID", "SOPInstanceUID")
 _LOSSY = "LossyImageCompression"
@@ -127,38 +127,35 @@ def _read_tags(path: Path, sha256: str) -> tuple[PatientStudy, SourceImage | Non
 
     from idps.inputs.dicom import open_dicom, reading_dicom
 
-    single = (uid.VLEndoscopicImageStorage, uid.SecondaryCaptureImageStorage)
     try:
-        with open_file(path) as file:
-            unchanged = hashlib.file_digest(file, "sha256").hexdigest() == sha256
-            with suppress(InputError), reading_dicom():
-                if unchanged:
-                    dicom = open_dicom(file)
-                    subject = PatientStudy.from_header(dicom.tags)
-                    uids = [str(dicom.tags.get(keyword) or "") for keyword in _REFERENCE]
-                    # Some writers put several frames in a class of one, where none can be cited.
-                    several = dicom.frames > 1 and uids[0] not in single
-                    image = SourceImage(uids[0], uids[1], uids[2], several)
-                    citable = subject.study_uid and all(uids)
-                    return subject, image if citable else None, _compression(dicom)
-    except (InputError, OSError) as error:
+        file = open_file(path)
+    except InputError as error:
         raise InputError(f"{path}, which names the patient, cannot be read again") from error
-    if not unchanged:
-        raise InputError(f"{path} has changed since it was scored. Score it again")
+    with file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != sha256:  # type: ignore[call-overload]
+            raise InputError(f"{path} has changed since it was scored. Score it again")
+        with suppress(InputError), reading_dicom():
+            dicom = open_dicom(file)
+            subject = PatientStudy.from_header(dicom.tags)
+            uids = [str(dicom.tags.get(keyword) or "") for keyword in _REFERENCE]
+            # Some writers put several frames in a class of one, whose frames cannot be cited.
+            single = (uid.VLEndoscopicImageStorage, uid.SecondaryCaptureImageStorage)
+            image = SourceImage(
+                uids[0], uids[1], uids[2], dicom.frames > 1 and uids[0] not in single
+            )
+            is_jpeg = dicom.syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+            compression = _compression(dicom.tags, is_lossy=is_jpeg or dicom.holds_video)
+            return subject, image if subject.study_uid and all(uids) else None, compression
     return PatientStudy(), None, {}
 
 
-def _compression(dicom: "Dicom") -> dict[str, Any]:
-    """Return the file's attributes on lossy compression. Its transfer syntax may overrule them."""
-    from pydicom import uid
-
-    flag = dicom.tags.get(_LOSSY)
-    if dicom.holds_video or dicom.syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit):
-        flag = "01"
+def _compression(tags: "Dataset", *, is_lossy: bool) -> dict[str, Any]:
+    """Return a file's attributes on lossy compression. Its transfer syntax may say `is_lossy`."""
+    flag = "01" if is_lossy else tags.get(_LOSSY)
     found = {_LOSSY: flag} if flag in ("00", "01") else {}
     for keyword in (f"{_LOSSY}Ratio", f"{_LOSSY}Method"):
         with suppress(ValueError):  # A malformed ratio is not worth the patient's identity.
-            if flag == "01" and (value := dicom.tags.get(keyword)):
+            if flag == "01" and (value := tags.get(keyword)):
                 found[keyword] = value
     return found
 

@@ -152,7 +152,7 @@ def report_content(summary: LesionSummary) -> ReportContent:
     shown = frames_to_show(usable, deciding.number if deciding else None) if pooled else []
     plates = [plate for pair in shown if (plate := make_plate(*pair))]
     found = close_ups(lesion, plates) if lesion.model.modality.has_vessels else []
-    figures = []
+    figures: list[FrameFigure] = []
     for plate in plates:
         title = "Frame {number} at {time}" if plate.number in times else "Frame {number}"
         made = "; ".join(plate.frame.corrections)

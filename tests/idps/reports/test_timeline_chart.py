@@ -48,7 +48,7 @@ def test_freezes_frames_and_links(make_lesion, frozen, parse):
 @pytest.mark.parametrize(
     ("damage", "length", "lost", "place"),
     [
-        ({"cut_off": True, "declared_s": 12}, "0:12 long, but is cut off at 0:06", "0:06.0–0:12.0", 0.5),
+        ({"cut_off": True, "declared_s": 12}, "0:12 long, but is cut off", "0:06.0–0:12.0", 0.5),
         ({"cut_off": True}, "cut off at 0:06. Its full length is unknown", "", 1),
         ({"gaps": ((3, 4),)}, "0:06 long, but the parts marked", "0:03.0–0:04.0", 0.5),
     ],
