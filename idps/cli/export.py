@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from idps.base import one_thread_per_worker
+from idps.base import prepare_to_score
 from idps.cli.terminal import counted, progress_bar, say, warn
 
-_RESUMABLE = "Stopped. Finished files are kept: run the same command again to carry on."
+_RESUMABLE = "Stopped. Finished files are kept: run the same command again to continue."
 
 
 def export(
@@ -34,7 +34,7 @@ def export(
     DICOM and FHIR need each lesion's patient and study, from its DICOM files or the manifest.
     """
     with progress_bar(if_stopped=_RESUMABLE) as progress:
-        one_thread_per_worker()
+        prepare_to_score()
         from idps import exports
 
         done = exports.export(

@@ -22,7 +22,7 @@ from idps.exports.character_sets import (
     plain,
 )
 from idps.exports.identity import Identity
-from idps.exports.measurement_report import SCHEME, measurement_report
+from idps.exports.measurement_report import SCHEME, add_results, measurement_report
 from idps.exports.patient_study import KEYWORDS, PatientStudy
 from idps.exports.versions import NAMESPACE, Issue, Version
 from idps.reports import LesionSummary
@@ -119,6 +119,7 @@ def _report(summary: LesionSummary, identity: Identity, issue: Issue, capture: D
         coding_schemes=[CodingSchemeIdentificationItem(SCHEME, name="idps")],
         **_shared("report", issue),
     )
+    add_results(report, summary)
     report.CodingSchemeIdentificationSequence[0].CodingSchemeUID = f"2.25.{NAMESPACE.int}"
     _cite_earlier_versions(report, "report", issue)
     return report

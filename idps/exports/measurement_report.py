@@ -24,7 +24,7 @@ _ENDOSCOPY = Concept("endoscopy", "Endoscopy")
 def measurement_report(
     summary: LesionSummary, *, tracking_uid: str, images: Sequence[SourceImage], capture: Dataset
 ) -> sr.MeasurementReport:
-    """Build one measurement group, which refers to `images` and to the `capture`.
+    """Build one empty measurement group, which refers to `images` and to the `capture`.
 
     A model of another outcome may be of another organ, so then none is named.
     """
@@ -54,11 +54,6 @@ def measurement_report(
         relationship_type=_CONTAINS,
     )
     group[0].ContentSequence.append(explanation)
-    for part in (_measurements, _evaluations):
-        for template in part(summary):
-            group[0].ContentSequence.extend(template)
-    for name, text in _texts(summary):
-        group[0].ContentSequence.append(sr.TextContentItem(name, text, _CONTAINS))
     device = sr.DeviceObserverIdentifyingAttributes(
         uid=uid_of("device"), name="idps", manufacturer_name="idps"
     )
@@ -69,6 +64,17 @@ def measurement_report(
         procedure_reported=_code(_ME_NBI if is_depth else _ENDOSCOPY),
         imaging_measurements=[group],
     )
+
+
+def add_results(report: Dataset, summary: LesionSummary) -> None:
+    """Put the values and the text into the measurement group of a finished report.
+
+    highdicom copies and searches all that a report is built from, which took as long as the rest.
+    """
+    items = report.ContentSequence[-1].ContentSequence[0].ContentSequence
+    for template in (*_measurements(summary), *_evaluations(summary)):
+        items.extend(template)
+    items.extend([sr.TextContentItem(name, text, _CONTAINS) for name, text in _texts(summary)])
 
 
 def _measurements(summary: LesionSummary) -> Iterator[sr.Measurement]:

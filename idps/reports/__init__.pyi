@@ -29,12 +29,9 @@ from .overlays import jpeg_uri as jpeg_uri
 from .prediction_text import RESEARCH_ONLY as RESEARCH_ONLY
 from .prediction_text import call_of as call_of
 from .prediction_text import caution as caution
-from .prediction_text import decimals_of as decimals_of
 from .prediction_text import gloss as gloss
 from .prediction_text import glossary as glossary
 from .prediction_text import headline as headline
-from .prediction_text import measures_vessels as measures_vessels
-from .prediction_text import named as named
 from .prediction_text import probability_text as probability_text
 from .report import LEGEND as LEGEND
 from .report import TEXT as TEXT

@@ -5,23 +5,12 @@ from itertools import groupby
 
 import numpy as np
 
-_MAX_DECIMALS = 4
-
 
 def percent(probability: float, decimals: int = 0) -> str:
     """A probability, which is never rounded to a certainty."""
     if decimals == 0 and not 0.01 <= probability <= 0.99:
         return "<1%" if probability < 0.01 else ">99%"
     return f"{round(100 * probability, decimals):g}%"
-
-
-def decimals_to_tell(probability: float, *marks: float) -> int:
-    """The fewest decimals at which a percentage is not mistaken for a mark that it is under."""
-    for decimals in range(_MAX_DECIMALS):
-        shown = percent(probability, decimals)
-        if all(probability >= mark or shown != percent(mark, decimals) for mark in marks):
-            return decimals
-    return _MAX_DECIMALS
 
 
 def figures(value: float) -> str:

@@ -5,7 +5,7 @@
 from enum import Enum
 
 from idps.core import LesionResult, ModelInfo, OutcomeWording, Status
-from idps.reports.numbers import decimals_to_tell, percent
+from idps.reports.numbers import percent
 
 RESEARCH_ONLY = "Not a medical device. Do not base a diagnosis or a treatment on it."
 
@@ -53,22 +53,6 @@ def call_of(lesion: LesionResult) -> Call:
     if lesion.call == lesion.model.negative:
         return Call.SHALLOW
     return Call.DEEP if lesion.probability >= 0.5 else Call.NOT_EXCLUDED
-
-
-def named(call: str, model: ModelInfo) -> str:
-    """One of a model's calls inside a sentence. A user's word, such as "yes", needs quotes."""
-    return f"“{call}”" if model.outcome else call
-
-
-def decimals_of(lesion: LesionResult) -> int:
-    """How finely to show its probabilities, so that rounding never contradicts the call."""
-    if lesion.probability is None:
-        return 0
-    return decimals_to_tell(lesion.probability, lesion.model.threshold, 0.5)
-
-
-def measures_vessels(model: ModelInfo) -> bool:
-    return model.modality.has_vessels
 
 
 def headline(lesion: LesionResult) -> str:
