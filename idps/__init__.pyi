@@ -32,4 +32,5 @@ from .training import train as train
 from .validation import Study as Study
 from .validation import evaluate as evaluate
 from .validation import fit as fit
+from .validation import pathology_sheet as pathology_sheet
 from .version import __version__ as __version__

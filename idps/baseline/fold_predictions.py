@@ -1,4 +1,4 @@
-"""Lesions and folds → the comparison network's out-of-fold calls."""
+"""Compute the comparison network's out-of-fold predictions."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -59,7 +59,7 @@ def out_of_fold(
         progress: Told the stage, how much of it is done and how much there is.
 
     Raises:
-        InputError: A picture is gone or has changed.
+        InputError: An image is gone or has changed.
         UsageError: The folds part a patient, or leave too few to train on.
         MissingExtraError, ModelError, DeviceError, OutputError: Before any long work.
     """
@@ -150,6 +150,6 @@ def _view(frame: FrameResult) -> View:
             raise InputError("it is blank")
     except InputError as error:
         raise InputError(
-            f"{JOB} reads the pictures again, and cannot read {frame.path or 'one'}: {error}"
+            f"{JOB} reads the images again, and cannot read {frame.path or 'one'}: {error}"
         ) from error
     return take_view(rgb, field, size=BASE_VIEW_SIZE)

@@ -20,7 +20,7 @@ _EPOCHS = 2
 _EPOCH_FRAMES = 600  # at most, which bounds the time
 _BATCH = 16
 _RATE = 0.003  # of the spread of each layer's weights, which folding has made very uneven
-_LEAST_SLOPE = 0.1  # Noise in the inner folds must not turn the network's ranking round.
+_LEAST_SLOPE = 0.1  # Noise in the inner folds must not reverse the network's ranking.
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +130,7 @@ class Learner:
         """The head that logistic regression gives on the untrained block."""
         frames, truth, weight = self._examples(lesions)
         pooled = self._encoded.pooled[frames]
-        # Most channels are nearly silent, and plain standardising would blow up their noise.
+        # Most channels are nearly constant, and plain standardising would amplify their noise.
         centre, spread = pooled.mean(0), pooled.std(0) + pooled.std(0).mean() + 1e-6
         fitted = LogisticRegression(C=1 / penalty, max_iter=1000)
         fitted.fit((pooled - centre) / spread, truth, sample_weight=weight)

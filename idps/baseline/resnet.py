@@ -64,7 +64,7 @@ class Top(nn.Module):
 
 
 class ResNet(nn.Module):
-    """Pictures from `prepare` in, (batch, 1) log-odds out."""
+    """Maps images from `prepare` to log-odds of shape (batch, 1)."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -83,7 +83,7 @@ class ResNet(nn.Module):
 
 
 def prepare(view: View) -> Tensor:
-    """The field of view as (1, 3, SIDE, SIDE), with no border, margin or size to tell it by."""
+    """The field of view as (1, 3, SIDE, SIDE), without any border, margin or size as a cue."""
     square = cv2.resize(level(view.picture, view.inside), (SIDE,) * 2, interpolation=cv2.INTER_AREA)
     scaled = ((square - _IMAGENET_MEAN) / _IMAGENET_SPREAD).astype(np.float32)
     return torch.from_numpy(scaled)[None].permute(0, 3, 1, 2)

@@ -39,9 +39,9 @@ _IDS = ("lesion", "patient", "accession", "study_uid")
 
 @dataclass(frozen=True)
 class ManifestRow:
-    """One row: where it stands, what it names, and what it says of that.
+    """One row: its location, the file or folder that it names, and its values.
 
-    `path` is where `file` leads from the sheet's folder.
+    `path` is `file`, resolved against the sheet's folder.
     """
 
     place: str
@@ -52,7 +52,7 @@ class ManifestRow:
     subject: dict[str, str]
 
     @property
-    def says(self) -> tuple[object, ...]:
+    def values(self) -> tuple[object, ...]:
         return self.lesion, self.scale, self.subject
 
 
@@ -71,7 +71,7 @@ class Manifest:
         """
         required = ("file|folder", "lesion|patient|um_per_px|field_width_mm")
         sheet = read_sheet(path, _COLUMNS, required=required, encoding=encoding)
-        lines = tuple(_line(row, path.parent) for row in sheet.rows)
+        lines = tuple(_manifest_row(row, path.parent) for row in sheet.rows)
         if not lines:
             raise InputError(f"{path} lists no files.")
         owners: dict[str, ManifestRow] = {}
@@ -87,15 +87,15 @@ class Manifest:
 
     @property
     def mark(self) -> str:
-        """Tells this sheet from others, and from its own earlier forms."""
-        return fingerprint([(str(line.path), line.says) for line in self.lines])[:12]
+        """A fingerprint of the rows, which changes when the sheet is edited."""
+        return fingerprint([(str(line.path), line.values) for line in self.lines])[:12]
 
     def inputs(self) -> list[Path]:
         """The files and folders that it names and that exist."""
         return [line.path for line in self.lines if os.path.lexists(line.path)]
 
 
-def _line(row: Row, folder: Path) -> ManifestRow:
+def _manifest_row(row: Row, folder: Path) -> ManifestRow:
     file = row["file" if "file" in row.cells else "folder"].strip(
         '"'
     )  # as Windows's "Copy as path" leaves them

@@ -1,8 +1,6 @@
-"""Which of a run's files each row of a manifest speaks of, and what becomes of them."""
+"""Match manifest rows to input files."""
 
 import os
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -13,15 +11,15 @@ from idps.base import patient_code
 from idps.batch.manifest import Manifest, ManifestRow
 from idps.errors import InputError
 from idps.runs import NOT_FOUND, Entry
+from idps.sheets import path_parts
 
-_SEPARATORS = re.compile(r"[\\/]+")
 _ITEMS_NAMED = 10
 
 _Parts = tuple[str, ...]
 
 
 class ManifestMatch:
-    """A manifest, laid over the files of one command and those that the run already had.
+    """Applies a manifest to the files of one command, and to those that the run already had.
 
     Args:
         manifest: The sheet.
@@ -38,7 +36,7 @@ class ManifestMatch:
     def apply(
         self, entries: Sequence[Entry], before: Sequence[Entry]
     ) -> tuple[tuple[Entry, ...], tuple[str, ...]]:
-        """The entries with what the manifest says of them, and notes on what did not match.
+        """Return the entries with the manifest's values, and notes on what did not match.
 
         A row for a file overrides one for its folder. A listed file that is missing from a lesion
         of the run becomes an entry that fails, since it may show the deepest part.
@@ -67,8 +65,8 @@ class ManifestMatch:
         listed: dict[str, Entry] = {}
         for entry in entries:
             rows = [named[at] for at in _path_to(entry) if at in named]
-            for line in [line for line in rows if self._speaks_of(line, entry)]:
-                entry = listed[entry.file] = replace(self._described(entry, line), sheet=mark)
+            for line in [line for line in rows if self._applies_to(line, entry)]:
+                entry = listed[entry.file] = replace(self._with_row_values(entry, line), sheet=mark)
         # The file that each row names, unless it names a folder.
         files = {line.place: listed.get(str(at)) for at, line in named.items()}
         self._check_no_gaps(files)
@@ -77,8 +75,8 @@ class ManifestMatch:
         present = {entry.listed_as for entry in listed.values()} - {None}
         forms = {entry.sheet for entry in before if entry.file in listed} - {None}
         others = [entry for entry in entries if entry.file not in listed]
-        struck = {e.file for e in others if e.listed_as in present and e.sheet in forms}
-        joined = (e.listed_as for e in others if e.listed_as in present and e.file not in struck)
+        removed = {e.file for e in others if e.listed_as in present and e.sheet in forms}
+        joined = (e.listed_as for e in others if e.listed_as in present and e.file not in removed)
         notes = notes_on(
             ("Manifest rows that match no input", (line.place for line in unmatched)),
             (
@@ -89,30 +87,33 @@ class ManifestMatch:
                     if self._given(entry.file) and entry.kind != "document"
                 ),
             ),
-            ("Files that the manifest no longer lists, taken out of their lesions", sorted(struck)),
+            (
+                "Files that the manifest no longer lists, taken out of their lesions",
+                sorted(removed),
+            ),
             ("Lesions that also hold files from an earlier manifest", filter(None, joined)),
         )
-        kept = (listed.get(entry.file, entry) for entry in entries if entry.file not in struck)
+        kept = (listed.get(entry.file, entry) for entry in entries if entry.file not in removed)
         return (*kept, *self._missing(unmatched, files, present)), notes
 
     def _match(self, entries: Sequence[Entry]) -> tuple[dict[Path, ManifestRow], list[ManifestRow]]:
-        """A row names the path that it leads to from the sheet, or else the one that ends so."""
+        """Match each row by its path from the sheet's folder, or else by the end of a path."""
         below: dict[Path, list[Entry]] = defaultdict(list)
         for entry in entries:
             for place in _path_to(entry):
                 below[place].append(entry)
-        depths = {len(_parts(line.file)) for line in self._manifest.lines}
+        depths = {len(path_parts(line.file)) for line in self._manifest.lines}
         by_end: dict[_Parts, list[Path]] = defaultdict(list)
         for place in sorted(below):
-            parts = _parts(str(place))
+            parts = path_parts(str(place))
             for end in {parts[-depth:] for depth in depths}:
                 by_end[end].append(place)
         named: dict[Path, ManifestRow] = {}
         unmatched = []
         for line in self._manifest.lines:
-            # A file that is there but is no input must not be taken for its namesake elsewhere.
-            places = [line.path] if os.path.lexists(line.path) else by_end[_parts(line.file)]
-            found = [at for at in places if any(self._speaks_of(line, e) for e in below[at])]
+            # A file that is there but is no input must not be taken for another of the same name.
+            places = [line.path] if os.path.lexists(line.path) else by_end[path_parts(line.file)]
+            found = [at for at in places if any(self._applies_to(line, e) for e in below[at])]
             if len(found) > 1:
                 raise InputError(
                     f"{line.place}: {line.file} could be {found[0]} or {found[1]}. Give more of "
@@ -120,15 +121,15 @@ class ManifestMatch:
                 )
             if not found:
                 unmatched.append(line)
-            elif (first := named.setdefault(found[0], line)).says != line.says:
+            elif (first := named.setdefault(found[0], line)).values != line.values:
                 raise InputError(f"{first.place} and {line.place} disagree about {line.file}.")
         return named, unmatched
 
-    def _speaks_of(self, line: ManifestRow, entry: Entry) -> bool:
-        """Names recur from one batch to the next. So a row can say something new of a file from
-        an earlier command only if it leads to it from the sheet, and it is still the same file.
+    def _applies_to(self, line: ManifestRow, entry: Entry) -> bool:
+        """File names recur between batches. So a row changes a file from an earlier command only
+        if its path from the sheet's folder is that file's, and the file is unchanged.
         """
-        if self._given(entry.file) or self._described(entry, line) == entry:
+        if self._given(entry.file) or self._with_row_values(entry, line) == entry:
             return True
         return line.path in _path_to(entry) and entry.is_intact()
 
@@ -156,10 +157,10 @@ class ManifestMatch:
         present: set[str | None],
     ) -> Iterator[Entry]:
         """A row without a lesion is of the same one as the other rows for files in its folder."""
-        fellows: dict[_Parts, dict[tuple[str | None, str], Entry]] = defaultdict(dict)
+        siblings: dict[_Parts, dict[tuple[str | None, str], Entry]] = defaultdict(dict)
         for line in self._manifest.lines:
             if (entry := files.get(line.place)) and not (line.lesion or entry.alone):
-                fellows[_parts(line.file)[:-1]][entry.listed_as, entry.origin] = entry
+                siblings[path_parts(line.file)[:-1]][entry.listed_as, entry.origin] = entry
         for line in unmatched:
             if not (line.lesion or line.subject or line.path.suffix):
                 continue  # A total, or a remark below the table.
@@ -172,21 +173,21 @@ class ManifestMatch:
                 by_file=not line.lesion,
                 error=NOT_FOUND,
             )
-            if not line.lesion and len(near := fellows[_parts(line.file)[:-1]].values()) == 1:
-                (fellow,) = near
-                where = {"lesion": fellow.lesion, "origin": fellow.origin}
-                entry = replace(entry, **where, by_file=False, listed_as=fellow.listed_as)  # type: ignore[arg-type]
+            if not line.lesion and len(near := siblings[path_parts(line.file)[:-1]].values()) == 1:
+                (sibling,) = near
+                where = {"lesion": sibling.lesion, "origin": sibling.origin}
+                entry = replace(entry, **where, by_file=False, listed_as=sibling.listed_as)  # type: ignore[arg-type]
             elif not (self._whole or line.lesion in present):
                 continue
-            yield self._described(entry, line)
+            yield self._with_row_values(entry, line)
 
-    def _described(self, entry: Entry, line: ManifestRow) -> Entry:
+    def _with_row_values(self, entry: Entry, line: ManifestRow) -> Entry:
         if any(line.scale):
             entry = replace(entry, um_per_px=line.scale[0], field_width_mm=line.scale[1])
         patient = entry.subject.get("patient")
         if "patient" in line.subject:
             entry = replace(entry, patient=patient_code(line.subject["patient"], self._salt))
-        # What was said of another patient must not pass to this one.
+        # Another patient's details must not be carried over.
         same = patient == line.subject.get("patient", patient)
         subject = {**entry.subject, **line.subject} if same else line.subject
         return replace(entry, listed_as=line.lesion or entry.listed_as, subject=subject)
@@ -206,9 +207,3 @@ def notes_on(*kinds: tuple[str, Iterable[str]]) -> tuple[str, ...]:
             more = f"; and {len(items) - _ITEMS_NAMED:,} more" * (len(items) > _ITEMS_NAMED)
             notes.append(f"{what}: {'; '.join(items[:_ITEMS_NAMED])}{more}")
     return tuple(notes)
-
-
-def _parts(path: str) -> _Parts:
-    """Equal for paths that Windows or macOS take to be the same."""
-    parts = _SEPARATORS.split(unicodedata.normalize("NFC", path).casefold())
-    return tuple(part for part in parts if part not in ("", "."))

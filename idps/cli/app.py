@@ -12,7 +12,7 @@ from idps.cli.batch import benchmark, demo, measure, score
 from idps.cli.evaluate import evaluate
 from idps.cli.explain import explain
 from idps.cli.export import export
-from idps.cli.fit import fit
+from idps.cli.fit import fit, sheet
 from idps.cli.review import review
 from idps.cli.terminal import warn
 from idps.cli.train import train
@@ -37,6 +37,7 @@ for command in (
     watch,
     review,
     export,
+    sheet,
     fit,
     evaluate,
     train,

@@ -8,12 +8,15 @@ from typer import Argument, Option
 from idps.base import one_thread_per_worker
 from idps.cli.terminal import progress_bar, say
 from idps.cli.validation import (
+    Columns,
     Encoding,
+    FolderPattern,
     Labels,
     Negative,
     Outcome,
     Positive,
     Readers,
+    pairs,
     summarise_study,
 )
 
@@ -38,11 +41,14 @@ def evaluate(
     negative: Negative = None,
     readers: Readers = None,
     encoding: Encoding = None,
+    columns: Columns = None,
+    folder_pattern: FolderPattern = None,
 ) -> None:
     """Validate a frozen model against pathology."""
     with progress_bar():
         one_thread_per_worker()
         from idps import validation
+        from idps.core import OutcomeWording
 
         study = validation.evaluate(
             table,
@@ -55,6 +61,8 @@ def evaluate(
             negative=negative or (),
             readers=readers,
             encoding=encoding,
+            columns=pairs(columns, "--column hospital=centre"),
+            folder_pattern=folder_pattern,
         )
-    summarise_study(study, f"At a threshold of {study.model.threshold:.3g}")
+    summarise_study(study, f"At a threshold of {OutcomeWording.of(study.model).threshold}")
     say(f"Open {study.report}")

@@ -1,4 +1,4 @@
-"""`idps fit`."""
+"""`idps sheet` and `idps fit`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,14 +8,32 @@ from typer import Argument, Option
 from idps.base import one_thread_per_worker
 from idps.cli.terminal import how_to_use, progress_bar, say
 from idps.cli.validation import (
+    Columns,
     Encoding,
+    FolderPattern,
     Labels,
     Negative,
     Outcome,
     Positive,
     Readers,
+    pairs,
     summarise_study,
 )
+
+
+def sheet(
+    run: Annotated[Path, Argument(metavar="OUT", help="The folder that idps score wrote.")],
+    out: Annotated[Path, Option("--out", "-o", metavar="SHEET", help="A new xlsx or CSV file.")],
+    folder_pattern: FolderPattern = None,
+) -> None:
+    """Write a sheet of a run's lesions, to which you add the pathology."""
+    from idps import validation
+
+    validation.pathology_sheet(run, out, folder_pattern=folder_pattern)
+    say(
+        f"Wrote {out}. Fill in each lesion's depth, and its patient where that is empty.",
+        "Then give it to idps fit or idps evaluate with --labels.",
+    )
 
 
 def fit(
@@ -27,6 +45,8 @@ def fit(
     negative: Negative = None,
     readers: Readers = None,
     encoding: Encoding = None,
+    columns: Columns = None,
+    folder_pattern: FolderPattern = None,
     compare_network: Annotated[
         bool,
         Option(
@@ -44,6 +64,9 @@ def fit(
     device: Annotated[
         str, Option(metavar="auto|cpu|cuda", help="Where that network is trained.")
     ] = "auto",
+    sensitivity: Annotated[
+        float, Option(metavar="P", help="The sensitivity that the threshold is set for.")
+    ] = 0.85,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seeds the folds.")] = 0,
 ) -> None:
     """Fit and validate a model on your own pathology."""
@@ -61,15 +84,18 @@ def fit(
             negative=negative or (),
             readers=readers,
             encoding=encoding,
+            columns=pairs(columns, "--column hospital=centre"),
+            folder_pattern=folder_pattern,
             compare_network=compare_network,
             network_weights=network_weights,
             download_weights=download_weights,
             device=device,
+            sensitivity=sensitivity,
             seed=seed,
             progress=progress,
         )
     summarise_study(study, "Out of fold")
     say(
-        f"The model names no lesion, and may be handed on. {how_to_use(out)}",
+        f"The model names no lesion, and may be shared. {how_to_use(out)}",
         f"Open {study.report}",
     )

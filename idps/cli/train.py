@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from idps.cli.terminal import how_to_use, progress_bar, say, warn
+from idps.cli.validation import pairs
 from idps.errors import UsageError
 
 _IDS_LISTED = 20
@@ -17,7 +18,7 @@ def train(
         Path,
         typer.Argument(
             metavar="DATA",
-            help="The output folder of a reviewed run; a folder of pictures with masks, with "
+            help="The output folder of a reviewed run; a folder of images with masks, with "
             "boxes.csv, or with LabelMe or COCO files; or one such file. A folder with "
             "findings.csv trains a gastric model.",
         ),
@@ -71,11 +72,11 @@ def train(
     semi_supervised: Annotated[
         bool,
         typer.Option(
-            "--semi-supervised", help="Let a gastric model learn from unlabelled pictures too."
+            "--semi-supervised", help="Let a gastric model learn from unlabelled images too."
         ),
     ] = False,
     zoom: Annotated[
-        float | None, typer.Option(help="How magnified the pictures are. The model keeps it.")
+        float | None, typer.Option(help="How magnified the images are. The model keeps it.")
     ] = None,
     steps: Annotated[
         int | None, typer.Option(min=1, help="How long to train; fine-tuning takes minutes.")
@@ -106,8 +107,9 @@ def train(
     other_frames: Annotated[
         Path | None,
         typer.Option(
-            help="A folder of real white-light frames, which teach what is not ME-NBI and not a "
-            "vessel. Also trains the frame classifier, whose encoder comes from huggingface.co."
+            help="A folder of real white-light frames, as examples of what is not ME-NBI and "
+            "not a vessel. Also trains the frame classifier, whose encoder comes from "
+            "huggingface.co."
         ),
     ] = None,
     pretrain_steps: Annotated[
@@ -138,7 +140,7 @@ def train(
             out,
             model=model,
             masks=masks,
-            labels=dict(map(_explained, label or ())),
+            labels=pairs(label, "--label loop=B1"),
             partial=partial,
             manifest=manifest,
             encoding=encoding,
@@ -166,13 +168,6 @@ def train(
             f"Held-out patients: {', '.join(ids[:_IDS_LISTED])}{', ...' * (len(ids) > _IDS_LISTED)}"
         )
     say(f"Wrote the model to {out}. {how_to_use(out)}")
-
-
-def _explained(text: str) -> tuple[str, str]:
-    name, equals, meaning = text.rpartition("=")
-    if not equals:
-        raise UsageError(f"--label takes NAME=MEANING, as in --label loop=B1, not {text!r}")
-    return name, meaning
 
 
 def _patients(given: list[str] | None) -> list[str] | None:

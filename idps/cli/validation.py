@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from idps.cli.terminal import counted, say, warn
+from idps.errors import UsageError
 
 if TYPE_CHECKING:
     from idps.validation import Study
@@ -38,15 +39,50 @@ Readers = Annotated[
 ]
 Encoding = Annotated[
     str | None,
-    Option(metavar="NAME", help="Of CSV files that are not UTF-8, such as gb18030 or cp932."),
+    Option(metavar="NAME", help="Of your CSV files, if not UTF-8: gb18030 or cp932, for example."),
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="HEADER=MEANING",
+        help="What a column holds: lesion, folder, patient, name, exam, date, centre or depth; "
+        "reader, call or assisted; or ignore. May be repeated.",
+    ),
+]
+FolderPattern = Annotated[
+    str | None,
+    Option(
+        metavar="PATTERN",
+        help='What the names of the folders hold, as in "{name}_{patient}_{date}". '
+        "The other fields are {exam}, {lesion}, {centre} and {other}.",
+    ),
 ]
 
 
+def pairs(texts: Sequence[str] | None, usage: str) -> dict[str, str]:
+    """Split the values of an option that takes NAME=MEANING."""
+    for text in texts or ():
+        if "=" not in text:
+            raise UsageError(f"Write it as in {usage}, not {text!r}")
+    return dict(text.rpartition("=")[::2] for text in texts or ())
+
+
 def summarise_study(study: "Study", how: str) -> None:
-    from idps.validation import HEADLINE, figure, interval, over_deals, p_value, with_interval
+    from idps.validation import (
+        HEADLINE,
+        column_notes,
+        figure,
+        interval,
+        over_assignments,
+        p_value,
+        with_interval,
+    )
 
     metrics, flow = study.metrics, study.metrics["flow"]
     say(
+        *column_notes(study.columns, study.passed_over),
+        "",
         f"{flow['analysed']:,} of {counted(flow['lesions'], 'lesion')} analysed: "
         f"{metrics['tp'] + metrics['fn']:,} {study.model.positive}, "
         f"{metrics['tn'] + metrics['fp']:,} {study.model.negative}, "
@@ -65,15 +101,15 @@ def summarise_study(study: "Study", how: str) -> None:
                 f"{figure(rival['sensitivity']['value'], 'share')} and specificity "
                 f"{figure(rival['specificity']['value'], 'share')}"
             )
-    if deals := over_deals(metrics["auc_by_deal"]):
-        say(deals)
+    if spread := over_assignments(metrics["auc_by_deal"]):
+        say(spread)
     say(
         "",
         f"Model: {study.model.fitted_on}",
         "For research only; not for decisions about patients.",
     )
     warn(*(f"Note: {caution}" for caution in metrics["cautions"]))
-    _list("Rows that met no lesion", [f"row {n} ({id_})" for n, id_ in study.unmatched], study)
+    _list("Rows that matched no lesion", [f"row {n} ({id_})" for n, id_ in study.unmatched], study)
     _list("Lesions without pathology", study.unlabelled, study)
 
 

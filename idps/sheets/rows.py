@@ -16,7 +16,35 @@ _NO_ID = re.compile(
     r"[-–—?？/.]*|n/?a|nan|none|null|unknown|missing|pending|不明|不详|未知|[无無]|なし",
     re.IGNORECASE,
 )
+_UNKNOWN = {"", "na", "n/a", "nan", "null", "?", "unknown", "missing", "pending"}
+_UNKNOWN |= {"不明", "不详", "未知", "待定", "待回报", "未回报", "未着", "結果待ち"}
+_EXTENSION = re.compile(r"\.[a-z][a-z\d]{1,4}$")
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+")
+
+
+def folded(text: str) -> str:
+    """Return text that is equal for values that differ in case, spacing or character width."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def is_unknown(text: str) -> bool:
+    """Whether a cell is empty, or says that the value is not known."""
+    return folded(text) in _UNKNOWN
+
+
+def path_parts(path: str) -> tuple[str, ...]:
+    """Split a path that a person typed. Case, character width and the kind of slash are ignored."""
+    return tuple(part for part in re.split(r"[\\/]", folded(path)) if part not in ("", "."))
+
+
+def path_endings(path: str) -> list[tuple[str, ...]]:
+    """Return the ways to name a file by the end of its path, with or without its extension.
+
+    The longest comes first.
+    """
+    *folders, name = path_parts(path) or ("",)
+    names = dict.fromkeys((name, _EXTENSION.sub("", name)))
+    return [(*folders[start:], last) for start in range(len(folders) + 1) for last in names]
 
 
 class Cell(NamedTuple):

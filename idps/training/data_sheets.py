@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from itertools import product
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from idps.errors import InputError
-from idps.sheets import FILE, LESION, PATIENT, Row, Sheet, read_sheet
+from idps.sheets import FILE, LESION, PATIENT, Row, Sheet, path_endings, path_parts, read_sheet
 from idps.training.origins import Origin, Patients
 
 BOXES, FRAMES = "boxes.csv", "frames.csv"
@@ -18,7 +18,7 @@ _CORNERS = {
     "x2": ("x2", "xmax", "right"),
     "y2": ("y2", "ymax", "bottom"),
 }
-_WHOSE = {"file": FILE, "lesion": LESION, "patient": PATIENT, "group": ("group",)}
+_ID_COLUMNS = {"file": FILE, "lesion": LESION, "patient": PATIENT, "group": ("group",)}
 
 _Listed = dict[tuple[str, ...], set[str]]
 
@@ -59,37 +59,35 @@ def listed_patients(
     path = manifest or next((p for p in sorted(data.iterdir()) if p.name.lower() in usual), None)
     if path:
         required = ("file|lesion", "patient|group")
-        sheets = [read_sheet(path, _WHOSE, required=required, encoding=encoding)]
+        sheets = [read_sheet(path, _ID_COLUMNS, required=required, encoding=encoding)]
     else:
         paths = [data / name for name in (FRAMES, BOXES) if (data / BOXES).is_file()]
-        read = partial(read_sheet, columns=_WHOSE, required=("file",), encoding=encoding)
+        read = partial(read_sheet, columns=_ID_COLUMNS, required=("file",), encoding=encoding)
         sheets = [read(path) for path in paths if path.is_file()]
-    for whose, sheet in product(("patient", "group"), sheets):
-        if whose in sheet.columns:
-            return _patients(sheet, whose, origins)
+    for column, sheet in product(("patient", "group"), sheets):
+        if column in sheet.columns:
+            return _patients(sheet, column, origins)
     return None
 
 
-def _patients(sheet: Sheet, whose: str, origins: Sequence[Origin]) -> Patients:
+def _patients(sheet: Sheet, column: str, origins: Sequence[Origin]) -> Patients:
     files: _Listed = defaultdict(set)
     lesions: _Listed = defaultdict(set)
     for row in sheet.rows:
         # In frames.csv, a frame without a group is by itself.
-        if patient := row.id(whose) or (row["file"] if whose == "group" else ""):
-            (files if row["file"] else lesions)[_parts(row["file"] or row["lesion"])].add(patient)
-    return Patients([_listed(origin, files, lesions, sheet.name) for origin in origins], "a sheet")
+        if patient := row.id(column) or (row["file"] if column == "group" else ""):
+            (files if row["file"] else lesions)[path_parts(row["file"] or row["lesion"])].add(
+                patient
+            )
+    return Patients(
+        [_patient_of(origin, files, lesions, sheet.name) for origin in origins], "a sheet"
+    )
 
 
-def _parts(path: str) -> tuple[str, ...]:
-    return PurePosixPath(path.replace("\\", "/").casefold()).parts
-
-
-def _listed(origin: Origin, files: _Listed, lesions: _Listed, sheet: str) -> str:
+def _patient_of(origin: Origin, files: _Listed, lesions: _Listed, sheet: str) -> str:
     """A row may name the file, with or without its folders and ending, or its lesion's folder."""
-    *folders, name = _parts(origin.name)
-    tails = [tuple(folders[start:]) for start in range(len(folders) + 1)]
-    own = [(*tail, last) for tail in tails for last in (name, PurePosixPath(name).stem)]
-    above = [*map(_parts, (*origin.lesions, origin.folder)), *tails]
+    own = path_endings(origin.name)
+    above = [*map(path_parts, (*origin.lesions, origin.folder)), *(ending[:-1] for ending in own)]
     # Frame 2 of lesion 1 is not lesion 2.
     tried = ((files, own), (lesions, above), (files, above), (lesions, own))
     found = next((ids[key] for ids, keys in tried for key in keys if key and key in ids), set())

@@ -1,4 +1,4 @@
-"""Split frames by patient, so that held-out figures are of patients that training never met."""
+"""Split frames by patient, so that held-out figures are of patients that were not trained on."""
 
 import hashlib
 import re
@@ -22,13 +22,13 @@ _Key = tuple[str, str]
 
 @dataclass(frozen=True, kw_only=True)
 class Split:
-    """Which frames are trained on, and which are held out, by their places.
+    """Which frames are trained on, and which are held out, by their indices.
 
     Attributes:
         training, held_out: The frames.
         patients: How many patients each side has.
         held_out_ids: The held-out patients.
-        joined: How many ids were taken for another's, since they share a picture or a lesion.
+        joined: How many ids were taken for another's, since they share an image or a lesion.
     """
 
     training: tuple[int, ...]
@@ -38,16 +38,16 @@ class Split:
     joined: int
 
 
-def likeness(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
+def likeness(image: NDArray[np.uint8]) -> NDArray[np.float32]:
     """A field's coarse detail, of unit length, which resizing and compression hardly change."""
-    small = cv2.resize(picture[..., 1], (64, 64), interpolation=cv2.INTER_AREA).astype(np.float32)
-    # The middle only, since the rim of the field is the same in every picture.
+    small = cv2.resize(image[..., 1], (64, 64), interpolation=cv2.INTER_AREA).astype(np.float32)
+    # The middle only, since the rim of the field is the same in every image.
     detail = (small - cv2.GaussianBlur(small, (0, 0), 2))[16:48, 16:48]
     return detail / (np.linalg.norm(detail) + np.float32(1e-3))
 
 
 def copies(likenesses: Sequence[NDArray[np.float32]]) -> Iterator[tuple[int, int]]:
-    """Pairs of frames that show the same picture, even if it was mirrored or turned square."""
+    """Yield the pairs of frames that show the same image, even if mirrored or rotated by 90°."""
     stacked = np.stack(likenesses)
     flat = stacked.reshape(len(stacked), -1)
     for start, turns, mirror in product(range(0, len(flat), 512), range(4), (1, -1)):
@@ -58,7 +58,7 @@ def copies(likenesses: Sequence[NDArray[np.float32]]) -> Iterator[tuple[int, int
 
 def split_patients(
     ids: Sequence[str],
-    ties: Sequence[Iterable[str]],
+    links: Sequence[Iterable[str]],
     *,
     pairs: Iterable[tuple[int, int]] = (),
     named: Collection[str] | None = None,
@@ -70,31 +70,31 @@ def split_patients(
 
     Args:
         ids: Each frame's patient.
-        ties: For each frame, its marks and lesions. Frames that share one stay together.
+        links: For each frame, its marks and lesions. Frames that share one stay together.
         pairs: Other frames that stay together.
         named: Patients or lesions. Of an id such as "case12", the number is enough.
-        seen: Frames that the starting model learnt from, which are the last to be chosen.
+        seen: Frames that the starting model was trained on, which are the last to be chosen.
         code: Turns a patient's id as it is typed into one of `ids`.
         seed: Another one chooses other patients.
 
     Raises:
-        UsageError: A name is nobody's, or no patient is left to train on.
+        UsageError: A name matches no patient, or no patient is left to train on.
     """
     keys = [
-        {("patient", id_.casefold()), *(("tie", tie.casefold()) for tie in own)}
-        for id_, own in zip(ids, ties, strict=True)
+        {("patient", id_.casefold()), *(("link", link.casefold()) for link in own)}
+        for id_, own in zip(ids, links, strict=True)
     ]
     groups = _groups(keys, pairs)
     if named is None:
 
         def rank(group: list[int]) -> tuple[bool, bool, bytes]:
-            lot = hashlib.sha256(f"{seed} {min(ids[i] for i in group)}".encode(errors="replace"))
-            return 2 * len(group) > len(ids), not set(group).isdisjoint(seen), lot.digest()
+            draw = hashlib.sha256(f"{seed} {min(ids[i] for i in group)}".encode(errors="replace"))
+            return 2 * len(group) > len(ids), not set(group).isdisjoint(seen), draw.digest()
 
         count = max(int(len(groups) * HELD_OUT_SHARE + 0.5), 1) if len(groups) > 1 else 0
         held = sorted(groups, key=rank)[:count]
     else:
-        wanted = {_whose(name, ids, keys, code) for name in named}
+        wanted = {_find_patient(name, ids, keys, code) for name in named}
         held = [group for group in groups if any(wanted & keys[i] for i in group)]
         if len(held) == len(groups):
             raise UsageError("Every patient would be held out. Leave some to train on.")
@@ -120,12 +120,12 @@ def _groups(keys: Sequence[set[_Key]], pairs: Iterable[tuple[int, int]]) -> list
     return sorted(sorted(group) for group in sets.subsets())
 
 
-def _whose(
+def _find_patient(
     name: str, ids: Sequence[str], keys: Sequence[set[_Key]], code: Callable[[str], str]
 ) -> _Key:
     known, by_number = set().union(*keys), defaultdict(set)
     name = name.strip()
-    for kind, text in (("patient", name), ("patient", code(name)), ("tie", name)):
+    for kind, text in (("patient", name), ("patient", code(name)), ("link", name)):
         if (kind, text.casefold()) in known:
             return kind, text.casefold()
     for id_ in ids:

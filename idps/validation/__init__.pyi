@@ -1,11 +1,13 @@
 from .evaluation import evaluate as evaluate
+from .inclusion import column_notes as column_notes
 from .metric_text import HEADLINE as HEADLINE
 from .metric_text import figure as figure
 from .metric_text import interval as interval
-from .metric_text import over_deals as over_deals
+from .metric_text import over_assignments as over_assignments
 from .metric_text import p_value as p_value
 from .metric_text import with_interval as with_interval
 from .similar_cases import find_cases as find_cases
 from .similar_cases import similar_lesions as similar_lesions
 from .site_model import fit as fit
 from .study import Study as Study
+from .study_sheets import pathology_sheet as pathology_sheet

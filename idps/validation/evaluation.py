@@ -1,7 +1,7 @@
 """`evaluate`: a frozen model, or any table of probabilities, against pathology."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,20 +13,33 @@ from fitting.crossvalidation import Baseline
 from fitting.performance import Calls, compare, measure
 from idps.analysis import describe
 from idps.base import FILE_INDEX
-from idps.core import SEEN, Bundle, Destination, ModelInfo
+from idps.core import SEEN, Bundle, Destination, ModelInfo, OutcomeWording
 from idps.errors import UsageError
-from idps.reports import percent
 from idps.runs import Run, absolute, load_run
-from idps.validation.inclusion import StudyCohort, assemble
+from idps.sheets import folded
+from idps.validation.inclusion import StudyCohort
 from idps.validation.matching import Lesion
 from idps.validation.metrics import JES_RULE, Predictions, validate
-from idps.validation.pathology import EITHER, OutcomeColumn, as_value, folded, read_pathology
-from idps.validation.reader_sheet import read_readers
+from idps.validation.pathology import EITHER, OutcomeColumn, as_value
 from idps.validation.study import CASE_FILES, METRICS, Study, case_files, metrics_file
 from idps.validation.study_lesions import of_this_run, read_table, run_lesions, table_lesions
+from idps.validation.study_sheets import StudySheets
 
 _UNKNOWN_MODEL = "Not known here: the probabilities were read from a table."
-_UNCHECKED = "It could not be checked whether the model has seen any of these patients: "
+_NO_FRAMES = (
+    "It could not be checked whether the model has seen any of these patients: a table holds no "
+    "frames. Name the run's folder to check it."
+)
+_NO_RECORD = (
+    "It could not be checked whether the model has seen any of these patients: it keeps no record "
+    "of its frames."
+)
+_FROZEN = {
+    "given": "The model was frozen. Its threshold, {threshold}, was given by the user.",
+    "shipped": "The model was frozen. Its threshold, {threshold}, is the shipped model's own.",
+    "own": "The model was frozen. Its threshold, {threshold}, is the model's own.",
+}
+_NOTHING_CHOSEN = "idps chose nothing on these lesions."
 
 
 @dataclass(frozen=True)
@@ -51,8 +64,10 @@ def evaluate(
     negative: str | Sequence[str] = (),
     readers: str | os.PathLike[str] | None = None,
     encoding: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    folder_pattern: str | None = None,
 ) -> Study:
-    """Validate a model on an outside cohort, at a threshold that owes nothing to that cohort.
+    """Validate a model on an outside cohort, at a threshold that was fixed beforehand.
 
     Args:
         table: A run's folder, its lesions.csv, or any table of `lesion` and `p_deep`.
@@ -62,7 +77,7 @@ def evaluate(
         threshold: One that was fixed beforehand, instead of the model's.
         outcome, positive, negative: As for `fit`; by default those of the model.
         readers: A sheet of endoscopists' calls.
-        encoding: Of the CSV sheets, if they are not UTF-8.
+        encoding, columns, folder_pattern: As for `fit`.
 
     Raises:
         InputError: A sheet would be misread, or no lesion is left to evaluate.
@@ -76,29 +91,33 @@ def evaluate(
     source = _open(table, model, encoding, threshold_given=threshold is not None)
     run, info = source.run, source.model
     question = _question(info, outcome, positive, negative)
-    pathology = read_pathology(labels, question, encoding)
-    code = run.patient_code if run else str
-    cohort = assemble(
-        source.lesions, pathology, code=code, seen=source.bundle.seen, roles=("trained", "fitted")
+    sheets = StudySheets.read(
+        labels,
+        question,
+        readers=readers,
+        encoding=encoding,
+        columns=columns,
+        folder_pattern=folder_pattern,
     )
+    code = run.patient_code if run else str
+    cohort = sheets.cohort(source.lesions, code, source.bundle.seen, ("trained", "fitted"))
     if not cohort.cases:
         raise cohort.refusal("No lesion is left to evaluate.")
-    readings, cautions = read_readers(readers, cohort, code, encoding) if readers else (None, [])
+    readings, cautions = sheets.readings(cohort, code)
     if not run:
-        cautions.append(_UNCHECKED + "a table holds no frames. Name the run's folder to check it.")
+        cautions.append(_NO_FRAMES)
     elif SEEN not in source.bundle.files:
-        cautions.append(_UNCHECKED + "it keeps no record of its frames.")
+        cautions.append(_NO_RECORD)
     if run and folded(question.column or "") != folded(info.outcome or ""):
         cautions.append("The model was not fitted for this column of the sheet.")
 
     shipped = source.bundle.digest == Bundle.load().digest
     if shipped and threshold is None and info.fitted_on == _UNKNOWN_MODEL:
         cautions.append(
-            f"The threshold, {percent(info.threshold, 1)}, is the shipped model's. If another "
-            "model gave these probabilities, give its own with --threshold."
+            f"The threshold, {OutcomeWording.of(info).threshold}, is the shipped model's. If "
+            "another model gave these probabilities, give its own with --threshold."
         )
-    whose = "the shipped model's" if shipped else "the model's"
-    whose = f"is {whose} own" if threshold is None else "was given by the user"
+    method = _FROZEN["given" if threshold else "shipped" if shipped else "own"]
     info = replace(
         info,
         threshold=threshold or info.threshold,
@@ -106,13 +125,10 @@ def evaluate(
         negative=cohort.outcome.negative,
         positive=cohort.outcome.positive,
     )
-    method = (
-        f"The model was frozen. Its threshold, {percent(info.threshold, 1)}, {whose}; idps chose "
-        "nothing on these lesions."
-    )
-    said = _predictions(cohort, info)
+    methods = [method.format(threshold=OutcomeWording.of(info).threshold), _NOTHING_CHOSEN]
+    predictions = _predictions(cohort, info)
     validation = validate(
-        info, cohort, said, readings=readings, cautions=cautions, methods=[method]
+        info, cohort, predictions, readings=readings, cautions=cautions, methods=methods
     )
     files = case_files(validation, out, anonymized=bool(run and run.anonymized))
     destination.write(files | {METRICS: metrics_file(validation)})
@@ -132,9 +148,7 @@ def _open(
     if run and table.is_dir():
         return _of_run(run_lesions(run), run, bundle)
     features = describe(bundle).features
-    # A run's own tables are always UTF-8, whatever the pathology sheet is in.
-    own = table.name == "lesions.csv" and run
-    sheet = read_table(table, features, None if own else encoding)
+    sheet = read_table(table, features, encoding)
     lesions = table_lesions(sheet, features)
     if run and (same := of_this_run(sheet, run)):
         return _of_run(same, run, bundle)
@@ -170,17 +184,19 @@ def _question(
     positive: str | Sequence[str],
     negative: str | Sequence[str],
 ) -> OutcomeColumn:
-    """By default the one that the model answers."""
-    if model.outcome and not positive:
+    """Return the outcome to read; by default the one that the model predicts."""
+    if OutcomeWording.of(model).is_depth:
+        return OutcomeColumn.of(column, positive, negative)
+    if not positive:
         positive, negative = model.positive.split(EITHER), negative or model.negative.split(EITHER)
     question = OutcomeColumn.of(column or model.outcome, positive, negative)
     theirs = set(map(as_value, model.negative.split(EITHER)))
-    if model.outcome and not theirs.isdisjoint(map(as_value, question.positive)):
+    if not theirs.isdisjoint(map(as_value, question.positive)):
         raise UsageError(
             f"The model's probabilities are of {model.positive!r}, so {model.negative!r} cannot be "
             "--positive."
         )
-    if model.outcome and not question.column:
+    if not question.column:
         raise UsageError(
             f"The model predicts {model.outcome!r}. Leave out --outcome and --positive."
         )
@@ -191,7 +207,9 @@ def _predictions(cohort: StudyCohort, model: ModelInfo) -> Predictions:
     lesions, truth, patients = [c.lesion for c in cohort.cases], cohort.truth, cohort.patients
     calls = Calls.at(np.array([lesion.probability for lesion in lesions], float), model.threshold)
     rivals = []
-    if not model.outcome and all(lesion.jes_type in JES_TYPES for lesion in lesions):
+    if OutcomeWording.of(model).is_depth and all(
+        lesion.jes_type in JES_TYPES for lesion in lesions
+    ):
         rule = jes_rule([lesion.jes_type for lesion in lesions])
         figures = measure(truth, rule, patients), compare(truth, calls, rule, patients)
         rivals.append(Baseline(JES_RULE, rule, *figures))

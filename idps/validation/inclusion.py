@@ -1,8 +1,8 @@
-"""Lesions meet their pathology: who is in the study, who is not, and why."""
+"""Join lesions to their pathology, and record which are excluded from the study and why."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +13,9 @@ from fitting import Outcome
 from idps.core import Provenance, Role
 from idps.errors import InputError
 from idps.reports import plural
-from idps.validation.matching import LOST_ZEROS, Lesion, match
-from idps.validation.pathology import (
-    NO_RESULT,
-    Diagnosis,
-    Pathology,
-    RowIdentifiers,
-    as_name,
-    folded,
-    row_problems,
-)
+from idps.sheets import folded
+from idps.validation.matching import LOST_ZEROS, Lesion, RowIdentifiers, match, suggest_options
+from idps.validation.pathology import NO_RESULT, Diagnosis, Pathology, as_name, row_problems
 
 NO_ROW = "no row in the sheet"
 STEPS = UNLABELLED, INELIGIBLE, SEEN, UNASSESSABLE = (
@@ -36,7 +29,7 @@ ZEROS_HINT = (
     "is formatted as text."
 )
 
-_TAUGHT = {"trained": "the network was trained", "fitted": "the model was fitted"}
+_SEEN_IN = {"trained": "the network was trained", "fitted": "the model was fitted"}
 _PAIRS_SHOWN = 20
 
 
@@ -48,9 +41,10 @@ class Case:
         lesion: The lesion.
         finding: Its pathology.
         patient: A number that all of one patient's lesions share.
-        patient_ids: Her ids in the sheet.
+        patient_ids: The patient's ids in the sheet and in the folder's name.
         centre: Where it was seen, or "".
         left_out: The step at which it left the study and the reason, if it did.
+        further: The text in its row under each further column of the sheet, by header.
     """
 
     lesion: Lesion
@@ -59,6 +53,7 @@ class Case:
     patient_ids: tuple[str, ...] = ()
     centre: str = ""
     left_out: tuple[str, str] | None = None
+    further: dict[str, str] = field(default_factory=dict)
 
 
 class Unmatched(NamedTuple):
@@ -77,12 +72,19 @@ class Exclusion(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class StudyCohort:
-    """Every lesion, in the study or not, and the rows that met none."""
+    """Every lesion, in the study or not, and the rows that matched none."""
 
-    outcome: Outcome
+    pathology: Pathology
     everyone: tuple[Case, ...]
     unmatched: tuple[Unmatched, ...]
-    rows: int
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.pathology.outcome
+
+    @property
+    def rows(self) -> int:
+        return len(self.pathology.rows)
 
     @property
     def cases(self) -> list[Case]:
@@ -119,7 +121,7 @@ class StudyCohort:
         return replace(self, everyone=everyone)
 
     def refusal(self, message: str) -> InputError:
-        """An error that shows where the lesions went."""
+        """Return an error that also says why lesions were excluded."""
         lines = [
             message,
             f"Of {plural(len(self.everyone), 'lesion')}, {len(self.cases):,} can be used.",
@@ -128,10 +130,21 @@ class StudyCohort:
         spare = [case.lesion.id for case in self.everyone if case.finding.name == NO_ROW]
         if self.unmatched:
             ids = [row.id for row, _ in self.unmatched]
-            lines.append(f"{plural(len(ids), 'row')} met no lesion, such as {_some(ids)}.")
+            lines.append(f"{plural(len(ids), 'row')} matched no lesion, such as {_some(ids)}.")
             lines += [f"Lesions with no row include {_some(spare)}."] * bool(spare)
         lines += [ZEROS_HINT] * any(reason == LOST_ZEROS for _, reason in self.unmatched)
-        return InputError("\n".join(lines))
+        return InputError(
+            "\n".join([*lines, *column_notes(self.pathology.columns, self.pathology.passed_over)])
+        )
+
+
+def column_notes(columns: Mapping[str, str], passed_over: Sequence[str]) -> list[str]:
+    """Say which columns of the sheet were used, and which were passed over."""
+    used = (name if folded(name) == key else f"{name} ({key})" for name, key in columns.items())
+    notes = [f"Columns used: {', '.join(used)}"]
+    if passed_over:
+        notes.append(f"Columns passed over: {', '.join(passed_over)}")
+    return notes
 
 
 def assemble(
@@ -149,10 +162,10 @@ def assemble(
         pathology: The sheet.
         code: Turns a patient's id into the code that lesions carry.
         seen: The model's record of its frames.
-        roles: A patient stays out if any frame of hers had one of these.
+        roles: A patient stays out if any of that patient's frames had one of these.
 
     Raises:
-        InputError: Rows conflict, or one picture stands under two patients.
+        InputError: No row matches, rows conflict, or two patients have the same image.
     """
     matches = match([row for row, _ in pathology.rows], lesions, code)
     rows = defaultdict[Lesion, list[tuple[RowIdentifiers, Diagnosis]]](list)
@@ -162,6 +175,8 @@ def assemble(
             unmatched.append(Unmatched(row, lesion))
         else:
             rows[lesion].append((row, finding))
+    if not rows:
+        raise _no_match(pathology, lesions, unmatched, code)
     conflicts = {
         f"lesion {lesion.id!r} has {conflict}": [row.line for row, _ in own]
         for lesion, own in rows.items()
@@ -171,9 +186,14 @@ def assemble(
         raise row_problems(pathology.name, conflicts, "Keep one row for each lesion.")
 
     ids = {lesion: [row.patient for row, _ in rows[lesion] if row.patient] for lesion in lesions}
+    for lesion, own_ids in ids.items():
+        fields = lesion.folder_fields
+        # Two patients may share a name, so it counts only where no id is known.
+        if id_ := fields.get("patient") or ("" if own_ids else fields.get("name")):
+            own_ids.append(id_)
     patients = _patients(ids, code)
-    taught = {
-        patients[lesion]: f"{_TAUGHT[role]} on a frame of this patient"
+    seen_by = {
+        patients[lesion]: f"{_SEEN_IN[role]} on a frame of this patient"
         for role in roles
         for lesion in lesions
         if seen.knows(lesion.marks, role)
@@ -184,12 +204,42 @@ def assemble(
         own, patient = rows[lesion], patients[lesion]
         finding = own[0][1] if own else Diagnosis(NO_ROW)
         centre = next((row.centre for row, _ in own if row.centre), lesion.centre)
+        centre = centre or lesion.folder_fields.get("centre", "")
         centre = centres.setdefault(as_name(centre), centre)
-        left_out = _left_out(lesion, finding, taught.get(patient))
-        everyone.append(Case(lesion, finding, patient, tuple(ids[lesion]), centre, left_out))
-    cohort = StudyCohort(pathology.outcome, tuple(everyone), tuple(unmatched), len(pathology.rows))
-    _check_pictures(cohort.cases)
+        left_out = _left_out(lesion, finding, seen_by.get(patient))
+        further = {k: v for row, _ in reversed(own) for k, v in row.further.items() if v}
+        everyone.append(
+            Case(lesion, finding, patient, tuple(ids[lesion]), centre, left_out, further)
+        )
+    cohort = StudyCohort(pathology, tuple(everyone), tuple(unmatched))
+    _check_shared_images(cohort.cases)
     return cohort
+
+
+def _no_match(
+    pathology: Pathology,
+    lesions: Sequence[Lesion],
+    unmatched: Sequence[Unmatched],
+    code: Callable[[str], str],
+) -> InputError:
+    rows, reasons = [row for row, _ in unmatched], Counter(reason for _, reason in unmatched)
+    lines = [
+        f"No row of {pathology.name} matches a lesion ({reasons.most_common(1)[0][0]}).",
+        f"The rows have ids such as {_some([row.id for row in rows])}.",
+        f"The lesions have ids such as {_some([lesion.id for lesion in lesions])}.",
+        *column_notes(pathology.columns, pathology.passed_over),
+    ]
+    if LOST_ZEROS in reasons:
+        lines.append(ZEROS_HINT)
+    if suggestion := suggest_options(rows, lesions, code):
+        options, count = suggestion
+        lines.append(f"{count:,} of {plural(len(rows), 'row')} would match with: {options}")
+    else:
+        lines.append(
+            "Say what the folders' names hold with --folder-pattern, or what a column holds with "
+            "--column. Or let idps sheet write a sheet of the lesions, and fill that in."
+        )
+    return InputError("\n".join(lines))
 
 
 def _conflict(rows: Sequence[tuple[RowIdentifiers, Diagnosis]]) -> str | None:
@@ -205,7 +255,7 @@ def _conflict(rows: Sequence[tuple[RowIdentifiers, Diagnosis]]) -> str | None:
 
 
 def _patients(ids: dict[Lesion, list[str]], code: Callable[[str], str]) -> dict[Lesion, int]:
-    """Lesions are one patient's if the sheet or the run says so, since only parting them leaks."""
+    """Lesions are one patient's if the sheet or the run says so, since splitting a patient leaks."""
     groups = DisjointSet(ids)
     first: dict[str, Lesion] = {}
     for lesion, own in ids.items():
@@ -215,15 +265,15 @@ def _patients(ids: dict[Lesion, list[str]], code: Callable[[str], str]) -> dict[
     return {lesion: numbers.setdefault(groups[lesion], len(numbers) + 1) for lesion in ids}
 
 
-def _left_out(lesion: Lesion, finding: Diagnosis, taught: str | None) -> tuple[str, str] | None:
+def _left_out(lesion: Lesion, finding: Diagnosis, seen_by: str | None) -> tuple[str, str] | None:
     if finding.positive is None:
         return UNLABELLED if finding.name in (NO_ROW, NO_RESULT) else INELIGIBLE, finding.name
-    if taught:
-        return SEEN, taught
+    if seen_by:
+        return SEEN, seen_by
     return (UNASSESSABLE, lesion.no_call) if lesion.no_call else None
 
 
-def _check_pictures(cases: Iterable[Case]) -> None:
+def _check_shared_images(cases: Iterable[Case]) -> None:
     """Only measured frames count: a black screen or a test card is in everyone's folder."""
     owners: dict[str, Case] = {}
     pairs = {
@@ -244,7 +294,7 @@ def _check_pictures(cases: Iterable[Case]) -> None:
             "Remove the stray copy and score again or, if the lesions are one patient's, say so "
             "in a patient column of the sheet."
         )
-        raise InputError("\n".join(["The same picture stands under two patients:", *lines, advice]))
+        raise InputError("\n".join(["The same image is filed under two patients:", *lines, advice]))
 
 
 def _some(ids: Sequence[str]) -> str:

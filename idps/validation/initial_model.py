@@ -1,4 +1,4 @@
-"""What a site's model starts from: a prior or none, the frames it takes, and each lesion's row."""
+"""The starting point of a site's model: its prior, its frame rules and each lesion's features."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,9 +14,9 @@ from idps.errors import UsageError
 from idps.runs import Run
 from idps.validation.inclusion import StudyCohort
 from idps.validation.matching import Lesion
-from idps.validation.study_lesions import in_short
+from idps.validation.study_lesions import short_reason
 
-_UNMEASURED = "no frame was measured; score with --any-frame to measure those that are turned away"
+_UNMEASURED = "no frame was measured; score with --any-frame to measure rejected frames"
 _INCOMPLETE = "a feature could not be measured"
 
 
@@ -26,7 +26,7 @@ def depth_prior(run: Run) -> OutcomeModel:
     Never a model that was fitted on patients, who may be these.
 
     Raises:
-        UsageError: The run's frames or features will not do for the depth.
+        UsageError: The run's frames or features cannot be used for the depth.
     """
     own = run.bundle.depth
     prior = own if own.specification.fitted_on.startswith(FITTED_ON) else Bundle.load().depth
@@ -66,17 +66,17 @@ def pooled(
 
 
 def _pooled(run: Run, inputs: Sequence[Input], rules: Rules, lesion: Lesion) -> Lesion:
-    """A lesion that could never be called negative stays out, whatever it would be called.
+    """Exclude a lesion that could never be predicted negative, whatever its prediction.
 
-    To keep it only when it is called positive would flatter the sensitivity.
+    Keeping it only when it is predicted positive would overstate the sensitivity.
     """
     frames = lesion.frames
     if no_call := too_many(frames):
-        return replace(lesion, no_call=in_short(no_call.message))
+        return replace(lesion, no_call=short_reason(no_call.message))
     row = pooled_row(frames, inputs, rules.waived)
     if row is None:
         reasons = {
-            in_short(frame.reason) for frame in frames if frame.status == Status.UNASSESSABLE
+            short_reason(frame.reason) for frame in frames if frame.status == Status.UNASSESSABLE
         }
         if any(frame.load_evidence for frame in frames) and rules.waived:
             reason = _INCOMPLETE
@@ -88,5 +88,5 @@ def _pooled(run: Run, inputs: Sequence[Input], rules: Rules, lesion: Lesion) -> 
             reason = reasons.pop() if len(reasons) == 1 else "no frame could be assessed"
         return replace(lesion, no_call=reason)
     if no_call := missing_evidence(frames, rules, unread=run.groups[lesion.id].unread):
-        return replace(lesion, no_call=in_short(no_call.message))
+        return replace(lesion, no_call=short_reason(no_call.message))
     return replace(lesion, features=row)

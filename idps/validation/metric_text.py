@@ -43,13 +43,13 @@ def with_interval(performance: Any, key: str) -> str:
     return figure(estimate["value"], key) + f" ({ends})" * bool(ends)
 
 
-def over_deals(areas: Sequence[float]) -> str:
-    """How much of an out-of-fold AUC is the luck of the folds; "" if that is not known."""
+def over_assignments(areas: Sequence[float]) -> str:
+    """Say how the AUC depends on the fold assignment; "" if that is not known."""
     if not areas:
         return ""
     mean, low, high = (figure(pick(areas), "auc") for pick in (fmean, min, max))
     return (
-        f"Over {len(areas)} random deals of the patients into folds, of which this is the first, "
+        f"Over {len(areas)} random assignments of patients to folds, of which this is the first, "
         f"the mean AUC is {mean}, from {low} to {high}."
     )
 

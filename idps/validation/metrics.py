@@ -22,20 +22,28 @@ FORMAT = 1
 NO_CENTRE, JES_RULE = "Not given", "JES rule"
 
 _FEW_EVENTS = 4 * MIN_PATIENTS
+_NO_PATIENT_KNOWN = "No patient is known, so each lesion was taken as one patient."
+_SOME_PATIENTS_UNKNOWN = (
+    "The patient is unknown for {lesions}, so each such lesion was taken as one patient."
+)
+_ADD_PATIENTS = (
+    "If a patient has several, the figures are too optimistic and the intervals too narrow: add a "
+    "patient column to the sheet."
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Predictions:
-    """What a model said of each of a cohort's cases, in their order.
+    """A model's predictions for a cohort's cases, in their order.
 
     Attributes:
         calls: Its calls and probabilities.
-        thresholds: The one that each met.
+        thresholds: The threshold that was applied to each.
         contributions: SHAP values, if they are known.
         folds: In cross-validation.
-        rivals: Other ways to call the same lesions.
+        rivals: Other methods on the same lesions.
         pooled_auc: In cross-validation, the AUC of the probabilities as they stand.
-        redealt: The AUCs with the patients dealt into other folds.
+        reassigned_aucs: The AUCs with other fold assignments.
     """
 
     calls: Calls
@@ -44,7 +52,7 @@ class Predictions:
     folds: Indices | None = None
     rivals: Sequence[Baseline] = ()
     pooled_auc: float | None = None
-    redealt: Sequence[float] = ()
+    reassigned_aucs: Sequence[float] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -71,23 +79,23 @@ class Validation:
     methods: tuple[str, ...]
 
     @property
-    def auc_by_deal(self) -> list[float]:
-        """The out-of-fold AUC, and then the same for other deals of the folds."""
-        others = self.predictions.redealt
+    def aucs(self) -> list[float]:
+        """The out-of-fold AUC, and then the same for other fold assignments."""
+        others = self.predictions.reassigned_aucs
         return [self.performance.auc.value or 0.0, *others] if others else []
 
     def metrics(self) -> dict[str, Any]:
         """Plain values that JSON can hold, with nothing about any one lesion."""
-        said, cohort = self.predictions, self.cohort
+        predictions, cohort = self.predictions, self.cohort
         return {
             "format": FORMAT,
             "idps": __version__,
-            "design": "frozen model" if said.folds is None else "nested cross-validation",
+            "design": "frozen model" if predictions.folds is None else "nested cross-validation",
             "outcome": asdict(cohort.outcome),
             "threshold": self.model.threshold,
             **asdict(self.performance),
-            "pooled_auc": said.pooled_auc,
-            "auc_by_deal": self.auc_by_deal,
+            "pooled_auc": predictions.pooled_auc,
+            "auc_by_deal": self.aucs,
             "cautions": self.cautions,
             "model": self.model.to_dict(),
             "flow": {
@@ -99,7 +107,7 @@ class Validation:
             },
             "comparisons": {
                 rival.name: asdict(rival.performance) | {"difference": asdict(rival.difference)}
-                for rival in said.rivals
+                for rival in predictions.rivals
             },
             "features": [asdict(feature) for feature in self.features],
             "shap": [asdict(feature) for feature in self.importance],
@@ -157,13 +165,8 @@ def validate(
 def _cautions(cohort: StudyCohort) -> list[str]:
     cases, outcome, cautions = cohort.cases, cohort.outcome, []
     if unnamed := sum(not (case.patient_ids or case.lesion.patient) for case in cases):
-        which = "No patient is known, so each lesion"
-        if unnamed < len(cases):
-            which = f"The patient is unknown for {plural(unnamed, 'lesion')}, so each such lesion"
-        cautions.append(
-            f"{which} was taken as one patient. If a patient has several, the figures are too "
-            "hopeful and the intervals too narrow: add a patient column to the sheet."
-        )
+        first = _SOME_PATIENTS_UNKNOWN if unnamed < len(cases) else _NO_PATIENT_KNOWN
+        cautions.append(f"{first.format(lesions=plural(unnamed, 'lesion'))} {_ADD_PATIENTS}")
     named = {case.patient for case in cases if case.patient_ids}
     if len(named) < len({case.patient_ids[0].casefold() for case in cases if case.patient_ids}):
         cautions.append(
@@ -183,5 +186,5 @@ def _cautions(cohort: StudyCohort) -> list[str]:
             "figures alone."
         )
     if cohort.unmatched:
-        cautions.append(f"{plural(len(cohort.unmatched), 'row')} of the sheet met no lesion.")
+        cautions.append(f"{plural(len(cohort.unmatched), 'row')} of the sheet matched no lesion.")
     return cautions + [ZEROS_HINT] * any(why == LOST_ZEROS for _, why in cohort.unmatched)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,48 +12,56 @@ from fitting import Outcome
 from fitting.readers import Readings
 from idps.errors import InputError
 from idps.reports import plural
-from idps.sheets import Row, Sheet, read_sheet, simplified
+from idps.sheets import Row, Sheet, is_unknown, read_sheet, simplified
 from idps.validation import depths
+from idps.validation.depth_columns import is_pathological
 from idps.validation.depths import Level, Unclear
 from idps.validation.inclusion import StudyCohort
-from idps.validation.matching import match
-from idps.validation.pathology import (
-    DEPTH_COLUMNS,
-    EITHER,
-    IDS,
+from idps.validation.matching import (
+    ID_COLUMNS,
+    ID_GROUPS,
+    ID_REQUIRED,
     RowIdentifiers,
-    as_name,
-    as_value,
-    identities,
-    is_unknown,
-    row_problems,
-    rows_named,
+    identifiers,
+    match,
 )
+from idps.validation.pathology import EITHER, as_name, as_value, row_problems, rows_named
 
 # fmt: off
 _COLUMNS = {
     "reader": (
         "reader", "reader id", "rater", "observer", "endoscopist", "doctor",
-        "医生", "医师", "阅片者", "読影者", "医師",
+        "医生", "医师", "阅片者", "読影者", "医師", "阅片医生", "内镜医师", "読影医", "評価者",
     ),
-    "call": ("call", "answer", "prediction", "reader call", "判断", "回答"),
+    "call": (
+        "call", "answer", "prediction", "reader call", "diagnosis",
+        "判断", "回答", "诊断", "診断", "判定", "诊断结果", "診断結果", "判定結果",
+    ),
     "assisted": (
         "assisted", "assistance", "aided", "with AI", "arm",
-        "辅助", "AI辅助", "支援", "AI支援",
+        "辅助", "AI辅助", "支援", "AI支援", "AI併用", "AI使用", "是否AI辅助",
     ),
     # These would pass for readers: "M" is a depth too.
-    "truth": ("truth", "ground truth", "gold standard", "reference standard", "金标准"),
+    "truth": (
+        "truth", "ground truth", "gold standard", "reference standard", "true depth",
+        "pT", "pT stage", "pT category", "pT分期", "金标准", "正解",
+    ),
     "sex": ("sex", "gender", "性别", "性別"),
 }
+_DEPTH = (
+    "depth", "invasion depth", "depth of invasion", "tumour depth", "tumor depth",
+    "浸润深度", "深度", "浸潤深度", "深達度", "壁深達度",
+)
 # fmt: on
-_YES = {"1", "yes", "y", "true", "positive", "是", "有", "あり", "阳性", "陽性"}
-_NO = {"0", "no", "n", "false", "negative", "否", "无", "なし", "阴性", "陰性"}
+_YES = {"1", "yes", "y", "true", "positive", "是", "有", "有り", "あり", "○", "〇", "阳性", "陽性"}
+_NO = {"0", "no", "n", "false", "negative", "否", "无", "無", "無し", "なし", "×", "阴性", "陰性"}
 _HELP = r"(?:[-_ ]?(?:ai|idps|model|help|assistance|assist))"
 _ARM = re.compile(
-    rf"[-_ (]*(?:(?<![a-z])(?:(?P<alone>un(?:assisted|aided)|without{_HELP}?|no{_HELP}|alone)"
+    rf"[-_ (（]*(?:(?<![a-z])(?:(?P<alone>un(?:assisted|aided)|without{_HELP}?|no{_HELP}|alone)"
     rf"|(?:ai[-_ ])?(?:assisted|aided)|with{_HELP}?)|\+ ?ai"
-    r"|(?P<none>无辅助|支援なし)|有?辅助|支援あり)"
-    r"\)?$",
+    r"|(?P<none>(?:无|非)(?:ai)?(?:辅助|併用)|无ai|(?:ai)?非併用|(?:(?:ai)?(?:支援|併用)|ai)(?:なし|無し?))"
+    r"|有?(?:ai)?辅助|有ai|(?:(?:ai)?(?:支援|併用)|ai)(?:あり|有り?)|(?:ai)?併用)"
+    r"[)）]?$",
     re.IGNORECASE,
 )
 
@@ -66,22 +74,37 @@ class _Answer:
     text: str
 
 
-def read_readers(
+def read_reader_sheet(
     path: str | os.PathLike[str],
-    cohort: StudyCohort,
-    code: Callable[[str], str],
-    encoding: str | None,
+    outcome: Outcome,
+    encoding: str | None = None,
+    assigned: Mapping[str, str] | None = None,
+) -> Sheet:
+    """Find the columns. `assigned` holds the meanings that the user gave to headers."""
+    # Beside readers' columns this holds the truth; beside a column of readers, their answers.
+    result = {"outcome": (outcome.name,)} if outcome.name else {"depth": _DEPTH}
+    # What the user named as the pathology is never a reader's answer.
+    assigned = {name: "truth" if key == "depth" else key for name, key in (assigned or {}).items()}
+    ignored = [name for name, key in assigned.items() if key == "ignore"]
+    return read_sheet(
+        path,
+        {**ID_COLUMNS, **_COLUMNS, **result, "ignore": ignored},
+        required=[ID_REQUIRED],
+        encoding=encoding,
+        groups={**ID_GROUPS, "truth": is_pathological, "ignore": ignored.count},
+        assigned=assigned,
+    )
+
+
+def readings_of(
+    sheet: Sheet, cohort: StudyCohort, code: Callable[[str], str]
 ) -> tuple[Readings, list[str]]:
-    """The calls on the cohort's cases, and notes on what was passed over.
+    """Return the readers' calls on the cohort's cases, and notes on what was passed over.
 
     Raises:
-        InputError: A call is unclear or made twice in two ways, or none meets a case.
+        InputError: A call is unclear or given twice in two ways, or none matches a case.
     """
     outcome = cohort.outcome
-    # Beside readers' columns these hold the truth; beside a column of readers, their calls.
-    results = {"outcome": (outcome.name,)} if outcome.name else DEPTH_COLUMNS
-    columns = {**IDS, **_COLUMNS, **results}
-    sheet = read_sheet(path, columns, required=["lesion|patient|id|case"], encoding=encoding)
     answers, notes = (_long if "reader" in sheet.columns else _wide)(sheet, outcome)
     rows = list(dict.fromkeys(answer.row for answer in answers))
     lesions = dict(zip(rows, match(rows, [c.lesion for c in cohort.everyone], code), strict=True))
@@ -112,7 +135,7 @@ def read_readers(
         )
     if lost := [row.line for row in rows if isinstance(lesions[row], str)]:
         notes.append(
-            f"{plural(len(lost), 'row')} of the readers' sheet met no lesion: "
+            f"{plural(len(lost), 'row')} of the readers' sheet matched no lesion: "
             f"{rows_named(lost[:20])}{' and more' * (len(lost) > 20)}."
         )
     lesion_of, reader_of, helped = map(np.array, zip(*calls, strict=True))
@@ -127,14 +150,14 @@ def _long(sheet: Sheet, outcome: Outcome) -> tuple[list[_Answer], list[str]]:
     for row in sheet.rows:
         if row[key] and not row["reader"]:
             raise InputError(f"{row.place} has a call and no reader")
-    rows = zip(sheet.rows, identities(sheet), strict=True)
+    rows = zip(sheet.rows, identifiers(sheet)[1], strict=True)
     return [
         _Answer(who, row["reader"], _helped(row), row[key]) for row, who in rows if row[key]
     ], []
 
 
 def _wide(sheet: Sheet, outcome: Outcome) -> tuple[list[_Answer], list[str]]:
-    answers, columns, people = [], _of_calls(sheet, outcome), identities(sheet)
+    answers, columns, people = [], _of_calls(sheet, outcome), identifiers(sheet)[1]
     for place, header in columns.items():
         arm = _ARM.search(header)
         reader = (header[: arm.start()] or "Reader") if arm else header
@@ -188,5 +211,5 @@ def _called(text: str, outcome: Outcome) -> bool:
         return value in _YES
     if outcome.name:
         raise Unclear("is not one of the two calls")
-    # An endoscopist's stage is a clinical one, and she may call a lesion benign or advanced.
+    # An endoscopist's stage is a clinical one, and may be benign or advanced.
     return min(depths.read_depth(re.sub(r"^c(?=t|sm|mm|ep|lpm)", "", value))) >= Level.SM2

@@ -10,12 +10,11 @@ from pathlib import Path
 from statistics import pstdev
 from typing import TYPE_CHECKING, Any
 
-from idps.base import STORE
+from idps.base import STORE, code_for, patient_code
 from idps.core import LesionResult, ModelInfo
 from idps.runs import (
     FileIndex,
     Run,
-    code_for,
     names_by_subject,
     read_salt,
     read_stored,
@@ -52,13 +51,13 @@ class Similar:
 
 def save_cases(run: Run, validation: "Validation") -> None:
     cohort = validation.cohort
-    signs: dict[int, set[str]] = {}
+    keys: dict[int, set[str]] = {}
     for case in cohort.everyone:
         lesion = case.lesion
         marks = [mark for frame in lesion.frames if frame.load_evidence for mark in frame.marks]
-        known = _signs(run.secret, lesion.real_id, lesion.patient, case.patient_ids, marks)
+        known = _patient_keys(run.secret, lesion.real_id, lesion.patient, case.patient_ids, marks)
         known |= {entry.patient for entry in run.sources(lesion.id) if entry.patient}
-        signs.setdefault(case.patient, set()).update(known)
+        keys.setdefault(case.patient, set()).update(known)
     weights = {}
     for feature in validation.importance:
         values = [case.lesion.features[feature.name] for case in cohort.cases]
@@ -76,7 +75,7 @@ def save_cases(run: Run, validation: "Validation") -> None:
         }
         for case in cohort.cases
     ]
-    patients = {patient: sorted(known) for patient, known in signs.items()}
+    patients = {patient: sorted(known) for patient, known in keys.items()}
     write_stored(_file(run.out, validation.model), weights=weights, patients=patients, cases=cases)
 
 
@@ -91,7 +90,7 @@ def similar_lesions(
     """The nearest of the lesions that `model` was fitted on, and none of this patient's own.
 
     Args:
-        lesion: The one in hand.
+        lesion: The lesion to compare.
         model: The model that scored it.
         places: The folders of runs on which that model may have been fitted.
         count: How many at most.
@@ -104,19 +103,22 @@ def similar_lesions(
     found: dict[tuple[str, float], Similar] = {}
     for place in dict.fromkeys(Path(place).resolve() for place in places):
         if lesion.call and (file := find_cases(place, model)):
-            found |= {(near.lesion, near.distance): near for near in _at(place, file, lesion, ids)}
+            found |= {
+                (near.lesion, near.distance): near
+                for near in _similar_in_run(place, file, lesion, ids)
+            }
     return sorted(found.values(), key=lambda near: near.distance)[:count]
 
 
-def _at(place: Path, file: Path, lesion: LesionResult, ids: list[str]) -> list[Similar]:
+def _similar_in_run(place: Path, file: Path, lesion: LesionResult, ids: list[str]) -> list[Similar]:
     stored, salt = (
         read_stored(file, "weights", "patients", "cases"),
         read_salt(place),
     )
     marks = [mark for frame in lesion.frames for mark in frame.marks]
     # In an anonymized run the lesion's id is already the code.
-    own = _signs(salt, lesion.lesion, lesion.patient, ids, marks) | {lesion.lesion}
-    others = {patient for patient, signs in stored["patients"].items() if own.isdisjoint(signs)}
+    own = _patient_keys(salt, lesion.lesion, lesion.patient, ids, marks) | {lesion.lesion}
+    others = {patient for patient, keys in stored["patients"].items() if own.isdisjoint(keys)}
     reports, anonymized = names_by_subject(place), FileIndex.load(place).anonymized
 
     def similar(case: dict[str, Any]) -> Similar:
@@ -137,11 +139,11 @@ def _at(place: Path, file: Path, lesion: LesionResult, ids: list[str]) -> list[S
     return [similar(case) for case in stored["cases"] if case["patient"] in others]
 
 
-def _signs(
+def _patient_keys(
     salt: str, lesion: str, patient: str | None, ids: Iterable[str], marks: Iterable[str]
 ) -> set[str]:
     """Two lesions that share any of these may be one patient's."""
-    codes = (code_for(id_.strip(), salt, "P") for id_ in ids)
+    codes = (patient_code(id_, salt) for id_ in ids)
     return {code_for(lesion, salt), *filter(None, [patient]), *codes, *marks}
 
 

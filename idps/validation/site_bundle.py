@@ -1,4 +1,4 @@
-"""The fitted model as a bundle, whose card says what it rests on. It names no lesion."""
+"""The fitted model as a bundle, with a card that says how it was fitted. It names no lesion."""
 
 import re
 from dataclasses import replace
@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 
 from classifiers import RejectionReason
 from fitting import OutcomeModel
-from idps.core import CARD, DEPTH, MANIFEST, RULES, SEEN, VESSELS, Bundle, Rules
-from idps.reports import percent, plural
+from idps.core import CARD, DEPTH, MANIFEST, RULES, SEEN, Bundle, OutcomeWording, Rules
+from idps.reports import plural
 from idps.validation.inclusion import StudyCohort
-from idps.validation.metric_text import HEADLINE, over_deals, with_interval
+from idps.validation.metric_text import HEADLINE, over_assignments, with_interval
 from idps.validation.metrics import Validation
 from idps.version import __version__
 
@@ -36,7 +36,7 @@ def fitted_on(cohort: StudyCohort, *, from_prior: bool) -> str:
 def fitted_bundle(start: Bundle, model: OutcomeModel, rules: Rules, cohort: StudyCohort) -> Bundle:
     """The run's bundle with a new model of the outcome. The network's files stay as they are."""
     patients = set(cohort.patients.tolist())
-    # A blank frame is the same everywhere, and would have strangers taken for these patients.
+    # A blank frame is the same everywhere, and would make other patients look like these.
     marks = (
         mark
         for case in cohort.everyone
@@ -58,31 +58,33 @@ def fitted_bundle(start: Bundle, model: OutcomeModel, rules: Rules, cohort: Stud
 
 def with_card(bundle: Bundle, validation: Validation) -> Bundle:
     model, rules, figures = validation.model, bundle.rules, validation.performance
+    words = OutcomeWording.of(model)
     network = _NETWORK_SECTION.search(bundle.files[CARD].decode().replace("\r\n", "\n"))
-    frames = f"It expects pictures at a zoom of {rules.zoom:g}."
-    # A gastric model has no vessels to be of type A.
+    frames = f"It expects images at a zoom of {rules.zoom:g}."
     waived = [
-        n for n in rules.waived if rules.kind == VESSELS or n != RejectionReason.ONLY_TYPE_A.name
+        n
+        for n in rules.waived
+        if rules.modality.has_vessels or n != RejectionReason.ONLY_TYPE_A.name
     ]
     if waived:
         kinds = "; ".join(RejectionReason[name].message.partition(":")[0] for name in waived)
-        frames += f" Like those it was fitted on, it scores frames otherwise refused as: {kinds}."
+        frames += f" Like those it was fitted on, it scores frames otherwise rejected as: {kinds}."
     rows = [f"| {label} | {with_interval(figures, key)} |" for key, label in HEADLINE.items()]
     parts = [
         f"# {bundle.name} {bundle.version}",
         "For research. Not a medical device.",
         network[0].strip() if network else "## Network\n\nThat of the model that scored the run.",
-        f"## {'Outcome' if model.outcome else 'Depth'} model",
+        f"## {'Depth' if words.is_depth else 'Outcome'} model",
         model.fitted_on,
-        f"The call is {model.positive} from a probability of {percent(model.threshold, 1)}, and "
+        f"The call is {model.positive} from a probability of {words.threshold}, and "
         f"otherwise {model.negative}. The features with weight are "
         f"{', '.join(f'`{name}`' for name in model.weighted)}. {frames}",
         " ".join(validation.methods),
         "### Validation",
         "\n".join(["| Out of fold | Value (95% interval) |", "| --- | --- |", *rows]),
-        over_deals(validation.auc_by_deal),
+        over_assignments(validation.aucs),
         *validation.cautions,
-        "report.html and metrics.json have the rest. This folder holds no picture, id or row of "
+        "report.html and metrics.json have the rest. This folder holds no image, id or row of "
         "features. seen.json holds salted hashes, by which `idps evaluate` knows its frames.",
     ]
     return replace(

@@ -1,7 +1,7 @@
-"""`fit`: a hospital's own model from a run and its pathology, with an honest validation."""
+"""`fit`: a hospital's own model from a run and its pathology, with cross-validation."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,20 +10,20 @@ from fitting import Input, OutcomeModel
 from fitting.baselines import jes_rule
 from fitting.cases import FittingError, assign_folds
 from fitting.crossvalidation import cross_validate, redealt
+from fitting.logistic import SENSITIVITY
 from fitting.site import ONLY_RECALIBRATED, SiteFit, fit_site
 from idps.analysis import describe
 from idps.base import safe_stem
 from idps.baseline import METHOD
 from idps.core import CARD, DEPTH, NETWORK, SEEN, SHIPPED, Bundle, Destination, Rules
-from idps.errors import OutputError
+from idps.errors import OutputError, UsageError
 from idps.reports import percent, plural
 from idps.runs import Progress, Run, absolute, load_run
 from idps.validation import baseline_comparison
-from idps.validation.inclusion import StudyCohort, assemble
+from idps.validation.inclusion import StudyCohort
 from idps.validation.initial_model import depth_prior, pooled, rules_for
 from idps.validation.metrics import JES_RULE, Predictions, cases_of, validate
-from idps.validation.pathology import OutcomeColumn, read_pathology
-from idps.validation.reader_sheet import read_readers
+from idps.validation.pathology import OutcomeColumn
 from idps.validation.similar_cases import save_cases
 from idps.validation.site_bundle import bundle_files, fitted_bundle, fitted_on, with_card
 from idps.validation.study import (
@@ -36,6 +36,7 @@ from idps.validation.study import (
     metrics_file,
 )
 from idps.validation.study_lesions import run_lesions
+from idps.validation.study_sheets import StudySheets
 from idps.validation.validation_report import render_validation
 
 VALIDATION = "validation"
@@ -53,16 +54,19 @@ def fit(
     negative: str | Sequence[str] = (),
     readers: str | os.PathLike[str] | None = None,
     encoding: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    folder_pattern: str | None = None,
     compare_network: bool = False,
     network_weights: str | os.PathLike[str] | None = None,
     download_weights: bool = False,
     device: str = "auto",
+    sensitivity: float = SENSITIVITY,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Study:
     """Fit a model on a run's lesions, and validate the fitting by nested cross-validation.
 
-    The model's folder names no lesion and may be handed on. The report that lists the errors and
+    The model's folder names no lesion and may be shared. The report that lists the errors and
     the table of predictions stay in the run's folder, under `validation`.
 
     Args:
@@ -73,18 +77,25 @@ def fit(
         positive: Its positive value, or several.
         negative: Its negative values, if there are more than one.
         readers: A sheet of endoscopists' calls.
-        encoding: Of the CSV sheets, if they are not UTF-8.
+        encoding: Of your CSV sheets, if they are not UTF-8.
+        columns: What columns mean, by header, as in {"院区": "centre"}.
+        folder_pattern: What the folders' names hold, as in "{name}_{patient}_{date}".
         compare_network: Also train an end-to-end network on the same folds. Needs torch.
         network_weights: Its ImageNet weights, if they are not in Hugging Face's cache.
         download_weights: Fetch them from huggingface.co if need be.
         device: Where that network is trained.
+        sensitivity: The sensitivity that the threshold is set for, from 0 to 1.
         seed: For the folds and the fitters.
         progress: Called with the stage, the items done and their total.
 
     Raises:
-        InputError: A sheet would be misread, a picture is under two patients, or events are few.
+        InputError: A sheet would be misread, two patients have the same image, or events are few.
         OutputError: `out` is the model in use, or holds a file that `fit` did not write.
     """
+    if not 0 < sensitivity < 1:
+        raise UsageError(
+            f"The sensitivity must lie between 0 and 1, such as 0.9, not {sensitivity:g}."
+        )
     question = OutcomeColumn.of(outcome, positive, negative)
     run, (out,) = run if isinstance(run, Run) else load_run(run), absolute(out)
     model_folder, case_folder = _destinations(run, out)
@@ -92,21 +103,27 @@ def fit(
         compare_network, network_weights, download=download_weights
     )
     prior = None if question.column else depth_prior(run)
-    # Whether a lesion can be judged is for the new model's rules to say.
+    # The new model's rules decide which lesions can be assessed.
     lesions = [replace(lesion, no_call=None) for lesion in run_lesions(run)]
-    pathology = read_pathology(labels, question, encoding)
-    code, seen = run.patient_code, run.bundle.seen
-    cohort = assemble(lesions, pathology, code=code, seen=seen, roles=["trained"])
+    sheets = StudySheets.read(
+        labels,
+        question,
+        readers=readers,
+        encoding=encoding,
+        columns=columns,
+        folder_pattern=folder_pattern,
+    )
+    cohort = sheets.cohort(lesions, run.patient_code, run.bundle.seen, ["trained"])
     rules = rules_for(run, cohort)
-    cohort, site = _fit(run, cohort, rules, prior, seed)
-    readings, cautions = read_readers(readers, cohort, code, encoding) if readers else (None, [])
+    cohort, site = _fit(run, cohort, rules, prior, sensitivity, seed)
+    readings, cautions = sheets.readings(cohort, run.patient_code)
 
     cases = cases_of(cohort, [feature.name for feature in run.model.features])
     folds, others = assign_folds(cases, seed=seed), {}
     network_files: dict[str, bytes] = {}
     if prior:
         others[JES_RULE] = jes_rule([case.lesion.jes_type for case in cohort.cases])
-    methods = _methods(run, site, prior, int(folds.max()) + 1, seed)
+    methods = _methods(run, site, prior, int(folds.max()) + 1, sensitivity, seed)
     if weights:
         others[baseline_comparison.NAME], network_files = baseline_comparison.train(
             cohort, folds, rules, weights=weights, device=device, progress=progress
@@ -114,28 +131,34 @@ def fit(
         methods.append(f"{baseline_comparison.NAME}, for comparison: {METHOD}")
     if progress:
         progress("Folds", 0, int(folds.max()) + 1)
-    told = partial(progress, "Folds") if progress else None
+    on_fold = partial(progress, "Folds") if progress else None
     try:
         tested = cross_validate(
-            cases, prior=prior, folds=folds, others=others, seed=seed, progress=told
+            cases,
+            prior=prior,
+            folds=folds,
+            others=others,
+            sensitivity=sensitivity,
+            seed=seed,
+            progress=on_fold,
         )
     except FittingError as error:
         raise cohort.refusal(str(error)) from error
-    said = Predictions(
+    predictions = Predictions(
         calls=tested.calls,
         thresholds=tested.thresholds,
         contributions=tested.contributions,
         folds=folds,
         rivals=tested.rivals,
         pooled_auc=tested.pooled_auc,
-        redealt=redealt(cases, prior=prior, seed=seed),
+        reassigned_aucs=redealt(cases, prior=prior, seed=seed),
     )
 
     bundle = fitted_bundle(run.bundle, site.model, rules, cohort)
     validation = validate(
         describe(bundle),
         cohort,
-        said,
+        predictions,
         readings=readings,
         cautions=cautions + _cautions(run, site),
         methods=methods,
@@ -167,9 +190,14 @@ def _destinations(run: Run, out: Path) -> tuple[Destination, Destination]:
 
 
 def _fit(
-    run: Run, labelled: StudyCohort, rules: Rules, prior: OutcomeModel | None, seed: int
+    run: Run,
+    labelled: StudyCohort,
+    rules: Rules,
+    prior: OutcomeModel | None,
+    sensitivity: float,
+    seed: int,
 ) -> tuple[StudyCohort, SiteFit]:
-    """Fit on the very rows that the model will be given.
+    """Fit on exactly the feature rows that scoring will compute.
 
     A frame counts only if it knows every feature that has weight, and which ones have weight is
     known only afterwards. In the rare case that this changes a row, fit again.
@@ -184,6 +212,7 @@ def _fit(
                 outcome=cohort.outcome,
                 fitted_on=fitted_on(cohort, from_prior=prior is not None),
                 prior=prior,
+                sensitivity=sensitivity,
                 seed=seed,
             )
         except FittingError as error:
@@ -208,15 +237,16 @@ def _cautions(run: Run, site: SiteFit) -> list[str]:
 
 
 def _methods(
-    run: Run, site: SiteFit, prior: OutcomeModel | None, folds: int, seed: int
+    run: Run, site: SiteFit, prior: OutcomeModel | None, folds: int, sensitivity: float, seed: int
 ) -> list[str]:
     methods = [
         site.method,
         f"Validation is by {plural(folds, 'outer fold')} of whole patients (seed {seed}). Tuning, "
         "calibration and the threshold were chosen inside the training folds.",
-        f"The model that was saved is fitted on all the lesions, with a threshold of "
-        f"{percent(site.model.specification.threshold, 1)}, their prevalence. The figures are of "
-        "the way it was fitted; it has yet to meet an outside cohort.",
+        f"The model that was saved is fitted on all the lesions. Its threshold, "
+        f"{percent(site.model.specification.threshold, 1)}, is set for a sensitivity of "
+        f"{percent(sensitivity, 1)} in inner folds. The figures are of the fitting method; the "
+        "model has not been tested on an outside cohort.",
     ]
     shipped = Bundle.load()
     if prior == shipped.depth and run.bundle.checksums[NETWORK] != shipped.checksums[NETWORK]:

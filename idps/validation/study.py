@@ -32,7 +32,9 @@ class Study:
         model: The model that was fitted or evaluated.
         metrics: What metrics.json holds.
         unlabelled: The lesions without pathology.
-        unmatched: The rows that met no lesion, as their number and id.
+        unmatched: The rows that matched no lesion, as their number and id.
+        columns: The meaning of each column of the pathology sheet that was used, by its header.
+        passed_over: The headers of its other columns.
     """
 
     out: Path
@@ -41,6 +43,8 @@ class Study:
     metrics: dict[str, Any] = field(repr=False)
     unlabelled: tuple[str, ...] = field(repr=False)
     unmatched: tuple[tuple[int, str], ...] = field(repr=False)
+    columns: dict[str, str] = field(repr=False)
+    passed_over: tuple[str, ...] = field(repr=False)
 
     @property
     def report(self) -> Path:
@@ -57,6 +61,8 @@ class Study:
             metrics=json.loads(metrics_file(validation)),
             unlabelled=tuple(case.lesion.id for case in cohort.unlabelled),
             unmatched=tuple((row.line, row.id) for row, _ in cohort.unmatched),
+            columns=cohort.pathology.columns,
+            passed_over=cohort.pathology.passed_over,
         )
 
 
@@ -76,20 +82,20 @@ def case_files(validation: Validation, folder: Path, *, anonymized: bool) -> dic
 
 
 def _predictions(validation: Validation) -> Iterator[dict[str, Cell]]:
-    said, outcome = validation.predictions, validation.cohort.outcome
-    assert said.calls.probability is not None
+    predictions, outcome = validation.predictions, validation.cohort.outcome
+    assert predictions.calls.probability is not None
     for place, case in enumerate(validation.cohort.cases):
-        called = bool(said.calls.called[place])
+        called = bool(predictions.calls.called[place])
         yield {
             "lesion": case.lesion.id,
             "patient": case.patient,
             "centre": case.centre,
             "pathology": case.finding.name,
             "truth": outcome.positive if case.finding.positive else outcome.negative,
-            "fold": None if said.folds is None else int(said.folds[place]) + 1,
-            "probability": float(said.calls.probability[place]),
-            "score": float(said.calls.score[place]),
-            "threshold": float(said.thresholds[place]),
+            "fold": None if predictions.folds is None else int(predictions.folds[place]) + 1,
+            "probability": float(predictions.calls.probability[place]),
+            "score": float(predictions.calls.score[place]),
+            "threshold": float(predictions.thresholds[place]),
             "call": outcome.positive if called else outcome.negative,
             "right": int(called == case.finding.positive),
             **case.lesion.features,
@@ -101,5 +107,5 @@ def _left_out(validation: Validation, anonymized: bool) -> Iterator[dict[str, Ce
         if case.left_out:
             yield dict(zip(_LEFT_OUT_COLUMNS, (case.lesion.id, None, *case.left_out), strict=True))
     for row, reason in validation.cohort.unmatched:
-        lesion = None if anonymized else row.lesion
+        lesion = None if anonymized else row.lesion or row.id
         yield {"lesion": lesion, "row": row.line, "step": "unmatched row", "reason": reason}

@@ -10,9 +10,9 @@ from pathlib import Path
 from idps.analysis import judge_lesion, too_many
 from idps.core import Feature, FrameResult, LesionResult
 from idps.runs import Run
-from idps.sheets import CENTRE, LESION, PATIENT, Row, Sheet, read_sheet
+from idps.sheets import CENTRE, LESION, PATIENT, Row, Sheet, is_unknown, read_sheet
 from idps.validation.matching import Lesion
-from idps.validation.pathology import is_unknown, row_problems
+from idps.validation.pathology import row_problems
 
 _COLUMNS = {
     "lesion": LESION,
@@ -24,7 +24,7 @@ _COLUMNS = {
 
 
 def run_lesions(run: Run) -> list[Lesion]:
-    """As the run's model judges them before any correction, but grouped as review left them."""
+    """Return the lesions with the model's uncorrected predictions, grouped as in review."""
     return [_of_run(run, lesion) for lesion in run.lesions]
 
 
@@ -45,7 +45,7 @@ def _of_run(run: Run, result: LesionResult) -> Lesion:
         report=run.out / report if report else None,
         frames=frames,
         marks=tuple(mark for frame in result.frames for mark in frame.marks),
-        no_call=None if before.call else in_short(before.reason),
+        no_call=None if before.call else short_reason(before.reason),
         edited=not {frame.uncorrected for frame in result.frames}.isdisjoint(frames),
         trimmed=any(frame.is_left_out for frame in frames),
         features=before.features,
@@ -56,9 +56,9 @@ def _of_run(run: Run, result: LesionResult) -> Lesion:
 
 
 def _uncorrected(frames: Sequence[FrameResult]) -> tuple[FrameResult, ...]:
-    """Frames that were left out come back too, since whoever chose them may know the pathology.
+    """Undo corrections and restore left-out frames, since the reviewer may know the pathology.
 
-    They stay out only of a whole examination, which is no lesion until it is cut down.
+    Frames stay out only of a whole examination, which is not one lesion until it is reduced.
     """
     whole = tuple(frame.uncorrected or frame for frame in frames)
     if not too_many(whole):
@@ -67,8 +67,8 @@ def _uncorrected(frames: Sequence[FrameResult]) -> tuple[FrameResult, ...]:
     return tuple(frame if frame.is_left_out else before for frame, before in pairs)
 
 
-def in_short(reason: str | None) -> str:
-    """A lesion's reason without its particulars, so that like lesions are counted together."""
+def short_reason(reason: str | None) -> str:
+    """Remove the details from a lesion's reason, so that similar lesions are counted together."""
     reason = re.sub(r"^\d+ files? could not be read.*", "a file could not be read", reason or "")
     if "whole examination" in reason:
         return "a whole examination, not one lesion"
@@ -118,7 +118,7 @@ def table_lesions(sheet: Sheet, features: Sequence[Feature]) -> list[Lesion]:
 
 
 def of_this_run(sheet: Sheet, run: Run) -> list[Lesion] | None:
-    """The run's lesions that the table lists, unless it says something that the run does not."""
+    """Return the run's lesions if the table agrees with the run, and otherwise None."""
     known = dict(zip(run.groups, zip(run.lesions, run_lesions(run), strict=True), strict=True))
     for row in sheet.rows:
         if row["lesion"] not in known:
@@ -142,7 +142,7 @@ def _corrected(row: Row) -> bool:
 
 
 def _why(row: Row) -> str:
-    return "no call before it was corrected" if _corrected(row) else in_short(row["reason"])
+    return "no call before it was corrected" if _corrected(row) else short_reason(row["reason"])
 
 
 def _probability(row: Row, key: str | None = None) -> float | None:

@@ -7,7 +7,8 @@ from itertools import groupby
 from pathlib import Path
 from urllib.parse import quote
 
-from idps.reports import render_page
+from idps.core import OutcomeWording
+from idps.reports import amount, render_page
 from idps.validation import charts, metric_text
 from idps.validation.inclusion import UNASSESSABLE
 from idps.validation.metrics import Validation
@@ -18,14 +19,14 @@ _REASONS = 2
 
 @dataclass(frozen=True)
 class _Error:
-    """A wrong call. `led_by` are the features that pushed it most that way."""
+    """A wrong prediction, with the name and value of the features that contributed most to it."""
 
     lesion: str
     link: str | None
     missed: bool
     pathology: str
     probability: float
-    led_by: list[str]
+    main_features: list[tuple[str, float | None]]
 
 
 def render_validation(validation: Validation, folder: Path | None = None) -> str:
@@ -38,6 +39,8 @@ def render_validation(validation: Validation, folder: Path | None = None) -> str
         templates=_TEMPLATES,
         model=model,
         study=validation,
+        is_depth=OutcomeWording.of(model).is_depth,
+        threshold=OutcomeWording.of(model).threshold,
         named=folder is not None,
         crossed=validation.predictions.folds is not None,
         steps=[(step, list(lines)) for step, lines in groupby(exclusions, lambda line: line.step)],
@@ -48,20 +51,21 @@ def render_validation(validation: Validation, folder: Path | None = None) -> str
         trimmed=sum(case.lesion.trimmed for case in cases),
         declared={feature.name: feature for feature in model.features},
         errors=_errors(validation, folder) if folder else [],
-        # An id in the sheet is no safer than the run's own, which may stand behind codes.
+        # If the run shows codes, the ids in the sheet must stay hidden too.
         typed_ids=all(case.lesion.shown_id == case.lesion.real_id for case in cohort.everyone),
         figures=metric_text,
         charts=charts,
+        amount=amount,
     )
 
 
 def _errors(validation: Validation, folder: Path) -> list[_Error]:
-    """Missed lesions first, and the surest mistakes first among each kind."""
-    said, errors = validation.predictions, []
-    assert said.calls.probability is not None
+    """Missed lesions first, and the most confident errors first among each kind."""
+    predictions, errors = validation.predictions, []
+    assert predictions.calls.probability is not None
     for place, case in enumerate(validation.cohort.cases):
-        if said.calls.called[place] != (missed := bool(case.finding.positive)):
-            shap = said.contributions[place] if said.contributions else {}
+        if predictions.calls.called[place] != (missed := bool(case.finding.positive)):
+            shap = predictions.contributions[place] if predictions.contributions else {}
             pushes = {name: -value if missed else value for name, value in shap.items()}
             strongest = sorted(pushes, key=lambda name: -pushes[name])[:_REASONS]
             error = _Error(
@@ -69,8 +73,12 @@ def _errors(validation: Validation, folder: Path) -> list[_Error]:
                 link=_link(case.lesion.report, folder),
                 missed=missed,
                 pathology=case.finding.name,
-                probability=float(said.calls.probability[place]),
-                led_by=[name for name in strongest if pushes[name] > 0.005],
+                probability=float(predictions.calls.probability[place]),
+                main_features=[
+                    (name, case.lesion.features.get(name))
+                    for name in strongest
+                    if pushes[name] > 0.005
+                ],
             )
             errors.append(error)
     return sorted(errors, key=lambda e: (not e.missed, e.probability * (1 if e.missed else -1)))

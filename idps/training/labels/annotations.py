@@ -26,7 +26,7 @@ def read_annotations(
 ) -> tuple[list[Drawing], set[str]]:
     """The drawings in those of the files that are LabelMe's or COCO's, and which formats they are.
 
-    A picture that is not where a file says is looked for by name, below `top`.
+    An image that is not where a file says is looked for by name, below `top`.
     """
     finder, formats = Finder(top), set()
     drawings: dict[Path, Drawing] = {}
@@ -100,11 +100,11 @@ def _labelme(stored: dict[str, Any], path: Path, finder: Finder) -> Iterator[Dra
 
 
 def embedded_picture(path: Path, encoding: str | None = None) -> bytes:
-    """The copy of its picture that a LabelMe file may hold."""
+    """The copy of its image that a LabelMe file may hold."""
     try:
         return base64.b64decode(_read_json(path, encoding)["imageData"])
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"the picture in it cannot be read ({error})") from error
+        raise InputError(f"the image in it cannot be read ({error})") from error
 
 
 def _coco(stored: dict[str, Any], path: Path, finder: Finder) -> Iterator[Drawing]:
@@ -171,7 +171,7 @@ def decode_runs(text: str) -> list[int]:
 def _points(values: object) -> NDArray[np.float64]:
     points = np.array(values, float).reshape(-1, 2)
     if not (len(points) and (np.abs(points) < _FARTHEST_PX).all()):
-        raise ValueError("a shape has no points, or lies far outside any picture")
+        raise ValueError("a shape has no points, or lies far outside any image")
     return points
 
 

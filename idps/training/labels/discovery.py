@@ -1,4 +1,4 @@
-"""Tell what kind of labels a folder holds, and list its frames."""
+"""Detect which kind of labels a folder holds, and list its frames."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -33,13 +33,13 @@ class LabelledSet:
         kind: What the labels are, in words.
         top: The folder that holds them, and perhaps a sheet of patients.
         frames: The frames.
-        unlabelled: How many other pictures there are.
+        unlabelled: How many other images there are.
         others: Where the other frames of a run came from.
         outdated: How many of a run's frames were confirmed under another network or zoom.
         network: The checksum of the weights that a run was scored with.
         zoom: The zoom at which they were labelled, if that is known.
         code: Turns a patient's id into what `Origin.patient` holds.
-        caution: What to hold against figures that are measured on such labels.
+        caution: A warning about figures that are measured on such labels.
     """
 
     kind: str
@@ -71,7 +71,7 @@ def read_labels(
     if data.is_file():
         if data.suffix.lower() != ".json" or masks:
             raise UsageError(f"{data} is a file. Name a folder, or one LabelMe or COCO file.")
-        # COCO keeps annotations/ beside the pictures' folders.
+        # COCO keeps annotations/ beside the images' folders.
         top = data.parents[simplified(data.parent.name) == "annotations"]
         drawings, formats = read_annotations([data], top, encoding)
         return _drawn(" and ".join(formats) + " shapes", drawings, top, glossary, partial, encoding)
@@ -84,8 +84,8 @@ def read_labels(
                 )
             return _reviewed(data)
         if (data / BOXES).exists():
-            return _drawn("boxes", _boxed(data, encoding), data, glossary, partial)
-        files = sorted(path for path in data.rglob("*.[jJ][sS][oO][nN]") if _shown(path, data))
+            return _drawn("boxes", _read_box_drawings(data, encoding), data, glossary, partial)
+        files = sorted(path for path in data.rglob("*.[jJ][sS][oO][nN]") if _is_users(path, data))
         drawings, formats = read_annotations(files, data, encoding)
         if formats:
             kind = " and ".join(sorted(formats)) + " shapes"
@@ -119,7 +119,7 @@ def _reviewed(out: Path) -> LabelledSet:
     )
 
 
-def _boxed(folder: Path, encoding: str | None) -> list[Drawing]:
+def _read_box_drawings(folder: Path, encoding: str | None) -> list[Drawing]:
     named = defaultdict(list)
     for row, corners in read_boxes(folder, encoding):
         named[row["file"]].append(Drawn(row["label"], "box", np.reshape(corners, (2, 2))))
@@ -164,7 +164,7 @@ def _labelled(
     return Labelled(origin, bind(read_keyed, path, read), truth)
 
 
-def _shown(path: Path, top: Path) -> bool:
+def _is_users(path: Path, top: Path) -> bool:
     """Whether a file is the user's: neither hidden nor written by idps."""
-    hidden = any(part.startswith((".", "__MACOSX")) for part in path.relative_to(top).parts)
-    return not hidden and not any(is_output(top / up) for up in path.relative_to(top).parents[:-1])
+    hidden = any(part.startswith((".", "__MACOSX", STORE)) for part in path.relative_to(top).parts)
+    return not (hidden or is_output(path))

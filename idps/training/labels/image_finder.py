@@ -1,4 +1,4 @@
-"""Find the pictures that labels are of."""
+"""Find the image that a file of labels refers to."""
 
 import os
 import re
@@ -27,7 +27,7 @@ _SPLIT = re.compile(rf"^{SPLITS}[ _-]", re.IGNORECASE)
 
 
 def pictures_in(folder: Path) -> list[Path]:
-    """Not those in a run's output, whose masks are a model's opinion."""
+    """List the images, except those in a run's output, whose masks a model drew."""
     sources = find_sources([folder], skip=is_output)
     for source in sources:
         if source.error and os.path.isdir(source.path):  # noqa: PTH112 (Path.is_dir may raise)
@@ -46,7 +46,7 @@ def without_split(folder: str) -> str:
 
 
 class Finder:
-    """Finds a picture below `top` by the path that was written on another machine."""
+    """Finds an image below `top` by the path that was written on another machine."""
 
     def __init__(self, top: Path) -> None:
         self._top = top
@@ -65,13 +65,13 @@ class Finder:
         return {name for name in names if simplified(name) not in roles} - {self._top.name}
 
     def find(self, written: str, source: Path, *, within: str = "", twin: bool = False) -> Path:
-        """The picture that `source` names.
+        """The image that `source` names.
 
         Args:
             written: The path in it.
             source: The file of labels.
             within: The folder beside it in which to look first.
-            twin: It is usually named after its picture, and a renamed pair keeps the old name.
+            twin: It is usually named after its image, and a renamed pair keeps the old name.
         """
         given = PurePosixPath(written.replace("\\", "/"))
         # Only relative paths are followed: on Windows, "//host/x" would open a connection.
@@ -95,5 +95,5 @@ class Finder:
             found = [p for p in found if p.parts[-count:] == given.parts[-count:]] or found
         if len(found) != 1:
             cause = f"could be any of {len(found)} in" if found else "is not in"
-            raise InputError(f"{source} names the picture {written}, which {cause} {self._top}")
+            raise InputError(f"{source} names the image {written}, which {cause} {self._top}")
         return found[0]

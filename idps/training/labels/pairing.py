@@ -1,4 +1,4 @@
-"""Find each mask's picture, in folders as people lay them out."""
+"""Find each mask's image, in folders as people lay them out."""
 
 import re
 import unicodedata
@@ -27,7 +27,7 @@ Words = tuple[str, ...]
 
 
 def pair_masks(data: Path, masks: Path | None) -> tuple[dict[Path, Path], int]:
-    """The mask of each picture that has one, and how many have none.
+    """The mask of each image that has one, and how many have none.
 
     `masks` is a folder, or the name of one or several folders within `data`.
     """
@@ -67,7 +67,7 @@ def pair_masks(data: Path, masks: Path | None) -> tuple[dict[Path, Path], int]:
         picture = index.picture_of(place(mask, root), mask)
         if pairs.setdefault(picture, mask) != mask:
             raise InputError(
-                f"{picture} has two masks, {pairs[picture]} and {mask}. "
+                f"{picture} has two masks, {pairs[image]} and {mask}. "
                 "Put one set in a folder of its own, and name it with --masks."
             )
     return pairs, len(pictures) - len(pairs)
@@ -97,7 +97,7 @@ def _masks_among(files: list[Path], data: Path, masks: Path | None) -> tuple[lis
         )
     raise UsageError(
         f"Name the folder of masks, as in --masks {folders[0]}. "
-        f"Beside the pictures there are: {', '.join(folders[:10])}."
+        f"Beside the images there are: {', '.join(folders[:10])}."
     )
 
 
@@ -119,7 +119,7 @@ class _Index:
         self._numbered: dict[Words, list[tuple[Words, Path]]] = defaultdict(list)
         for place, path in pictures:
             words = _words(path.stem)
-            # idps names a mask after its lesion's folder and its picture.
+            # idps names a mask after its lesion's folder and its image.
             joined = ("_".join((*path.parent.parts[-n:], path.stem)) for n in (1, 2, 3))
             for name in {words, *(_words(safe_stem(text)) for text in joined)}:
                 self._named[name].append((place if name == words else (), path))
@@ -131,7 +131,7 @@ class _Index:
         words = _words(mask.stem)
         for index in (self._named, self._numbered):
             for end in range(len(words), -1, -1):
-                # 1_2.png is another picture's mask, and not a second name for that of 1.jpg.
+                # 1_2.png is another image's mask, and not a second name for that of 1.jpg.
                 if end < len(words) and words[end].isdecimal() and index is self._named:
                     break
                 named = index.get(words[:end], [])
@@ -141,4 +141,4 @@ class _Index:
                     raise InputError(f"{mask} may be the mask of {found[0]} or of {found[1]}")
                 if found:
                     return found[0]
-        raise InputError(f"{mask} has no picture. A mask's name must begin with its picture's.")
+        raise InputError(f"{mask} has no image. A mask's name must begin with its image's.")

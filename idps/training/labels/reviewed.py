@@ -1,10 +1,9 @@
-"""The labels that a review leaves behind."""
+"""Training labels from the corrections of a reviewed run."""
 
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,9 +17,9 @@ from idps.training.origins import Origin
 
 
 def reviewed_frames(run: Run, out: Path) -> tuple[list[Labelled], list[Origin], int]:
-    """The frames of which the user said something that a network can learn, and the others.
+    """Return the frames whose corrections give labels, and the origins of the others.
 
-    Last comes how many were confirmed when they showed other vessels, which nobody has seen since.
+    The third value counts the frames that were confirmed under another network or zoom.
     """
     corrections, frames, others = Corrections.load(out).frames, [], []
     shown, outdated = sight(run.bundle, run.settings), 0
@@ -40,7 +39,7 @@ def reviewed_frames(run: Run, out: Path) -> tuple[list[Labelled], list[Origin], 
             correction, origin = corrections.get(frame.key or ""), origins[frame.path or ""]
             if correction and correction.checked and not correction.confirms(shown):
                 correction, outdated = replace(correction, checked=False), outdated + 1
-            if correction and _teaches(correction) and frame.load_evidence:
+            if correction and _has_labels(correction) and frame.load_evidence:
                 truth = partial(reviewed_truth, frame, correction)
                 frames.append(Labelled(origin, partial(_picture, frame), truth))
             else:
@@ -54,39 +53,35 @@ def reviewed_frames(run: Run, out: Path) -> tuple[list[Labelled], list[Origin], 
 
 
 def reviewed_truth(frame: FrameResult, correction: Correction, rgb: NDArray[np.uint8]) -> Truth:
-    """Only what the user said is a label. The rest is the model's opinion, until it is confirmed.
+    """Only corrected pixels are labels, unless the user confirmed the whole frame.
 
     Outside a lesion's outline nothing is known, since the vessels there are only not measured.
     """
     evidence = frame.evidence
     assert evidence is not None
     view = take_view(rgb, evidence.field, size=max(evidence.labels.shape))
-    left, top, right, bottom = evidence.field.box
-    size = (right - left, bottom - top)
-
-    def enlarged(plane: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        return cv2.resize(plane * np.uint8(255), size) > 127
+    transform = view.transform
 
     def under(*actions: Action) -> NDArray[np.bool_]:
-        return enlarged(correction.touched(view, actions))
+        return transform.mask_to_box(correction.touched(view, actions))
 
-    labels, truth = evidence.labels_at(*size), Truth.blank(rgb.shape)
-    marks, vessel = truth.marks[top:bottom, left:right], among(labels, TYPED)
+    labels, truth = evidence.labels_at(*transform.box_size), Truth.blank(rgb.shape)
+    marks, vessel = truth.marks[transform.window], among(labels, TYPED)
     marks[under(Action.ERASE) & ~vessel] = Mark.BACKGROUND
     marks[under(Action.REMOVE_AVA) & (labels != Label.AVA)] = Mark.NO_AVA
     marks[under(Action.ARTEFACT) & (labels == Label.UNASSESSABLE)] = Mark.ARTEFACT
-    said = under(Action.PAINT, Action.RETYPE) & vessel
-    said |= under(Action.ADD_AVA) & (labels == Label.AVA)
+    labelled = under(Action.PAINT, Action.RETYPE) & vessel
+    labelled |= under(Action.ADD_AVA) & (labels == Label.AVA)
     if correction.checked:
-        said |= enlarged(correction.lesion(view))
-    marks[said] = labels[said]
+        labelled |= transform.mask_to_box(correction.lesion(view))
+    marks[labelled] = labels[labelled]
     return Truth(truth.marks, flatness=correction.flatness, taken_in=correction.taken_in)
 
 
-def _teaches(correction: Correction) -> bool:
+def _has_labels(correction: Correction) -> bool:
     drawn = any(edit.action != Action.OUTLINE for edit in correction.edits)
-    said = correction.checked or correction.taken_in or correction.flatness is not None
-    return (drawn or said) and not correction.left_out
+    labelled = correction.checked or correction.taken_in or correction.flatness is not None
+    return (drawn or labelled) and not correction.left_out
 
 
 def _picture(frame: FrameResult) -> tuple[NDArray[np.uint8], str]:

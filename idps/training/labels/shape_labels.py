@@ -15,13 +15,13 @@ from idps.training.labels.truth import VESSELS, Mark, Truth
 
 _FRACTION_BITS = 4
 # A line says where a vessel runs, and not how wide it is. In pixels of a standard view:
-_LINE_CORE, _B3_CORE, _LINE_DOUBT = 2.0, 6.0, 4.0
+_LINE_CORE, _B3_CORE, _LINE_MARGIN = 2.0, 6.0, 4.0
 _LEAST_BOX_PX = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
-    """One shape. (0, 0) is the top left corner of the upright picture.
+    """One shape. (0, 0) is the top left corner of the upright image.
 
     Attributes:
         label: Its name in the file.
@@ -46,7 +46,7 @@ class Drawn:
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """The shapes on one picture, the file that holds them, and the size that it states."""
+    """The shapes on one image, the file that holds them, and the size that it states."""
 
     source: Path
     picture: Path
@@ -57,11 +57,11 @@ class Drawing:
 def drawn_truth(
     drawing: Drawing, meanings: Mapping[str, Mark], rest: Mark, rgb: NDArray[np.uint8]
 ) -> Truth:
-    """Lay the shapes over `rest`, the smallest on top."""
+    """Draw the shapes over `rest`, the smallest on top."""
     height, width = rgb.shape[:2]
     if drawing.size and drawing.size != (width, height):
         raise InputError(
-            f"{drawing.source} has shapes for a picture of {drawing.size[0]} × {drawing.size[1]} "
+            f"{drawing.source} has shapes for an image of {drawing.size[0]} × {drawing.size[1]} "
             f"pixels, but {drawing.picture.name} is {width} × {height}"
         )
     marks, boxes = np.full((height, width), rest, np.uint8), []
@@ -69,7 +69,7 @@ def drawn_truth(
     shapes = [(meanings[s.label], s) for s in sorted(drawing.shapes, key=lambda s: -s.size)]
     for mark, shape in shapes:
         if shape.kind == "line" and rest != Mark.UNLABELLED:
-            _stroke(marks, shape.points, Mark.UNLABELLED, _core(mark) * _LINE_DOUBT * unit)
+            _stroke(marks, shape.points, Mark.UNLABELLED, _core(mark) * _LINE_MARGIN * unit)
     for mark, shape in shapes:
         low, high = (end.clip(0, (width, height)) for end in np.sort(shape.points, 0)[[0, -1]])
         window = np.s_[round(low[1]) : round(high[1]), round(low[0]) : round(high[0])]
@@ -78,7 +78,7 @@ def drawn_truth(
         elif shape.kind == "polygon":
             _fill(marks, shape.points, mark)
         elif shape.runs is not None:
-            _lay(marks, shape, mark)
+            _fill_runs(marks, shape, mark)
         elif mark in VESSELS:
             marks[window][marks[window] == rest] = Mark.UNLABELLED
             boxes.append((mark, *low, *high))
@@ -117,7 +117,7 @@ def _fill(marks: NDArray[np.uint8], points: NDArray, mark: Mark) -> None:
     marks[polygon(points[:, 1] - 0.499, points[:, 0] - 0.499, marks.shape)] = mark
 
 
-def _lay(marks: NDArray[np.uint8], shape: Drawn, mark: Mark) -> None:
+def _fill_runs(marks: NDArray[np.uint8], shape: Drawn, mark: Mark) -> None:
     assert shape.runs is not None
     (left, top), (right, bottom) = shape.points.astype(int)
     on = np.repeat(np.arange(len(shape.runs)) % 2 == 1, shape.runs)

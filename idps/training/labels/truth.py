@@ -1,4 +1,4 @@
-"""What people have said about a picture, pixel by pixel."""
+"""The labels of an image, pixel by pixel."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -40,7 +40,7 @@ def among(marks: NDArray[np.uint8], kinds: tuple[Mark, ...]) -> NDArray[np.bool_
 
 
 def unmarked(kinds: Collection[Mark]) -> Mark:
-    """What the rest of a frame is, if all of these kinds are marked. AVAs deny no vessel."""
+    """Return the label of unmarked pixels, if everything of these kinds is marked."""
     if any(kind in VESSELS for kind in kinds):
         return Mark.MUCOSA if Mark.AVA in kinds else Mark.BACKGROUND
     return Mark.NO_AVA if Mark.AVA in kinds else Mark.UNLABELLED
@@ -48,13 +48,13 @@ def unmarked(kinds: Collection[Mark]) -> Mark:
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """The labels of one upright picture.
+    """The labels of one upright image.
 
     Attributes:
         marks: A `Mark` for each pixel.
         boxes: Vessels that were only boxed: rows of `Mark`, left, top, right, bottom.
         flatness: From 0 to 1, if it was given.
-        taken_in: A person said that the picture shows IPCLs, although a model turned it away.
+        taken_in: A person said that the image shows IPCLs, although a model rejected it.
     """
 
     marks: NDArray[np.uint8]
@@ -67,8 +67,8 @@ class Truth:
         return cls(np.full(shape[:2], Mark.UNLABELLED, np.uint8))
 
     def __bool__(self) -> bool:
-        said = len(self.boxes) or self.flatness is not None or self.taken_in
-        return bool(said or (self.marks != Mark.UNLABELLED).any())
+        labelled = len(self.boxes) or self.flatness is not None or self.taken_in
+        return bool(labelled or (self.marks != Mark.UNLABELLED).any())
 
     @property
     def digest(self) -> str:
@@ -82,8 +82,8 @@ class Labelled:
 
     Attributes:
         origin: Where it came from.
-        picture: Gives the upright picture and its `FrameResult.key`.
-        truth: Gives its labels, from the picture.
+        picture: Gives the upright image and its `FrameResult.key`.
+        truth: Gives its labels, from the image.
     """
 
     origin: Origin

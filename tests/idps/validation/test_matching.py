@@ -1,7 +1,6 @@
 import pytest
 
-from idps.validation.matching import LOST_ZEROS, NO_LESION, SEVERAL, Lesion, match
-from idps.validation.pathology import RowIdentifiers
+from idps.validation.matching import LOST_ZEROS, NO_LESION, SEVERAL, Lesion, RowIdentifiers, match
 
 
 def matched(rows, lesions):

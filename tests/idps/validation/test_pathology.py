@@ -83,7 +83,10 @@ def test_no_column_overrules_another(sheet):
         "SM2-3",
         "MM-SM1",
     ]
-    with pytest.raises(InputError, match=r"(?s)row 2: 'MM' disagrees.*row 3: 'T1b' does not say"):
+    with pytest.raises(
+        InputError,
+        match=r"(?s)row 2: 'MM' under 'depth' contradicts.*row 3: 'T1b' under 'pT' does not say",
+    ):
         findings(sheet(header, [("a", "MM", "", "SM2"), ("b", "", "T1b", "SCC")]))
 
 
@@ -100,3 +103,60 @@ def test_whole_numbers_may_have_a_point(sheet):
     path = sheet("lesion,recurred", enumerate(["1.0", "0.0", "", "0"]))
     found = findings(path, OutcomeColumn.of("recurred", "1", ()))
     assert [positive for _, positive, _ in found] == [True, False, None, False]
+
+
+@pytest.mark.parametrize(
+    ("header", "deep", "shallow"),
+    [
+        ("SM depth (mm)", "0.45", "0.15"),
+        ("SM depth", "450", "0,15"),
+        ("Submucosal invasion distance [microns]", ">200", "200"),
+        ("invasion_depth_um", "1,200", "150"),
+        ("SM depth (µm)", "0.45 mm", "150um"),
+        ("SM浸潤距離（ｍｍ）", "０．４５", "0.2"),
+        ("黏膜下层浸润深度/微米", "约450", "100"),
+        ("距黏膜肌层距离(cm)", "0.045", "0.01"),
+        ("术后浸润深度", "SM2", "pT1b-SM1"),
+        ("Final histology", "SCC, pT1b-SM2, ly0", "SCC, SM 150um"),
+    ],
+)
+def test_any_column_that_states_a_depth_is_checked_and_settles_t1b(sheet, header, deep, shallow):
+    header = f"lesion,depth,{header}"
+    rows = [("a", "T1b", deep), ("b", "SM", shallow), ("c", "", deep), ("d", "MM", "-")]
+    assert [found[1] for found in findings(sheet(header, rows))] == [True, False, True, False]
+    rows = [("a", "SM1", deep), ("b", "SM2", shallow), ("c", "MM", deep)]
+    with pytest.raises(InputError, match=r"(?s)row 2.*contradicts.*row 3.*row 4"):
+        findings(sheet(header, rows))
+
+
+@pytest.mark.parametrize(
+    ("header", "text"),
+    [
+        ("病理诊断", "（距门齿28cm）鳞状细胞癌，侵及黏膜下层（SM2），周围黏膜糜烂"),
+        ("病理診断", "SM1 (450µm)"),
+        ("备注", "复核：黏膜下浸润450μm"),
+    ],
+)
+def test_a_depth_within_free_text_may_contradict(sheet, header, text):
+    with pytest.raises(InputError, match="contradicts"):
+        findings(sheet(f"lesion,depth,{header}", [("a", "SM1", text)]))
+
+
+def test_estimates_and_other_findings_are_not_the_depth(sheet):
+    others = "术前浸润深度,EUS depth,lymphovascular invasion,size (mm),深部断端(µm),SM invasion"
+    row = ("a", "SM1", "鳞癌伴高级别上皮内瘤变，固有肌层未见癌", "SM2", "MP", 1, 4, 900, "1")
+    pathology = read_pathology(sheet(f"lesion,深達度,病理,{others}", [row]), OutcomeColumn())
+    assert pathology.rows[0][1].name == "MM-SM1"
+    assert pathology.columns == {"lesion": "lesion", "深達度": "depth", "病理": "depth"}
+    assert set(pathology.passed_over) == set(others.split(","))
+
+
+@pytest.mark.parametrize("header", ["浸润深度(1=EP 2=MM)", "depth (ep/mm/sm2)", "MM invasion"])
+def test_codes_are_never_read_as_millimetres(sheet, header):
+    with pytest.raises(InputError, match="row 2"):
+        findings(sheet(f"lesion,{header}", [("a", 1)]))
+
+
+def test_the_main_column_is_the_one_that_holds_depths(sheet):
+    path = sheet("lesion,Stage,病理类型,术后病理", [("a", "IA", "鳞癌", "SM2")])
+    assert findings(path) == [("SM2-3", True, True)]

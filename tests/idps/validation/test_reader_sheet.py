@@ -5,7 +5,7 @@ from idps.core.provenance import Provenance
 from idps.validation.inclusion import assemble
 from idps.validation.matching import Lesion
 from idps.validation.pathology import OutcomeColumn, read_pathology
-from idps.validation.reader_sheet import read_readers
+from idps.validation.reader_sheet import read_reader_sheet, readings_of
 
 EXPECTED = {
     (0, "Li", False, True),
@@ -24,7 +24,9 @@ def read(sheet):
     cohort = assemble(lesions, pathology, code=str, seen=Provenance(), roles=())
 
     def calls(header, rows):
-        found, notes = read_readers(sheet(header, rows, "readers.csv"), cohort, str, None)
+        found, notes = readings_of(
+            read_reader_sheet(sheet(header, rows, "readers.csv"), cohort.outcome), cohort, str
+        )
         return set(
             zip(found.lesion, found.reader, found.assisted, found.called, strict=True)
         ), notes
@@ -43,8 +45,14 @@ def test_the_long_form(read):
     ]
     assert read("lesion,reader,assisted,call", rows) == (
         EXPECTED,
-        ["1 row of the readers' sheet met no lesion: row 7."],
+        ["1 row of the readers' sheet matched no lesion: row 7."],
     )
+
+
+@pytest.mark.parametrize("header", ["検査番号,読影医,AI併用,判定", "文件夹,医生,AI辅助,诊断"])
+def test_chinese_and_japanese_headers(read, header):
+    rows = [("a", "Li", "無", "SM2"), ("〃", "〃", "併用", "浅い"), ("b", "〃", "非併用", "EP")]
+    assert read(header, [*rows, ("b", "Mai", "×", "深")]) == (EXPECTED, [])
 
 
 def test_the_wide_form_takes_neither_notes_nor_the_truth_for_a_reader(read):
@@ -52,7 +60,7 @@ def test_the_wide_form_takes_neither_notes_nor_the_truth_for_a_reader(read):
         ("a", "M", "1", "SM2", "SM2-3", "EP-SM1", "", "bled"),
         ("b", "M", "0", "EP", "MM", "", "deep", ""),
     ]
-    calls, notes = read("lesion,sex,truth,pathology,Li (unassisted),Li + AI,Mai,note", rows)
+    calls, notes = read("lesion,sex,truth,术后浸润深度,Li（AIなし）,Li + AI,Mai,note", rows)
     assert calls == EXPECTED
     assert notes == ["These columns of the readers' sheet hold no calls: note."]
 

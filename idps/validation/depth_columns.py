@@ -1,0 +1,195 @@
+"""Find the columns of a pathology sheet that state a depth, and check them against each other."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from idps.sheets import Row, Sheet, folded, is_unknown
+from idps.validation import depths
+from idps.validation.depths import Level, Levels, Unclear
+
+# Estimates made before resection, other kinds of invasion, and other lengths.
+_NOT_THE_DEPTH = re.compile(
+    r"[术術]前|内[镜鏡]|内視鏡|臨床|临床|[预予][测測想]|推定|活检|生検|超[声音]"
+    r"|\b(?:eus|ai|idps|ct|jes type|uncorrected)\b|\b[pc]?[nm] (?:stag|categ|分期|因子)"
+    r"|pre ?(?:op|treat|dict)|endoscop|clinical|biops|estimat|reader|\bcall\b"
+    r"|[脉脈血]管|淋巴|リンパ|静脈|神[经経]|lymph|vascular|venous|neural|\binf\b|pattern|方式|様式"
+    r"|切缘|断端|margin|门齿|切歯|incisor|size|diameter|width|thick|大小|[径幅宽厚]|注射|局注|inject"
+    r"|[号號]|日期|[日医]$|医[生师師]|\b(?:no|id|number|date)\b|pathologist"
+)
+_DEPTH = re.compile(r"depth|深度|深[達达]")
+_INVASION = re.compile(r"inva[sd]|infiltrat|浸[润潤]|侵[犯及]")
+_SUBMUCOSA = re.compile(r"\bp?sm\b|submucos|[黏粘]膜下|[黏粘]膜[肌筋]|muscularis")
+_STAGE = re.compile(r"\bp ?t\b|\bp?tnm\b|\bt (?:category|因子)|stag(?:e|ing)\b|分期|病期")
+_DIAGNOSIS = re.compile(r"patholog|histolog|病理|組織|组织学|(?:[术術][后後]|最[终終])[诊診]断")
+_PATHOLOGICAL = re.compile(_DIAGNOSIS.pattern + r"|[术術][后後]|切除")
+_UNIT = re.compile(r"\b(?:[uμ]m|μ|microns?|micromet(?:re|er)s?|mm|cm)\b|[微毫厘]米")
+_NUMBER = re.compile(r"(?:约|約|ca\.?|~|[<>≤≥≦≧]=?)? ?(\d[\d.,]*) ?(\D*)")
+_NO_DEPTH = {"-", "–", "—", "/", "tx", "ptx", "无", "無", "なし"}
+_NO_DISTANCE = re.compile(r"0+(?:[.,]0*)? ?\D*|no|none|[否无無]|なし")
+_CODE = re.compile(r"1?\d|[有是否]|あり|yes|no|[yn+]", re.IGNORECASE)
+_LEAST_UM = 20  # No invasion is as many millimetres deep.
+
+
+def _words(header: str) -> str:
+    return " ".join(re.findall(r"[a-zμ\d]+|[^\W_a-zμ\d]+", folded(header)))
+
+
+def states_depth(header: str) -> bool:
+    """Whether a column with this header holds the pathological depth, stage or diagnosis."""
+    words = re.sub(r"内視?[镜鏡][下的]?切除|endoscopic resection", "", _words(header))
+    tests = (_DEPTH, _INVASION, _SUBMUCOSA, _STAGE, _DIAGNOSIS)
+    return any(test.search(words) for test in tests) and not _NOT_THE_DEPTH.search(words)
+
+
+def is_pathological(header: str) -> bool:
+    """Whether the header says that its column is from pathology."""
+    return states_depth(header) and bool(_PATHOLOGICAL.search(_words(header)))
+
+
+@dataclass(frozen=True)
+class _Column:
+    """A column of the group.
+
+    Attributes:
+        unit: Of its numbers, if the header gives one.
+        of_distances: Whether its header announces a distance into the submucosa.
+        coded: Whether it holds only small codes, or yes and no.
+        rank: The highest is the main column.
+    """
+
+    key: str
+    header: str
+    unit: str
+    of_distances: bool
+    coded: bool
+    rank: tuple[bool, int]
+
+    @classmethod
+    def of(cls, sheet: Sheet, key: str) -> "_Column":
+        header = sheet.columns[key]
+        # MM is also a layer, as in "MM invasion" and "depth (1 = EP, 2 = MM)".
+        words = _words(re.sub(r"(?<![(（\[])MM|MM(?![)）\]])", "", header))
+        unit = None if re.search(r"\b(?:ep|lpm|sm\d)\b", words) else _UNIT.search(words)
+        cells = {row[key] for row in sheet.rows if _is_filled(row[key])}
+        coded = bool(cells) and not unit and all(map(_CODE.fullmatch, cells))
+        of_distances = bool(unit or _SUBMUCOSA.search(words))
+        is_depth = bool(_DEPTH.search(words)) and not (of_distances or coded)
+        rank = is_depth, sum(map(_is_understood, cells)) if not coded else -1
+        return cls(key, header, unit[0] if unit else "", of_distances, coded, rank)
+
+
+class DepthColumns:
+    """The columns in a sheet's group "depth".
+
+    The main one must be understood in full. The others may hold any text, such as "SCC", but no
+    depth that disagrees.
+
+    Args:
+        sheet: The pathology sheet.
+        assigned: Whether the user named the first column of the group with --column.
+    """
+
+    def __init__(self, sheet: Sheet, *, assigned: bool = False) -> None:
+        columns = [_Column.of(sheet, key) for key in sheet.group("depth")]
+        main = columns[0] if assigned else max(columns, key=lambda column: column.rank)
+        self._columns = [main, *(c for c in columns if c is not main and not c.coded)]
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that are read. Those that hold only codes, or yes and no, are not."""
+        return [column.key for column in self._columns]
+
+    def levels(self, row: Row) -> Levels | None:
+        """Return the levels that all the columns allow, or None if the row gives no depth.
+
+        Raises:
+            Unclear: With a whole sentence on what is unknown or contradictory.
+        """
+        stated: list[tuple[str, Levels]] = []
+        mentioned = [(repr(text), _distance_in_remark(text)) for text in row.others]
+        distances = []
+        for column in self._columns:
+            if not _is_filled(text := row[column.key]):
+                continue
+            where = f"{text!r} under {column.header!r}" if self._columns[1:] else repr(text)
+            try:
+                if (distance := _distance(text, column)) is not None:
+                    distances += [(where, distance)] if distance else []
+                else:
+                    stated.append((where, depths.possible_levels(text)))
+            except Unclear as error:
+                has_number = re.search(r"\d", text)
+                is_strict = has_number and (column.of_distances or column.rank[0])
+                if column is self._columns[0] or is_strict:
+                    raise Unclear(f"{where} {error}") from None
+                mentioned.append((where, depths.mentioned_levels(text)))
+        if not any(levels == depths.ADVANCED for _, levels in stated):
+            stated += distances
+        return _combined(stated, mentioned) if stated else None
+
+
+def _is_filled(text: str) -> bool:
+    return not is_unknown(text) and text.casefold() not in _NO_DEPTH
+
+
+def _is_understood(text: str) -> bool:
+    with suppress(Unclear):
+        return bool(depths.possible_levels(text))
+    return False
+
+
+def _distance(text: str, column: _Column) -> Levels | None:
+    """Return the levels of a cell that is only a distance; no levels for 0; None for words."""
+    plain = folded(text)
+    if column.of_distances and _NO_DISTANCE.fullmatch(plain):
+        return frozenset()
+    number = _NUMBER.fullmatch(plain)
+    if not number:
+        return None
+    if not column.of_distances:
+        # Under "invasion depth", a bare 450 or 0.45 is still a distance, but 4 mm may be a size.
+        is_plain = re.fullmatch(r"0[.,]\d+|\d{3,4}", number[1])
+        if not (is_plain and _DEPTH.search(_words(column.header))):
+            return None
+    if number[2]:
+        return depths.distance_levels(plain) if _UNIT.fullmatch(number[2]) else None
+    unit = column.unit
+    if not unit and re.fullmatch(r"\d[.,]\d\d?|0[.,]\d+", number[1]):
+        unit = "mm"
+    elif not unit and number[1].isdecimal() and int(number[1]) >= _LEAST_UM:
+        unit = "um"
+    if not unit:
+        raise Unclear("has no unit; add (µm) or (mm) to the header")
+    return depths.distance_levels(plain + unit)
+
+
+def _distance_in_remark(text: str) -> Levels:
+    """In any column, a submucosal distance is from pathology, while "SM2" may be an estimate."""
+    words = _words(text)
+    is_distance = _SUBMUCOSA.search(words) and re.search(r"\d ?(?:[uμm]m|[微毫]米)", words)
+    return depths.mentioned_levels(text) if is_distance else frozenset()
+
+
+def _combined(
+    stated: Sequence[tuple[str, Levels]], mentioned: Sequence[tuple[str, Levels]]
+) -> Levels:
+    """Intersect what the columns state. What free text mentions can only contradict it."""
+    (where, levels), *others = stated
+    for other, theirs in others:
+        if not (levels and theirs):
+            where, levels = (other, theirs) if levels else (where, levels)
+        elif {levels, theirs} == {depths.NO_CANCER, frozenset({Level.EP_LPM})}:
+            levels = depths.NO_CANCER  # Low-grade neoplasia lies in the epithelium too.
+        elif levels.isdisjoint(theirs):
+            raise Unclear(f"{where} contradicts {other}")
+        elif not levels <= theirs:
+            where, levels = other, levels & theirs
+    for other, theirs in mentioned:
+        if levels and theirs and levels.isdisjoint(theirs):
+            raise Unclear(f"{where} contradicts {other}")
+    try:
+        return depths.check_one_outcome(levels)
+    except Unclear as error:
+        raise Unclear(f"{where} {error}") from None

@@ -1,0 +1,115 @@
+"""What the names of a site's folders hold, as in "{name}_{patient}_{date}"."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+from idps.errors import UsageError
+from idps.sheets import folded
+
+_DATE = r"(?:19|20)\d\d(?:[01]\d[0-3]\d|[-_./年][01]?\d[-_./月][0-3]?\d日?)"
+_FIELDS = {
+    "patient": r"[^/]+?",
+    "exam": r"[^/]+?",
+    "lesion": r"[^/]+?",
+    "name": r"[^/]+",
+    "date": rf"{_DATE}(?:\d{{4}}|\d{{6}})?|\d{{6}}|\d{{8}}",
+    "centre": r"[^/]+?",
+    "other": r"[^/]+?",
+}
+_IDS = {"patient", "exam", "lesion", "name"}
+_TOKEN = re.compile(rf"(?<!\d){_DATE}(?!\d)|[a-z]+|\d+|[^\W_a-z\d]+")
+_CANDIDATES = 5
+
+
+class FolderPattern:
+    """A pattern for one folder's name, or for several with "/" between them.
+
+    Example:
+        >>> FolderPattern("{name}_{patient}_{date}").parse("2024/Li_Wei_0071_2024-03-01/DCIM")
+        {'name': 'Li_Wei', 'patient': '0071', 'date': '2024-03-01'}
+
+    Raises:
+        UsageError: It has an unknown or repeated field, or none that identifies a lesion.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        plain = (
+            unicodedata.normalize("NFKC", text).replace("\\", "/").replace("{center}", "{centre}")
+        )
+        parts = re.split(r"\{([^{}]*)\}", plain.strip("/"))
+        literals, names = parts[::2], parts[1::2]
+        named = [name for name in names if name != "other"]
+        if set(names) - _FIELDS.keys() or len(set(named)) < len(named) or _IDS.isdisjoint(names):
+            raise UsageError(
+                f"The folder pattern {text!r} cannot be used. Its fields are {{patient}}, "
+                "{name}, {exam} and {lesion}, of which it needs one; {date} and {centre}; and "
+                '{other} for any further part. Put it in quotes, as in "{name}_{patient}_{date}".'
+            )
+        expression = re.escape(literals[0])
+        for name, after, following in zip(names, literals[1:], [*names[1:], ""], strict=False):
+            # With no separator after it, a word ends where the digits or the other script begin.
+            joined = following and not after and name in ("name", "centre", "other")
+            form = r"[^\x00-\x7f]+|[^/\d]+" if joined else _FIELDS[name]
+            expression += f"(?:{form})" if name == "other" else f"(?P<{name}>{form})"
+            expression += re.escape(after)
+        self._expression = re.compile(rf"(?:^|/){expression}(?:/|$)", re.IGNORECASE)
+
+    def parse(self, lesion: str) -> dict[str, str]:
+        """Return the fields in a lesion's id, or none if no part of its path fits."""
+        found = self._expression.search(unicodedata.normalize("NFKC", lesion))
+        return found.groupdict() if found else {}
+
+
+def as_date(text: str) -> str:
+    """Return a date that begins with its year as YYMMDD, and other text as its digits."""
+    if found := re.match(r"\d\d(\d\d)\D(\d\d?)\D(\d\d?)|(?:19|20)(\d\d)(\d\d)(\d\d)", folded(text)):
+        return "".join(part.zfill(2) for part in found.groups() if part)
+    return re.sub(r"\D", "", folded(text))
+
+
+def candidate_patterns(
+    ids: Sequence[str], rows: Sequence[Mapping[str, str]]
+) -> list[FolderPattern]:
+    """Guess patterns from where the values of a sheet's rows occur in the lesions' ids."""
+    keys = ("centre", "name", "lesion", "exam", "patient")  # A later one takes precedence.
+    known = {folded(row[key]): key for key in keys for row in rows if len(row.get(key, "")) > 1}
+    names = (folded(name) for id_ in ids for name in id_.split("/"))
+    patterns = []
+    for text, _ in Counter(_as_pattern(name, known) for name in names).most_common():
+        with suppress(UsageError):
+            patterns.append(FolderPattern(text))
+    return patterns[:_CANDIDATES]
+
+
+def _as_pattern(name: str, known: Mapping[str, str]) -> str:
+    """Replace the longest known values in a folder's name by their fields."""
+    tokens = list(_TOKEN.finditer(name))
+    fields: list[tuple[str, int, int]] = []
+    for token in tokens:
+        start = token.start()
+        if fields and start < fields[-1][2]:
+            continue
+        ends = [last.end() for last in tokens if name[start : last.end()] in known]
+        if ends:
+            fields.append((known[name[start : ends[-1]]], start, ends[-1]))
+        elif re.fullmatch(_DATE, token[0]):
+            fields.append(("date", *token.span()))
+        elif fields and fields[-1][0] == "other":
+            fields[-1] = ("other", fields[-1][1], token.end())
+        else:
+            fields.append(("other", *token.span()))
+    if not fields:
+        return ""
+    # Leading letters that the sheet does not hold are usually the patient's name.
+    kind, start, end = fields[0]
+    is_name = kind == "other" and not re.search(r"\d", name[start:end])
+    if is_name and "name" not in known.values():
+        fields[0] = ("name", start, end)
+    between = [name[one[2] : other[1]] for one, other in pairwise(fields)] + [name[fields[-1][2] :]]
+    parts = (f"{{{kind}}}{gap}" for (kind, *_), gap in zip(fields, between, strict=True))
+    return name[:start] + "".join(parts)
