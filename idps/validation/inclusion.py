@@ -255,7 +255,7 @@ def _conflict(rows: Sequence[tuple[RowIdentifiers, Diagnosis]]) -> str | None:
 
 
 def _patients(ids: dict[Lesion, list[str]], code: Callable[[str], str]) -> dict[Lesion, int]:
-    """Lesions are one patient's if the sheet or the run says so, since splitting a patient leaks."""
+    """Group lesions that the sheet or the run gives to one patient, since a split would leak."""
     groups = DisjointSet(ids)
     first: dict[str, Lesion] = {}
     for lesion, own in ids.items():

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import partial as bind
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from idps.base import STORE, is_output
 from idps.core import WEIGHTS
 from idps.errors import InputError, UsageError
-from idps.inputs import absolute_path, read_original
+from idps.inputs import absolute_path, probe, read_original
 from idps.sheets import simplified
 from idps.training.data_sheets import BOXES, read_boxes
 from idps.training.labels.annotations import embedded_picture, read_annotations
@@ -161,7 +162,23 @@ def _labelled(
         if path.suffix.lower() == ".json"
         else read_original
     )
-    return Labelled(origin, bind(read_keyed, path, read), truth)
+    return Labelled(origin, bind(read_keyed, path, read), bind(_on_square_pixels, path, truth))
+
+
+def _on_square_pixels(
+    path: Path, truth: Callable[[NDArray[np.uint8]], Truth], rgb: NDArray[np.uint8]
+) -> Truth:
+    """Labels are drawn on the stored pixels, so stretch them as the image was stretched."""
+    if (aspect := probe(path).pixel_aspect) == 1:
+        return truth(rgb)
+    height, width = rgb.shape[:2]
+    stored = round(height * min(aspect, 1)), round(width / max(aspect, 1))
+    try:
+        drawn = truth(np.zeros((*stored, 3), np.uint8))
+    except InputError:  # A mask that idps wrote is stretched already.
+        return truth(rgb)
+    marks = cv2.resize(drawn.marks, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    return Truth(marks, drawn.boxes * (1, *(width / stored[1], height / stored[0]) * 2))
 
 
 def _is_users(path: Path, top: Path) -> bool:

@@ -1,6 +1,5 @@
 """Find the image that a file of labels refers to."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection
@@ -28,11 +27,10 @@ _SPLIT = re.compile(rf"^{SPLITS}[ _-]", re.IGNORECASE)
 
 def pictures_in(folder: Path) -> list[Path]:
     """List the images, except those in a run's output, whose masks a model drew."""
-    sources = find_sources([folder], skip=is_output)
-    for source in sources:
-        if source.error and os.path.isdir(source.path):  # noqa: PTH112 (Path.is_dir may raise)
-            raise InputError(f"{source.path}: {source.error}")
-    return [source.path for source in sources if not source.error]
+    sources = find_sources([folder], skip=is_output, other_files=False)
+    if broken := next((source for source in sources if source.error), None):
+        raise InputError(f"{broken.path}: {broken.error}")
+    return [source.path for source in sources]
 
 
 def is_in(path: Path, top: Path, names: Collection[str]) -> bool:

@@ -67,7 +67,7 @@ def pair_masks(data: Path, masks: Path | None) -> tuple[dict[Path, Path], int]:
         picture = index.picture_of(place(mask, root), mask)
         if pairs.setdefault(picture, mask) != mask:
             raise InputError(
-                f"{picture} has two masks, {pairs[image]} and {mask}. "
+                f"{picture} has two masks, {pairs[picture]} and {mask}. "
                 "Put one set in a folder of its own, and name it with --masks."
             )
     return pairs, len(pictures) - len(pairs)

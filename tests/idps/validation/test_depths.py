@@ -41,7 +41,8 @@ def test_spellings(side):
     [
         (
             "T1b|SM|pT1b-SM|T1|SM1/SM2|SM1-2|SM ≥200um|SM <500um|SM >100um|黏膜下层|SM 1.200 um"
-            "|SM1,150um|SM 1 150 um|T1b 12mm|SM, 15 mm|SM 0.35um|pT1b, 4 mm|pT1b 2mm|SM 4 mm|SM 1，200μm"
+            "|SM1,150um|SM 1 150 um|T1b 12mm|SM, 15 mm|SM 0.35um|pT1b, 4 mm|pT1b 2mm"
+            "|SM 4 mm|SM 1，200μm"
             "|SM1, 1.2 mm|黏膜下层，3毫米|pT1b, 0.4cm"
             "|pT1b, 直径0.8mm|pT1b, VM0 500um|pT1b，距切缘0.1mm",
             "which side",

@@ -35,7 +35,7 @@ def test_a_depth_model_beside_the_seven_fitters(made_up, labels, tmp_path):
     for key in ("auc", "accuracy", "sensitivity", "specificity", "ppv", "npv"):
         assert 0 <= metrics[key]["low"] <= metrics[key]["value"] <= metrics[key]["high"] <= 1
     assert metrics["auc"]["value"] == metrics["auc_by_deal"][0] > 0.9
-    assert "Over 5 random deals" in study.report.read_text("utf-8")
+    assert "Over 5 random assignments" in study.report.read_text("utf-8")
     assert len(metrics["comparisons"].keys() - {"Prior", "JES rule"}) == 7
     assert len(metrics["comparisons"]) == 9
     assert metrics["features"][0]["name"] == metrics["shap"][0]["name"] == "tortuosity"
@@ -151,7 +151,7 @@ def test_patients_that_taught_the_network_stay_out(made_up, labels, tmp_path):
 
 
 def test_too_few_events_is_a_refusal_that_writes_nothing(made_up, labels, tmp_path):
-    with pytest.raises(InputError, match=r"(?s)Too few events.*28 rows met no lesion"):
+    with pytest.raises(InputError, match=r"(?s)Too few events.*28 rows matched no lesion"):
         idps.fit(made_up(12), labels, tmp_path / "model")
     assert not (tmp_path / "model").exists()
 

@@ -168,3 +168,11 @@ def test_masks_in_another_format_are_named(put, tmp_path, others):
     (tmp_path / "masks/a.seg.nrrd").write_bytes(b"NRRD0004\n")
     with pytest.raises(InputError, match="does not read NRRD"):
         read_labels(tmp_path)
+
+
+@pytest.mark.parametrize("stretch", [1, 2])
+def test_a_mask_is_stretched_with_an_image_of_wide_pixels(put, truth_of, tmp_path, stretch):
+    image = put("images/a.png")
+    Image.open(image).save(image, dpi=(150, 300))
+    put("masks/a.png", BAR.repeat(stretch, axis=1))
+    assert np.array_equal(truth_of().marks == Mark.VESSEL, BAR.repeat(2, axis=1))

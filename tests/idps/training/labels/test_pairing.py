@@ -57,11 +57,11 @@ def test_the_folder_of_masks_is_asked_for_and_can_be_named(pair, tmp_path):
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (["images/1.jpg", "masks/1_2.png"], "has no picture"),
-        (["images/1.jpg", "masks/10.png"], "has no picture"),
-        (["images/1_left.jpg", "masks/1_right.png"], "has no picture"),
+        (["images/1.jpg", "masks/1_2.png"], "has no image"),
+        (["images/1.jpg", "masks/10.png"], "has no image"),
+        (["images/1_left.jpg", "masks/1_right.png"], "has no image"),
         (["1.jpg", "out/masks/1.png", "out/idps-store/frames/x"], "no labels"),
-        (["images/p1/1.jpg", "masks/p2/1.png"], "has no picture"),
+        (["images/p1/1.jpg", "masks/p2/1.png"], "has no image"),
         (["images/1.jpg", "masks/1_a.png", "masks/1_b.png"], "two masks"),
         (["images/p1/1.jpg", "images/p2/1.jpg", "masks/1.png"], "may be the mask of"),
         (["1.jpg", "2.jpg"], "no labels"),
