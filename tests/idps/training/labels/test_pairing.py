@@ -60,7 +60,6 @@ def test_the_folder_of_masks_is_asked_for_and_can_be_named(pair, tmp_path):
         (["images/1.jpg", "masks/1_2.png"], "has no image"),
         (["images/1.jpg", "masks/10.png"], "has no image"),
         (["images/1_left.jpg", "masks/1_right.png"], "has no image"),
-        (["1.jpg", "out/masks/1.png", "out/idps-store/frames/x"], "no labels"),
         (["images/p1/1.jpg", "masks/p2/1.png"], "has no image"),
         (["images/1.jpg", "masks/1_a.png", "masks/1_b.png"], "two masks"),
         (["images/p1/1.jpg", "images/p2/1.jpg", "masks/1.png"], "may be the mask of"),
@@ -70,3 +69,10 @@ def test_the_folder_of_masks_is_asked_for_and_can_be_named(pair, tmp_path):
 def test_a_doubtful_pair_is_refused(pair, names, message):
     with pytest.raises(InputError, match=message):
         pair(names)
+
+
+def test_the_masks_that_a_run_wrote_are_not_labels(put_frame, score, tmp_path):
+    put_frame("in/1.jpg")
+    score("in", save_masks=True)
+    with pytest.raises(InputError, match="no labels"):
+        pair_masks(tmp_path, None)
