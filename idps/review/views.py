@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +79,9 @@ def lesion_view(session: ReviewSession, group: Group) -> dict[str, Any]:
     deciding = session.deciding(group)
     old, model = lesion.uncorrected, lesion.model
     words = OutcomeWording.of(model)
-    return _with_frames(session, group) | {
+    summary = _with_frames(session, group)
+    earlier = session.before_regrouping(group) if summary["regrouped"] else old
+    return summary | {
         "probability": lesion.probability,
         "scale": f"Probability of {words.positive}; the threshold is {words.threshold}.",
         "reason": lesion.reason and sentence(lesion.reason),
@@ -86,7 +89,11 @@ def lesion_view(session: ReviewSession, group: Group) -> dict[str, Any]:
         "gloss": gloss(lesion),
         "deciding": deciding and deciding.warning,
         "caution": caution(lesion),
-        "before": old and {"text": before(lesion), "probability": old.probability},
+        "before": earlier
+        and {
+            "text": before(replace(lesion, uncorrected=earlier)),
+            "probability": earlier.probability,
+        },
         "reasons": [{"text": reason.text, "raises": reason.raises} for reason in reasons(lesion)],
         # In the model's order, so that rows stay where they are from one edit to the next.
         "features": [

@@ -11,7 +11,7 @@ const MOST_RUNS_LISTED = 6;
 
 const chosenFrames = () =>
   (state.groups ?? []).flatMap((group) => group.frames).filter((frame) => state.chosen.has(frame.id));
-const groupOf = (frame) => state.groups.find((group) => group.frames.includes(frame));
+const groupOf = (frame) => state.groups.find((group) => group.frames.some(({ id }) => id === frame.id));
 const idsOf = (frames) => frames.map((frame) => frame.id);
 export const allLeftOut = () => state.chosen.size > 0 && chosenFrames().every((frame) => frame.left_out);
 

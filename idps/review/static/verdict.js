@@ -25,10 +25,8 @@ function showVerdict() {
     lesion.too_many && element("button.primary", { "data-command": "sheet" }, "Split it in the contact sheet"),
     // This box is always there, so that the buttons below stay put when the first edit lands.
     element("p.before", {}, lesion.before
-      ? element("span", {}, element("b", {}, "The model said: "), lesion.before.text)
-      : element("span.note", {}, lesion.regrouped
-        ? "No frame is corrected, but which frames are in this lesion was changed."
-        : "No frame is corrected: this is the model’s own result.")));
+      ? element("span", {}, element("b", {}, lesion.regrouped ? "Before regrouping, the model said: " : "The model said: "), lesion.before.text)
+      : element("span.note", {}, "No frame is corrected: this is the model’s own result.")));
   $("#advice").hidden = !lesion.deciding && !lesion.proposed.length;
   fill($("#advice"), proposal(lesion, "P"), lesion.deciding && element("p.warning", {}, lesion.deciding));
   $("#reasons").hidden = !lesion.called;

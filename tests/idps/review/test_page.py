@@ -404,6 +404,20 @@ def test_the_contact_sheet_splits_drops_and_merges_and_ids_stay_text(user, page)
     expect(page.locator("#banner")).to_contain_text("You left this frame out")
 
 
+def test_a_split_keeps_the_earlier_result_and_merging_back_takes_it_back(page, tmp_path):
+    with at_the_page(page, score_folders(tmp_path, exam="ssDD").out) as user:
+        user.press("g")
+        page.locator("#groups .tile").nth(2).click()
+        user.press("s", "Enter")
+        page.locator("#groups section.shallow .tile").first.click()
+        expect(page.locator("#verdict h2")).to_have_text("Shallow invasion likely")
+        expect(page.locator(".before")).to_contain_text("regrouping, the model said: Deep")
+        page.get_by_role("button", name="Merge into…").last.click()
+        user.press("Enter")
+        expect(page.locator(".before")).to_contain_text("the model’s own result")
+        expect(page.locator("#worklist")).not_to_contain_text("corrected")
+
+
 def test_a_lesion_that_one_frame_decides_comes_first_and_opens_at_that_frame(page, tmp_path):
     out = score_folders(tmp_path, agreed="DDD", none="ww", single="wssDsb").out
     with at_the_page(page, out) as user:
