@@ -1,5 +1,3 @@
-from .export_dir import copy_exports as copy_exports
-from .export_dir import withdraw_stale as withdraw_stale
 from .exporting import Exported as Exported
 from .exporting import Refusal as Refusal
 from .exporting import export as export

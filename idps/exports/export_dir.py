@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from idps.base import EARLIER, EXPORTS, FILE_INDEX, STORE
+from idps.base import EARLIER, EXPORTS, FILE_INDEX
 from idps.core import LesionResult
 from idps.errors import OutputError
-from idps.exports.versions import ReportVersions, open_history
+from idps.exports.versions import ReportVersions
 from idps.runs import Folder, Run, fingerprint, load_run, open_folder
 from idps.version import __version__
 
@@ -129,25 +129,11 @@ def sweep(folder: Folder, lesions: list[ExportedLesion], history: ReportVersions
     return [path for path in before if not os.path.lexists(path)]
 
 
-def copy_exports(run: Run, part: Run) -> None:
-    """Give `part`, a copy of some of a run's lesions, their exports and the history of those."""
-    reports = {
-        ExportedLesion.of(part, lesion).report(kind) for lesion in part.lesions for kind in Format
-    }
-    if issued := {
-        key: held for key, held in ReportVersions(run.out).reports.items() if key in reports
-    }:
-        with open_history(part.out) as history:
-            history.reports, history.changed = issued, True
-    if (run.out / EXPORTS / STORE).is_dir():
-        with open_export_dir(run, run.out / EXPORTS) as folder:
-            _copy_current(folder, part)
-
-
 def keep_archived(folder: Folder, run: Run) -> None:
     """Before a sweep, copy the exports of lesions that were archived since the last one.
 
-    Their files may not have been sent yet, and cannot be made again.
+    They may not have been sent yet, and cannot be made again. Scoring copies only those in the
+    run's own folder of exports, since it knows no other.
     """
     for file_index in sorted((run.out / EARLIER).glob(f"[0-9]*/{FILE_INDEX}")):
         if file_index.stat().st_mtime >= folder.last_written():
@@ -174,19 +160,3 @@ def _current_files(
         for subject in (item.subject(kind, part) for part in item.parts(kind))
         if (name := folder.kept(subject, *stamps))
     }
-
-
-def withdraw_stale(run: Run) -> list[Path]:
-    """Delete from the run's own `exports` folder what its results have outdated, and say which.
-
-    Raises:
-        OutputError: The folder is in use, or a file cannot be deleted.
-    """
-    if not (run.out / EXPORTS / STORE).is_dir():
-        return []
-    with open_export_dir(run, run.out / EXPORTS) as folder:
-        return sweep(
-            folder,
-            [ExportedLesion.of(run, lesion) for lesion in run.lesions],
-            ReportVersions(run.out),
-        )

@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -164,12 +162,6 @@ def test_a_video_is_exported_under_a_code_with_its_times(hospital, pdf_text):
     assert len(done.files) == 6 and not done.refused
     assert all(path.name.startswith(run.shown_id(run.lesions[0])) for path in done.files)
     assert "Frame 1 at 0:00" in pdf_text(done.files[0]) and "Smith" not in pdf_text(done.files[0])
-
-
-def test_scoring_can_withdraw_exports_without_loading_their_libraries():
-    heavy = {"reportlab", "highdicom", "pydicom", "networkx"}
-    code = f"import sys, idps; idps.score; print(sorted({heavy} & set(sys.modules)))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
 def test_a_new_release_keeps_exports_that_it_cannot_make_again(hospital, monkeypatch):
