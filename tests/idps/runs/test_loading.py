@@ -55,3 +55,17 @@ def test_a_run_of_format_1_is_refused_with_advice(score, put_frame, out):
     for attempt in (lambda: idps.load_run(out), lambda: score("in")):
         with pytest.raises(idps.OutputError, match=r"format 1.*new folder"):
             attempt()
+
+
+def test_a_missing_index_is_made_again_or_refused(score, put_frame, out):
+    put_frame("a/1.jpg", 0)
+    put_frame("b/1.jpg", 1)
+    score("a")
+    (out / "idps-store/roster.json").unlink()
+    assert len(score("b").lesions) == 2
+    for name in ("index.sqlite", "roster.json"):
+        (out / "idps-store" / name).unlink()
+        before = {file: file.read_bytes() for file in out.rglob("*.*")}
+        with pytest.raises(idps.OutputError, match="missing or damaged"):
+            score("b")
+        assert before == {file: file.read_bytes() for file in out.rglob("*.*")}

@@ -63,7 +63,16 @@ def test_a_run_opens_whole_without_its_pictures(tmp_path, out, table):
     ]
     # Reports and exports are deleted when their stamp changes.
     assert {lesion.lesion: run.stamp(lesion) for lesion in run.lesions} == STAMPS
-    assert calls(idps.load_run(out)) == CALLS
+    assert (out / "idps-store/index.sqlite").exists() and calls(idps.load_run(out)) == CALLS
+
+
+def test_its_corrections_are_missed(out):
+    shutil.rmtree(out / "corrections")
+    assert calls(idps.load_run(out)) == CALLS | dict.fromkeys(("mixed", "painted", "taken"))
+
+
+def test_it_keeps_its_site_model(out):
+    assert idps.score(None, out, reports=False).model.name == Bundle.load(out.parent / "model").name
 
 
 def test_a_run_is_reviewed_and_exported_with_its_own_model(out):
