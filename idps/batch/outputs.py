@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from numpy.typing import NDArray
 
-from idps.base import EXPORTS, MASKS, REPORTS, WRITTEN, Ledger
+from idps.base import EARLIER, EXPORTS, MASKS, REPORTS, WRITTEN, Ledger, write_atomically
 from idps.core import FrameResult, LesionResult
 from idps.errors import InputError, OutputError
 from idps.runs import (
@@ -28,6 +28,7 @@ from idps.runs import (
 from idps.version import __version__
 
 _PROBLEMS_SHOWN = 5
+_IN_PART = " in part"
 
 
 @dataclass
@@ -139,7 +140,7 @@ def _write(
     """Write the outdated ones, if they are `wanted`. Return the names of all that are right."""
     if not wanted:
         return {name for file in files if (name := folder.kept(file.subject, file.result))}
-    shows = {lesion: run.shows(lesion) for lesion in {file.lesion for file in files}}
+    shows = cache(run.shows)
 
     def write(named: tuple[_File, str]) -> str | None:
         file, name = named
@@ -150,16 +151,26 @@ def _write(
                 content, whole = file.make()
             except Exception as error:  # One page must not cost the run its tables.
                 raise OutputError(f"Cannot make {folder.path / name}: {error!r}") from error
-            if whole or not folder.kept(file.subject, file.result):  # It may hold the only images.
-                stamp = file.stamp if whole else f"{file.stamp} in part"
-                folder.write(
-                    name, content, subject=file.subject, stamp=stamp, shows=shows[file.lesion]
-                )
+            if not whole:
+                if folder.kept(file.subject, file.result):  # It may hold the only images.
+                    return name
+                _keep_earlier_report(folder, name)
+            stamp = file.stamp if whole else file.stamp + _IN_PART
+            folder.write(name, content, subject=file.subject, stamp=stamp, shows=shows(file.lesion))
             return name
         return folder.kept(file.subject, file.result)
 
     named = [(file, folder.name_for(file.subject, below, file.title, suffix)) for file in files]
     return set(filter(None, run_stage(below.title(), write, named, workers, progress)))
+
+
+def _keep_earlier_report(folder: Folder, name: str) -> None:
+    """Copy a report that has its images, before one that lacks them replaces it."""
+    path = folder.path / name
+    for line in folder:
+        if line.name == name and not line.stamp.endswith(_IN_PART) and path.is_file():
+            copy = folder.path / EARLIER / REPORTS / f"{path.stem}-{line.sha256[:8]}{path.suffix}"
+            write_atomically(copy, path.read_bytes())
 
 
 def _withdraw_outdated(run: Run, path: Path, labels: tuple[str, ...]) -> None:

@@ -45,7 +45,7 @@ from idps.runs import (
 )
 
 _FRAMES_IN_A_LONG_FILE = 1000
-_DOCUMENTS = "Not scored, being DICOM reports or other documents with no picture"
+_DOCUMENTS = "Not scored, being DICOM reports or other documents with no image"
 
 
 def score(

@@ -22,7 +22,7 @@ _WARM_UP_PER_WORKER = 4
 _FRAMES_PER_WORKER = 100
 _STILLS_PER_LESION = 10
 _SINGLE_FRAMES = 200
-_SINGLE_PICTURES = 10
+_SINGLE_IMAGES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,8 +74,8 @@ def time_scoring(
             run = job(folder, scratch / "timed")
             seconds = time.perf_counter() - start
         readable = (f.load_picture() for f in run.frames if f.load_picture)
-        pictures = list(islice(readable, _SINGLE_PICTURES))
-    if not pictures:
+        images = list(islice(readable, _SINGLE_IMAGES))
+    if not images:
         raise InputError(f"None of the images in {folder} could be read.")
     return Timing(
         frames=run.fresh,
@@ -83,18 +83,18 @@ def time_scoring(
         workers=workers,
         processes=processes,
         runtime=analyzer.runtime.description,
-        latency=time_frames(analyzer, pictures, min(run.fresh, _SINGLE_FRAMES)),
+        latency=time_frames(analyzer, images, min(run.fresh, _SINGLE_FRAMES)),
     )
 
 
-def time_frames(analyzer: Analyzer, pictures: Sequence[NDArray[np.uint8]], calls: int) -> Latency:
+def time_frames(analyzer: Analyzer, images: Sequence[NDArray[np.uint8]], calls: int) -> Latency:
     """Time `calls` single frames, cycling through the images, after one round that is not timed."""
     milliseconds = []
-    for picture in islice(cycle(pictures), len(pictures) + calls):
+    for image in islice(cycle(images), len(images) + calls):
         start = time.perf_counter()
-        analyzer.analyze_frame(picture)
+        analyzer.analyze_frame(image)
         milliseconds.append(1000 * (time.perf_counter() - start))
-    median, p99 = np.percentile(milliseconds[len(pictures) :], [50, 99]).tolist()
+    median, p99 = np.percentile(milliseconds[len(images) :], [50, 99]).tolist()
     return Latency(median_ms=median, p99_ms=p99)
 
 

@@ -54,10 +54,10 @@ def open_executor(analyzer: Analyzer, workers: int, *, processes: bool) -> Itera
 
 def _set_up(copied: Analyzer, kept: list[str], ask: Ask) -> Analyzer:
     for name in kept:
-        setattr(copied, name, lambda picture, name=name: ask((name, picture)))
+        setattr(copied, name, lambda image, name=name: ask((name, image)))
     return copied
 
 
 def _answer(analyzer: Analyzer, question: tuple[str, Any]) -> Any:
-    name, picture = question
-    return getattr(analyzer, name)(picture)
+    name, image = question
+    return getattr(analyzer, name)(image)

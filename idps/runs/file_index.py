@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from idps.base import FILE_INDEX, SIMULATED, STORE, WRITTEN, Ledger, folded
+from idps.base import FILE_INDEX, HEADER, SIMULATED, STORE, WRITTEN, Ledger, folded
 from idps.corrections import home_of
 from idps.errors import OutputError
 from idps.runs import migration
@@ -33,7 +33,7 @@ _SCHEMA = (
     f"PRAGMA user_version = {FORMAT}",
 )
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_SPLIT = re.compile(r"(/[SP]-[A-Z2-7]{12}|/other| \(unlisted\))+\+*$")
+_SPLIT = re.compile(r"(/[SP]-[A-Z2-7]{12}| \(no study\)| \(unlisted\))+\+*$")
 _WAIT_S = 60
 
 
@@ -96,7 +96,7 @@ class FileIndex:
                 if stored["entries"] is not None:
                     return cls._of_json(out, stored)
             elif not _has_tables(out):
-                if any(not line.name.startswith(SIMULATED) for line in Ledger(out, WRITTEN)):
+                if _has_results(out):
                     raise damaged(out / FILE_INDEX)
                 return cls()
             return cls._of_database(out, part)
@@ -208,6 +208,11 @@ def with_plain_ids(entries: Collection[Entry], before: Iterable[Entry]) -> tuple
         for entry in entries
         for home in [home_of(entry)]
     )
+
+
+def _has_results(out: Path) -> bool:
+    written = any(not line.name.startswith(SIMULATED) for line in Ledger(out, WRITTEN))
+    return written and read_stored(out / HEADER, "job")["job"] == "score"
 
 
 def _has_tables(out: Path) -> bool:

@@ -109,7 +109,7 @@ def group_rows(
         (name, rows, sum(unplaced[other] for other in {home(e) for e, _ in rows} - {name}))
         for name, rows in wanted.items()
     ]
-    plain = {(home(entry), entry.study): entry.plain_id for entry, _ in rows if entry.study}
+    plain = {(home(entry), entry.study): entry.plain_id for entry, _ in rows}
     for whose in (lambda entry: entry.study, lambda entry: entry.patient):
         parts = [part for whole in parts for part in _split(*whole, whose, alias, plain)]
     # Review may have given some frames the very id that a split gives to the rest.
@@ -163,7 +163,7 @@ def _split(
     for code, part in parts.items():
         if not code:
             is_taken = any(plain.get((name, other)) for other in codes)
-            yield f"{name}/other" if is_taken else name, part, unread
+            yield f"{name} (no study)" if is_taken else name, part, unread
         elif plain.get((name, code)):
             yield name, part, unread + stray
         else:

@@ -27,7 +27,7 @@ def test_a_document_is_named_and_leaves_the_call_alone(study, tmp_path, given):
     run = idps.score(inputs, tmp_path / "out", **options)
     assert [(lesion.lesion, lesion.depth) for lesion in run.lesions] == [("study", "EP-SM1")]
     (note,) = run.notes
-    assert str(study / "SR1") in note and "no picture" in note and not run.failures
+    assert str(study / "SR1") in note and "no image" in note and not run.failures
 
 
 def test_file_by_file_a_document_fails_alone(study, tmp_path):

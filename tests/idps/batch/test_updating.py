@@ -35,10 +35,12 @@ def test_a_late_file_joins_a_lesion_whose_files_are_gone(add, put_frame, out, ta
     (other,) = add("other", put_frame("inbox/2.jpg", 1)).frames
     assert read == {other.sha256[:32]} and not (out / "lesions.csv").exists()
     assert idps.load_run(out).reports == {"study": "reports/study.html"}
+    report = (out / "reports/study.html").read_bytes()
     for _ in range(2):
-        (lesion,) = add("study", put_frame("inbox/late.jpg", 0)).lesions
+        (lesion,) = add("study", put_frame("inbox/late.jpg", 0), reports=True).lesions
         assert (len(lesion.frames), lesion.depth) == (2, deep.depth)
-    assert not (out / "reports/study.html").exists()
+    assert [file.read_bytes() for file in out.glob("earlier/reports/*")] == [report]
+    assert (out / "reports/study.html").read_bytes() != report
     refresh(out)
     assert table("frames.csv", "lesion") == ["study", "study", "other"]
 

@@ -121,6 +121,7 @@ def test_a_folder_of_the_wrong_kind_is_called_what_it_is(run, put_frame, tmp_pat
     Bundle.load().save(tmp_path / "model")
     model = set((tmp_path / "model").iterdir())
     assert run("score pictures -o results --no-reports")[0] == 0
+    run("measure pictures -o measured")
     for command, cause in [
         ("score pictures -o out --model results", "holds results, not a model"),
         ("score pictures -o out --model model/bundle.json", "is a file"),
@@ -129,6 +130,7 @@ def test_a_folder_of_the_wrong_kind_is_called_what_it_is(run, put_frame, tmp_pat
         ("score pictures -o model", "no patient's data"),
         ("evaluate results --labels truth.csv -o model", "no patient's data"),
         ("export results --to pdf -o model", "no patient's data"),
+        ("score pictures -o measured", "results of idps measure"),
         ("export model --to pdf", "is a model"),
         ("export pictures --to pdf", "Run idps score"),
         ("export results/index.html --to pdf", "the run's own folder"),
@@ -138,7 +140,8 @@ def test_a_folder_of_the_wrong_kind_is_called_what_it_is(run, put_frame, tmp_pat
         ("watch pictures/1.jpg", "idps score"),
     ]:
         status, output = run(command)
-        assert status == 2 and cause in output, command
+        assert status == (4 if command == "score results -o out" else 2), command
+        assert cause in output, command
     assert not (tmp_path / "out").exists() and set((tmp_path / "model").iterdir()) == model
 
 
@@ -183,7 +186,7 @@ def test_the_demo_is_labelled_and_keeps_out_of_real_runs(run, small_demo, put_fr
     assert (tmp_path / "demo/reports/simulated-B1.html").exists()
     put_frame("real/1.jpg")
     assert "2 frames" in run("score real -o demo --no-reports")[1]
-    assert "other pictures" in run("demo")[1]
+    assert "other images" in run("demo")[1]
 
 
 def test_the_benchmark_scores_every_frame_afresh(run, small_demo):

@@ -70,7 +70,7 @@ def test_an_image_without_tags_leaves_a_study_once_there_are_two(score, arrive, 
     assert len(score("inbox").lesions) == 1
     arrive("IM2", 2, 0)
     first, _, other = score("inbox").lesions
-    assert (first.lesion, len(first.frames), other.lesion) == ("inbox", 1, "inbox/other")
+    assert (first.lesion, len(first.frames), other.lesion) == ("inbox", 1, "inbox (no study)")
 
 
 def test_anonymizing_leaves_no_study_tag(score, arrive, table, out):
