@@ -25,7 +25,7 @@ class TimelineMark:
         at: Its place along the axis, from 0 to 1.
         low, high: The least and greatest probability, if the lesion has a call.
         text: The same in words.
-        number: The frame's, if it is pictured.
+        number: The frame's, if it is shown.
         labelled: Whether there is room to write that number.
     """
 
@@ -47,7 +47,7 @@ class Chart:
         freezes: The place, width and text of each freeze.
         unread: The same for each part that could not be read.
         marks: The frames, by status.
-        pictured: The frames that the report shows.
+        shown: The frames that the report shows.
         crowded: Whether any mark stands for several frames.
     """
 
@@ -56,7 +56,7 @@ class Chart:
     freezes: list[tuple[float, float, str]]
     unread: list[tuple[float, float, str]]
     marks: dict[str, list[TimelineMark]]
-    pictured: list[TimelineMark]
+    shown: list[TimelineMark]
     crowded: bool
 
 
@@ -81,13 +81,13 @@ def frame_times(lesion: LesionResult) -> dict[int, str]:
     }
 
 
-def charts(lesion: LesionResult, pictured: Sequence[int]) -> list[Chart]:
-    """A chart for each video, of bounded size. `pictured` has frame numbers, the foremost first."""
-    return [_chart(lesion, *video, pictured) for video in _videos(lesion)]
+def charts(lesion: LesionResult, shown: Sequence[int]) -> list[Chart]:
+    """A chart for each video, of bounded size. `shown` has frame numbers, the foremost first."""
+    return [_chart(lesion, *video, shown) for video in _videos(lesion)]
 
 
 def _chart(
-    lesion: LesionResult, timeline: Timeline, frames: list[NumberedFrame], pictured: Sequence[int]
+    lesion: LesionResult, timeline: Timeline, frames: list[NumberedFrame], shown: Sequence[int]
 ) -> Chart:
     length = max(_length_s(timeline), *(frame.time_s or 0 for _, frame in frames)) or 1.0
 
@@ -108,12 +108,12 @@ def _chart(
     for (status, _), together in columns.items():
         marks[status.value].append(_mark(lesion, together, length))
 
-    by_number, shown = dict(frames), list[TimelineMark]()
-    for number in (number for number in pictured if number in by_number):
+    by_number, ringed = dict(frames), list[TimelineMark]()
+    for number in (number for number in shown if number in by_number):
         mark = _mark(lesion, [(number, by_number[number])], length)
         room = _LABEL_WIDTH * (len(str(number)) + 1)
-        clear = all(abs(mark.at - other.at) >= room for other in shown if other.labelled)
-        shown.append(replace(mark, number=number, labelled=clear))
+        clear = all(abs(mark.at - other.at) >= room for other in ringed if other.labelled)
+        ringed.append(replace(mark, number=number, labelled=clear))
 
     step = next((s for s in _TICKS_S if length / s <= _MAX_TICKS), 3600 * (length // 28800 + 1))
     return Chart(
@@ -122,7 +122,7 @@ def _chart(
         freezes=bands(timeline.freezes, "Frozen {start}–{end}"),
         unread=unread,
         marks=marks,
-        pictured=sorted(shown, key=lambda mark: mark.at),
+        shown=sorted(ringed, key=lambda mark: mark.at),
         crowded=len(columns) < len(frames),
     )
 
