@@ -100,7 +100,7 @@ class Columns:
             key = self._keys.get(simplified(cell.text))
             if key is None and 0 < len(cell.text) <= _MAX_HEADER:
                 key = next((key for key, fits in self.groups.items() if fits(cell.text)), None)
-            if key in self.headers or key in self.groups:
+            if key and (key in self.headers or key in self.groups):
                 found.setdefault(key, []).append(place)
         for key, places in found.items():
             own = [place for place in places if simplified(line.at(place).text) in chosen]

@@ -28,6 +28,8 @@ _DITTO = re.compile(
 _DITTO_IN_ID = re.compile(
     r"[↑⇧]|same(?: patient| pt\.?)?|do|同じ?|同一(?:患者|病人|人|症例)?", re.IGNORECASE
 )
+_NOT_DATA = re.compile(r"(?:(?:grand |sub)?total|[合总總総小][计計])[:：]?|```\w*", re.IGNORECASE)
+_UNIT = re.compile(r"[(（\[]?(?:[uµμcm]m(?:/px)?|px|%|[微毫厘]米|years?|[岁歳])[)）\]]?")
 _IDS = (
     "patient",
     "name",
@@ -150,12 +152,20 @@ def _sheet(name: str, header: HeaderRow, lines: Iterable[Line], wanted: Columns)
     taken = {place for places in found.values() for place in places}
     others = [at for at, cell in sorted(top.cells.items()) if cell.text and at not in taken]
     id_places = {place for key in _IDS for place in found.get(key, ())}
-    rows, above = list[Row](), Line(0, {})
+    rows, above, units = list[Row](), Line(0, {}), dict[int, str]()
     for count, written in enumerate(lines, 1):
         if count * (len(taken) + len(others)) > MAX_CELLS:
             raise InputError(f"{name} has over {MAX_CELLS:,} cells. Keep only the columns needed")
         if all(written.at(place) == top.at(place) for place in taken):
             continue  # the header again, as on each page of a printout
+        filled = {
+            at: cell.text for at, cell in sorted(written.cells.items()) if cell.text.strip("-–")
+        }
+        if _NOT_DATA.fullmatch(next(iter(filled.values()), "")):
+            continue
+        if not rows and all(map(_UNIT.fullmatch, filled.values())):
+            units = filled or units  # A row of units belongs to the header.
+            continue
         where = f"{name}, row {written.number}"
         line = written._replace(cells=dict(written.cells))
         for place, (text, *_) in written.cells.items():
@@ -173,7 +183,10 @@ def _sheet(name: str, header: HeaderRow, lines: Iterable[Line], wanted: Columns)
             rows.append(Row(where, line.number, cells, rest))
             above = line
     headers = {key: top.at(places[0]).text for key, places in found.items()}
-    return Sheet(name, headers, tuple(top.at(place).text for place in others), tuple(rows))
+    units_by_key = {key: units[places[0]] for key, places in found.items() if places[0] in units}
+    return Sheet(
+        name, headers, tuple(top.at(place).text for place in others), tuple(rows), units_by_key
+    )
 
 
 def _cell(line: Line, top: Line, places: list[int], where: str, wanted: Columns) -> Cell:

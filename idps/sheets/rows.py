@@ -134,13 +134,15 @@ class Sheet:
         columns: The keys that were found, each with its header as it is written. The second
             column of a group has the key "key 2", and so on.
         others: The headers of the other columns.
-        rows: The rows that are not empty.
+        rows: The rows that are neither empty nor totals.
+        units: By key, what a row of units below the header says.
     """
 
     name: str
     columns: Mapping[str, str]
     others: tuple[str, ...]
     rows: tuple[Row, ...] = field(repr=False)
+    units: Mapping[str, str] = field(default_factory=dict)
 
     def group(self, key: str) -> list[str]:
         """The keys of all the columns of a group."""

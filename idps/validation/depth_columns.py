@@ -72,6 +72,7 @@ class _Column:
         # MM is also a layer, as in "MM invasion" and "depth (1 = EP, 2 = MM)".
         words = _words(re.sub(r"(?<![(（\[])MM|MM(?![)）\]])", "", header))
         unit = None if re.search(r"\b(?:ep|lpm|sm\d)\b", words) else _UNIT.search(words)
+        unit = unit or _UNIT.search(folded(sheet.units.get(key, "")))
         cells = {row[key] for row in sheet.rows if _is_filled(row[key])}
         coded = bool(cells) and not unit and all(map(_CODE.fullmatch, cells))
         of_distances = bool(unit or _SUBMUCOSA.search(words))
@@ -143,6 +144,8 @@ def _is_understood(text: str) -> bool:
 def _distance(text: str, column: _Column) -> Levels | None:
     """Return the levels of a cell that is only a distance; no levels for 0; None for words."""
     plain = folded(text)
+    if re.fullmatch(r"\d(?:\.\d+)?e[-+]?\d\d?", plain):
+        plain = f"{float(plain):g}"
     if column.of_distances and _NO_DISTANCE.fullmatch(plain):
         return frozenset()
     number = _NUMBER.fullmatch(plain)

@@ -5,10 +5,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import date, timedelta
 from itertools import pairwise
 
 from idps.errors import UsageError
 from idps.sheets import folded
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 _DATE = r"(?:19|20)\d\d(?:[01]\d[0-3]\d|[-_./年][01]?\d[-_./月][0-3]?\d日?)"
 _FIELDS = {
@@ -23,6 +26,7 @@ _FIELDS = {
 _IDS = {"patient", "exam", "lesion", "name"}
 _TOKEN = re.compile(rf"(?<!\d){_DATE}(?!\d)|[a-z]+|\d+|[^\W_a-z\d]+")
 _CANDIDATES = 5
+_MONTHS = {name: str(number) for number, name in enumerate(MONTHS, 1)}
 
 
 class FolderPattern:
@@ -65,11 +69,17 @@ class FolderPattern:
         return found.groupdict() if found else {}
 
 
-def as_date(text: str) -> str:
-    """Return a date that begins with its year as YYMMDD, and other text as its digits."""
-    if found := re.match(r"\d\d(\d\d)\D(\d\d?)\D(\d\d?)|(?:19|20)(\d\d)(\d\d)(\d\d)", folded(text)):
-        return "".join(part.zfill(2) for part in found.groups() if part)
-    return re.sub(r"\D", "", folded(text))
+def possible_dates(text: str) -> set[str]:
+    """Return the dates that a text may mean, as YYMMDD. 01/02/2024 has two."""
+    plain = re.sub(r"[a-z]{3,}", lambda name: _MONTHS.get(name[0][:3], ""), folded(text))
+    if re.fullmatch(r"\d{5}", plain):  # Excel's serial number
+        return {f"{date(1899, 12, 30) + timedelta(int(plain)):%y%m%d}"}
+    if found := re.match(r"(?:19|20)?(\d\d)(\d\d)(\d\d)", plain):
+        return {plain if len(plain) == 6 else "".join(found.groups())}
+    first, second, third, *_ = (n[-2:].zfill(2) for n in (*re.findall(r"\d+", plain), "", "", ""))
+    if re.match(r"\d{4}", plain):
+        return {first + second + third}
+    return {third + second + first, third + first + second}
 
 
 def candidate_patterns(

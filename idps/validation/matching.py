@@ -21,7 +21,7 @@ from idps.sheets import (
     path_parts,
     simplified,
 )
-from idps.validation.folder_pattern import FolderPattern, as_date, candidate_patterns
+from idps.validation.folder_pattern import MONTHS, FolderPattern, candidate_patterns, possible_dates
 
 SEVERAL = "fits several lesions; give the lesion's whole id"
 SHARED = "several rows fit the same lesion; give the lesion's whole id"
@@ -47,7 +47,7 @@ ID_REQUIRED = "lesion|patient|folder|exam|id|case|name"
 ID_GROUPS = dict.fromkeys(("exam", "date"), lambda header: False)  # A sheet may have two of these.
 
 _CJK_DATE = re.compile(r"(\d+)[年月](\d+)[月日]")
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH = f"(?:{'|'.join(MONTHS)})"
 _ENGLISH_DATE = re.compile(rf"\d+-{_MONTH}|{_MONTH}-\d+", re.IGNORECASE)
 
 
@@ -298,17 +298,19 @@ def _match_fields(
 
 
 def _field(key: str, value: str) -> str:
-    return (
-        as_date(value) if key == "date" else simplified(value) if key == "name" else folded(value)
-    )
+    return simplified(value) if key == "name" else folded(value)
 
 
 def _differing(row: RowIdentifiers, lesion: Lesion) -> set[str]:
     """Return the fields in which a row and a lesion's folder name disagree."""
-    theirs = lesion.folder_fields
-    return {
-        k for k, v in row.fields.items() if k in theirs and _field(k, v) != _field(k, theirs[k])
-    }
+
+    def differ(key: str, ours: str, theirs: str) -> bool:
+        if key == "date":
+            return possible_dates(ours).isdisjoint(possible_dates(theirs))
+        return _field(key, ours) != _field(key, theirs)
+
+    fields = lesion.folder_fields
+    return {k for k, value in row.fields.items() if k in fields and differ(k, value, fields[k])}
 
 
 def _index(

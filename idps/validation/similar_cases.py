@@ -119,7 +119,7 @@ def _similar_in_run(place: Path, file: Path, lesion: LesionResult, ids: list[str
     # In an anonymized run the lesion's id is already the code.
     own = _patient_keys(salt, lesion.lesion, lesion.patient, ids, marks) | {lesion.lesion}
     others = {patient for patient, keys in stored["patients"].items() if own.isdisjoint(keys)}
-    reports, anonymized = names_by_subject(place), FileIndex.load(place).anonymized
+    reports, anonymized = names_by_subject(place), FileIndex.load(place, ()).anonymized
 
     def similar(case: dict[str, Any]) -> Similar:
         squares = (

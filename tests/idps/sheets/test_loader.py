@@ -56,6 +56,7 @@ def book(tmp_path):
         "Our cohort, 2024\n\nLesion\nsize\tlesion_no.\n1.5\t007\n#N/A\t07\n20\t7\n",
         'sep=|\nlesion|"Size\n(mm)"|note\n 007 | 1.5|"a\nb"\n07||\nlesion|"Size\n(mm)"\n7|20\n',
         '病变编号，ｓｉｚｅ\r="007"，1.5\r07\u3000，\r7，20\r',
+        "lesion,size\n-,(mm)\n007,1.5\n07\n7,20\n合计,21.5",
         "lesion,size,note\n007,1.5\n07\n7,20\n,,a footnote",
     ],
 )

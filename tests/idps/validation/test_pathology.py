@@ -160,3 +160,8 @@ def test_codes_are_never_read_as_millimetres(sheet, header):
 def test_the_main_column_is_the_one_that_holds_depths(sheet):
     path = sheet("lesion,Stage,病理类型,术后病理", [("a", "IA", "鳞癌", "SM2")])
     assert findings(path) == [("SM2-3", True, True)]
+
+
+def test_a_row_of_units_gives_the_unit(sheet):
+    rows = [("", "", "mm"), ("a", "SM", "1"), ("b", "SM", "1.5E-01")]
+    assert [found[1] for found in findings(sheet("lesion,depth,SM depth", rows))] == [True, False]

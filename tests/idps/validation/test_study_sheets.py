@@ -24,10 +24,13 @@ def join(sheet):
     return join
 
 
-def test_rows_match_by_what_the_folder_names_hold(join):
+@pytest.mark.parametrize(
+    "day", ["2024年3月1日", "1/3/2024", "3/1/24", "1 Mar 2024", 45352, 20240301]
+)
+def test_rows_match_by_what_the_folder_names_hold(join, day):
     rows = [
         ("0071", "张三", "2024/9/9", "SM2", "东院", 61),
-        ("0071", "张三", "2024年3月1日", "EP", "东院", 60),
+        ("0071", "张三", day, "EP", "东院", 60),
         ("0072", "Li Wei", "2024-04-20", "MM", "西院", ""),
     ]
     cohort = join(FOLDERS, "住院号,姓名,检查日期,术后浸润深度,院区,年龄", rows, PATTERN)
