@@ -26,7 +26,6 @@ from .folder import read_stored as read_stored
 from .folder import write_stored as write_stored
 from .grouping import Aliases as Aliases
 from .grouping import Group as Group
-from .grouping import code_for as code_for
 from .grouping import group_rows as group_rows
 from .jobs import GroupBy as GroupBy
 from .jobs import Inputs as Inputs
