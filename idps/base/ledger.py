@@ -125,12 +125,14 @@ class Ledger:
                 checksum.update(chunk)
                 yield chunk
             self.check(name)
-            line = Written(name, checksum.hexdigest(), subject, stamp, shows)
-            with self._threads, self._processes():
-                self._note(line)
-                self._append(line)
+            self.add(Written(name, checksum.hexdigest(), subject, stamp, shows))
 
         write_atomically(self.path / name, recorded())
+
+    def add(self, line: Written) -> None:
+        with self._threads, self._processes():
+            self._note(line)
+            self._append(line)
 
     def copy_to(self, other: "Ledger", subjects: Iterable[str]) -> None:
         """Copy the unedited files of these subjects into another folder, as its own."""

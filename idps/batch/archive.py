@@ -13,6 +13,7 @@ from idps.base import (
     HEADER,
     MASKS,
     RECORDS,
+    REPORTS,
     STORE,
     WRITTEN,
     Ledger,
@@ -38,6 +39,7 @@ from idps.runs import (
     related_homes,
     report_subject,
     track_corrections,
+    unlabelled_exports,
 )
 
 _DRAFT = ".idps-unfinished"
@@ -55,23 +57,25 @@ def keep_earlier(before: FileIndex, run: Run, folder: Folder) -> Run:
     run = _keep_lesions(before, run, folder)
     was_lost = {key for key, each in before.corrected.items() if each.lost}
     lost = [each for k, each in run.file_index.corrected.items() if each.lost and k not in was_lost]
-    if before.recipe.mark == run.recipe.mark and not lost:
+    rescored = before.recipe.mark != run.recipe.mark
+    if not (rescored or lost):
         return run
 
     def copy(draft: Path) -> None:
         labels = tuple(run.label(home_key(lesion)) for each in lost for lesion in each.lesions)
         _copy(run.out, draft, _KEPT_TABLES)
-        for below in (".", EXPORTS):
-            ledger = Ledger(run.out / below, WRITTEN)
-            names = [line.name for line in ledger if line.shows.startswith(labels)]
-            _copy(run.out / below, draft / below, [n for n in names if not n.startswith(MASKS)])
+        reports = (f for f in folder if f.name.startswith(REPORTS) and f.shows.startswith(labels))
+        _copy(run.out, draft, [line.name for line in reports])
+        exports = Ledger(run.out / EXPORTS, WRITTEN)  # They may not have been sent yet.
+        outdated = (f for f in exports if rescored or not f.shows or f.shows.startswith(labels))
+        _copy(exports.path, draft / EXPORTS, [line.name for line in outdated])
 
     written = [line.sha256 for line in folder if line.name in _KEPT_TABLES[:1]]
     place = _save(run, [before.recipe.mark, written, lost], copy)
     change = "Some corrections are lost"
     if before.recipe.model != run.recipe.model:
         change = f"The run was scored again with a new model, {run.model.name} {run.model.version}"
-    elif before.recipe.mark != run.recipe.mark:
+    elif rescored:
         change = "The run was scored again, with other settings or by a new release"
     return replace(run, notes=(*run.notes, f"{change}. The earlier tables are kept in {place}"))
 
@@ -119,8 +123,9 @@ def _keep_lesions(before: FileIndex, run: Run, folder: Folder) -> Run:
 
 
 def _copy_exports(run: Run, to: Path) -> None:
-    source, results = Ledger(run.out / EXPORTS, WRITTEN), set(map(run.shows, run.lesions))
-    if subjects := [line.subject for line in source if line.shows in results]:
+    source, old = Ledger(run.out / EXPORTS, WRITTEN), unlabelled_exports(run.out)
+    results = {run.shows(lesion).split()[1] for lesion in run.lesions}
+    if subjects := [f.subject for f in source if old.get(f, f.shows.partition(" ")[2]) in results]:
         _copy(source.path, to, [HEADER])
         source.copy_to(Ledger(to, WRITTEN), subjects)
 

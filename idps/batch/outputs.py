@@ -24,6 +24,7 @@ from idps.runs import (
     open_folder,
     report_subject,
     run_stage,
+    unlabelled_exports,
 )
 from idps.version import __version__
 
@@ -102,6 +103,8 @@ def save_lesions(
                 f.name for f in folder if f.shows.startswith(labels) and f.name not in keep
             )
     with problems.noting():
+        if index.part is None:
+            _label_old_exports(run)
         _withdraw_outdated(run, run.out / EXPORTS, labels)
     if not problems.messages:
         replace(saved, behind=saved.behind - homes).save(run.out, saved)
@@ -171,6 +174,14 @@ def _keep_earlier_report(folder: Folder, name: str) -> None:
         if line.name == name and not line.stamp.endswith(_IN_PART) and path.is_file():
             copy = folder.path / EARLIER / REPORTS / f"{path.stem}-{line.sha256[:8]}{path.suffix}"
             write_atomically(copy, path.read_bytes())
+
+
+def _label_old_exports(run: Run) -> None:
+    if lines := unlabelled_exports(run.out):
+        labels = dict(run.shows(lesion).split()[::-1] for lesion in run.lesions)
+        with open_folder(run.out / EXPORTS, job=None, writes="lesions") as folder:
+            for line, result in lines.items():
+                folder.add(line._replace(shows=f"{labels.get(result, run.label(None))} {result}"))
 
 
 def _withdraw_outdated(run: Run, path: Path, labels: tuple[str, ...]) -> None:

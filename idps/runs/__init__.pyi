@@ -43,6 +43,7 @@ from .loading import load_lesions as load_lesions
 from .loading import load_run as load_run
 from .loading import open_store as open_store
 from .mask_files import mask_png as mask_png
+from .migration import unlabelled_exports as unlabelled_exports
 from .predicting import apply_correction as apply_correction
 from .predicting import failed_correction as failed_correction
 from .predicting import predict_lesions as predict_lesions

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from classifiers import RejectionReason
-from idps.base import RECORDS
+from idps.base import EXPORTS, HEADER, RECORDS, STORE, WRITTEN, Ledger, Written
 from idps.errors import OutputError
 from idps.runs.entry import Entry
+from idps.runs.folder import read_salt, read_stored
+from idps.runs.scoring_recipe import fingerprint
 
 SHIPPED_MODEL = "43f1009079619a79"
 
@@ -59,3 +61,15 @@ def corrected_frames(out: Path, entries: Sequence[Entry]) -> list[str]:
     hashes = {entry.sha256[:32]: entry.sha256 for entry in entries if entry.sha256}
     parts = (file.name.split("-") for file in (out / RECORDS).glob("*-*-*-*.zip"))
     return [f"{hashes[start]}-{index}" for start, index, *_ in parts if start in hashes]
+
+
+def unlabelled_exports(out: Path) -> dict[Written, str]:
+    """Return the run's exports that have no `shows`, each with the result that it shows."""
+    lines = [line for line in Ledger(out / EXPORTS, WRITTEN) if line.sha256 and not line.shows]
+    owner = read_stored(out / EXPORTS / HEADER, "job")["job"] if lines else ""
+    if fingerprint(read_salt(out), EXPORTS)[:8] not in owner:
+        return {}
+    file = out / STORE / "exports.json"
+    reports = read_stored(file, "reports")["reports"] if file.exists() else {}
+    stamps = {each["seed"]: each["stamp"] for versions in reports.values() for each in versions}
+    return {line: stamps.get(line.stamp, line.stamp).partition(" ")[0] for line in lines}

@@ -138,3 +138,17 @@ def test_only_an_old_model_of_me_nbi_gets_the_classifier(tmp_path, change, thres
     rules["acceptance"] |= thresholds
     replace(old, files=old.files | {RULES: json.dumps(rules).encode()}).save(tmp_path / "other")
     assert bool(Bundle.load(tmp_path / "other").classifier_files) == gets_it
+
+
+def test_exports_without_a_label_still_follow_their_results(out):
+    files = idps.export(out, "graphml", lesions=["painted", "spoilt", "taken"]).files
+    ledger = out / "exports/idps-store/written.jsonl"
+    lines = [json.loads(line)[:4] for line in ledger.read_text().splitlines() if line]
+    ledger.write_text("\n".join(map(json.dumps, lines)))
+    lesions, left = idps.load_run(out).lesions, {"painted", "spoilt", "taken"}
+    for lesion in (lesions[2], lesions[4]):
+        change = Change(lesion.frames[0].key, switches={"left_out": True})
+        History.load(out).add(Step("", (change,)))
+        refresh(out, tables=False)
+        left.remove(lesion.lesion)
+        assert {file.name.partition("-")[0] for file in files if file.exists()} == left
