@@ -103,6 +103,7 @@ class Feed:
         with self._source.open() as video:
             self._live |= self._source.live and video.duration_s is None
             self._unpaced = self._analysis.blocking = not self._live and not self._shown
+            self._analysis.preliminary = not self._unpaced or self._recorder is not None
             for frame in video:
                 with self._lock:
                     if self._closed.is_set():

@@ -47,6 +47,7 @@ class FreezeAnalysis:
     Attributes:
         results: A future for each freeze's final result, in order.
         blocking: Whether to wait for each analysis, for a file that is read as fast as possible.
+        preliminary: Whether to make preliminary results.
         zero: The `time.monotonic` of the source's time 0.
     """
 
@@ -54,7 +55,7 @@ class FreezeAnalysis:
         self, analyzer: Analyzer, display: DisplayState, *, for_page: bool, um_per_px: float | None
     ) -> None:
         self.results: queue.SimpleQueue[Future[Freeze]] = queue.SimpleQueue()
-        self.blocking, self.zero = False, 0.0
+        self.blocking, self.preliminary, self.zero = False, True, 0.0
         self._analyzer, self._display = analyzer, display
         self._for_page, self._um_per_px = for_page, um_per_px
         self._pool = ThreadPoolExecutor(1, "idps-analysis")
@@ -87,7 +88,7 @@ class FreezeAnalysis:
             self._end(interval)
         elif self._open and self._finder.frozen:
             due = frame.time_s - self._open.start_s >= _REFINED_S
-            if due and not self._open.refined and self._is_idle():
+            if due and self.preliminary and not self._open.refined and self._is_idle():
                 self._open.refined = True
                 self._submit(self._open, frame, final=False)
         elif self._previous and frame.time_s - (self._previous.end_s or 0) > _RESUMES_WITHIN_S:
@@ -129,7 +130,8 @@ class FreezeAnalysis:
         self._count += 1
         self._open = _OpenFreeze(self._count, interval.start_s, self.zero + interval.start_s)
         self._display.begin_freeze(self._count)
-        self._submit(self._open, frame, final=False)
+        if self.preliminary:
+            self._submit(self._open, frame, final=False)
 
     def _end(self, interval: FreezeInterval) -> None:
         self._previous = interval
