@@ -36,7 +36,6 @@ def predict_lesions(index: FileIndex, store: Store, history: History, *, writabl
     run = Run(
         out=store.out,
         bundle=store.bundle,
-        model=store.model,
         recipe=store.recipe,
         file_index=replace(track_corrections(index, store, history), aliases=aliases.known),
         groups={group.id: group for group in groups},

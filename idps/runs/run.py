@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from idps.analysis import Analyzer, NoCallReason, judge_lesion
+from idps.analysis import Analyzer, NoCallReason, describe, judge_lesion
 from idps.base import REPORTS, patient_code
 from idps.core import Bundle, FrameResult, LesionResult, ModelInfo, Settings, Status
 from idps.corrections import Corrections
@@ -30,7 +30,6 @@ class Run:
     Attributes:
         out: The folder.
         lesions: The results, whose evidence is read from the folder when asked for.
-        model: The model, and what it was fitted on.
         bundle: The files of the model that scored it.
         fresh: How many frames this call had to analyse.
         dropped: How many files lost their results in this call, being gone or changed.
@@ -40,7 +39,6 @@ class Run:
 
     out: Path
     lesions: tuple[LesionResult, ...] = field(default=(), repr=False)
-    model: ModelInfo = field(repr=False)
     bundle: Bundle = field(repr=False)
     recipe: Recipe = field(repr=False)
     file_index: FileIndex = field(repr=False)
@@ -51,6 +49,11 @@ class Run:
     dropped: int = 0
     earlier: Path | None = None
     notes: tuple[str, ...] = ()
+
+    @cached_property
+    def model(self) -> ModelInfo:
+        """The model, and what it was fitted on."""
+        return describe(self.bundle)
 
     @property
     def settings(self) -> Settings:

@@ -76,7 +76,8 @@ def made_up(scored, tmp_path):
                 frames.append(replace(frame, features=features, sha256=mark, digest=mark[:16]))
             name, rows = f"L{number:03}", tuple((entry, f) for f in change(number, frames))
             groups[name] = replace(group, id=name, real_id=name, shown_id=name, rows=rows)
-        return replace(scored, out=tmp_path / "out", groups=groups, **fields)
+        run = replace(scored, out=tmp_path / "out", groups=groups, **fields)
+        return replace(run, lesions=tuple(map(run.predict, groups.values())))
 
     return make
 
