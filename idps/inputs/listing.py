@@ -80,7 +80,7 @@ class FileLister:
     """Collects the files of several inputs.
 
     Args:
-        skip: Asked about every folder below an input; True leaves it and all below it out.
+        skip: Asked about every file and folder below an input; True leaves it out.
     """
 
     def __init__(self, skip: Callable[[Path], bool] | None) -> None:
@@ -163,7 +163,9 @@ class FileLister:
                         entry.stat()
                     if entry.is_dir():
                         (linked if entry.is_symlink() else pending).append(child)
-                    elif only and _disc_key(path) not in only and not _is_dicomdir(child):
+                    elif (self._skip is not None and self._skip(child)) or (
+                        only and _disc_key(path) not in only and not _is_dicomdir(child)
+                    ):
                         continue
                     elif entry.is_file() or child.suffix.lower() in IMAGE_SUFFIXES:
                         yield from self._file(child, folder)

@@ -68,5 +68,8 @@ def is_zero_filled(rows: NDArray[Any]) -> bool:
     starts_alike = end <= start or last[0] <= before[0] + 2
     tolerance = 0 if earlier[-1] == before[-1] == width - 1 else max(4, width / 50)
     stops_short = starts_alike and lit[-2, end:].sum() > tolerance
-    lopsided = np.ptp(before) - np.ptp(top) > width / 10
+    # An inset beside the field also widens a row, but leaves a gap or moves the row's centre.
+    off_centre = abs(before[0] + before[-1] - top[0] - top[-1]) / 2
+    is_field = before.size > 0.9 * np.ptp(before) and off_centre < width / 20
+    lopsided = is_field and np.ptp(before) - np.ptp(top) > width / 10
     return bool(stops_short or (lopsided and len(rows) - len(level) > first + len(rows) / 10))

@@ -54,7 +54,7 @@ def find_sources(
     Args:
         inputs: Folders, ZIP files and DICOMDIRs to search, and files to read whatever their names.
         group_by: Whether a lesion is the frames directly in one folder, or each file.
-        skip: Asked about every folder below an input; True leaves it and all below it out.
+        skip: Asked about every file and folder below an input; True leaves it out.
         documents: Also list DICOM reports and the like, which have no image.
         other_files: Also list the files that may hold images that idps cannot read, so that
             they count as failed.

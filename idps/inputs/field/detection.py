@@ -23,12 +23,12 @@ _SLOPING_WEIGHT = 4
 
 @dataclass(frozen=True)
 class Field:
-    """Where the endoscope's picture lies. Coordinates are source pixels' edges.
+    """Where the field of view lies. Coordinates are source pixels' edges.
 
     Attributes:
         box: Left, top, right, bottom; `rgb[top:bottom, left:right]` is the field.
         outline: The (x, y) corners of a convex polygon along the field's rim.
-        source_size: Width and height of the picture that it was found in.
+        source_size: Width and height of the image that it was found in.
     """
 
     box: Box
@@ -43,9 +43,9 @@ class Field:
 
 
 def find_field(rgb: NDArray[np.uint8]) -> Field | None:
-    """Find the field of view, or return None if the picture is blank.
+    """Find the field of view, or return None if the image is blank.
 
-    It may have a dark surround, a plain margin of any colour, or both. A picture with neither is
+    It may have a dark surround, a plain margin of any colour, or both. An image with neither is
     all field.
     """
     source_size = rgb.shape[1], rgb.shape[0]
@@ -116,7 +116,7 @@ def _without_dark_corners(shape: Plane, level: Plane) -> Plane:
 
 
 def _flat_background(level: Plane) -> tuple[int, float]:
-    """The lightest dark level that is a spike in the histogram, and its share of the picture."""
+    """The lightest dark level that is a spike in the histogram, and its share of the image."""
     shares = np.bincount(level.ravel(), minlength=256) / level.size
     near, wide = (np.convolve(shares, np.ones(n), "same")[:_LIGHTEST_SURROUND] for n in (3, 11))
     spikes = np.flatnonzero((near > 0.015) & (near > 0.75 * wide))
@@ -158,8 +158,8 @@ def _regularity(patch: Plane) -> float:
 def _mirrored(patch: Plane) -> Plane:
     """Let the patch and its three mirror images vote on each pixel.
 
-    A flaw on one side gets two votes of four whether it is a dent or a growth. Mirroring mends a
-    dent and leaves a convex shape; it doubles a growth and leaves a waist.
+    A notch and a bulge on one side both get two votes of four. Keeping those pixels fills a notch
+    and gives a convex shape, but doubles a bulge and gives a concave one.
     """
     votes = patch + _reflect(patch, patch)
     votes = votes + _reflect(votes.T, patch.T).T
@@ -175,7 +175,7 @@ def _mirrored(patch: Plane) -> Plane:
 
 
 def _without_bars(shape: Plane, patch: Plane) -> Plane:
-    """Cut off a status bar that hides one end of the field and juts out on both sides of it."""
+    """Cut off a status bar that hides one end of the field and extends on both sides of it."""
     for field, lit in ((shape, patch), (shape.T, patch.T)):
         reached = np.maximum.accumulate(field, axis=1) > 0
         jutting = lit > field
@@ -197,7 +197,7 @@ def _reflect(values: Plane, patch: Plane) -> Plane:
     left = middle + 1 - rows[:, middle + 1 :: -1].argmin(axis=1)
     right = middle - 1 + rows[:, middle + 1 :].argmin(axis=1)
     opposite = _twice_the_axis(left, right) - np.arange(width)
-    # What would be mirrored from beyond the picture is unknown, so it keeps its own vote.
+    # What would be mirrored from beyond the image is unknown, so it keeps its own vote.
     known = (opposite >= 0) & (opposite < width)
     return values[:, np.where(known, opposite, np.arange(width))]
 
@@ -235,7 +235,7 @@ def _sides(
         strip = rgb[lines[:, None], columns.clip(0, width - 1)]
         profile = np.sort(brightness(strip), axis=0)[len(lines) // 2].astype(np.float32)
         if side in (0, shape.shape[1]) and profile[reach] > profile.max() / 2:
-            found.append(guess)  # lit right up to the picture's edge
+            found.append(guess)  # lit right up to the image's edge
             continue
         steps = np.abs(np.diff(profile))
         if steps.max() > 1:

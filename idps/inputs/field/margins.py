@@ -117,7 +117,7 @@ def _left_margin(rgb: NDArray[np.uint8], content: Plane, shaped: bool) -> int:
     down, across = np.divide(rgb.shape[:2], content.shape)
     top, bottom = (np.flatnonzero(content.any(axis=1))[[0, -1]] + (0, 1)) * down
     left, right = (np.flatnonzero(content.any(axis=0))[[0, -1]] + (0, 1)) * across
-    # A caption may cling to the content, and mucosa of the margin's colour may be missing from it.
+    # A caption may touch the content, and mucosa of the margin's colour may be missing from it.
     start, stop = max(0, int(left - 0.15 * (right - left))), int(left + 0.35 * (right - left))
     rows = (top + (bottom - top) * np.linspace(0.02, 0.98, _LINES)).astype(np.intp)
     colour = cv2.medianBlur(rgb[rows, max(0, int(left - 2 * across))][:, None], 9)

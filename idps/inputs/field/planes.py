@@ -25,7 +25,7 @@ def brightness(rgb: NDArray[np.uint8]) -> Plane:
 
 
 def largest_patch(level: Plane, threshold: float) -> Plane:
-    """The largest area above the threshold, without its holes or the text that clings to it."""
+    """The largest area above the threshold, without its holes or the text that touches it."""
     lit = cv2.threshold(level, threshold, 1, cv2.THRESH_BINARY)[1]
     lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
     contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)

@@ -1,4 +1,4 @@
-"""Find a picture in the picture that has no border, by the seam along its sides.
+"""Find an inset that has no border, by the seam along its sides.
 
 One mucosa can differ little from another, and the step between them changes sign along the seam.
 But the step stays on one row or column, and is sharper there than on those next to it.

@@ -2,7 +2,7 @@
 
 Ink is whatever is thin and stands out. Glare and vessels are ink too, so ink is smeared sideways
 into words, and a word must look set in type: many strokes, clear space above and below, and edges
-that run along the picture's axes. Each word is then followed to both ends of its line.
+that run along the image's axes. Each word is then followed to both ends of its line.
 """
 
 import math
@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.inputs.field.planes import Box, Plane
+from idps.inputs.field.planes import Box, Plane, brightness
 
 _STROKE = np.ones((7, 7), np.uint8)  # anything wider is left to the next, halved, level
 _LETTER_GAP = np.ones((1, 13), np.uint8)
@@ -29,6 +29,9 @@ _TRIMMED_FILL = 0.7  # trimming fills a box whatever is in it, so its fill count
 # Cuts on `_score`. A miss costs a measurement little, and a report a name.
 _CERTAIN, _LIKELY, _POSSIBLE, _DOUBTFUL = 31.0, 28.0, 26.0, 22.0
 _LEVEL_PENALTY = 1.0  # a mistake at a coarser level blanks more
+_RIM_DOUBT_PX = 6  # the outline's error, and the bright line that sharpening draws along it
+_PANEL_CONTRAST, _LIGHTEST_PANEL = 60, 110
+_LEAST_REACH = 0.25  # of the field's width
 _COLOUR_BONUS = 4.0  # tissue is never bright yellow, green or cyan in thin strokes
 
 
@@ -73,8 +76,41 @@ def find_any_text(rgb: NDArray[np.uint8]) -> list[Box]:
     ]
 
 
+def find_panel_lines(rgb: NDArray[np.uint8], field: Plane, text: list[Box]) -> list[Box]:
+    """Return boxes round the lines that run from the surround into the `field`, a mask.
+
+    Glare can hide such a line from `find_any_text`, but its start is clear against the surround.
+    Its end is unknown, so each line gets the width of the panel's longest line in `text`.
+    """
+    plane = brightness(rgb)
+    ground = cv2.morphologyEx(plane, cv2.MORPH_OPEN, _STROKE)
+    outside = 1 - cv2.dilate(field, np.ones((2 * _RIM_DOUBT_PX + 1,) * 2, np.uint8))
+    ink = (plane - ground > _PANEL_CONTRAST) & (ground < _LIGHTEST_PANEL)
+    smeared = cv2.morphologyEx(ink * outside, cv2.MORPH_CLOSE, _LETTER_GAP)
+    reach, lines = round(_LEAST_REACH * cv2.boundingRect(field)[2]), []
+    for contour in cv2.findContours(smeared, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, w, h = cv2.boundingRect(contour)
+        columns = np.flatnonzero(field[y : y + h].any(axis=0))
+        if not (5 <= h <= 2 * _MAX_HEIGHT and w >= h / 2 and columns.size):
+            continue
+        on_left = x < columns.mean()
+        edge = int(columns[0] if on_left else columns[-1])
+        if (edge - x - w if on_left else x - edge) > _RIM_DOUBT_PX + h:
+            continue
+        start, stop = (x, edge + reach) if on_left else (edge - reach, x + w)
+        panel = [
+            box for box in text if abs(box[1] - y) <= 12 * h and box[0] < stop and box[2] > start
+        ]
+        if on_left:
+            stop = max([stop, *(box[2] for box in panel if box[0] < edge + 2 * h)])
+        else:
+            start = min([start, *(box[0] for box in panel if box[2] > edge - 2 * h)])
+        lines.append((start, y - 3 - h // 2, stop, y + h + 3 + h // 2))
+    return lines
+
+
 def _in_panel(word: _Word, clear: _Word) -> bool:
-    """Lines of a panel start at one margin, so a clear line vouches for short or faint ones."""
+    """Lines of a panel start at one margin, so a clear line confirms short or faint ones."""
     return (
         abs(word.left - clear.left) <= clear.height
         and abs(word.top - clear.top) <= 12 * clear.height
@@ -146,7 +182,7 @@ def _candidates(smeared: Plane, gap: Plane) -> Iterator[tuple[Box, float]]:
         if h <= _MAX_HEIGHT and w >= 1.2 * h:
             yield (x, y, x + w, y + h), area
         if w >= 40 and 12 <= h <= 3 * _MAX_HEIGHT and area < 0.6 * w * h:
-            # Glare or a vessel may cling to a word, so its widest rows are tried by themselves.
+            # Glare or a vessel may touch a word, so its widest rows are tried by themselves.
             widths = words[y : y + h, x : x + w].sum(axis=1)
             wide = np.flatnonzero(widths > 0.6 * widths.max())
             top, bottom = y + int(wide[0]), y + int(wide[-1]) + 1

@@ -12,7 +12,7 @@ from idps.inputs.field.detection import Field
 from idps.inputs.field.insets import find_insets
 from idps.inputs.field.planes import Box, Plane
 from idps.inputs.field.seams import find_borderless_inset
-from idps.inputs.field.text import find_any_text, find_plain_text
+from idps.inputs.field.text import find_any_text, find_panel_lines, find_plain_text
 from idps.inputs.field.transform import ViewTransform
 
 _RIM = 0.007  # of the view's longer side: 4 px at 576
@@ -68,8 +68,11 @@ def shareable_view(rgb: NDArray[np.uint8], field: Field, *, size: int) -> View:
     zoom = max(_TEXT_SEARCH_PX, min(size, side)) / side
     longer = round(zoom * max(stop - start, under - over))
     searched = ViewTransform.of_size((start, over, stop, under), longer)
-    text = np.reshape(find_any_text(_resample(rgb, searched)), (-1, 4))
-    boxes = transform.edges_to_view(searched.edges_to_source(text))
+    image, corners = _resample(rgb, searched), np.rint(searched.edges_to_view(field.outline))
+    lit = cv2.fillConvexPoly(np.zeros(searched.shape, np.uint8), corners.astype(np.int32), 1)
+    text = find_any_text(image)
+    text += find_panel_lines(image, lit, text)
+    boxes = transform.edges_to_view(searched.edges_to_source(np.reshape(text, (-1, 4))))
     return _view(picture, inside, field, np.rint(boxes).astype(int).tolist())
 
 

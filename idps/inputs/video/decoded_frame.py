@@ -52,7 +52,7 @@ class Frame:
         """Upright, with square pixels and without combing.
 
         Args:
-            max_side: Asks for a quick picture of at most this size, to show and not to measure.
+            max_side: Asks for a quick image of at most this size, to show and not to measure.
         """
         width, height = self.decoded.width, self.decoded.height
         if max_side is None:
@@ -101,9 +101,9 @@ class Frame:
             raise InputError("the video's colour format is not supported") from None
 
     def _is_combed(self) -> bool:
-        """Whether neighbouring rows differ more than rows two apart do, in most of the picture.
+        """Whether neighbouring rows differ more than rows two apart do, in most of the image.
 
-        The two fields of a frozen picture show one instant, so both are kept. Capture cards often
+        The two fields of a frozen image show one instant, so both are kept. Capture cards often
         flag nothing, so plain combing counts without the flag.
         """
         luma, bits = self._brightness()

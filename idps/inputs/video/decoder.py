@@ -173,7 +173,7 @@ class VideoDecoder:
                     packet = next(packets, None)
                 if packet is None:
                     return
-                if packet.pts is not None:  # sound may well outlast the picture
+                if packet.pts is not None:  # sound may well outlast the image
                     end_s = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
                     self._reached_s = max(self._reached_s, end_s)
                 if packet.size and packet.stream_index == self._stream.index:
@@ -184,7 +184,7 @@ class VideoDecoder:
             self._damaged = self.cut_off = True
 
     def _decode(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
-        spoilt, failed_pts = False, None
+        corrupt, failed_pts = False, None
         for packet in chain(packets, [None]):  # None drains the decoder
             try:
                 frames = self._stream.decode(packet)
@@ -192,7 +192,7 @@ class VideoDecoder:
             except av.FFmpegError:
                 frames, failed = [], True
             if failed:
-                self._damaged = self._lost = spoilt = True
+                self._damaged = self._lost = corrupt = True
                 failed_pts = packet.pts if packet is not None else None
                 continue
             coded = self._stream.codec_context.sample_aspect_ratio
@@ -201,8 +201,8 @@ class VideoDecoder:
                 self._damaged |= frame.is_corrupt
                 # On one thread, FFmpeg may later return the part of a key frame that it decoded.
                 is_part = failed_pts is not None and frame.pts == failed_pts
-                spoilt = frame.is_corrupt or is_part or (spoilt and not frame.key_frame)
-                if spoilt:
+                corrupt = frame.is_corrupt or is_part or (corrupt and not frame.key_frame)
+                if corrupt:
                     self._lost = True
                 else:
                     yield frame

@@ -1,4 +1,4 @@
-"""Find where the endoscopist froze the picture."""
+"""Find where the endoscopist froze the image."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ from idps.inputs.video.decoded_frame import Frame
 # Distances are in sketch pixels, each about 1/290 of a wide screen's width.
 _STILL, _STILL_ONCE_FROZEN, _JUMP = 0.025, 0.06, 0.12
 _MOST, _MOST_ONCE_FROZEN = 0.62, 0.52  # of the tissue; the rest may be a live inset
-# Frame-rate conversion repeats a frame for up to 0.17 s. A live picture that slows to a halt, as
-# at the turn of a breath, stays there for longer, but a freeze stops it dead.
+# Frame-rate conversion repeats a frame for up to 0.17 s. A live image that slows to a halt, as
+# at the turn of a breath, stays there for longer, but a freeze stops it at once.
 _HOLD_S, _HOLD_AFTER_SLOWING_S = 0.18, 0.9
-_SETTLING_S = 0.5  # for so long after a jump, an encoder may still be mending the picture
+_SETTLING_S = 0.5  # for so long after a jump, an encoder may still be refining the image
 _LEAST_FRAMES = 3
 _LONGEST_GLITCH_S = 1.0
 _HELD_FRAME_S = 0.9
@@ -20,13 +20,13 @@ _SHORTEST_S, _SHORTEST_FADING_S = 0.3, 1.5
 
 @dataclass(frozen=True)
 class FreezeInterval:
-    """A stretch in which the picture stood still.
+    """A stretch in which the image stood still.
 
     Attributes:
         start_s: The time of its first frame.
         end_s: The time of the first frame after it, or None if it has only just begun.
         frame: The best of its frames to measure, so far.
-        faded: It ended by creeping away, as a steady live picture does, and not with a jump.
+        faded: It ended by drifting, as a steady live image does, and not with a jump.
     """
 
     start_s: float
@@ -73,12 +73,12 @@ class FreezeFinder:
         self._recent: deque[Frame] = deque(maxlen=_LEAST_FRAMES)
         self._stray: Frame | None = None
         self._start_s = 0.0
-        self._stopped_dead = True
+        self._stopped_at_once = True
 
     @property
     def candidate(self) -> Frame | None:
         """The first frame of what may turn out to be a freeze, for work that is to start early."""
-        waiting = not self.frozen and len(self._recent) > 1 and self._stopped_dead
+        waiting = not self.frozen and len(self._recent) > 1 and self._stopped_at_once
         return self._anchor if waiting else None
 
     def feed(self, frame: Frame) -> FreezeInterval | None:
@@ -111,7 +111,7 @@ class FreezeFinder:
             self._restart(frame, jumped=step > _JUMP)
             return held
         self._recent.append(frame)
-        hold_s = _HOLD_S if self._stopped_dead else _HOLD_AFTER_SLOWING_S
+        hold_s = _HOLD_S if self._stopped_at_once else _HOLD_AFTER_SLOWING_S
         long_enough = frame.time_s - anchor.time_s >= hold_s and len(self._recent) == _LEAST_FRAMES
         if not (long_enough and anchor.sketch.is_picture):
             return None
@@ -119,7 +119,7 @@ class FreezeFinder:
         return FreezeInterval(self._start_s, None, frame)
 
     def _held(self, end_s: float) -> FreezeInterval | None:
-        """The freeze of a picture that stood until `end_s` in too few frames to be announced."""
+        """The freeze of an image that stood until `end_s` in too few frames to be announced."""
         if not self._recent:
             return None
         last = self._recent[-1]
@@ -137,17 +137,17 @@ class FreezeFinder:
             return None
         stray, self._stray, self.frozen = self._stray, None, False
         jumped = _distance(anchor, frame) > _JUMP
-        # Encoders go on refining a still picture, but its very last frames may blend with the next.
+        # Encoders go on refining a still image, but its very last frames may blend with the next.
         freeze = FreezeInterval(self._start_s, stray.time_s, self._recent[0], faded=not jumped)
-        self._stopped_dead = False
+        self._stopped_at_once = False
         self._restart(stray, jumped=jumped)
         self._while_live(stray, frame)
         return freeze
 
     def _restart(self, frame: Frame, *, jumped: bool) -> None:
-        settling = self._stopped_dead and frame.time_s - self._start_s < _SETTLING_S
+        settling = self._stopped_at_once and frame.time_s - self._start_s < _SETTLING_S
         if jumped or not settling:
-            self._start_s, self._stopped_dead = frame.time_s, jumped
+            self._start_s, self._stopped_at_once = frame.time_s, jumped
         self._anchor = frame
         self._recent.clear()
         self._recent.append(frame)

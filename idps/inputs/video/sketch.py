@@ -71,7 +71,7 @@ class Sketch:
     def distance_to(self, later: "Sketch", share: float) -> float:
         """How far, at most, the stillest `share` of the tissue has moved, in sketch pixels.
 
-        Motion gives a difference that follows the picture's gradients, and noise does not, so a
+        Motion gives a difference that follows the image's gradients, and noise does not, so a
         fraction of a source pixel shows through heavy compression. Another view is infinitely far.
         """
         if later._grid != self._grid or not len(self.tissue):

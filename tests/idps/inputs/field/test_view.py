@@ -125,3 +125,13 @@ def test_real_frames_keep_their_mucosa_and_lose_a_name(data, encode):
         rgb = read_image(encode(rgb, quality=75))
         assert shown(shareable_view(rgb, field, size=1000), ink) == 0, path.name
     assert np.mean(losses) < 0.015
+
+
+@pytest.mark.parametrize("x", [270, 840])
+def test_a_panel_line_that_runs_into_glare_is_blanked(screen, encode, x):
+    rgb, rng = screen(), np.random.default_rng(0)
+    for at in rng.integers((300, 230), (880, 290), (900, 2)).tolist():
+        cv2.circle(rgb, at, 2, (240, 240, 240), cv2.FILLED)
+    rgb, ink = write(rgb, "Name: Li Wei", (x, 250), height=11)
+    rgb = read_image(encode(rgb, quality=85))
+    assert shown(shareable_view(rgb, find_field(rgb), size=1000), ink) == 0
