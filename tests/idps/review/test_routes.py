@@ -264,7 +264,7 @@ def test_another_outcome_never_speaks_of_depth(one_frame, reviewing):
 
 def test_a_gastric_run_is_refused(out, monkeypatch):
     run = idps.load_run(out)
-    run = replace(run, model=replace(run.model, kind="gastric"))
+    vars(run)["model"] = replace(run.model, kind="gastric")
     monkeypatch.setattr("idps.review.server.load_run", lambda _: run)
     with pytest.raises(idps.UsageError, match="no vessels"), serve(out):
         pass
