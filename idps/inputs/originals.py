@@ -90,4 +90,4 @@ class Original:
 @lru_cache(maxsize=1024)
 def _hash_of(path: Path, _state: tuple[int, ...]) -> str:
     with open_file(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]

@@ -43,7 +43,13 @@ _JOINED = {  # where a second file starts
     "PPM": re.compile(rb"P[56]\s+\d+\s+\d+\s+\d+\s"),
 }
 # Their decoders take zeros for data. A whole file ends in these bytes, or at least not in zeros.
-_ENDINGS = {"PNG": b"IEND\xaeB`\x82", "GIF": b";", "JPEG2000": b"\xff\xd9", "WEBP": (), "AVIF": ()}
+_ENDINGS: dict[str, bytes | tuple[()]] = {
+    "PNG": b"IEND\xaeB`\x82",
+    "GIF": b";",
+    "JPEG2000": b"\xff\xd9",
+    "WEBP": (),
+    "AVIF": (),
+}
 _PREVIEW_OR_MASK = 0b101  # of TIFF's NewSubfileType
 
 

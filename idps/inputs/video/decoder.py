@@ -10,6 +10,7 @@ from itertools import chain
 
 import av
 from av.container import InputContainer
+from av.filter import Graph
 
 from idps.errors import InputError
 from idps.inputs.raster import MAX_PIXELS, check_size, pixel_aspect
@@ -149,7 +150,7 @@ class VideoDecoder:
         """
         if not self._coded_aspect and self._stream.sample_aspect_ratio:
             return self._aspect
-        first = self._coded_aspect or 1
+        first = float(self._coded_aspect or 1)
         own = _sample_aspect(frame) if self._aspect_varies else first
         return self._aspect if pixel_aspect(own / first, 1) == 1 else pixel_aspect(own, 1)
 
@@ -217,7 +218,7 @@ class VideoDecoder:
 
 def _sample_aspect(frame: av.VideoFrame) -> float:
     """PyAV does not expose a frame's sample aspect ratio, but a filter can use it as a width."""
-    graph = av.filter.Graph()
+    graph = Graph()
     source = graph.add_buffer(
         width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)
     )
