@@ -24,7 +24,6 @@ class Group:
         patient: A code, if the patient is known.
         rows: Its frames, with the file of each.
         unread: How many further files could not be read and may be of it.
-        before_review: If review moved frames in or out, those that its source lesion had.
     """
 
     real_id: str
@@ -33,7 +32,6 @@ class Group:
     patient: str | None
     rows: tuple[Row, ...]
     unread: int
-    before_review: tuple[FrameResult, ...] = ()
 
 
 class Aliases:
@@ -122,19 +120,6 @@ def group_rows(
         held, missed = merged.get(name, ([], 0))
         merged[name] = held + part, max(missed, unread)
 
-    sources: dict[tuple[str | None, ...], list[Row]] = {}
-    for row in rows if moved else ():
-        sources.setdefault((home(row[0]), row[0].study, row[0].patient), []).append(row)
-
-    def before_review(part: list[Row]) -> tuple[FrameResult, ...]:
-        if not any(frame.grouped or home(entry) in left for entry, frame in part):
-            return ()
-        entry = min(part, key=lambda row: row[1].grouped)[0]
-        source = sources[home(entry), entry.study, entry.patient]
-        if {frame.key for _, frame in source} == {frame.key for _, frame in part}:
-            return ()
-        return tuple(frame.uncorrected or frame for _, frame in source)
-
     groups = []
     for name, (part, unread) in merged.items():
         known = next((entry for entry, _ in part if entry.patient), None)
@@ -150,7 +135,6 @@ def group_rows(
                 patient=alias(known.patient, known) if known and known.patient else None,
                 rows=tuple(part),
                 unread=unread,
-                before_review=before_review(part) if moved else (),
             )
         )
     return groups

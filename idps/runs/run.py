@@ -141,9 +141,6 @@ class Run:
         """Pool a lesion's frames and predict it."""
         frames = tuple(frame for _, frame in group.rows)
         lesion = judge_lesion(group.id, frames, self.bundle, unread=group.unread)
-        if group.before_review:
-            source = judge_lesion(group.id, group.before_review, self.bundle)
-            lesion = replace(lesion, uncorrected=source) if source.call else lesion
         if self._lost_corrections(group):
             lesion = LesionResult(
                 lesion=group.id,

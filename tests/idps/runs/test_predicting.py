@@ -65,5 +65,5 @@ def test_grouping_is_followed(score, put_frame, say):
     say(Change(second.key, switches={"left_out": True}), Change(third.key, lesion="upper"))
     rest, upper = score("in").lesions
     assert (rest.lesion, rest.jes_type, rest.depth) == ("in", "B1", "EP-SM1")
-    assert (upper.lesion, upper.depth) == ("upper", "SM2-3")
-    assert rest.uncorrected.depth == "SM2-3" and len(rest.uncorrected.frames) == 3
+    assert rest.uncorrected.jes_type != "B1"
+    assert (upper.lesion, upper.depth, upper.uncorrected) == ("upper", "SM2-3", None)
