@@ -2,6 +2,7 @@ from . import gastric_findings as gastric_findings
 from .bundle import CARD as CARD
 from .bundle import CLASSIFIER as CLASSIFIER
 from .bundle import CLASSIFIER_WEIGHTS as CLASSIFIER_WEIGHTS
+from .bundle import COHORT as COHORT
 from .bundle import DEPTH as DEPTH
 from .bundle import MANIFEST as MANIFEST
 from .bundle import NETWORK as NETWORK

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import os
+import zipfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
+from pathlib import Path, PureWindowsPath
 
 from classifiers import RejectionReason
 from fitting import OutcomeModel
@@ -23,10 +25,12 @@ MANIFEST = "bundle.json"
 NETWORK, WEIGHTS = "network.onnx", "network.safetensors"
 CLASSIFIER, CLASSIFIER_WEIGHTS = "classifier.onnx", "classifier.safetensors"
 RULES, DEPTH, CARD, SEEN = "rules.json", "depth.json", "card.md", "seen.json"
+COHORT = "cohort.json"
 _FILES = (NETWORK, WEIGHTS, RULES, DEPTH, CARD)
 _CLASSIFIER_FILES = (CLASSIFIER, CLASSIFIER_WEIGHTS)
-_OPTIONAL = (SEEN, *_CLASSIFIER_FILES)
+_OPTIONAL = (SEEN, COHORT, *_CLASSIFIER_FILES)
 _BINARY = (NETWORK, WEIGHTS, *_CLASSIFIER_FILES)
+_MAX_UNZIPPED = 2**29
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,7 @@ class Bundle:
     def load(
         cls, folder: str | os.PathLike[str] | None = None, *, as_stored: bool = False
     ) -> "Bundle":
-        """Read a model folder; by default the shipped one.
+        """Read a model folder, or a zip file of one; by default the shipped one.
 
         A model of release 0.2.0 gets the shipped frame classifier, unless it is read `as_stored`.
 
@@ -49,8 +53,10 @@ class Bundle:
             ModelError: It is missing, damaged, or of a format that this release does not read.
         """
         folder = SHIPPED if folder is None else Path(folder)
+        is_zipped = folder.suffix.lower() == ".zip" and folder.is_file()
         try:
-            manifest = json.loads((folder / MANIFEST).read_bytes())
+            read = _unzipped(folder).__getitem__ if is_zipped else partial(_read, folder)
+            manifest = json.loads(read(MANIFEST))
             if manifest["format"] > FORMAT:
                 raise ModelError(f"The model in {folder} is from a newer idps. Upgrade idps.")
             if manifest["format"] == 1:
@@ -61,7 +67,7 @@ class Bundle:
             names = (*_FILES, *(name for name in _OPTIONAL if name in manifest["files"]))
             if (CLASSIFIER in names) != (CLASSIFIER_WEIGHTS in names):
                 raise ValueError("half of the frame classifier is missing")
-            files = {name: (folder / name).read_bytes() for name in names}
+            files = {name: read(name) for name in names}
             bundle = cls(manifest["name"], manifest["version"], files)
             changed = [name for name in names if bundle.checksums[name] != manifest["files"][name]]
         except OSError as error:
@@ -158,6 +164,34 @@ class Bundle:
         )
 
 
+def _read(folder: Path, name: str) -> bytes:
+    return (folder / name).read_bytes()
+
+
+def _unzipped(path: Path) -> dict[str, bytes]:
+    """Return the files of the one model in a zip file, at whatever depth it lies."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # Some Windows programs separate folders with a backslash.
+            members = {PureWindowsPath(member.filename): member for member in archive.infolist()}
+            folders = [name.parent for name in members if name.name == MANIFEST]
+            if len(folders) != 1:
+                raise ModelError(f"{path} holds {len(folders)} models. Zip one model folder.")
+            names = [n for n in (MANIFEST, *_FILES, *_OPTIONAL) if folders[0] / n in members]
+            wanted = {name: members[folders[0] / name] for name in names}
+            if sum(member.file_size for member in wanted.values()) > _MAX_UNZIPPED:
+                raise ModelError(f"The model in {path} is over 512 MB, which idps does not read.")
+            files = {name: archive.read(member) for name, member in wanted.items()}
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise ModelError(
+            f"{path} cannot be unzipped: it is damaged, has a password or uses an unusual "
+            "compression. Copy it again, or unzip it and name the folder."
+        ) from error
+    if lacking := [name for name in _FILES if name not in files]:
+        raise ModelError(f"{path} is not a whole idps model: it has no {lacking[0]}.")
+    return files
+
+
 def _load_error(folder: Path, error: OSError) -> str:
     name = Path(error.filename or MANIFEST).name
     if name != MANIFEST or not isinstance(error, FileNotFoundError | NotADirectoryError):
@@ -167,7 +201,7 @@ def _load_error(folder: Path, error: OSError) -> str:
     elif folder.is_dir():
         fault = f"is not a model: it has no {MANIFEST}"
     else:
-        fault = "is a file, not a model's folder" if folder.exists() else "does not exist"
+        fault = "is a file, not a model's folder or zip" if folder.exists() else "does not exist"
     return f"{folder} {fault}. Name the model folder that idps fit or idps train wrote with -o."
 
 

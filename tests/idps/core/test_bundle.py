@@ -24,6 +24,19 @@ def folder(tmp_path):
     return shutil.copytree(SHIPPED, tmp_path / "模型")
 
 
+def test_a_zipped_model_is_the_same_model(folder, tmp_path):
+    flat = shutil.make_archive(tmp_path / "flat", "zip", folder)
+    nested = shutil.make_archive(tmp_path / "nested", "zip", tmp_path, folder.name)
+    assert Bundle.load(flat).checksums == Bundle.load(nested).checksums == Bundle.load().checksums
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "flat.zip").read_bytes()[:-5000])
+    with pytest.raises(ModelError, match="cannot be unzipped"):
+        Bundle.load(tmp_path / "cut.zip")
+    for name in (NETWORK, WEIGHTS):
+        (folder / name).unlink()
+    with pytest.raises(ModelError, match=f"it has no {NETWORK}"):
+        Bundle.load(shutil.make_archive(tmp_path / "part", "zip", folder))
+
+
 def test_the_shipped_model_is_small_and_says_what_it_is():
     bundle = Bundle.load()
     assert sum(map(len, bundle.files.values())) < 20e6
