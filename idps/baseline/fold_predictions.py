@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fitting import Outcome
+from fitting.logistic import SENSITIVITY
 from idps.base import needs_torch
 from idps.baseline.saved_model import BaselineModel, claim
 from idps.baseline.weights import JOB, find_weights
@@ -22,10 +23,11 @@ if TYPE_CHECKING:
     from idps.runs import Progress
 
 METHOD = (
-    "An ImageNet ResNet-50 on the field of view at 224 by 224 pixels. Its head and its last "
+    "The end-to-end network, for comparison, is "
+    "an ImageNet ResNet-50 on the field of view at 224 by 224 pixels. Its head and its last "
     "residual block are trained, and the rest is frozen. The penalty, the length of training and "
-    "the threshold are chosen inside the training folds. A lesion's score is the mean of its "
-    "frames'."
+    "the threshold are chosen inside the training folds, the last for the same sensitivity as the "
+    "model's. A lesion's score is the mean of its frames'."
 )
 
 _MOST_FRAMES = 12  # of one lesion, spread evenly, so that a video costs no more than some stills
@@ -40,12 +42,13 @@ def out_of_fold(
     weights: Path | None = None,
     outcome: Outcome | None = None,
     save_to: Path | None = None,
+    sensitivity: float = SENSITIVITY,
     device: str = "auto",
     progress: "Progress | None" = None,
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """Each lesion's probability and call, from a network that never saw its fold.
 
-    The probabilities are for even classes, so every fold's threshold is 0.5.
+    The probabilities are for even classes. Each fold has its own threshold.
 
     Args:
         lesions: The frames to use of each lesion.
@@ -55,6 +58,7 @@ def out_of_fold(
         weights: From `find_weights`; by default those in the cache. Never downloaded here.
         outcome: What the labels mean, if `save_to` is given.
         save_to: A folder for one more network, trained on all the lesions.
+        sensitivity: What the thresholds are set for.
         device: "cpu", "cuda" or "auto".
         progress: Told the stage, how much of it is done and how much there is.
 
@@ -77,13 +81,16 @@ def out_of_fold(
     learner = Learner(network.top, encoded, truth, patients, device)
 
     logits, rounds = np.zeros(len(truth)), len(np.unique(folds)) + bool(save_to)
+    called = np.zeros(len(truth), bool)
     for done, fold in enumerate(np.unique(folds)):
         progress("Training", done, rounds)
-        top = learner.train(np.flatnonzero(folds != fold))
+        top, threshold = learner.train(np.flatnonzero(folds != fold), sensitivity)
         logits[folds == fold] = learner.score(top, np.flatnonzero(folds == fold))
+        called[folds == fold] = logits[folds == fold] >= threshold
     if destination and outcome:
         progress("Training", rounds - 1, rounds)
-        network.top = learner.train(np.arange(len(truth)))
+        network.top, threshold = learner.train(np.arange(len(truth)), sensitivity)
+        network.top.head.bias.data -= threshold  # A saved network's threshold is 0.
         BaselineModel(
             network=network,
             negative=outcome.negative,
@@ -92,7 +99,7 @@ def out_of_fold(
             f"patients, {truth.sum():,} of the lesions {outcome.positive}.",
         ).save(destination)
     progress("Training", rounds, rounds)
-    return np.exp(-np.logaddexp(0, -logits)), logits >= 0
+    return np.exp(-np.logaddexp(0, -logits)), called
 
 
 def _check(

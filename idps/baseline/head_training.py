@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy import special
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional
 
 from fitting.cases import Cases, Flags, Floats, Indices, deal
-from fitting.logistic import log_loss, logistic
+from fitting.logistic import log_loss, logistic, threshold_for
 from idps.baseline.resnet import ResNet, Top, quickly
 
 _INNER_FOLDS = 3
@@ -64,12 +65,12 @@ class Learner:
         self._start, self._encoded, self._device = start, encoded, device
         self._truth, self._patients = truth, patients
 
-    def train(self, lesions: Indices) -> Top:
-        """A top whose log-odds are calibrated for even classes, so that its threshold is 0.
+    def train(self, lesions: Indices, sensitivity: float) -> tuple[Top, float]:
+        """Return a top that is calibrated for even classes, and its threshold in log-odds.
 
         The head is fitted first, since a random one would wreck the block's features. Its
-        penalty, the epochs of fine-tuning (perhaps none) and the calibration all come from
-        cross-validation by patient within `lesions`.
+        penalty, the epochs of fine-tuning (perhaps none), the calibration and the threshold all
+        come from cross-validation by patient within `lesions`.
         """
         truth = self._truth[lesions]
         cases = Cases.of([{}] * len(lesions), (), truth, self._patients[lesions])
@@ -93,7 +94,8 @@ class Learner:
         *_, top = self._stages(lesions, penalty, epochs)
         top.head.weight.data *= slope
         top.head.bias.data = top.head.bias.data * slope + shift
-        return top
+        threshold = threshold_for(sensitivity, truth, slope * tuned[epochs] + shift)
+        return top, float(special.logit(threshold))
 
     @torch.no_grad()
     def score(self, top: Top, lesions: Indices) -> Floats:

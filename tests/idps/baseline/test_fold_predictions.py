@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -53,6 +54,14 @@ def test_it_learns_and_the_saved_network_knows_new_pictures(weights, tmp_path):
     (folder / "comparison.json").write_text(json.dumps(about | {"sha256": ""}))
     with pytest.raises(ModelError, match="damaged"):
         BaselineModel.load(folder)
+
+
+def test_its_threshold_follows_the_same_rule_as_the_models(weights, monkeypatch):
+    rule = Mock(return_value=1e-9)
+    monkeypatch.setattr("idps.baseline.head_training.threshold_for", rule)
+    _, calls = out_of_fold(lesions(), TRUTH, PATIENTS, FOLDS, weights=weights, sensitivity=0.95)
+    assert calls.all()
+    assert [(call.args[0], len(call.args[1])) for call in rule.call_args_list] == [(0.95, 6)] * 2
 
 
 def test_a_folds_own_labels_do_not_reach_its_calls(weights):
