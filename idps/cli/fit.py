@@ -26,7 +26,7 @@ def sheet(
     out: Annotated[Path, Option("--out", "-o", metavar="SHEET", help="A new xlsx or CSV file.")],
     folder_pattern: FolderPattern = None,
 ) -> None:
-    """Write a sheet of a run's lesions, to which you add the pathology."""
+    """Write a run's lesions to a sheet for pathology."""
     from idps import validation
 
     validation.pathology_sheet(run, out, folder_pattern=folder_pattern)

@@ -124,6 +124,16 @@ _OTHER_FINDINGS = re.compile(
     rf"|{_LENGTH} (?:in (?:size|diameter)|wide|大)"
     r")(?![a-z])"
 )
+_VERTICAL_MARGIN = (
+    r"(?:p?vm|(?:vertical|deep|basal)(?:(?: and |/)\w+)?(?: resection| surgical)? margins?"
+    r"|(?:垂直|基底部?|深部)(?:[及和与,/・]?(?:水平|侧方?|四周))?(?:切缘|断端)(?: ?\(p?vm\))?)"
+)
+_POSITIVE_VERTICAL_MARGIN = re.compile(
+    rf"(?<![a-z]){_VERTICAL_MARGIN}[ :=(均]*(?:is |are )?"
+    r"(?:(?:1|\+|yes|[有是])(?= ?(?:[);/(]|[,.](?!\d)|$|[a-z]+[\d(]))"
+    r"|positive|involved|阳性|あり|可?见癌|有癌)"
+    rf"|(?<!no )(?<![a-z])(?:positive|involved) {_VERTICAL_MARGIN}"
+)
 _ABOVE_SUBMUCOSA = re.compile(
     r"(?:no|without) (?:submucosal|sm) invasion"
     r"|(?:未|无|没有)(?:侵及|累及|侵犯|见)?黏膜下层?(?:浸润|侵犯)?"
@@ -247,12 +257,20 @@ def mentioned_levels(text: str) -> Levels:
     return max(found, key=lambda levels: (min(levels), -len(levels)), default=frozenset())
 
 
-def _normalized(text: str) -> str:
-    """Return the text in one spelling, without the findings that are not the depth."""
+def has_positive_vertical_margin(text: str) -> bool:
+    """Whether the text says that the cancer reaches the deep cut surface of the specimen."""
+    return bool(_POSITIVE_VERTICAL_MARGIN.search(_one_spelling(text)))
+
+
+def _one_spelling(text: str) -> str:
     plain = re.sub("[，、]", ", ", text.replace("\n", " ; "))
     plain = unicodedata.normalize("NFKC", plain).casefold().translate(_PLAIN)
-    plain = _HYPHENATED.sub(r"\1", _SCRIPT_CHANGE.sub(" ", " ".join(plain.split())))
-    plain = _OTHER_FINDINGS.sub(" ; ", _TNM.sub(" ", plain))
+    return _HYPHENATED.sub(r"\1", _SCRIPT_CHANGE.sub(" ", " ".join(plain.split())))
+
+
+def _normalized(text: str) -> str:
+    """Return the text in one spelling, without the findings that are not the depth."""
+    plain = _OTHER_FINDINGS.sub(" ; ", _TNM.sub(" ", _one_spelling(text)))
     plain = _FROM_MM.sub(" sm depth ", _ABOVE_SUBMUCOSA.sub(" t1a ", plain))
     # The digit of "M3 MM" is not a distance in millimetres.
     return plain if _LAYER_OR_THOUSAND.search(plain) else _NUMBERED_LAYER.sub(r"\1;", plain)

@@ -18,6 +18,7 @@ from idps.validation.matching import ID_COLUMNS, ID_GROUPS, ID_REQUIRED, RowIden
 DEPTH = Outcome(negative="EP-SM1", positive="SM2-3")
 EITHER = " or "
 NO_RESULT = "no pathology result in the sheet"
+POSITIVE_MARGIN = "depth uncertain: the vertical margin is positive"
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def read_pathology(
     else:
         chosen = {simplified(name) for name, own in (assigned or {}).items() if own == key}
         columns = DepthColumns(sheet, assigned=simplified(sheet.columns[key]) in chosen)
-        outcome, finding = DEPTH, partial(_depth, columns)
+        outcome, finding = DEPTH, partial(_depth, columns, _read_headers(sheet, assigned or {}))
         used |= dict.fromkeys(columns.keys, key)
         advice = (
             "Write EP, LPM, MM, SM1, SM2, SM3 or a distance, as in SM 350um. If a column is not "
@@ -160,7 +161,13 @@ def rows_named(lines: Sequence[int]) -> str:
     return ", ".join(f"row {line}" for line in lines)
 
 
-def _depth(columns: DepthColumns, row: Row) -> Diagnosis:
+def _read_headers(sheet: Sheet, assigned: Mapping[str, str]) -> dict[int, str]:
+    """Return the further columns that the user did not tell idps to ignore, by their place."""
+    ignored = {simplified(name) for name, meaning in assigned.items() if meaning == "ignore"}
+    return {at: name for at, name in enumerate(sheet.others) if simplified(name) not in ignored}
+
+
+def _depth(columns: DepthColumns, further: Mapping[int, str], row: Row) -> Diagnosis:
     levels = columns.levels(row)
     if levels is None:
         return Diagnosis(NO_RESULT)
@@ -170,6 +177,11 @@ def _depth(columns: DepthColumns, row: Row) -> Diagnosis:
         return Diagnosis("T2 or deeper")
     if levels == depths.DEEP:
         return Diagnosis(DEPTH.positive, True, True)
+    texts = [row[key] for key in columns.keys]
+    texts += [f"{header} {row.others[at]}" for at, header in further.items() if row.others[at]]
+    # The cancer may go on below the cut, so the depth in the specimen is only a lower limit.
+    if any(map(depths.has_positive_vertical_margin, texts)):
+        return Diagnosis(POSITIVE_MARGIN)
     if levels == {Level.EP_LPM}:
         return Diagnosis("EP-LPM", False, False)
     if Level.EP_LPM in levels:

@@ -2,7 +2,7 @@ import pytest
 
 from fitting import Outcome
 from idps.errors import InputError, UsageError
-from idps.validation.pathology import NO_RESULT, OutcomeColumn, read_pathology
+from idps.validation.pathology import NO_RESULT, POSITIVE_MARGIN, OutcomeColumn, read_pathology
 
 
 def findings(path, question=None):
@@ -21,6 +21,30 @@ def test_depths_become_findings_or_exclusions(sheet):
         ("not a cancer", None, None),
         *[(NO_RESULT, None, None)] * 2,
     ]
+
+
+def test_a_shallow_depth_at_a_positive_vertical_margin_is_not_a_truth(sheet):
+    uncertain = [
+        "SM1, VM1",
+        "pT1a-MM, HM0, pVM1, ly0",
+        "SM1 HM0 VM1",
+        "MM, VM(+)",
+        "SM1, deep margin positive",
+        "侵及黏膜肌层，水平及垂直切缘阳性",
+        "SM1, 垂直断端陽性",
+        "SM1，基底切缘(+)",
+        "SM1, VM1 ly0",
+    ]
+    shallow = ["SM1, VM0", "MM, HM1, VM0", "MM, VMX", "MM, VM(-)", "侵及黏膜肌层，水平切缘阳性"]
+    found = findings(sheet("lesion,depth", enumerate([*uncertain, *shallow, "SM2, VM1"])))
+    assert [name for name, *_ in found] == (
+        [POSITIVE_MARGIN] * len(uncertain) + ["MM-SM1"] * len(shallow) + ["SM2-3"]
+    )
+    rows = [("a", "MM", "阳性", "0"), ("b", "MM", "", "1"), ("c", "MM", "未见癌", "1.5 mm")]
+    path = sheet("lesion,depth,垂直切缘,VM", rows)
+    assert [positive for _, positive, _ in findings(path)] == [None, None, False]
+    ignored = read_pathology(path, OutcomeColumn(), None, {"VM": "ignore"})
+    assert [finding.positive for _, finding in ignored.rows] == [None, False, False]
 
 
 def test_neighbouring_columns_are_heard(sheet):
