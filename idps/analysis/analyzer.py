@@ -20,7 +20,7 @@ from idps.analysis.failures import failed_frame, no_pictures, why_failed
 from idps.analysis.frame import affects, examine, rescaled
 from idps.analysis.lesion import describe, judge_lesion
 from idps.analysis.recording import score_recording
-from idps.base import is_output, map_in_threads, patient_code
+from idps.base import code_for, is_output, map_in_threads, may_hold_name, patient_code
 from idps.core import (
     CLASSIFIER,
     CLASSIFIER_WEIGHTS,
@@ -151,7 +151,8 @@ class Analyzer:
 
         Args:
             source: The lesion's frames.
-            lesion: Its id, which the report shows; by default the folder's name, or "lesion".
+            lesion: Its id, which the report shows; by default the folder's name, or "lesion". A
+                report has a code in place of a folder's name that may be a patient's.
             every_frame: Score all of a video's frames, not only the frozen or sharpest ones.
             workers: How many threads; by default one for each core.
 
@@ -160,11 +161,12 @@ class Analyzer:
                 `FrameResult` is from another model.
         """
         items: Iterable[_Frame]
+        hidden = False
         if isinstance(source, str | os.PathLike):
             path = absolute_path(source)
             items = self._files_at(path)
             if lesion is None and path.is_dir():
-                lesion = path.name
+                lesion, hidden = path.name, may_hold_name(path.name, path.name)
         elif isinstance(source, np.ndarray) and source.ndim == 4:
             items = iter(source)
         elif isinstance(source, bytes | np.ndarray | io.IOBase) or is_dataset(source):
@@ -181,7 +183,10 @@ class Analyzer:
             _UNNAMED if lesion in (None, "") else str(lesion), frames, self.bundle
         )
         patient = next(iter(patients.values()), None)
-        return replace(result, patient=patient and patient_code(patient, self._salt))
+        # The images' hashes are the salt, so the code is the same each time and cannot be guessed.
+        salt = "".join(frame.sha256 or "" for frame in frames) or self._salt
+        code = code_for(result.lesion, salt) if hidden else None
+        return replace(result, patient=patient and patient_code(patient, self._salt), code=code)
 
     def correct_frame(
         self,

@@ -1,5 +1,7 @@
+from .browser_language import follow_browser as follow_browser
 from .codes import as_code as as_code
 from .codes import code_for as code_for
+from .codes import may_hold_name as may_hold_name
 from .codes import patient_code as patient_code
 from .extras import check_torch as check_torch
 from .extras import needs_extra as needs_extra
@@ -36,6 +38,17 @@ from .processes import Processes as Processes
 from .startup import hidden as hidden
 from .startup import one_thread_per_worker as one_thread_per_worker
 from .startup import prepare_to_score as prepare_to_score
+from .translation import LANGUAGES as LANGUAGES
+from .translation import LOCALES as LOCALES
+from .translation import N_ as N_
+from .translation import catalogue as catalogue
+from .translation import current_language as current_language
+from .translation import language_code as language_code
+from .translation import pluralize as pluralize
+from .translation import sentences as sentences
+from .translation import tr as tr
+from .translation import tr_stored as tr_stored
+from .translation import using_language as using_language
 from .web_server import LocalServer as LocalServer
 from .web_server import WebServer as WebServer
 from .web_server import web_app as web_app

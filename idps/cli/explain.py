@@ -37,6 +37,7 @@ def explain(
         float | None,
         Option(metavar="X", help="The image is about X times as magnified as usual."),
     ] = None,
+    language: Annotated[str, Option(metavar="en|zh|ja", help="The page's language.")] = "en",
 ) -> None:
     """Map which parts of an image drove a network's output.
 
@@ -55,6 +56,7 @@ def explain(
                 check=check,
                 model=model,
                 zoom=zoom,
+                language=language,
                 progress=progress,
             )
     except InputError as error:

@@ -53,6 +53,12 @@ def watch(
         float | None,
         Option(metavar="X", help="The images are about X times as magnified as usual."),
     ] = None,
+    language: Annotated[
+        str | None,
+        Option(
+            metavar="en|zh|ja", help="For the video, and for the page in place of the browser's."
+        ),
+    ] = None,
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
@@ -81,6 +87,7 @@ def watch(
             out,
             analyzer=analyzer,
             port=port,
+            language=language,
             browser=shown and not no_browser,
             source_options={key: value for key, _, value in pairs},
             on_page=_print_address if shown else None,

@@ -23,6 +23,7 @@ from .features import FEATURES as FEATURES
 from .features import Feature as Feature
 from .features import frame_features as frame_features
 from .modality import GASTRIC as GASTRIC
+from .modality import MODALITIES as MODALITIES
 from .modality import VESSELS as VESSELS
 from .modality import Modality as Modality
 from .native import native_libraries as native_libraries

@@ -242,6 +242,7 @@ class LesionResult:
 
     Attributes:
         lesion: Its id.
+        code: Replaces the id in reports and exports, if the id may hold a patient's name.
         frames: Every frame, used or not.
         model: The model, and what it was fitted on.
         status: Whether it got a prediction.
@@ -276,6 +277,12 @@ class LesionResult:
     patient: str | None = None
     uncorrected: "LesionResult | None" = field(default=None, repr=False)
     predictor: OutcomeModel | None = field(default=None, repr=False)
+    code: str | None = None
+
+    @property
+    def shown_id(self) -> str:
+        """The id that may be handed on."""
+        return self.code or self.lesion
 
     @property
     def p_deep(self) -> float | None:
@@ -326,11 +333,11 @@ class LesionResult:
         measured.sort(key=lambda frame: frame.probability or 0, reverse=True)
         return _html(self, f"{self.lesion}: {outcome}", rows, measured[:_NOTEBOOK_FRAMES])
 
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page."""
+    def save_report(self, path: str | os.PathLike[str], *, language: str = "en") -> None:
+        """Write one self-contained HTML page, in the language "en", "zh" or "ja"."""
         from idps.reports import save_report
 
-        save_report(self, path)
+        save_report(self, path, language=language)
 
 
 def _html(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+from idps.base import N_, current_language, tr
 from idps.core.results import ModelInfo
 
 
@@ -26,6 +27,7 @@ class OutcomeWording:
         glossary: The abbreviations that the predictions use, if any.
         too_little_seen, mostly_spoilt: Reasons for withholding a negative prediction.
         unread_file, unread_files: The third such reason. The plural has the placeholder `count`.
+            These four are stored, so they are always English.
     """
 
     is_depth: bool
@@ -56,9 +58,13 @@ class OutcomeWording:
     unread_files: str
 
     @staticmethod
-    @lru_cache(maxsize=16)
     def of(model: ModelInfo) -> "OutcomeWording":
-        """Return the wording for this model's outcome."""
+        """Return the wording for this model's outcome, in the current language."""
+        return OutcomeWording._of(model, current_language())
+
+    @staticmethod
+    @lru_cache(maxsize=16)
+    def _of(model: ModelInfo, _language: str) -> "OutcomeWording":
         percentage = 100 * model.threshold
         names = {
             "outcome": model.outcome or "",
@@ -72,39 +78,42 @@ class OutcomeWording:
 def _for_depth(names: dict[str, str]) -> OutcomeWording:
     return OutcomeWording(
         is_depth=True,
-        title="Oesophageal invasion depth from ME-NBI",
+        title=tr("Oesophageal invasion depth from ME-NBI"),
         negative=names["negative"],
         positive=names["positive"],
         threshold=names["threshold"],
-        likely_positive="Deep invasion likely",
-        not_excluded="Deep invasion not excluded",
-        likely_negative="Shallow invasion likely",
-        under_threshold="Under the threshold for deep invasion",
-        no_call="No call: depth unknown",
-        positive_meaning="The call is {positive}: into the deep submucosa.".format_map(names),
-        not_excluded_meaning=(
+        likely_positive=tr("Deep invasion likely"),
+        not_excluded=tr("Deep invasion not excluded"),
+        likely_negative=tr("Shallow invasion likely"),
+        under_threshold=tr("Under the threshold for deep invasion"),
+        no_call=tr("No call: depth unknown"),
+        positive_meaning=tr("The call is {positive}: into the deep submucosa.", **names),
+        not_excluded_meaning=tr(
             "The call is {positive}, though shallower invasion is more likely. The threshold is "
-            "set low, at {threshold}, so that fewer deep lesions are missed."
-        ).format_map(names),
-        negative_meaning=(
-            "The call is {negative}: no deeper than the shallow submucosa."
-        ).format_map(names),
-        no_call_meaning="This is not a negative result. The lesion may be of any depth.",
-        probability_label="Probability of deep invasion ({positive})".format_map(names),
-        probability_column="p_deep",
-        lowers="Shallower",
-        raises="Deeper",
-        close_ups_heading="The vessels behind the call",
-        pooling_note="Pooled over the frames, with more weight on the most suspicious.",
-        assumption="All the frames of a result are assumed to show one oesophageal lesion.",
-        glossary=(
-            "EP epithelium · LPM lamina propria · MM muscularis mucosae · SM submucosa · "
-            "JES Japan Esophageal Society"
+            "set low, at {threshold}, so that fewer deep lesions are missed.",
+            **names,
         ),
-        too_little_seen="too little of the magnified mucosa is assessable to call it shallow",
-        mostly_spoilt="too many of the magnified views are spoilt to call it shallow",
-        unread_file="1 file could not be read and may show a deeper part",
-        unread_files="{count} files could not be read and may show a deeper part",
+        negative_meaning=tr(
+            "The call is {negative}: no deeper than the shallow submucosa.", **names
+        ),
+        no_call_meaning=tr("This is not a negative result. The lesion may be of any depth."),
+        probability_label=tr("Probability of deep invasion ({positive})", **names),
+        probability_column="p_deep",
+        lowers=tr("Shallower"),
+        raises=tr("Deeper"),
+        close_ups_heading=tr("The vessels behind the call"),
+        pooling_note=tr("Pooled over the frames, with more weight on the most suspicious."),
+        assumption=tr("All the frames of a result are assumed to show one oesophageal lesion."),
+        glossary=(
+            tr(
+                "EP epithelium · LPM lamina propria · MM muscularis mucosae · SM submucosa · "
+                "JES Japan Esophageal Society"
+            )
+        ),
+        too_little_seen=N_("too little of the magnified mucosa is assessable to call it shallow"),
+        mostly_spoilt=N_("too many of the magnified views are spoilt to call it shallow"),
+        unread_file=N_("1 file could not be read and may show a deeper part"),
+        unread_files=N_("{count} files could not be read and may show a deeper part"),
     )
 
 
@@ -112,34 +121,36 @@ def _for_other_outcome(names: dict[str, str]) -> OutcomeWording:
     """A user's own word for an outcome, such as "yes", needs quotes inside a sentence."""
     return OutcomeWording(
         is_depth=False,
-        title="Prediction of “{outcome}”".format_map(names),
-        negative="“{negative}”".format_map(names),
-        positive="“{positive}”".format_map(names),
+        title=tr("Prediction of “{outcome}”", **names),
+        negative=tr("“{name}”", name=names["negative"]),
+        positive=tr("“{name}”", name=names["positive"]),
         threshold=names["threshold"],
-        likely_positive="Likely: {positive}".format_map(names),
-        not_excluded="Not excluded: {positive}".format_map(names),
-        likely_negative="Likely: {negative}".format_map(names),
-        under_threshold="Under the threshold for {positive}".format_map(names),
-        no_call="No call: result unknown",
-        positive_meaning="The call is “{positive}”.".format_map(names),
-        not_excluded_meaning=(
+        likely_positive=tr("Likely: {positive}", **names),
+        not_excluded=tr("Not excluded: {positive}", **names),
+        likely_negative=tr("Likely: {negative}", **names),
+        under_threshold=tr("Under the threshold for {positive}", **names),
+        no_call=tr("No call: result unknown"),
+        positive_meaning=tr("The call is “{positive}”.", **names),
+        not_excluded_meaning=tr(
             "The call is “{positive}”, though “{negative}” is more likely. The threshold is set "
-            "low, at {threshold}, so that fewer cases of “{positive}” are missed."
-        ).format_map(names),
-        negative_meaning="The call is “{negative}”.".format_map(names),
-        no_call_meaning=(
-            "This is not a negative result. The lesion may be “{positive}” or “{negative}”."
-        ).format_map(names),
-        probability_label="Probability of “{positive}”".format_map(names),
+            "low, at {threshold}, so that fewer cases of “{positive}” are missed.",
+            **names,
+        ),
+        negative_meaning=tr("The call is “{negative}”.", **names),
+        no_call_meaning=tr(
+            "This is not a negative result. The lesion may be “{positive}” or “{negative}”.",
+            **names,
+        ),
+        probability_label=tr("Probability of “{positive}”", **names),
         probability_column="probability",
-        lowers="Lowers",
-        raises="Raises",
-        close_ups_heading="Vessels to look at",
-        pooling_note="Pooled over the frames.",
-        assumption="All the frames of a result are assumed to show one lesion.",
+        lowers=tr("Lowers"),
+        raises=tr("Raises"),
+        close_ups_heading=tr("Vessels to look at"),
+        pooling_note=tr("Pooled over the frames."),
+        assumption=tr("All the frames of a result are assumed to show one lesion."),
         glossary="",
-        too_little_seen="too little of the mucosa is assessable for a negative call",
-        mostly_spoilt="too many of the views are spoilt for a negative call",
-        unread_file="1 file could not be read and may show more",
-        unread_files="{count} files could not be read and may show more",
+        too_little_seen=N_("too little of the mucosa is assessable for a negative call"),
+        mostly_spoilt=N_("too many of the views are spoilt for a negative call"),
+        unread_file=N_("1 file could not be read and may show more"),
+        unread_files=N_("{count} files could not be read and may show more"),
     )

@@ -82,6 +82,7 @@ class Explanation:
         unsuitable: The methods that were left out of "all", and why.
         chance: The curves of a random map, if the maps were checked.
         model: The model that accepted the image.
+        language: That of `question`, `finding`, `basis` and the page.
     """
 
     target: str
@@ -94,6 +95,7 @@ class Explanation:
     unsuitable: dict[str, str]
     chance: Checks | None
     model: ModelInfo = field(repr=False)
+    language: str = "en"
 
     def save(self, out: str | os.PathLike[str]) -> None:
         """Write a self-contained page and PNGs into a folder, in place of an earlier explanation.

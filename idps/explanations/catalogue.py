@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from classifiers import JES_TYPES
+from idps.base import N_
 from idps.errors import UsageError
 
 WORST, FLATNESS, NETWORK = "type", "flatness", "network"
@@ -28,30 +29,42 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "saliency": Method("Saliency", "Where a small change of colour would move the output most."),
+    "saliency": Method(
+        N_("Saliency"), N_("Where a small change of colour would move the output most.")
+    ),
     "deconvolution": Method(
-        "Deconvolution", "The gradient, with only positive signals passed back through each ReLU."
+        N_("Deconvolution"),
+        N_("The gradient, with only positive signals passed back through each ReLU."),
     ),
     "guided-backprop": Method(
-        "Guided backpropagation", "Deconvolution, through only the units that are switched on."
+        N_("Guided backpropagation"),
+        N_("Deconvolution, through only the units that are switched on."),
     ),
     "cam": Method(
         "CAM",
-        "What each place adds to the output, read from the last layer.",
-        "CAM needs a network that ends in a global average and one linear layer. This one ends "
-        "in maps of probabilities. Grad-CAM is its generalisation.",
+        N_("What each place adds to the output, read from the last layer."),
+        N_(
+            "CAM needs a network that ends in a global average and one linear layer. This one ends "
+            "in maps of probabilities. Grad-CAM is its generalisation."
+        ),
     ),
-    "grad-cam": Method("Grad-CAM", "A late layer's features, weighted by their mean gradients."),
-    "guided-grad-cam": Method("Guided Grad-CAM", "Guided backpropagation, masked by Grad-CAM."),
+    "grad-cam": Method(
+        "Grad-CAM", N_("A late layer's features, weighted by their mean gradients.")
+    ),
+    "guided-grad-cam": Method("Guided Grad-CAM", N_("Guided backpropagation, masked by Grad-CAM.")),
     "lrp": Method(
         "LRP",
-        "The output, shared out layer by layer down to the pixels.",
-        "LRP shares a sum among its terms. This output is a mean of probabilities from softmax "
-        "and sigmoid maps, through which relevance is not conserved.",
+        N_("The output, shared out layer by layer down to the pixels."),
+        N_(
+            "LRP shares a sum among its terms. This output is a mean of probabilities from softmax "
+            "and sigmoid maps, through which relevance is not conserved."
+        ),
     ),
-    "occlusion": Method("Occlusion", "How far the output falls when a window is blurred away."),
-    "lime": Method("LIME", "A linear fit to the output as patches are blurred away at random."),
-    "shap": Method("SHAP", "Each patch's Shapley value, estimated by Kernel SHAP."),
+    "occlusion": Method(
+        N_("Occlusion"), N_("How far the output falls when a window is blurred away.")
+    ),
+    "lime": Method("LIME", N_("A linear fit to the output as patches are blurred away at random.")),
+    "shap": Method("SHAP", N_("Each patch's Shapley value, estimated by Kernel SHAP.")),
 }
 
 

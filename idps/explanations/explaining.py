@@ -9,7 +9,15 @@ import numpy as np
 
 from classifiers import RejectionReason
 from idps.analysis import Analyzer
-from idps.base import check_torch, needs_torch
+from idps.base import (
+    check_torch,
+    language_code,
+    needs_torch,
+    sentences,
+    tr,
+    tr_stored,
+    using_language,
+)
 from idps.baseline import FOLDER, BaselineModel
 from idps.core import BASE_VIEW_SIZE, SHIPPED, WEIGHTS, Bundle, FrameResult, Status
 from idps.errors import InputError, UsageError
@@ -50,6 +58,7 @@ def explain(
     check: bool = False,
     model: str | os.PathLike[str] | None = None,
     zoom: float | None = None,
+    language: str = "en",
     progress: "Progress | None" = None,
 ) -> Explanation:
     """Show which parts of an image drove a network's output. Needs the torch extra.
@@ -63,6 +72,7 @@ def explain(
         check: Also measure each map's deletion and insertion curves and its randomisation check.
         model: A model folder; by default the shipped model.
         zoom: As for `Analyzer`.
+        language: That of the page, the question and the finding: "en", "zh" or "ja".
         progress: Told the stage, how many maps are done and how many there are.
 
     Raises:
@@ -70,7 +80,7 @@ def explain(
         UnsuitableMethodError: A method that was named cannot explain this target.
         UsageError, ModelError, OutputError, MissingExtraError: Before any long work.
     """
-    target = recognise("target", target, TARGETS)
+    target, language = recognise("target", target, TARGETS), language_code(language)
     methods, unsuitable = choose_methods(method, target)
     check_torch(_JOB, "captum")
     if out is not None:
@@ -96,11 +106,12 @@ def explain(
         from idps.explanations.sanity_checks import Checker
     size = BASE_VIEW_SIZE if comparison else round(bundle.rules.view_size / analyzer.settings.zoom)
     view = take_view(rgb, evidence.field, size=size)
-    question = (
-        _comparison_question(comparison, view)
-        if comparison
-        else _region_question(bundle, view, frame, target)
-    )
+    with using_language(language):
+        question = (
+            _comparison_question(comparison, view)
+            if comparison
+            else _region_question(bundle, view, frame, target)
+        )
 
     subject = question.subject
     shown = shareable_view(rgb, evidence.field, size=max(size, BASE_VIEW_SIZE))
@@ -125,6 +136,7 @@ def explain(
         unsuitable={name: str(METHODS[name].unsuitable) for name in unsuitable},
         chance=checker.check(checker.random_map()) if checker else None,
         model=analyzer.model,
+        language=language,
     )
     if out is not None:
         explanation.save(out)
@@ -137,20 +149,30 @@ def _region_question(bundle: Bundle, view: View, frame: FrameResult, target: str
         from idps.network import load_network
 
         network = load_network(bundle.files[WEIGHTS])
-    basis = f"These maps are of the vessel network, whose data are in the card of {bundle.name}."
+    basis = tr(
+        "These maps are of the vessel network, whose data are in the card of {model}.",
+        model=bundle.name,
+    )
     if target == FLATNESS:
         subject = region_subject(network, view, "relief")
-        finding = f"Flatness is {frame.features['flatness']:.2f}, where 1 is wholly flat."
-        return _Question(subject, target, "What makes the surface look uneven?", finding, basis)
+        finding = tr(
+            "Flatness is {value}, where 1 is wholly flat.",
+            value=f"{frame.features['flatness']:.2f}",
+        )
+        return _Question(subject, target, tr("What makes the surface look uneven?"), finding, basis)
     if target == WORST and not frame.jes_type:
         raise InputError("No vessel was found in the image, so there is no type to explain.")
     kind = str(frame.jes_type) if target == WORST else target
     subject = region_subject(network, view, kind)
-    finding = (
-        f"The worst type in this frame is {frame.jes_type or 'none'}. Before the rules on calibre "
-        f"and length, the network takes {subject.output:.2%} of the field for type {kind} vessels."
+    finding = tr(
+        "The worst type in this frame is {worst}. Before the rules on calibre and length, the "
+        "network takes {share} of the field for type {type} vessels.",
+        worst=frame.jes_type or tr("none"),
+        share=f"{subject.output:.2%}",
+        type=kind,
     )
-    return _Question(subject, kind, f"What looks like type {kind} vessels?", finding, basis)
+    question = tr("What looks like type {type} vessels?", type=kind)
+    return _Question(subject, kind, question, finding, basis)
 
 
 def _comparison_question(comparison: BaselineModel, view: View) -> _Question:
@@ -159,12 +181,13 @@ def _comparison_question(comparison: BaselineModel, view: View) -> _Question:
     subject, call = call_subject(comparison.network, view, positive=True), comparison.positive
     if subject.output < 0.5:
         subject, call = call_subject(comparison.network, view, positive=False), comparison.negative
-    finding = (
-        f"The comparison network gives this one frame {subject.output:.2f} for {call}, assuming "
-        "that both outcomes are equally common. This is not idps's own call, which rests on the "
-        "measured findings."
+    finding = tr(
+        "The comparison network gives this one frame {output} for {call}, assuming that both "
+        "outcomes are equally common. This is not idps's own call, which rests on the measured "
+        "findings.",
+        output=f"{subject.output:.2f}",
+        call=call,
     )
-    basis = f"An end-to-end ResNet-50. {comparison.trained_on}"
-    return _Question(
-        subject, NETWORK, f"Why does the comparison network say {call}?", finding, basis
-    )
+    basis = sentences(tr("An end-to-end ResNet-50."), tr_stored(comparison.trained_on))
+    question = tr("Why does the comparison network say {call}?", call=call)
+    return _Question(subject, NETWORK, question, finding, basis)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from idps.base import using_language
 from idps.core import Destination
 from idps.explanations.attribution import SHARES, Explanation, Plane
 from idps.explanations.catalogue import METHODS
@@ -33,17 +34,18 @@ def render_files(explanation: Explanation) -> dict[str, bytes]:
     overlays = {
         name: overlay(explanation.picture, item.values) for name, item in explanation.maps.items()
     }
-    page = render_page(
-        "explanation",
-        templates=Path(__file__).with_name("templates"),
-        model=replace(explanation.model, fitted_on=explanation.basis),
-        explanation=explanation,
-        methods=METHODS,
-        picture=jpeg_uri(explanation.picture),
-        overlays={name: jpeg_uri(rgb, subsampling=0) for name, rgb in overlays.items()},
-        ramp=", ".join(f"#{colour.tobytes().hex()}" for colour in _RAMP[::51]),
-        points=_points,
-    )
+    with using_language(explanation.language):
+        page = render_page(
+            "explanation",
+            templates=Path(__file__).with_name("templates"),
+            model=replace(explanation.model, fitted_on=explanation.basis),
+            explanation=explanation,
+            methods=METHODS,
+            picture=jpeg_uri(explanation.picture),
+            overlays={name: jpeg_uri(rgb, subsampling=0) for name, rgb in overlays.items()},
+            ramp=", ".join(f"#{colour.tobytes().hex()}" for colour in _RAMP[::51]),
+            points=_points,
+        )
     files = {f"{name}.png": _png(rgb) for name, rgb in overlays.items()}
     return {FIELD_OF_VIEW: _png(explanation.picture), **files, PAGE: page.encode()}
 

@@ -5,6 +5,7 @@ it has none, a PDF names one of the East Asian fonts that viewers supply.
 """
 
 import os
+import re
 import threading
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,8 @@ import reportlab
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFError, TTFont
+
+from idps.base import current_language
 
 LOCK = threading.RLock()
 """ReportLab's fonts and settings are global."""
@@ -36,8 +39,13 @@ _FILES = (
     *("arial.ttf", "liberationsans-regular.ttf", "dejavusans.ttf", "notosans-regular.ttf"),
     *("msyh.ttc", "yugothr.ttc", "msgothic.ttc", "simsun.ttc", "malgun.ttf", "arial unicode.ttf"),
     *("wqy-microhei.ttc", "wqy-zenhei.ttc", "droidsansfallbackfull.ttf", "ipag.ttf"),
-    "nanumgothic.ttf",
+    *("nanumgothic.ttf", "meiryo.ttc"),
 )
+# The two languages draw the same character differently.
+_PREFERRED = {
+    "zh": ("idps-msyh", "idps-simsun", "idps-wqy", "stsong"),
+    "ja": ("idps-yugoth", "idps-meiryo", "idps-msgothic", "idps-ipa", "heisei"),
+}
 _VIEWERS_OWN = {"HeiseiKakuGo-W5": "shift_jis", "STSong-Light": "gbk", "HYGothic-Medium": "euc_kr"}
 
 
@@ -64,6 +72,17 @@ def for_picture(text: str, *, bold: bool = False) -> list[tuple[Face, str]]:
     return _stretches(text, _embedded(vera), _installed)
 
 
+def breakable(text: str) -> list[str]:
+    """Split text where a line may break: at spaces, in a long id, and between ideographs."""
+    return re.findall(r"\s+|[（「“]?(?:[^\s\u3000-\uffef]{1,16}|\S)[、。，；：）」”ー]*", text)
+
+
+def drawable_language(language: str) -> str:
+    """Return this language if the machine has a font file for it, and otherwise English."""
+    sample = {"zh": "浸润", "ja": "深達度の"}.get(language, "")
+    return language if not sample or any(all(map(f.has, sample)) for f in _installed()) else "en"
+
+
 def _stretches(
     text: str, usual: Face, others: Callable[[], Sequence[Face]]
 ) -> list[tuple[Face, str]]:
@@ -71,9 +90,14 @@ def _stretches(
     if text.isascii() or all(map(usual.has, text)):
         return [(usual, text)]
     rare = {character for character in text if not usual.has(character)}
+    preferred = _PREFERRED.get(current_language(), ())
+
+    def rank(face: Face) -> tuple[bool, int, bool]:
+        """One font for all, where it can be, so that a name is not a patchwork."""
+        return not face.path, -sum(map(face.has, rare)), not face.name.lower().startswith(preferred)
+
     with LOCK:
-        # One font for all, where it can be, so that a name is not a patchwork.
-        faces = sorted(others(), key=lambda face: (not face.path, -sum(map(face.has, rare))))
+        faces = sorted(others(), key=rank)
 
     def set_in() -> Iterator[tuple[Face, str]]:
         for character in text:

@@ -11,12 +11,12 @@ from reportlab.lib.pagesizes import A4
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, Frame, KeepInFrame
 
+from idps.base import LANGUAGES, current_language, sentences, tr, tr_stored
 from idps.exports import typesetting as ts
 from idps.exports.character_sets import plain
-from idps.exports.fonts import LOCK
+from idps.exports.fonts import LOCK, for_pdf
 from idps.exports.typesetting import Bold, PaintedBox, everywhere, grid, note, panel, text
 from idps.reports import (
-    LEGEND,
     RESEARCH_ONLY,
     TEXT,
     FeatureLine,
@@ -25,7 +25,10 @@ from idps.reports import (
     Gauge,
     LesionSummary,
     ReportContent,
+    full_stop,
     glossary,
+    labelled,
+    legend,
 )
 from idps.version import __version__
 
@@ -43,7 +46,7 @@ def render_pdf(report: ReportContent) -> bytes:
     summary = report.summary
     first = [_masthead(summary), _lead(report)]
     if report.change:
-        change = Bold(TEXT["change"]), f" {report.change} {TEXT['not_advice']}"
+        change = Bold(tr(TEXT["change"])), f" {report.change} {tr(TEXT['not_advice'])}"
         first.append(text(*change, size=8, before=8))
     first += [_basis(summary), *_close_ups(report)]
     rest = _features(report.features, summary) if report.features else []
@@ -53,9 +56,15 @@ def render_pdf(report: ReportContent) -> bytes:
 
     buffer = io.BytesIO()
     with LOCK, _binary_streams():
-        canvas = Canvas(buffer, pagesize=A4, invariant=True, pageCompression=1, lang="en-GB")
+        canvas = Canvas(
+            buffer,
+            pagesize=A4,
+            invariant=True,
+            pageCompression=1,
+            lang=LANGUAGES[current_language()],
+        )
         canvas.setTitle(plain(summary.title))
-        canvas.setSubject(plain(f"{summary.words.title}. {summary.notice}"))
+        canvas.setSubject(plain(sentences(full_stop(summary.words.title), summary.notice)))
         canvas.setAuthor("idps")
         canvas.setCreator(f"idps {__version__}")
         for number, page in enumerate(pages, 1):
@@ -88,7 +97,10 @@ def _heading(title: str, explanation: str) -> list[Flowable]:
 
 def _masthead(summary: LesionSummary) -> Flowable:
     name = [note(Bold(summary.words.title)), text(Bold(summary.title), size=15, before=1)]
-    words = [text(Bold("FOR RESEARCH ONLY"), size=7.5), note("Preliminary, unverified")]
+    words = [
+        text(Bold(tr("For research only").upper()), size=7.5),
+        note(tr("Preliminary, unverified")),
+    ]
     stamp = panel([words], [96], white, everywhere("BOX", 0.6, ts.INK), pad=5)
     return grid([[name, stamp]], [_WIDTH - 96, 96], _GUTTER)
 
@@ -96,7 +108,7 @@ def _masthead(summary: LesionSummary) -> Flowable:
 def _footer(summary: LesionSummary, page: str) -> Flowable:
     title = summary.title
     short = title if len(title) <= _FOOTER_TITLE else f"…{title[-_FOOTER_TITLE:]}"
-    line = note(" · ".join([short, "For research only", summary.software]))
+    line = note(" · ".join([short, tr("For research only"), summary.software]))
     return grid([[line, note(page, right=True)]], [_WIDTH - 30, 30])
 
 
@@ -107,7 +119,7 @@ def _lead(report: ReportContent) -> Flowable:
     image = _frame(report.figures[0], half)
     if report.summary.lesion.model.modality.has_vessels:
         image.append(PaintedBox(half, 9, _paint_legend, before=3))
-    image.append(note(TEXT["patches"], before=2))
+    image.append(note(tr(TEXT["patches"]), before=2))
     cells = [_prediction(report.summary, half), image]
     return grid([cells], [half + _GAP, half], _GUTTER, before=10)
 
@@ -127,7 +139,7 @@ def _prediction(summary: LesionSummary, width: float) -> list[Flowable]:
         rule = ("LINEABOVE", (0, 0), (-1, 0), 0.4, ts.RULE)
         parts.append(grid(rows, [12, width - 12], everywhere("TOPPADDING", 4), rule, before=5))
     elif summary.call.made:
-        parts.append(text(TEXT["no_reason"], before=5))
+        parts.append(text(tr(TEXT["no_reason"]), before=5))
     return parts
 
 
@@ -157,9 +169,9 @@ def _verdict(summary: LesionSummary, width: float) -> Flowable:
 
 def _basis(summary: LesionSummary) -> Flowable:
     terms = {
-        "What the model was fitted on": summary.lesion.model.fitted_on,
-        "For research only": RESEARCH_ONLY,
-        "What it assumes": summary.assumption,
+        tr("What the model was fitted on"): tr_stored(summary.lesion.model.fitted_on),
+        tr("For research only"): tr(RESEARCH_ONLY),
+        tr("What it assumes"): summary.assumption,
     }
     cells = [
         [text(Bold(name.upper()), size=6.5, colour=ts.SOFT), text(term, size=7.8, before=1)]
@@ -172,21 +184,23 @@ def _frame(figure: FrameFigure, width: float) -> list[Flowable]:
     plate = figure.plate
     windows = [(item.letter, item.window) for item in figure.close_ups]
     image = ts.photograph(plate.annotated(), width, plate.scale_bar(plate.labels.shape[1]), windows)
-    notes = [*figure.notes, figure.corrections, TEXT["gone"] if plate.gone else ""]
+    notes = [*figure.notes, figure.corrections, tr(TEXT["gone"]) if plate.gone else ""]
     return [image, note(Bold(figure.title), *(f" · {n}" for n in notes if n), before=3)]
 
 
 def _paint_legend(canvas: Canvas) -> None:
     x = 0.0
-    canvas.setFont("Helvetica", 7.3)
     canvas.setLineWidth(0.4)
     canvas.setStrokeColor(ts.SOFT)
-    for name, colour in LEGEND.items():
+    for name, colour in legend().items():
         canvas.setFillColor(HexColor(colour))
         canvas.circle(x + 3.2, 3.6, 3.2, fill=1)
         canvas.setFillColor(ts.INK)
-        canvas.drawString(x + 9, 1, name)
-        x += canvas.stringWidth(name) + 18
+        for face, stretch in for_pdf(name):
+            canvas.setFont(face.name, 7.3)
+            canvas.drawString(x + 9, 1, stretch)
+            x += canvas.stringWidth(stretch)
+        x += 18
 
 
 def _close_ups(report: ReportContent) -> list[Flowable]:
@@ -194,7 +208,7 @@ def _close_ups(report: ReportContent) -> list[Flowable]:
     cells: list[Any] = []
     for item in report.close_ups:
         pair = [
-            note(TEXT["gone"]) if rgb is None else ts.photograph(rgb, side, item.scale_bar)
+            note(tr(TEXT["gone"])) if rgb is None else ts.photograph(rgb, side, item.scale_bar)
             for rgb in (item.plain, item.marked)
         ]
         title = text(Bold(f"{item.letter} · {item.title}"), f" · {item.frame}", size=8, before=3)
@@ -203,13 +217,13 @@ def _close_ups(report: ReportContent) -> list[Flowable]:
         return []
     rows = [[*cells[at : at + 2], ""][:2] for at in range(0, len(cells), 2)]
     table = grid(rows, [(_WIDTH + _GAP) / 2, (_WIDTH - _GAP) / 2], everywhere("TOPPADDING", 5))
-    return [*_heading(report.close_ups_heading, TEXT["close_ups"]), table]
+    return [*_heading(report.close_ups_heading, tr(TEXT["close_ups"])), table]
 
 
 def _other_frames(report: ReportContent) -> Iterator[Flowable]:
     shown, column = report.figures[: 1 + _OTHER_FRAMES], (_WIDTH + _GAP) / _OTHER_FRAMES
     if cells := [_frame(figure, column - _GAP) for figure in shown[1:]]:
-        yield from _heading(TEXT["other_frames"], TEXT["order"])
+        yield from _heading(tr(TEXT["other_frames"]), tr(TEXT["order"]))
         yield grid([cells], [column] * (len(cells) - 1) + [column - _GAP], before=5)
     if unshown := report.unshown_note(len(shown)):
         yield note(unshown, before=5)
@@ -220,7 +234,7 @@ def _features(features: FeatureTable, summary: LesionSummary) -> list[Flowable]:
         text(Bold(f"← {summary.words.lowers}"), size=7.3, colour=ts.LOWERS),
         text(Bold(f"{summary.words.raises} →"), size=7.3, colour=ts.RAISES, right=True),
     ]
-    head = [note(Bold("Feature")), note(Bold("Value"), right=True), note(Bold("Unit"))]
+    head = [note(Bold(tr("Feature"))), note(Bold(tr("Value")), right=True), note(Bold(tr("Unit")))]
     head += [grid([directions], [_BARS / 2] * 2), note(Bold("SHAP"), right=True)]
     widths = [64, 56, _BARS, 42] if summary.call.made else [64, 56]
     table = grid(
@@ -253,14 +267,16 @@ def _feature_row(line: FeatureLine) -> list[Any]:
 
 
 def _lists(report: ReportContent) -> Iterator[Flowable]:
-    lists = [("Corrections", "What a person changed.", report.summary.corrections)]
+    lists = [(tr("Corrections"), tr("What a person changed."), report.summary.corrections)]
     for section in report.left_out:
-        rows = [f"{row.frames}: {row.reason}. {row.when}" for row in section.rows]
+        rows = [
+            sentences(full_stop(labelled(row.frames, row.reason)), row.when) for row in section.rows
+        ]
         lists.append((section.title, section.note, rows))
     for title, remark, lines in lists:
         if lines:
             yield from _heading(title, remark)
             yield from (text(line, size=8, before=2) for line in lines[:_LISTED])
         if more := len(lines[_LISTED:]):
-            rest = "And {count} more, which the HTML report lists."
+            rest = tr("And {count} more, which the HTML report lists.")
             yield note(rest.format(count=f"{more:,}"), before=2)

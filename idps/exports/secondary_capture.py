@@ -1,8 +1,5 @@
 """The evidence as one image, for viewers that show nothing but images."""
 
-# ruff: noqa: UP032
-
-import re
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from idps.base import sentences, tr
 from idps.exports.character_sets import plain
-from idps.exports.fonts import LOCK, for_picture
-from idps.reports import LEGEND, ReportContent
+from idps.exports.fonts import LOCK, breakable, for_picture
+from idps.reports import ReportContent, legend
 
 _WIDTH, _MARGIN, _GAP = 1280, 20, 8
 _INNER = _WIDTH - 2 * _MARGIN
@@ -30,14 +28,14 @@ def render_capture(report: ReportContent) -> NDArray[np.uint8]:
             page.write(line, 18, _AMBER)
         for plate in (figure.plate for figure in report.figures[:1]):
             page.row([plate.picture, plate.annotated()], 2)
-            page.write("Frame {number}, plain and as marked".format(number=plate.number), 15, _GREY)
+            page.write(tr("Frame {number}, plain and as marked", number=plate.number), 15, _GREY)
             if summary.lesion.model.modality.has_vessels:
-                page.legend(LEGEND)
+                page.legend(legend())
         if report.close_ups:
             page.row([item.marked for item in report.close_ups], 4)
             page.captions([f"{c.title} · {c.frame} · {c.sizes}" for c in report.close_ups], 4)
         page.y += _GAP
-        page.write(f"{summary.basis} {summary.assumption}", 15, _GREY)
+        page.write(sentences(summary.basis, summary.assumption), 15, _GREY)
         page.write(summary.notice, 15, _AMBER, bold=True)
         page.write(summary.software, 13, _GREY)
         return page.finish()
@@ -65,8 +63,7 @@ class _Page:
         for face, stretch in for_picture(plain(text), bold=bold):
             assert face.path
             font = _font(face.path, size)
-            # A long id, or Chinese, has no spaces to break at.
-            for word in re.findall(r"\s+|\S{1,16}", stretch):
+            for word in breakable(stretch):
                 length = font.getlength(word)
                 if x + length > width and not word.isspace():
                     x, self.y = 0, self.y + line

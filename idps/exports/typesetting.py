@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from reportlab.lib import textsplit
 from reportlab.lib.colors import Color, HexColor, white
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, Paragraph, Table
 
+from idps.base import current_language
 from idps.exports.character_sets import plain
 from idps.exports.fonts import for_pdf
 from idps.reports import ScaleBar
@@ -30,6 +32,9 @@ TONES = {
 """The text and background colours for each `Call.style`, as on the HTML page."""
 
 _PIXELS_PER_POINT = 3.5  # about 250 dots an inch
+
+# ReportLab keeps Japanese punctuation from the start of a line, but lacks these Chinese marks.
+textsplit.ALL_CANNOT_START += "，；：”"
 
 Window = tuple[str, tuple[float, float, float, float]]
 
@@ -54,6 +59,7 @@ def text(
         textColor=colour,
         spaceBefore=before,
         alignment=2 if right else 0,
+        wordWrap=None if current_language() == "en" else "CJK",
     )
     return Paragraph(markup, style)
 

@@ -1,10 +1,10 @@
 """A freeze's result, and its text for both the page and the video."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import cv2
 
+from idps.base import N_, sentences, tr, tr_stored
 from idps.core import FrameResult, LesionResult, ModelInfo, OutcomeWording
 from idps.inputs import find_field, take_view
 from idps.live.evidence_overlay import EvidenceNote, draw_evidence, finding, legend
@@ -14,6 +14,7 @@ from idps.reports import (
     amount,
     call_of,
     clock,
+    full_stop,
     gloss,
     headline,
     jpeg_uri,
@@ -30,8 +31,8 @@ TONES: dict[str, Colour] = {
 }
 """The colour of each `Call.style` on a dark ground."""
 
-ONE_FRAME = "Each result is from one frozen frame, not the whole lesion."
-RESEARCH_ONLY = "For research only. Not a medical device."
+ONE_FRAME = N_("Each result is from one frozen frame, not the whole lesion.")
+RESEARCH_ONLY = N_("For research only. Not a medical device.")
 
 _IMAGE_PX, _THUMBNAIL_PX = 800, 160
 _SLIGHT = 0.05  # log-odds
@@ -77,10 +78,8 @@ class Card:
 
     @property
     def title(self) -> str:
-        number, time = self.number, clock(self.time_s)
-        if self.final:
-            return f"Freeze {number} · {time}"
-        return f"Freeze {number} · {time} · preliminary"
+        title = tr("Freeze {number} · {time}", number=self.number, time=clock(self.time_s))
+        return title if self.final else tr("{title} · preliminary", title=title)
 
     @property
     def style(self) -> str:
@@ -98,9 +97,9 @@ class Card:
     @property
     def gloss(self) -> str:
         """What the prediction means, after the reason for having none and before any caution."""
-        why = f"{sentence(self.reason)}. " if self.reason else ""
+        why = self.reason and full_stop(sentence(tr_stored(self.reason)))
         caution = self.finding.caution if self.finding else None
-        return f"{why}{gloss(self.result)} {caution or ''}".rstrip()
+        return sentences(why, gloss(self.result), caution)
 
     @property
     def probability(self) -> str:
@@ -114,7 +113,7 @@ class Card:
 
     @property
     def threshold(self) -> str:
-        return f"threshold {OutcomeWording.of(self.result.model).threshold}"
+        return tr("threshold {threshold}", threshold=OutcomeWording.of(self.result.model).threshold)
 
     @property
     def finding(self) -> EvidenceNote | None:
@@ -124,7 +123,7 @@ class Card:
     def legend(self) -> tuple[tuple[str, Colour], ...]:
         return legend(self.result.frames[0])
 
-    @cached_property
+    @property
     def rows(self) -> list[CardRow]:
         """Always in the model's order, so that each feature stays in its place."""
         result, rows, seen = self.result, [], self.result.frames[0].evidence
@@ -132,7 +131,7 @@ class Card:
         for feature, row in zip(result.model.features, empty_rows(result.model), strict=True):
             value = result.features.get(feature.name)
             push = result.contributions.get(feature.name, 0.0)
-            shown = "unknown" if value is None else amount(value, feature.unit, field_um)
+            shown = tr("unknown") if value is None else amount(value, feature.unit, field_um)
             rows.append(
                 CardRow(row.label, row.weighted, shown, (push >= _SLIGHT) - (push <= -_SLIGHT))
             )
@@ -140,7 +139,9 @@ class Card:
 
 
 def empty_rows(model: ModelInfo) -> list[CardRow]:
-    return [CardRow(feature.label, feature.name in model.weighted) for feature in model.features]
+    return [
+        CardRow(tr(feature.label), feature.name in model.weighted) for feature in model.features
+    ]
 
 
 def page_images(frame: FrameResult, rgb: Rgb) -> dict[str, str]:

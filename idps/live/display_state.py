@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
 
+from idps.base import N_, tr
 from idps.live.cards import Card
 
 SHOWN_S = 5.0
@@ -16,13 +17,13 @@ _EARLIER = 8
 class Signal(Enum):
     """The state of the source, in the words that are shown."""
 
-    WAITING = "Waiting for the source"
-    LIVE = "Watching"
-    BLANK = "No image"
-    STALLED = "No signal"
-    LOST = "Source lost"
-    ENDED = "End of the recording"
-    STOPPED = "Stopped"
+    WAITING = N_("Waiting for the source")
+    LIVE = N_("Watching")
+    BLANK = N_("No image")
+    STALLED = N_("No signal")
+    LOST = N_("Source lost")
+    ENDED = N_("End of the recording")
+    STOPPED = N_("Stopped")
 
     @property
     def allows_result(self) -> bool:
@@ -61,14 +62,14 @@ class DisplaySnapshot:
     def notice(self) -> tuple[str, str]:
         """The heading and sentence that are shown when no result is."""
         if self.number and not self.card_of(self.number):
-            return f"Analysing freeze {self.number}", ""
+            return tr("Analysing freeze {number}", number=self.number), ""
         if self.signal == Signal.LIVE:
-            return "Ready", "Freeze the image to have it analysed."
+            return tr("Ready"), tr("Freeze the image to have it analysed.")
         if self.signal == Signal.BLANK:
-            return self.signal.value, "The source is blank, or shows no tissue to analyse."
+            return tr(self.signal.value), tr("The source is blank, or shows no tissue to analyse.")
         if self.signal == Signal.STALLED:
-            return self.signal.value, "Nothing is being analysed until the signal returns."
-        return self.signal.value, "Nothing is being analysed."
+            return tr(self.signal.value), tr("Nothing is being analysed until the signal returns.")
+        return tr(self.signal.value), tr("Nothing is being analysed.")
 
 
 class DisplayState:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from idps.base import tr
 from idps.core import PALETTE, FrameResult, Label, LesionResult
 from idps.inputs import View
 from idps.live.field_tracking import Rgb
@@ -40,14 +41,14 @@ def legend(frame: FrameResult) -> tuple[tuple[str, Colour], ...]:
         return ()
     named = [(label.name, PALETTE[label]) for label in (*VESSEL_LABELS, Label.AVA)]
     if frame.model and not frame.model.modality.has_vessels:
-        named = [("Lesion", PALETTE[Label.AVA])]
-    return (*named, ("Unassessable", PALETTE[Label.UNASSESSABLE]))
+        named = [(tr("Lesion"), PALETTE[Label.AVA])]
+    return (*named, (tr("Unassessable"), PALETTE[Label.UNASSESSABLE]))
 
 
 def finding(lesion: LesionResult) -> EvidenceNote | None:
     """The worst vessel type, if vessels were typed."""
     return (
-        EvidenceNote("Worst JES type", lesion.jes_type, caution(lesion))
+        EvidenceNote(tr("Worst JES type"), lesion.jes_type, caution(lesion))
         if lesion.jes_type
         else None
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 from flask import Response
 
-from idps.base import web_app
+from idps.base import follow_browser, tr, web_app
 from idps.core import ModelInfo
 from idps.inputs import find_field
 from idps.inputs.video import Frame
@@ -32,7 +32,9 @@ class Page:
         finished: Set once a browser has the last snapshot, and will ask for nothing more.
     """
 
-    def __init__(self, display: DisplayState, model: ModelInfo) -> None:
+    def __init__(
+        self, display: DisplayState, model: ModelInfo, language: str | None = None
+    ) -> None:
         self.opened, self.finished = threading.Event(), threading.Event()
         self._display, self._model, self._tracker = display, model, FieldTracker()
         self._arrived, self._encoding = threading.Condition(), threading.Lock()
@@ -40,6 +42,7 @@ class Page:
         self._encoded: tuple[Frame | None, bytes] = None, b""
         self._scene(-1)  # Compiles the template, which the first result should not wait for.
         self.app = app = web_app(_TEMPLATES)
+        follow_browser(app, language)
         app.get("/")(self._shell)
         app.get("/picture/<int(signed=True):after>")(self._frame)
         app.get("/scene/<int(signed=True):after>")(self._scene)
@@ -57,8 +60,8 @@ class Page:
             templates=_TEMPLATES,
             model=self._model,
             tones=TONES,
-            one_frame=ONE_FRAME,
-            research_only=RESEARCH_ONLY,
+            one_frame=tr(ONE_FRAME),
+            research_only=tr(RESEARCH_ONLY),
         )
 
     def _frame(self, after: int) -> Response:

@@ -10,8 +10,10 @@ from pathlib import Path
 import av
 import cv2
 
+from idps.base import using_language
 from idps.core import ModelInfo
 from idps.errors import OutputError, UsageError
+from idps.exports import drawable_language
 from idps.inputs import OWN_VIDEO, View
 from idps.inputs.video import Frame
 from idps.live.display_state import DisplaySnapshot
@@ -42,13 +44,18 @@ class Recorder:
         error: What stopped the writing, if anything has.
 
     Raises:
-        UsageError: The name is not an MP4's.
+        UsageError: The name is not an MP4's, or there is no font for the language.
         OutputError: The file exists, or cannot be made.
     """
 
-    def __init__(self, path: Path, model: ModelInfo) -> None:
+    def __init__(self, path: Path, model: ModelInfo, language: str = "en") -> None:
+        if drawable_language(language) != language:
+            raise UsageError(
+                f"This machine has no font for a video in the language {language}. Install one, "
+                "such as WenQuanYi Micro Hei or IPAGothic, or leave the language out."
+            )
         _create(path)
-        self.path, self._model = path, model
+        self.path, self._model, self._language = path, model, language
         self.dropped = 0
         self.error: Exception | None = None
         self._queue: queue.Queue[tuple[Frame | None, float, DisplaySnapshot] | None] = queue.Queue(
@@ -83,7 +90,8 @@ class Recorder:
 
     def _work(self) -> None:
         try:
-            self._encode()
+            with using_language(self._language):
+                self._encode()
         except (OSError, av.FFmpegError) as error:
             self.error = OutputError(f"cannot write {self.path}: {error.strerror}")
         except Exception as error:

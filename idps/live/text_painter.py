@@ -41,14 +41,20 @@ class TextPainter(ImageDraw.ImageDraw):
         self, at: tuple[int, int], text: str, size: int, colour: Colour, *, width: int, most: int
     ) -> None:
         """Write a paragraph. The last of `most` lines takes all that is left."""
+        from idps.exports import breakable
+
         lines = [""]
-        for word in text.split():
-            if len(lines) < most and _length(lines[-1] + word, size, False) > width:
+        for word in breakable(" ".join(text.split())):
+            if (
+                len(lines) < most
+                and word.strip()
+                and _length(lines[-1] + word, size, False) > width
+            ):
                 lines.append("")
-            lines[-1] += f"{word} "
+            lines[-1] += word
         for place, line in enumerate(lines):
             self.write_line(
-                (at[0], at[1] + place * (size + 6)), line[:-1], size, colour, width=width
+                (at[0], at[1] + place * (size + 6)), line.rstrip(), size, colour, width=width
             )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 from PIL import Image
 
+from idps.base import sentences, tr, tr_stored
 from idps.core import ModelInfo
 from idps.live.cards import ONE_FRAME, RESEARCH_ONLY, TONES, Card, CardRow, empty_rows
 from idps.live.display_state import DisplaySnapshot
@@ -17,7 +18,7 @@ _SOFT = (154, 167, 181)
 _PUSHES = {1: TONES["deep"], -1: TONES["shallow"]}
 _LEFT, _RIGHT, _GAP = 22, WIDTH - 22, 16
 _PANES_TOP = 256
-_LONG_GLOSS = 160  # letters
+_LONG_GLOSS = 160  # bytes, so that an ideograph counts as wider than a letter
 _SMALL = 20  # the smallest text: 16 px on a screen of 1280×720
 _EVIDENCE_LEFT = _LEFT + PANE_PX + _GAP
 _FEATURES_LEFT = _EVIDENCE_LEFT + PANE_PX + _GAP
@@ -28,16 +29,17 @@ def draw_scene(scene: DisplaySnapshot, model: ModelInfo, evidence: Rgb | None) -
     image = Image.new("RGB", SIZE, _GROUND)
     pen, card = TextPainter(image), scene.card
     pen.write_line((_LEFT, 36), "idps", 22, bold=True)
-    pen.write_line((_LEFT + 76, 36), scene.signal.value, _SMALL, _SOFT)
-    pen.write_line((_RIGHT, 36), RESEARCH_ONLY.upper(), _SMALL, bold=True, ending=True)
+    pen.write_line((_LEFT + 76, 36), tr(scene.signal.value), _SMALL, _SOFT)
+    pen.write_line((_RIGHT, 36), tr(RESEARCH_ONLY).upper(), _SMALL, bold=True, ending=True)
     _result(pen, scene)
-    pen.write_line((_LEFT, _PANES_TOP - 12), "Source", _SMALL, _SOFT)
+    pen.write_line((_LEFT, _PANES_TOP - 12), tr("Source"), _SMALL, _SOFT)
     _caption(pen, card)
     for left in (_LEFT, _EVIDENCE_LEFT):
         box = (left - 1, _PANES_TOP - 1, left + PANE_PX, _PANES_TOP + PANE_PX)
         pen.rectangle(box, (0, 0, 0), _RULE)
     _features(pen, card.rows if card else empty_rows(model), card)
-    basis = f"Model {model.name} {model.version}. {model.fitted_on} {ONE_FRAME}"
+    name = tr("Model {name} {version}.", name=model.name, version=model.version)
+    basis = sentences(name, tr_stored(model.fitted_on), tr(ONE_FRAME))
     pen.write_paragraph((_LEFT, 864), basis, _SMALL, _SOFT, width=_RIGHT - _LEFT, most=2)
     canvas = np.array(image)
     _paste(canvas, evidence, _EVIDENCE_LEFT)
@@ -67,7 +69,13 @@ def _result(pen: TextPainter, scene: DisplaySnapshot) -> None:
     right = _RIGHT - 24
     if card and card.probability:
         right -= 330
-        pen.write_line((right, 104), f"Probability of {card.positive}", 20, _SOFT, width=330)
+        pen.write_line(
+            (right, 104),
+            tr("Probability of {positive}", positive=card.positive),
+            20,
+            _SOFT,
+            width=330,
+        )
         pen.write_line((right, 162), card.probability, 54, tone, bold=True)
         pen.write_line((right, 190), card.threshold, _SMALL, _SOFT)
     if card and card.finding:
@@ -77,7 +85,7 @@ def _result(pen: TextPainter, scene: DisplaySnapshot) -> None:
         pen.write_line((right, 162), card.finding.value, 54, colour, bold=True, width=190)
     left = _LEFT + 36
     pen.write_line((left, 124), heading, 54, tone, bold=True, width=right - left - 24)
-    top, size, most = (162, 21, 2) if len(sentence) < _LONG_GLOSS else (154, 17, 3)
+    top, size, most = (162, 21, 2) if len(sentence.encode()) < _LONG_GLOSS else (154, 17, 3)
     pen.write_paragraph((left, top), sentence, size, INK, width=right - left - 24, most=most)
 
 
@@ -87,15 +95,15 @@ def _caption(pen: TextPainter, card: Card | None) -> None:
         right -= pen.write_line((right, baseline), name, _SMALL, _SOFT, ending=True) + 16
         pen.rectangle((right, baseline - 11, right + 11, baseline), colour)
         right -= 10
-    title, colour = (card.title, INK) if card else ("Evidence", _SOFT)
+    title, colour = (card.title, INK) if card else (tr("Evidence"), _SOFT)
     pen.write_line((_EVIDENCE_LEFT, _PANES_TOP - 12), title, _SMALL, colour, width=PANE_PX)
 
 
 def _features(pen: TextPainter, rows: list[CardRow], card: Card | None) -> None:
     baseline = _PANES_TOP - 12
-    pen.write_line((_FEATURES_LEFT, baseline), "Features", _SMALL, _SOFT)
+    pen.write_line((_FEATURES_LEFT, baseline), tr("Features"), _SMALL, _SOFT)
     if card and card.probability:
-        for x, push, word in ((_RIGHT - 190, 1, "raises"), (_RIGHT - 90, -1, "lowers")):
+        for x, push, word in ((_RIGHT - 190, 1, tr("raises")), (_RIGHT - 90, -1, tr("lowers"))):
             _arrow(pen, (x, baseline), push)
             pen.write_line((x + 22, baseline), word, _SMALL, _SOFT)
     step = PANE_PX / len(rows)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from idps.analysis import Analyzer
-from idps.base import LocalServer
+from idps.base import LocalServer, language_code
 from idps.live.capture_source import parse_source
 from idps.live.cards import Freeze
 from idps.live.display_state import Signal
@@ -45,6 +45,7 @@ def watch(
     port: int = 0,
     browser: bool = False,
     source_options: Mapping[str, str] | None = None,
+    language: str | None = None,
     on_page: Callable[[str], object] | None = None,
     on_freeze: Callable[[Freeze], object] | None = None,
     on_signal: Callable[[bool], object] | None = None,
@@ -65,6 +66,8 @@ def watch(
         port: The page's; 0 for a free one.
         browser: Open the page in the user's browser. A file waits up to ten seconds for it.
         source_options: FFmpeg's options for a device or stream.
+        language: "en", "zh" or "ja". By default the page follows the browser, and the video is in
+            English.
         on_page: Given the page's address before the first frame is read.
         on_freeze: Given each freeze's result when the freeze ends, in order.
         on_signal: Given False when the signal is lost, and True when it returns.
@@ -75,6 +78,7 @@ def watch(
         InputError: The source cannot be opened, or is a damaged recording. The video is kept.
         OutputError: `out` exists already or cannot be written.
     """
+    language = language and language_code(language)
     capture = parse_source(source, source_options or {})
     analyzer, stop = analyzer or Analyzer(), stop or threading.Event()
     shown = browser or on_page is not None
@@ -87,7 +91,7 @@ def watch(
                 on_freeze(freeze)
 
     with ExitStack() as stack:
-        recorder = None if out is None else Recorder(Path(out), analyzer.model)
+        recorder = None if out is None else Recorder(Path(out), analyzer.model, language or "en")
         if recorder:
             stack.callback(recorder.close)
         feed = Feed(capture, shown=shown)
@@ -95,7 +99,7 @@ def watch(
         analysis = FreezeAnalysis(analyzer, display, for_page=shown, um_per_px=capture.um_per_px)
         stack.callback(analysis.close)
         analysis.warm_up()
-        page = Page(display, analyzer.model) if shown else None
+        page = Page(display, analyzer.model, language) if shown else None
         if page:
             server = stack.enter_context(LocalServer(page.app, port=port))
             # The browser learns why the video ends, before the server stops.

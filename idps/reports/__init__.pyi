@@ -14,6 +14,8 @@ from .index import render_index as render_index
 from .numbers import amount as amount
 from .numbers import clock as clock
 from .numbers import figures as figures
+from .numbers import full_stop as full_stop
+from .numbers import labelled as labelled
 from .numbers import percent as percent
 from .numbers import physical as physical
 from .numbers import plural as plural
@@ -33,12 +35,12 @@ from .prediction_text import gloss as gloss
 from .prediction_text import glossary as glossary
 from .prediction_text import headline as headline
 from .prediction_text import probability_text as probability_text
-from .report import LEGEND as LEGEND
 from .report import TEXT as TEXT
 from .report import FeatureLine as FeatureLine
 from .report import FeatureTable as FeatureTable
 from .report import FrameFigure as FrameFigure
 from .report import ReportContent as ReportContent
+from .report import legend as legend
 from .report import render_report as render_report
 from .report import report_content as report_content
 from .report import save_report as save_report

@@ -1,7 +1,5 @@
 """Close-ups of the vessels and avascular areas that matter most to a lesion's prediction."""
 
-# ruff: noqa: UP032
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -12,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ava import Ava
+from idps.base import tr
 from idps.core import PALETTE, Label, LesionResult
 from idps.reports.contributions import is_trace
 from idps.reports.numbers import amount
@@ -57,7 +56,7 @@ class CloseUp:
 
     @property
     def frame(self) -> str:
-        return "frame {number}".format(number=self.number)
+        return tr("frame {number}", number=self.number)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +118,9 @@ def _vessels(plates: Sequence[Plate], label: Label) -> Iterator[_Finding]:
         ranked += [(cover[row], plate, row) for row in np.flatnonzero(wanted)]
     for _, plate, row in sorted(ranked, key=lambda entry: -entry[0])[:_MAX_TRIES]:
         vessel = {name: column[row] for name, column in plate.evidence.vessels.items()}
-        text = "Mean width {width}, length {length}"
+        text = tr("Mean width {width}, length {length}")
         if vessel["cut"]:
-            text = "Mean width {width}, length at least {length}"
+            text = tr("Mean width {width}, length at least {length}")
         sizes = text.format(
             width=_length(plate, vessel["diameter_px"]), length=_length(plate, vessel["length_px"])
         )
@@ -170,7 +169,7 @@ def _thick_stretches(plates: Sequence[Plate]) -> Iterator[_Finding]:
         size = _length(plate, float(radii.max()) * plate.transform.scale)
         mask = np.zeros(plate.labels.shape, bool)
         mask[box] = shape
-        sizes = "The marked part is up to {width} wide".format(width=size)
+        sizes = tr("The marked part is up to {width} wide", width=size)
         yield from _framed(plate, Label.B3, sizes, mask)
 
 
@@ -186,13 +185,13 @@ def _avas(plates: Sequence[Plate]) -> Iterator[_Finding]:
 
 
 def _ava_sizes(plate: Plate, area: Ava) -> str:
-    text = "Major axis at least {length}" if area.cut else "Major axis {length}"
+    text = tr("Major axis at least {length}") if area.cut else tr("Major axis {length}")
     parts = [text.format(length=_length(plate, area.major_axis))]
     if size := plate.evidence.ava_class(area):
-        text = "at least AVA-{size}" if area.cut and size != "large" else "AVA-{size}"
-        parts.append(text.format(size=size))
+        name = f"AVA-{size}"
+        parts.append(tr("at least {size}", size=name) if area.cut and size != "large" else name)
     if area.ring_type:  # One that a person drew may have no ring.
-        parts.append("ringed mostly by {type}".format(type=Label(area.ring_type).name))
+        parts.append(tr("ringed mostly by {type}", type=Label(area.ring_type).name))
     return " · ".join(parts)
 
 
@@ -229,10 +228,12 @@ def _draw(lesion: LesionResult, letter: str, finding: _Finding) -> CloseUp:
     method = cv2.INTER_CUBIC if side < _SIZE_PX else cv2.INTER_AREA
     plain = cv2.resize(plate.picture[window], (_SIZE_PX, _SIZE_PX), interpolation=method)
     titles = {
-        Label.B3: "Stretch typed B3 (thick)",
-        Label.B2: "Trace of B2" if is_trace("B2", lesion) else "Vessel typed B2 (loop lost)",
-        Label.B1: "Vessel typed B1 (loop kept)",
-        Label.AVA: "Avascular area",
+        Label.B3: tr("Stretch typed B3 (thick)"),
+        Label.B2: tr("Trace of B2")
+        if is_trace("B2", lesion)
+        else tr("Vessel typed B2 (loop lost)"),
+        Label.B1: tr("Vessel typed B1 (loop kept)"),
+        Label.AVA: tr("Avascular area"),
     }
     return CloseUp(
         letter=letter,

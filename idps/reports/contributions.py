@@ -1,12 +1,11 @@
 """A lesion's features and contributions, as table rows and as plain sentences."""
 
-# ruff: noqa: UP032
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
 from classifiers import JES_TYPES
+from idps.base import N_, sentences, tr
 from idps.core import Feature, FrameResult, LesionResult, OutcomeWording, Status
 from idps.reports.numbers import amount
 from idps.reports.prediction_text import Call, call_of
@@ -16,39 +15,43 @@ _SLIGHT, _CLEAR, _STRONG = 0.05, 0.3, 1.0  # log-odds
 
 # A feature that is missing from these is described by its label.
 _FINDINGS = {
-    "flatness": "Mucosa without nodules makes up {amount} of the surface.",
-    "background_color": "Brownish mucosa makes up {amount} of that between the vessels.",
-    "type_b_share": "Type B vessels make up {amount} of the vessel length.",
-    "b2_share": "Non-loop B2 vessels make up {amount} of the type B length.",
-    "b3_share": "Thick B3 vessels make up {amount} of the type B length.",
-    "diameter": "The vessels average {amount} across.",
-    "cyclization": "Loops make up {amount} of the vessels.",
-    "ava_area": "The largest avascular area covers {amount}.",
-    "ava_major_axis": "The longest avascular area spans {amount}.",
-    "vessel_density": "Vessels cover {amount} of the mucosa.",
-    "nonloop_extent": "The widest cluster of B2 and B3 vessels spans {amount}.",
+    "flatness": N_("Mucosa without nodules makes up {amount} of the surface."),
+    "background_color": N_("Brownish mucosa makes up {amount} of that between the vessels."),
+    "type_b_share": N_("Type B vessels make up {amount} of the vessel length."),
+    "b2_share": N_("Non-loop B2 vessels make up {amount} of the type B length."),
+    "b3_share": N_("Thick B3 vessels make up {amount} of the type B length."),
+    "diameter": N_("The vessels average {amount} across."),
+    "cyclization": N_("Loops make up {amount} of the vessels."),
+    "ava_area": N_("The largest avascular area covers {amount}."),
+    "ava_major_axis": N_("The longest avascular area spans {amount}."),
+    "vessel_density": N_("Vessels cover {amount} of the mucosa."),
+    "nonloop_extent": N_("The widest cluster of B2 and B3 vessels spans {amount}."),
 }
 _TRACES = {
-    "b2_share": "Traces of B2, too short to set the type, make up {amount} of the type B length.",
-    "b3_share": "Traces of B3, too short to set the type, make up {amount} of the type B length.",
-    "nonloop_extent": "Traces of B2, too short to set the type, are spread over {amount}.",
+    "b2_share": N_(
+        "Traces of B2, too short to set the type, make up {amount} of the type B length."
+    ),
+    "b3_share": N_(
+        "Traces of B3, too short to set the type, make up {amount} of the type B length."
+    ),
+    "nonloop_extent": N_("Traces of B2, too short to set the type, are spread over {amount}."),
 }
 _TYPE_OF = {"b2_share": "B2", "b3_share": "B3", "nonloop_extent": "B2"}
 # Features that share a sentence are reported once, with their contributions added.
 _ABSENT = {
-    "b2_share": "No B2 vessels were found.",
-    "b3_share": "No B3 vessels were found.",
-    "ava_area": "No avascular area was found.",
-    "ava_major_axis": "No avascular area was found.",
-    "nonloop_extent": "No B2 vessels were found.",
+    "b2_share": N_("No B2 vessels were found."),
+    "b3_share": N_("No B3 vessels were found."),
+    "ava_area": N_("No avascular area was found."),
+    "ava_major_axis": N_("No avascular area was found."),
+    "nonloop_extent": N_("No B2 vessels were found."),
 }
 # Pooling can bring a small finding in a few frames down to 0, which is not an absence.
 _SCARCE = {
-    "b2_share": "B2 vessels are too scarce across the frames to count.",
-    "b3_share": "B3 vessels are too scarce across the frames to count.",
-    "ava_area": "Avascular areas are too small and scarce across the frames to count.",
-    "ava_major_axis": "Avascular areas are too small and scarce across the frames to count.",
-    "nonloop_extent": "Clusters of B2 and B3 vessels are too small across the frames to count.",
+    "b2_share": N_("B2 vessels are too scarce across the frames to count."),
+    "b3_share": N_("B3 vessels are too scarce across the frames to count."),
+    "ava_area": N_("Avascular areas are too small and scarce across the frames to count."),
+    "ava_major_axis": N_("Avascular areas are too small and scarce across the frames to count."),
+    "nonloop_extent": N_("Clusters of B2 and B3 vessels are too small across the frames to count."),
 }
 
 
@@ -79,7 +82,7 @@ class Reason:
 
     @property
     def text(self) -> str:
-        return f"{self.finding} {self.effect}"
+        return sentences(self.finding, self.effect)
 
 
 def feature_rows(lesion: LesionResult) -> list[FeatureRow]:
@@ -160,33 +163,34 @@ def reasons(lesion: LesionResult, widths: Mapping[str, float] | None = None) -> 
 def _finding(lesion: LesionResult, row: FeatureRow, field_um: float | None) -> str:
     feature, name, value = row.feature, row.feature.name, row.value
     if value is None:
-        return "{feature}: unknown.".format(feature=feature.label)
+        return tr("{feature}: unknown.", feature=tr(feature.label))
     if value == 0 and name in _ABSENT:
         seen = any(f.features.get(name) for f in lesion.frames if f.status == Status.SCORED)
-        return (_SCARCE if seen else _ABSENT)[name]
+        return tr((_SCARCE if seen else _ABSENT)[name])
     # Published directions are those of the depth, and say nothing of another outcome.
     is_depth = OutcomeWording.of(lesion.model).is_depth
     is_low = is_depth and (row.contribution or 0) * feature.direction < 0
     if name == "flatness" and is_low and value < 1:
-        return "{amount} of the surface looks nodular.".format(amount=amount(1 - value, "share"))
+        return tr("{amount} of the surface looks nodular.", amount=amount(1 - value, "share"))
     size = amount(value, feature.unit, field_um)
     # Else "B3 vessels make up 2%. This lowers the probability" reads as if B3 were reassuring.
     unlikely = feature.unit == "probability" and value < 0.5
     if unlikely or (is_low and (feature.unit != "share" or value < 0.5)):
-        size = "only {amount}".format(amount=size)
+        size = tr("only {amount}", amount=size)
     texts = _TRACES if name in _TYPE_OF and is_trace(_TYPE_OF[name], lesion) else _FINDINGS
-    return texts.get(name, "{feature} is {amount}.").format(feature=feature.label, amount=size)
+    text = tr(texts[name]) if name in texts else tr("{feature} is {amount}.")
+    return text.format(feature=tr(feature.label), amount=size)
 
 
 def _effect(push: float) -> str:
     if push >= _STRONG:
-        return "This strongly raises the probability of {positive}."
+        return tr("This strongly raises the probability of {positive}.")
     if push >= _CLEAR:
-        return "This raises the probability of {positive}."
+        return tr("This raises the probability of {positive}.")
     if push > 0:
-        return "This slightly raises the probability of {positive}."
+        return tr("This slightly raises the probability of {positive}.")
     if push > -_CLEAR:
-        return "This slightly lowers the probability of {positive}."
+        return tr("This slightly lowers the probability of {positive}.")
     if push > -_STRONG:
-        return "This lowers the probability of {positive}."
-    return "This strongly lowers the probability of {positive}."
+        return tr("This lowers the probability of {positive}.")
+    return tr("This strongly lowers the probability of {positive}.")

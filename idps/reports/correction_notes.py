@@ -1,11 +1,10 @@
 """What a person changed in a lesion's frames, and what the model said before."""
 
-# ruff: noqa: UP032
-
 from collections import defaultdict
 
+from idps.base import tr, tr_stored
 from idps.core import LesionResult, OutcomeWording
-from idps.reports.numbers import frame_numbers
+from idps.reports.numbers import frame_numbers, labelled, phrases
 from idps.reports.prediction_text import call_of, headline, probability_text
 
 _MAX_RUNS = 12
@@ -18,7 +17,7 @@ def corrections_made(lesion: LesionResult) -> list[str]:
         if frame.corrections:
             alike[frame.corrections].append(number)
     return [
-        f"{frame_numbers(numbers, most=_MAX_RUNS)}: {'; '.join(made)}"
+        labelled(frame_numbers(numbers, most=_MAX_RUNS), phrases(made))
         for made, numbers in alike.items()
     ]
 
@@ -29,8 +28,11 @@ def before(lesion: LesionResult) -> str | None:
     if old is None:
         return None
     if not call_of(old).made:
-        return f"{headline(old)} ({old.reason})" if old.reason else headline(old)
-    return "{headline} (probability of {positive} {probability})".format(
+        reason = tr_stored(old.reason or "")
+        text = tr("{headline} ({reason})") if reason else "{headline}"
+        return text.format(headline=headline(old), reason=reason)
+    return tr(
+        "{headline} (probability of {positive} {probability})",
         headline=headline(old),
         positive=OutcomeWording.of(old.model).positive,
         probability=probability_text(old.probability or 0, old.model),
@@ -45,9 +47,11 @@ def call_changed(lesion: LesionResult) -> bool:
 def correction_note(lesion: LesionResult) -> str:
     """Say that a person corrected the lesion, and what the model said before. Empty if none did."""
     if call_changed(lesion):
-        note = "Corrected by a person, which changed the call. Before, the model said: {before}."
+        note = tr(
+            "Corrected by a person, which changed the call. Before, the model said: {before}."
+        )
     elif lesion.uncorrected:
-        note = "Corrected by a person. Before, the model said: {before}."
+        note = tr("Corrected by a person. Before, the model said: {before}.")
     else:
-        return "Corrected by a person." if any(f.corrections for f in lesion.frames) else ""
+        return tr("Corrected by a person.") if any(f.corrections for f in lesion.frames) else ""
     return note.format(before=before(lesion))

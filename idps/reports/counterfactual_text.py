@@ -1,11 +1,10 @@
 """What would change a lesion's prediction, as values and as a sentence."""
 
-# ruff: noqa: UP032
-
 import math
 from collections.abc import Mapping
 
 from fitting.counterfactual import MAX_CHANGED, Constraint, Counterfactual, nearest_flip
+from idps.base import tr
 from idps.core import Feature, LesionResult, OutcomeWording
 from idps.reports.contributions import field_widths_um
 from idps.reports.numbers import amount
@@ -54,25 +53,26 @@ def change_sentence(lesion: LesionResult, widths: Mapping[str, float] | None = N
         return None
     model, change = lesion.model, smallest_change(lesion)
     if change is None:
-        return (
+        return tr(
             "No change of up to {count} features was found that would take the model across its "
-            "threshold."
-        ).format(count=MAX_CHANGED)
+            "threshold.",
+            count=MAX_CHANGED,
+        )
     widths = field_widths_um(lesion) if widths is None else widths
     *others, last = (
         _clause(f, lesion.features[f.name] or 0, change.values[f.name], widths.get(f.name))
         for f in model.features
         if f.name in change.values
     )
-    changes = "{others} and {last}".format(others=", ".join(others), last=last) if others else last
+    changes = tr("{others} and {last}", others=tr(", ").join(others), last=last) if others else last
     # Not "the call would be": a negative call also needs enough of the lesion to have been seen.
     if change.probability >= model.threshold:
-        text = (
+        text = tr(
             "With {changes}, the model would give {positive} a probability of {probability}, "
             "which reaches its threshold of {threshold}."
         )
     else:
-        text = (
+        text = tr(
             "With {changes}, the model would give {positive} a probability of {probability}, "
             "which is under its threshold of {threshold}."
         )
@@ -83,16 +83,16 @@ def change_sentence(lesion: LesionResult, widths: Mapping[str, float] | None = N
 
 
 def _clause(feature: Feature, old: float, new: float, field_um: float | None = None) -> str:
-    label = feature.label
+    label = tr(feature.label)
     if label[1:].islower() and label[1:2].isalpha():
         label = label[0].lower() + label[1:]
     # A probability's usual rounding would hide the figure that was tested.
     unit = "share" if feature.unit == "probability" else feature.unit
     before, after = amount(old, unit, field_um), amount(new, unit, field_um)
     if before != after:
-        text = "{feature} at {new} (now {old})"
+        text = tr("{feature} at {new} (now {old})")
     elif old > new:
-        text = "{feature} at {new} (now just over that)"
+        text = tr("{feature} at {new} (now just over that)")
     else:
-        text = "{feature} at {new} (now just under that)"
+        text = tr("{feature} at {new} (now just under that)")
     return text.format(feature=label, new=after, old=before)

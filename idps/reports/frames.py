@@ -1,7 +1,5 @@
 """A lesion's frames: how many there are of each kind, which to show, and which were not used."""
 
-# ruff: noqa: UP032
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,9 +7,10 @@ from dataclasses import dataclass
 from classifiers import JES_TYPES
 from fitting import Input
 from idps.analysis import pooled_row
+from idps.base import pluralize, tr, tr_stored
 from idps.core import FrameResult, LesionResult, ModelInfo, OutcomeWording, Status
 from idps.inputs.video import Timeline
-from idps.reports.numbers import clock, frame_numbers, pluralize, runs, sentence
+from idps.reports.numbers import clock, frame_numbers, runs, sentence
 from idps.reports.prediction_text import call_of, probability_text
 
 MAX_FRAMES = 20
@@ -132,11 +131,10 @@ def deciding_frame(lesion: LesionResult) -> DecidingFrame | None:
         others = [frame for other, frame in frames.items() if other != number]
         row = pooled_row(others, inputs)
         if row and (probability := predictor.probability(row)) < model.threshold:
-            warning = (
+            warning = tr(
                 "One frame decides this call. Without frame {number}, the other {count} give "
                 "{positive} a probability of {probability}, which is under the threshold. Look at "
-                "that frame, and check that it shows the same lesion."
-            ).format(
+                "that frame, and check that it shows the same lesion.",
                 number=number,
                 count=f"{len(others):,}",
                 positive=OutcomeWording.of(model).positive,
@@ -168,10 +166,12 @@ def left_out_sections(lesion: LesionResult, times: Mapping[int, str]) -> list[Le
     missing, rest = list[LeftOutRow](), list[LeftOutRow]()
     groups = defaultdict[tuple[bool, bool, str], list[int]](list)
     for number, frame in enumerate(lesion.frames, 1):
-        reason = sentence(frame.reason or "A copy of another frame, counted once")
+        reason = sentence(tr_stored(frame.reason or "")) or tr(
+            "A copy of another frame, counted once"
+        )
         if frame.timeline and _is_unread_part(frame):
             spans = (f"{clock(a, 1)}–{clock(b, 1)}" for a, b in unread_spans(frame.timeline))
-            missing.append(LeftOutRow("Part of a video", reason, _at(", ".join(spans))))
+            missing.append(LeftOutRow(tr("Part of a video"), reason, _at(tr(", ").join(spans))))
         elif number not in used:
             other_view = is_other_view(frame) and not frame.is_left_out
             groups[frame.is_missing_evidence, other_view, reason].append(number)
@@ -183,11 +183,11 @@ def left_out_sections(lesion: LesionResult, times: Mapping[int, str]) -> list[Le
             frames = frame_numbers(numbers, most=_MAX_RUNS if timed else None)
             when = _at(runs(timed, times.__getitem__, most=_MAX_RUNS))
         (missing if is_missing else rest).append(LeftOutRow(frames, reason, when))
-    unassessed = "These may show the lesion, but could not be assessed."
-    unseen = "These have no image here, since they may show something other than the lesion."
+    unassessed = tr("These may show the lesion, but could not be assessed.")
+    unseen = tr("These have no image here, since they may show something other than the lesion.")
     sections = (
-        LeftOutSection("Missing evidence", unassessed, missing, missing=True),
-        LeftOutSection("Frames left out", unseen, rest, missing=False),
+        LeftOutSection(tr("Missing evidence"), unassessed, missing, missing=True),
+        LeftOutSection(tr("Frames left out"), unseen, rest, missing=False),
     )
     return [section for section in sections if section.rows]
 
@@ -201,7 +201,7 @@ def unread_spans(timeline: Timeline) -> list[tuple[float, float]]:
 
 
 def _at(times: str) -> str:
-    return times and "At {times}".format(times=times)
+    return times and tr("At {times}", times=times)
 
 
 def _is_unread_part(frame: FrameResult) -> bool:

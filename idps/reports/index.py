@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from urllib.parse import quote
 
+from idps.base import tr_stored
 from idps.core import LesionResult, ModelInfo, OutcomeWording, Status
 from idps.reports.correction_notes import call_changed, correction_note, corrections_made
 from idps.reports.frames import FrameCounts, count_frames
@@ -19,6 +20,7 @@ class _Row:
     """What the index needs of a lesion, so that its frames need not be kept."""
 
     lesion: str
+    code: str | None
     href: str | None
     call: Call
     title: str
@@ -67,11 +69,12 @@ def _row(lesion: LesionResult, link: str | None) -> _Row:
     call = call_of(lesion)
     return _Row(
         lesion=lesion.lesion,
+        code=lesion.code,
         href=quote(os.fsencode(PurePath(link).as_posix())) if link else None,
         call=call,
         title=headline(lesion) if call.made else call.title(lesion.model),
         answer=lesion.call,
-        reason=lesion.reason,
+        reason=lesion.reason and tr_stored(lesion.reason),
         probability=lesion.probability,
         p_mm_or_deeper=lesion.p_mm_or_deeper if OutcomeWording.of(lesion.model).is_depth else None,
         jes_type=lesion.jes_type,

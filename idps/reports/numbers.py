@@ -1,9 +1,11 @@
 """Format numbers, units, times and counts for readers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
 import numpy as np
+
+from idps.base import pluralize, tr, tr_stored
 
 
 def percent(probability: float, decimals: int = 0) -> str:
@@ -31,9 +33,9 @@ def quantity(value: float, unit: str, field_um: float | None = None) -> tuple[st
     if field_um and unit == "field widths²":
         return figures(value * (field_um / 1000) ** 2), "mm²"
     if unit == "probability":
-        return percent(value).removesuffix("%"), "% likely"
+        return percent(value).removesuffix("%"), tr("% likely")
     if unit != "share":
-        return figures(value), unit
+        return figures(value), tr(unit)
     return ">99" if 0.99 < value < 1 else figures(100 * value), "%"
 
 
@@ -71,9 +73,17 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def pluralize(one: str, many: str, count: int, **values: object) -> str:
-    """Choose the message that suits `count`, and fill in `count` and the other `values`."""
-    return (one if count == 1 else many).format(count=f"{count:,}", **values)
+def full_stop(text: str) -> str:
+    return tr("{sentence}.", sentence=text)
+
+
+def labelled(label: str, text: str) -> str:
+    return tr("{label}: {text}", label=label, text=text)
+
+
+def phrases(stored: Iterable[str]) -> str:
+    """Translate and list stored phrases, such as reasons or corrections."""
+    return tr("; ").join(map(tr_stored, stored))
 
 
 def frame_numbers(numbers: Sequence[int], *, most: int | None = None) -> str:
@@ -88,10 +98,10 @@ def runs(
     """Rising numbers in short, such as "1–3, 7". Those past the first `most` runs are counted."""
     groups = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     spans = [[number for _, number in group] for _, group in groups]
-    listed = ", ".join(
+    listed = tr(", ").join(
         f"{name(span[0])}–{name(span[-1])}" if span[1:] else name(span[0]) for span in spans[:most]
     )
     if most is None or len(spans) <= most:
         return listed
     rest = sum(map(len, spans[most:]))
-    return "{listed} and {count} more".format(listed=listed, count=f"{rest:,}")
+    return tr("{listed} and {count} more", listed=listed, count=f"{rest:,}")

@@ -1,13 +1,12 @@
 """A lesion's prediction in words: its headline, its meaning, its probability and any caution."""
 
-# ruff: noqa: UP032
-
 from enum import Enum
 
+from idps.base import N_, sentences, tr
 from idps.core import LesionResult, ModelInfo, OutcomeWording, Status
 from idps.reports.numbers import percent
 
-RESEARCH_ONLY = "Not a medical device. Do not base a diagnosis or a treatment on it."
+RESEARCH_ONLY = N_("Not a medical device. Do not base a diagnosis or a treatment on it.")
 
 _CLOSE = 0.75  # of the threshold
 
@@ -41,8 +40,8 @@ class Call(Enum):
             Call.DEEP: words.likely_positive,
             Call.NOT_EXCLUDED: words.not_excluded,
             Call.SHALLOW: words.under_threshold if over_a_half else words.likely_negative,
-            Call.NO_CALL: "No call",
-            Call.FAILED: "No call: could not be read",
+            Call.NO_CALL: tr("No call"),
+            Call.FAILED: tr("No call: could not be read"),
         }[self]
 
 
@@ -72,11 +71,10 @@ def gloss(lesion: LesionResult) -> str:
     if call.positive:
         return words.positive_meaning if call == Call.DEEP else words.not_excluded_meaning
     if probability >= 0.5:
-        remark = "The threshold is set high, and {positive} is at least as likely."
-        return f"{words.negative_meaning} {remark.format(positive=words.positive)}"
+        remark = tr("The threshold is set high, and {positive} is at least as likely.")
+        return sentences(words.negative_meaning, remark.format(positive=words.positive))
     if probability >= _CLOSE * lesion.model.threshold:
-        remark = "The probability is close to the threshold."
-        return f"{words.negative_meaning} {remark}"
+        return sentences(words.negative_meaning, tr("The probability is close to the threshold."))
     return words.negative_meaning
 
 
@@ -99,10 +97,14 @@ def caution(lesion: LesionResult) -> str | None:
         return None
     if model.modality.has_vessels:
         by_type = {
-            "B3": "Some vessels were typed B3, a sign of deep invasion, despite this call. "
-            "Look at them before relying on it.",
-            "B2": "Some vessels were typed B2, a sign of invasion to MM or SM1. "
-            "This call includes those depths.",
+            "B3": tr(
+                "Some vessels were typed B3, a sign of deep invasion, despite this call. "
+                "Look at them before relying on it."
+            ),
+            "B2": tr(
+                "Some vessels were typed B2, a sign of invasion to MM or SM1. "
+                "This call includes those depths."
+            ),
         }
         return by_type.get(lesion.jes_type or "") if OutcomeWording.of(model).is_depth else None
     # Other features are pooled by their mean, which can hide one suspicious frame.
@@ -110,20 +112,22 @@ def caution(lesion: LesionResult) -> str | None:
     number = max(chances, key=chances.__getitem__)
     if chances[number] < model.threshold:
         return None
-    return (
+    return tr(
         "Frame {number} on its own would get the other call, at {probability}. Look at it, and "
-        "check that the frames show one lesion, before relying on this call."
-    ).format(number=number, probability=probability_text(chances[number], model))
+        "check that the frames show one lesion, before relying on this call.",
+        number=number,
+        probability=probability_text(chances[number], model),
+    )
 
 
 def assumption(model: ModelInfo) -> str:
     """Say what the model assumes the frames to show."""
     if subject := model.modality.subject:
-        return "All the frames of a result are assumed to show {subject}.".format(subject=subject)
+        return tr("All the frames of a result are assumed to show {subject}.", subject=tr(subject))
     return OutcomeWording.of(model).assumption
 
 
 def glossary(model: ModelInfo) -> str:
     """Spell out the abbreviations of the model's predictions and features."""
-    parts = OutcomeWording.of(model).glossary, model.modality.abbreviations
+    parts = OutcomeWording.of(model).glossary, tr(model.modality.abbreviations)
     return " · ".join(filter(None, parts))

@@ -1,19 +1,17 @@
 """The content of a lesion's report, which the HTML page and the PDF share, and that page."""
 
-# ruff: noqa: UP032
-
 import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from idps.base import write_atomically
+from idps.base import N_, pluralize, sentences, tr, using_language, write_atomically
 from idps.core import PALETTE, LesionResult
 from idps.reports.closeups import CloseUp, close_ups
 from idps.reports.contributions import FeatureRow, feature_rows
 from idps.reports.counterfactual_text import change_sentence
 from idps.reports.frames import LeftOutSection, distinct_scored, frames_to_show, left_out_sections
-from idps.reports.numbers import percent, pluralize, quantity, signed
+from idps.reports.numbers import percent, phrases, quantity, signed
 from idps.reports.overlays import Plate, jpeg_uri, make_plate
 from idps.reports.prediction_text import probability_text
 from idps.reports.summary import LesionSummary, summarise
@@ -21,20 +19,27 @@ from idps.reports.templating import render_page
 from idps.reports.timeline_chart import Chart, charts, frame_times
 
 TEXT = {
-    "change": "The smallest change that would alter the call.",
-    "not_advice": "This shows how the model responds. It is not clinical advice.",
-    "no_reason": "No feature moves the probability far from the model’s starting point.",
-    "patches": "Black patches in a frame cover what may be text.",
-    "gone": "Overlay only: the image could not be read again.",
-    "close_ups": "The largest findings of each kind, plain and as marked. The model weighs all "
-    "the vessels together.",
-    "other_frames": "The other frames",
-    "order": "The most suspicious come first. Frames are numbered in the order of reading.",
+    "change": N_("The smallest change that would alter the call."),
+    "not_advice": N_("This shows how the model responds. It is not clinical advice."),
+    "no_reason": N_("No feature moves the probability far from the model’s starting point."),
+    "patches": N_("Black patches in a frame cover what may be text."),
+    "gone": N_("Overlay only: the image could not be read again."),
+    "close_ups": N_(
+        "The largest findings of each kind, plain and as marked. The model weighs all "
+        "the vessels together."
+    ),
+    "other_frames": N_("The other frames"),
+    "order": N_("The most suspicious come first. Frames are numbered in the order of reading."),
 }
-"""The fixed text of a report, in any format."""
+"""The fixed text of a report, in any format. It is yet to be translated."""
 
 COLOURS = {label.name: f"#{bytes(colour).hex()}" for label, colour in PALETTE.items()}
-LEGEND = {name: COLOURS[name.upper()] for name in ("A", "B1", "B2", "B3", "AVA", "Unassessable")}
+
+
+def legend() -> dict[str, str]:
+    """Return the colour of each kind of finding, by its name."""
+    colours = {name: COLOURS[name] for name in ("A", "B1", "B2", "B3", "AVA")}
+    return colours | {tr("Unassessable"): COLOURS["UNASSESSABLE"]}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -113,8 +118,8 @@ class ReportContent:
             self.usable - shown,
         )
         if self.features:
-            return " ".join([count, "All scored frames count in the result."])
-        return " ".join([count, "The frames may be of several lesions or patients."])
+            return sentences(count, tr("All scored frames count in the result."))
+        return sentences(count, tr("The frames may be of several lesions or patients."))
 
 
 def render_report(lesion: LesionResult) -> str:
@@ -129,19 +134,22 @@ def render_report(lesion: LesionResult) -> str:
         report=report,
         summary=report.summary,
         model=lesion.model,
-        text=TEXT,
+        text={name: tr(text) for name, text in TEXT.items()},
         colours=COLOURS,
         jpeg_uri=jpeg_uri,
     )
 
 
-def save_report(lesion: LesionResult, path: str | os.PathLike[str]) -> None:
+def save_report(
+    lesion: LesionResult, path: str | os.PathLike[str], *, language: str = "en"
+) -> None:
     """Write `render_report`'s page to `path`, whole or not at all.
 
     Raises:
         OutputError: The file cannot be written.
     """
-    write_atomically(Path(path), render_report(lesion).encode())
+    with using_language(language):
+        write_atomically(Path(path), render_report(lesion).encode())
 
 
 def report_content(summary: LesionSummary) -> ReportContent:
@@ -154,18 +162,18 @@ def report_content(summary: LesionSummary) -> ReportContent:
     found = close_ups(lesion, plates) if lesion.model.modality.has_vessels else []
     figures: list[FrameFigure] = []
     for plate in plates:
-        title = "Frame {number} at {time}" if plate.number in times else "Frame {number}"
-        made = "; ".join(plate.frame.corrections)
+        title = tr("Frame {number} at {time}") if plate.number in times else tr("Frame {number}")
+        made = phrases(plate.frame.corrections)
         figures.append(
             FrameFigure(
                 plate=plate,
                 title=title.format(number=plate.number, time=times.get(plate.number)),
                 notes=_notes(summary, plate, several=len(usable) > 1, first=not figures),
-                corrections=made and "Corrected: {corrections}".format(corrections=made),
+                corrections=made and tr("Corrected: {corrections}", corrections=made),
                 close_ups=[item for item in found if item.number == plate.number],
             )
         )
-    heading = summary.words.close_ups_heading if summary.call.made else "Vessels to look at"
+    heading = summary.words.close_ups_heading if summary.call.made else tr("Vessels to look at")
     return ReportContent(
         summary=summary,
         change=change_sentence(lesion, summary.field_widths_um),
@@ -182,14 +190,14 @@ def report_content(summary: LesionSummary) -> ReportContent:
 def _notes(summary: LesionSummary, plate: Plate, *, several: bool, first: bool) -> list[str]:
     frame, notes = plate.frame, []
     if summary.deciding and summary.deciding.number == plate.number:
-        notes.append("decides the call")
+        notes.append(tr("decides the call"))
     elif first and several:
-        notes.append("most suspicious")
+        notes.append(tr("most suspicious"))
     if frame.jes_type:
-        notes.append("worst type {type}".format(type=frame.jes_type))
+        notes.append(tr("worst type {type}", type=frame.jes_type))
     if several and summary.call.made and frame.probability is not None:
         probability = probability_text(frame.probability, summary.lesion.model)
-        text = "{positive} {probability} on its own"
+        text = tr("{positive} {probability} on its own")
         notes.append(text.format(positive=summary.words.positive, probability=probability))
     return notes
 
@@ -198,19 +206,18 @@ def _feature_table(summary: LesionSummary, plates: list[Plate], *, several: bool
     lesion, rows, total = summary.lesion, feature_rows(summary.lesion), ""
     notes = [summary.words.pooling_note] if several else []
     if lesion.model.modality.has_vessels and not summary.field_widths_um:
-        notes.append("Sizes are in widths of the field of view.")
+        notes.append(tr("Sizes are in widths of the field of view."))
     if any(area.cut for plate in plates for area in plate.evidence.avas[:1]):
-        notes.append("An avascular area leaves the field, so the AVA sizes may be too low.")
+        notes.append(tr("An avascular area leaves the field, so the AVA sizes may be too low."))
     if summary.call.made:
-        text = "Contributions are exact SHAP values, in log-odds of {positive}."
+        text = tr("Contributions are exact SHAP values, in log-odds of {positive}.")
         notes.append(text.format(positive=summary.words.positive))
     else:
-        notes.append("With no call, they describe only what could be seen.")
+        notes.append(tr("With no call, they describe only what could be seen."))
     if summary.gauges and lesion.baseline is not None:
-        total = (
+        total = tr(
             "The model starts from log-odds of {baseline} ({prior}). The features add {sum}, "
-            "which gives {probability}."
-        ).format(
+            "which gives {probability}.",
             baseline=signed(lesion.baseline),
             prior=percent(1 / (1 + math.exp(-lesion.baseline))),
             sum=signed(sum(lesion.contributions.values())),
@@ -219,7 +226,7 @@ def _feature_table(summary: LesionSummary, plates: list[Plate], *, several: bool
     longest = max(1.0, *(abs(row.contribution or 0) for row in rows))
     return FeatureTable(
         title=pluralize("The {count} feature", "The {count} features", len(rows)),
-        note=" ".join(notes),
+        note=sentences(*notes),
         lines=[_feature_line(summary, row, longest) for row in rows],
         total=total,
     )
@@ -230,19 +237,19 @@ def _feature_line(summary: LesionSummary, row: FeatureRow, longest: float) -> Fe
 
     def shown(value: float | None) -> tuple[str, str]:
         field_um = summary.field_widths_um.get(feature.name)
-        return ("unknown", "") if value is None else quantity(value, feature.unit, field_um)
+        return (tr("unknown"), "") if value is None else quantity(value, feature.unit, field_um)
 
     value, unit = shown(row.value)
     old, old_unit = shown((lesion.uncorrected or lesion).features.get(feature.name))
     if old_unit != unit:
         old = f"{old} {old_unit}".strip()
-    absent = "unknown" if row.weighted else "no weight"
+    absent = tr("unknown") if row.weighted else tr("no weight")
     return FeatureLine(
-        label=feature.label,
-        meaning=feature.meaning,
+        label=tr(feature.label),
+        meaning=tr(feature.meaning),
         value=value,
         unit=unit,
-        was="" if old == value else "was {value}".format(value=old),
+        was="" if old == value else tr("was {value}", value=old),
         shap=absent if row.contribution is None else signed(row.contribution),
         bar=None if row.contribution is None else row.contribution / longest,
     )

@@ -1,15 +1,14 @@
 """A lesion's result as plain text, which the HTML report and every export share."""
 
-# ruff: noqa: UP032
-
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from idps.base import sentences, tr, tr_stored
 from idps.core import LesionResult, OutcomeWording, Status
 from idps.reports.contributions import Reason, field_widths_um, is_trace, reasons
 from idps.reports.correction_notes import correction_note, corrections_made
 from idps.reports.frames import DecidingFrame, count_frames, deciding_frame, distinct_scored
-from idps.reports.numbers import sentence
+from idps.reports.numbers import full_stop, labelled, sentence
 from idps.reports.prediction_text import (
     RESEARCH_ONLY,
     Call,
@@ -85,21 +84,23 @@ class LesionSummary:
     def details(self) -> str:
         """What follows the headline: its meaning, with the probability or why there is none."""
         if not self.gauges:
-            return f"{self.why_no_call} {self.gloss}".strip()
-        probability = "Probability of {positive}: {probability}.".format(
-            positive=self.words.positive, probability=self.gauges[0].text
+            return sentences(self.why_no_call, self.gloss)
+        probability = tr(
+            "Probability of {positive}: {probability}.",
+            positive=self.words.positive,
+            probability=self.gauges[0].text,
         )
-        return f"{self.gloss} {probability}"
+        return sentences(self.gloss, probability)
 
     @property
     def result(self) -> str:
         """The result in full. A user's own words for an outcome need the title to be understood."""
-        result = f"{self.headline}. {self.details}"
-        return result if self.words.is_depth else f"{self.words.title}. {result}"
+        result = sentences(full_stop(self.headline), self.details)
+        return result if self.words.is_depth else sentences(full_stop(self.words.title), result)
 
     @property
     def all_corrections(self) -> str:
-        return " ".join([self.correction, *(f"{line}." for line in self.corrections)]).strip()
+        return sentences(self.correction, *map(full_stop, self.corrections))
 
     @property
     def comments(self) -> list[str]:
@@ -111,22 +112,24 @@ def summarise(lesion: LesionResult) -> LesionSummary:
     model, call, words = lesion.model, call_of(lesion), OutcomeWording.of(lesion.model)
     probabilities = {words.probability_label: lesion.probability}
     if words.is_depth:
-        probabilities["Probability of MM or deeper"] = lesion.p_mm_or_deeper
+        probabilities[tr("Probability of MM or deeper")] = lesion.p_mm_or_deeper
     deciding, widths = deciding_frame(lesion), field_widths_um(lesion)
     return LesionSummary(
         lesion=lesion,
         words=words,
         call=call,
-        title="Lesion {id}".format(id=lesion.lesion),
+        title=tr("Lesion {id}", id=lesion.shown_id),
         headline=headline(lesion),
         gloss=gloss(lesion),
-        why_no_call=f"{sentence(lesion.reason)}." if lesion.reason and not call.made else "",
+        why_no_call=full_stop(sentence(tr_stored(lesion.reason)))
+        if lesion.reason and not call.made
+        else "",
         gauges=[
             Gauge(label, probability, probability_text(probability, model))
             for label, probability in probabilities.items()
             if call.made and probability is not None
         ],
-        threshold_note="The threshold is {threshold}".format(threshold=words.threshold),
+        threshold_note=tr("The threshold is {threshold}", threshold=words.threshold),
         facts=_facts(lesion, call),
         reasons=reasons(lesion, widths),
         correction=correction_note(lesion),
@@ -134,11 +137,15 @@ def summarise(lesion: LesionResult) -> LesionSummary:
         deciding=deciding,
         cautions=[text for text in (deciding and deciding.warning, caution(lesion)) if text],
         field_widths_um=widths,
-        basis="What the model was fitted on: {basis}".format(basis=model.fitted_on),
-        notice=" ".join(["Preliminary and unverified. For research only.", RESEARCH_ONLY]),
+        basis=labelled(tr("What the model was fitted on"), tr_stored(model.fitted_on)),
+        notice=sentences(tr("Preliminary and unverified. For research only."), tr(RESEARCH_ONLY)),
         assumption=assumption(model),
-        software="idps {release}, model {name} {version} ({digest})".format(
-            release=__version__, name=model.name, version=model.version, digest=model.digest
+        software=tr(
+            "idps {release}, model {name} {version} ({digest})",
+            release=__version__,
+            name=model.name,
+            version=model.version,
+            digest=model.digest,
         ),
     )
 
@@ -147,19 +154,22 @@ def _facts(lesion: LesionResult, call: Call) -> list[Fact]:
     counts, facts = count_frames(lesion.frames, lesion.model), []
 
     def of_all(count: int) -> str:
-        return "{count} of {total}".format(count=f"{count:,}", total=f"{counts.total:,}")
+        return tr("{count} of {total}", count=f"{count:,}", total=f"{counts.total:,}")
 
     if worst := lesion.jes_type:
         if is_trace("B2", lesion) and lesion.features.get("b2_share"):
-            worst = "{type}, with traces of B2".format(type=worst)
-        facts.append(Fact("Worst JES type" if call.made else "Worst JES type seen", worst))
+            worst = tr("{type}, with traces of B2", type=worst)
+        facts.append(Fact(tr("Worst JES type") if call.made else tr("Worst JES type seen"), worst))
     if counts.me_nbi is not None:
-        facts.append(Fact("ME-NBI frames", of_all(counts.me_nbi)))
+        facts.append(Fact(tr("ME-NBI frames"), of_all(counts.me_nbi)))
     scored = lesion.count(Status.SCORED)  # With copies, as in the index and in lesions.csv.
-    facts.append(Fact("Frames used" if call.made else "Frames assessable", of_all(scored)))
+    facts.append(Fact(tr("Frames used") if call.made else tr("Frames assessable"), of_all(scored)))
     if copies := scored - len(distinct_scored(lesion.frames)):
-        facts.append(Fact("Copies among them", f"{copies:,}"))
-    for label, count in (("Spoilt views", counts.spoilt), ("Could not be read", counts.failed)):
+        facts.append(Fact(tr("Copies among them"), f"{copies:,}"))
+    for label, count in (
+        (tr("Spoilt views"), counts.spoilt),
+        (tr("Could not be read"), counts.failed),
+    ):
         if count:
             facts.append(Fact(label, f"{count:,}", missing=True))
     return facts

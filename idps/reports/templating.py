@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
+from idps.base import LANGUAGES, current_language, pluralize, tr, tr_stored
 from idps.core import OutcomeWording
-from idps.reports.numbers import clock, percent, plural, pluralize, quantity, sentence, signed
+from idps.reports.numbers import clock, full_stop, percent, plural, quantity, sentence, signed
 from idps.reports.prediction_text import RESEARCH_ONLY, assumption, glossary
 from idps.version import __version__
 
@@ -28,7 +30,12 @@ def render_page(name: str, *, templates: Path | None = None, **content: Any) -> 
     """
     script, digest = _script(name, templates)
     template = _environment(templates).get_template(f"{name}.html")
-    content = {"words": OutcomeWording.of(content["model"]), **content}
+    content = {
+        "words": OutcomeWording.of(content["model"]),
+        "research_only": tr(RESEARCH_ONLY),
+        "language": LANGUAGES[current_language()],
+        **content,
+    }
     page = template.render(
         page=name, script=script, script_digest=digest, version=__version__, **content
     )
@@ -45,9 +52,13 @@ def _environment(templates: Path | None) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        extensions=["jinja2.ext.i18n"],
     )
     environment.filters.update(
+        bdi=Markup("<bdi>{}</bdi>").format,
         clock=clock,
+        full_stop=full_stop,
+        tr_stored=tr_stored,
         percent=percent,
         plural=plural,
         quantity=quantity,
@@ -57,7 +68,7 @@ def _environment(templates: Path | None) -> jinja2.Environment:
         css_text=lambda text: "".join(f"\\{ord(character):06x}" for character in text),
     )
     environment.globals.update(
-        research_only=RESEARCH_ONLY,
+        gettext=tr,  # `_` in a template. Its result is escaped like any other text.
         assumption_of=assumption,
         glossary_of=glossary,
         pluralize=pluralize,

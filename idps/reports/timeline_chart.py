@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from idps.base import sentences, tr
 from idps.core import LesionResult, OutcomeWording, Status
 from idps.inputs.video import Timeline
 from idps.reports.frames import NumberedFrame, unread_spans
-from idps.reports.numbers import clock, pluralize
+from idps.reports.numbers import clock, labelled, phrases
 from idps.reports.prediction_text import call_of, probability_text
 
 COLUMNS = 240
@@ -73,7 +74,7 @@ def _videos(lesion: LesionResult) -> list[tuple[Timeline, list[NumberedFrame]]]:
 def frame_times(lesion: LesionResult) -> dict[int, str]:
     """When each video frame was, by its number: such as "0:07.2", or "0:07.2 in video 2"."""
     found = _videos(lesion)
-    text = "{time} in video {video}" if len(found) > 1 else "{time}"
+    text = tr("{time} in video {video}") if len(found) > 1 else "{time}"
     return {
         number: text.format(time=clock(frame.time_s or 0, 1), video=place)
         for place, (_, frames) in enumerate(found, 1)
@@ -97,9 +98,9 @@ def _chart(
             for a, b in spans
         ]
 
-    unread = bands(unread_spans(timeline), "Not read {start}–{end}")
+    unread = bands(unread_spans(timeline), tr("Not read {start}–{end}"))
     if _ends_early(timeline):
-        unread.append((1, 0, "The file is cut off here"))
+        unread.append((1, 0, tr("The file is cut off here")))
     columns: dict[tuple[Status, int], list[NumberedFrame]] = defaultdict(list)
     for number, frame in frames:
         column = int(COLUMNS * (frame.time_s or 0) / length) if len(frames) > COLUMNS else number
@@ -119,7 +120,7 @@ def _chart(
     return Chart(
         summary=_summary(timeline, [frame.status for _, frame in frames]),
         ticks=[(n * step / length, clock(n * step)) for n in range(int(length / step) + 1)],
-        freezes=bands(timeline.freezes, "Frozen {start}–{end}"),
+        freezes=bands(timeline.freezes, tr("Frozen {start}–{end}")),
         unread=unread,
         marks=marks,
         shown=sorted(ringed, key=lambda mark: mark.at),
@@ -130,27 +131,20 @@ def _chart(
 def _mark(lesion: LesionResult, together: list[NumberedFrame], length: float) -> TimelineMark:
     (number, first), last = together[0], together[-1][1]
     start, end = first.time_s or 0, last.time_s or 0
-    text = pluralize(
-        "Frame {number} at {start}",
-        "{count} frames, {start}–{end}",
-        len(together),
-        number=number,
-        start=clock(start, 1),
-        end=clock(end, 1),
+    text = tr("{count} frames, {time}–{end}") if together[1:] else tr("Frame {number} at {time}")
+    text = text.format(
+        count=f"{len(together):,}", number=number, time=clock(start, 1), end=clock(end, 1)
     )
     chances = []
     if first.status != Status.SCORED:
-        text += ": " + "; ".join(dict.fromkeys(frame.reason or "" for _, frame in together))
+        text = labelled(text, phrases(dict.fromkeys(frame.reason or "" for _, frame in together)))
     elif call_of(lesion).made:
         chances = [frame.probability for _, frame in together if frame.probability is not None]
     if chances:
-        text += ": " + pluralize(
-            "{positive} {probability}",
-            "{positive} up to {probability}",
-            len(chances),
-            positive=OutcomeWording.of(lesion.model).positive,
-            probability=probability_text(max(chances), lesion.model),
-        )
+        chance = tr("{positive} up to {probability}") if chances[1:] else "{positive} {probability}"
+        highest = probability_text(max(chances), lesion.model)
+        positive = OutcomeWording.of(lesion.model).positive
+        text = labelled(text, chance.format(positive=positive, probability=highest))
     low, high = min(chances, default=None), max(chances, default=None)
     return TimelineMark(at=(start + end) / 2 / length, low=low, high=high, text=text)
 
@@ -167,23 +161,25 @@ def _ends_early(timeline: Timeline) -> bool:
 
 def _summary(timeline: Timeline, statuses: Collection[Status]) -> str:
     if _ends_early(timeline):
-        length = "The video is cut off at {read}. Its full length is unknown."
+        length = tr("The video is cut off at {read}. Its full length is unknown.")
     elif timeline.cut_off:
-        length = "The video is {length} long, but is cut off at {read}."
+        length = tr("The video is {length} long, but is cut off at {read}.")
     elif timeline.gaps:
-        length = "The video is {length} long, but the parts marked below could not be read."
+        length = tr("The video is {length} long, but the parts marked below could not be read.")
     else:
-        length = "The video is {length} long."
+        length = tr("The video is {length} long.")
     choice = {
-        "freeze": "A frame was taken from each freeze.",
-        "sharpness": "No freeze was found, so the sharpest distinct frames were taken.",
-        "every frame": "Every frame was taken.",
+        "freeze": tr("A frame was taken from each freeze."),
+        "sharpness": tr("No freeze was found, so the sharpest distinct frames were taken."),
+        "every frame": tr("Every frame was taken."),
     }[timeline.chosen_by]
     if timeline.sampled:
-        choice = "A frame was taken from each freeze, and the sharpest from between the freezes."
+        choice = tr(
+            "A frame was taken from each freeze, and the sharpest from between the freezes."
+        )
     counts = Counter(statuses)
-    text = "Frames decoded: {decoded}. Scored in this lesion: {scored} of {taken} taken."
-    return " ".join([length, choice, text]).format(
+    text = tr("Frames decoded: {decoded}. Scored in this lesion: {scored} of {taken} taken.")
+    return sentences(length, choice, text).format(
         length=clock(_length_s(timeline)),
         read=clock(timeline.duration_s),
         decoded=f"{timeline.frames:,}",
