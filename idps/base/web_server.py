@@ -1,21 +1,23 @@
-"""Serve a Flask application with Waitress, in threads of this process."""
+"""Serve a Flask application with Cheroot, in threads of this process."""
 
 import logging
 import os
 import secrets
 import socket
+import ssl
 import sys
 import threading
 import webbrowser
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 from wsgiref.types import WSGIApplication
 
+from cheroot import wsgi
+from cheroot.ssl.builtin import BuiltinSSLAdapter
 from flask import Flask, Request, Response, request
-from waitress import wasyncore
-from waitress.server import TcpWSGIServer
-from werkzeug.exceptions import HTTPException, InternalServerError
+from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError
 
 from idps.errors import UsageError
 
@@ -23,8 +25,7 @@ LOOPBACK = "127.0.0.1"
 MAX_BODY_BYTES = 8 * 2**20
 
 _THREADS = 12  # A browser opens six connections, and each may wait for the next video frame.
-_IN_MEMORY_BYTES = 64 * 2**20  # Waitress puts a larger body in a temporary file.
-_SHUTDOWN_S = 60
+_SILENCE_S, _SHUTDOWN_S = 60, 60
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; "
     "style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -39,9 +40,6 @@ _OLD_ADDRESS = """<!doctype html><html lang="en-GB"><title>idps</title>
 <h1>This address is no longer valid</h1>
 <p>idps makes a new address each time it starts. Open the address that it printed in the terminal.
 """
-
-# Without a handler, its warnings would reach the terminal, with addresses that hold the token.
-logging.getLogger("waitress").addHandler(logging.NullHandler())
 
 
 def web_app(static_folder: Path | None = None) -> Flask:
@@ -69,13 +67,20 @@ def web_app(static_folder: Path | None = None) -> Flask:
 class WebServer:
     """Serves `app` inside a `with` block, at whose end running requests are still answered.
 
-    It checks no credentials: `app` must.
+    It checks no credentials: `app` must. A request's body is read only as `app` reads it.
+
+    Args:
+        app: The application.
+        host: An IP address of this machine.
+        port: Ask for 0 to get a free one.
+        max_body_bytes: None leaves the limit to `app`.
+        tls: The PEM files of a certificate and its key, unless the first holds both.
 
     Attributes:
-        port: The port in use. Ask for 0 to get a free one.
+        port: The port in use.
 
     Raises:
-        UsageError: The address or port cannot be used.
+        UsageError: The address, port or certificate cannot be used.
     """
 
     def __init__(
@@ -84,42 +89,32 @@ class WebServer:
         *,
         host: str = LOOPBACK,
         port: int = 0,
-        max_body_bytes: int = MAX_BODY_BYTES,
+        max_body_bytes: int | None = MAX_BODY_BYTES,
+        tls: tuple[Path, Path | None] | None = None,
     ) -> None:
-        listener = _bind(host, port)
-        self.port: int = listener.getsockname()[1]
-        self._sockets: dict[int, Any] = {}
-        self._server = TcpWSGIServer(
-            app,
-            self._sockets,
-            _sock=listener,
-            bind_socket=False,
-            sockinfo=(listener.family, listener.type, listener.proto, listener.getsockname()),
-            threads=_THREADS,
-            max_request_body_size=max_body_bytes,
-            inbuf_overflow=_IN_MEMORY_BYTES,
-            outbuf_overflow=_IN_MEMORY_BYTES,
+        self._server = _Cheroot(
+            (host, port),
+            partial(_read_to_end, app),
+            numthreads=_THREADS,
+            server_name="idps",
+            request_queue_size=socket.SOMAXCONN,
+            timeout=_SILENCE_S,
+            shutdown_timeout=_SHUTDOWN_S,
         )
-        self._stopped = False
-        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._server.max_request_body_size = max_body_bytes or 0
+        self._server.ssl_adapter = _Tls(*tls) if tls else None
+        self._server.listener = _bind(host, port)
+        self.port: int = self._server.listener.getsockname()[1]
+        self._thread = threading.Thread(target=self._server.serve, daemon=True)
 
     def __enter__(self) -> Self:
+        self._server.prepare()
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        try:
-            self._server.task_dispatcher.shutdown(timeout=_SHUTDOWN_S)
-        finally:
-            self._stopped = True
-            self._server.pull_trigger()
-            self._thread.join()
-            wasyncore.close_all(self._sockets)
-
-    def _serve(self) -> None:
-        """Waitress's own `run` can be stopped only by a signal in the main thread."""
-        while not self._stopped:
-            wasyncore.loop(timeout=1, map=self._sockets, count=1)
+        self._server.stop()
+        self._thread.join()
 
 
 class LocalServer(WebServer):
@@ -178,15 +173,69 @@ def _is_same_origin(incoming: Request) -> bool:
     return incoming.origin in (None, f"http://{host}")
 
 
+class _Cheroot(wsgi.Server):
+    listener: socket.socket
+    max_request_header_size = 2**16
+    expiration_interval = 0.1  # It is also how long `stop` takes.
+    keep_alive_conn_limit = 100
+
+    def bind(self, *_: Any, **__: Any) -> socket.socket:
+        self.socket = self.listener
+        return self.listener
+
+    def process_conn(self, conn: Any) -> None:
+        """Browsers connect in advance. Until it speaks, a connection must not take a thread."""
+        if conn.last_used is None:
+            self.put_conn(conn)
+        else:
+            super().process_conn(conn)
+
+    def error_log(self, *_: Any, **__: Any) -> None:
+        """Its messages would reach the terminal, with addresses that hold the token."""
+
+
+class _Tls(BuiltinSSLAdapter):
+    def __init__(self, certificate: Path, key: Path | None) -> None:
+        self.context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        try:
+            self.context.load_cert_chain(certificate, key, password="")
+        except OSError as error:
+            raise UsageError(
+                f"The certificate {certificate} and its key cannot be used: {error.strerror}. They "
+                "must be PEM files, and the key must have no password."
+            ) from error
+
+    def wrap(self, sock: socket.socket) -> Any:
+        """Leave the handshake to the first read, or one silent client would hold up all others."""
+        wrapped = self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
+        return wrapped, {"wsgi.url_scheme": "https"}
+
+
+def _read_to_end(app: WSGIApplication, environ: dict[str, Any], start_response: Any) -> Any:
+    """Discard the part of a body that `app` left unread. Cheroot would read it into memory."""
+    if not environ.get("CONTENT_LENGTH", "0").isdigit():
+        return BadRequest()(environ, start_response)
+    statuses = []
+
+    def start(status: str, *rest: Any) -> Any:
+        statuses.append(status[:3])
+        return start_response(status, *rest)
+
+    body = app(environ, start)
+    with suppress(OSError, ValueError):
+        while "413" not in statuses and environ["wsgi.input"].read(2**16):  # 413 closes.
+            pass
+    return body
+
+
 def _bind(host: str, port: int) -> socket.socket:
-    """Waitress would set SO_REUSEADDR, which on Windows lets another program share the port."""
+    """On Windows, only SO_EXCLUSIVEADDRUSE keeps another program from sharing the port."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
     option = getattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_REUSEADDR)
     with suppress(OSError, OverflowError):
         listener.setsockopt(socket.SOL_SOCKET, option, 1)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         listener.bind((host, port))
         return listener
     listener.close()
-    raise UsageError(
-        f"Port {port} of {host} cannot be used. Choose another, or leave it out to get a free one."
-    )
+    raise UsageError(f"Port {port} of {host} cannot be used. Choose another, or 0 for a free one.")

@@ -1,8 +1,12 @@
 from .demo import FRAME_SIZE as FRAME_SIZE
 from .demo import run_demo as run_demo
+from .diagnosis import diagnose as diagnose
 from .morphometry import Measured as Measured
 from .morphometry import measure as measure
+from .refresher import Refresher as Refresher
 from .scoring import score as score
 from .timing import time_scoring as time_scoring
 from .updating import add_lesion as add_lesion
+from .updating import analyse_ahead as analyse_ahead
+from .updating import prepare_run as prepare_run
 from .updating import refresh as refresh

@@ -6,6 +6,7 @@ work on it at once. The cohort's tables are a step of their own.
 
 import os
 from dataclasses import replace
+from pathlib import Path
 
 from idps.analysis import Analyzer
 from idps.base import HEADER, MASKS, REPORTS, count_workers
@@ -16,6 +17,7 @@ from idps.batch.scoring import predict_run
 from idps.corrections import History
 from idps.errors import UsageError
 from idps.runs import (
+    Entry,
     FileIndex,
     Inputs,
     JobExecutor,
@@ -35,6 +37,28 @@ from idps.runs import (
     read_salt,
 )
 
+_INCOMPLETE = "not all of the lesion's files arrived; send them again"
+
+
+def prepare_run(out: Path, analyzer: Analyzer) -> FileIndex:
+    """Make the output folder if it is new, and return its index without the files.
+
+    Raises:
+        UsageError: The run has another model or other settings.
+        OutputError: The folder cannot be used.
+    """
+    with open_run(out, writes="lesions"):
+        index = FileIndex.load(out, ())
+    _check_recipe(out, index, Recipe.of(analyzer))
+    return index
+
+
+def analyse_ahead(out: Path, files: list[Path], executor: JobExecutor, workers: int) -> None:
+    """Store the frames of these files, so that `add_lesion` will find them. No result changes."""
+    store = Store(out, Recipe.of(executor.analyzer), executor.analyzer.bundle)
+    found = entries_for(find_pictures(files, "folder"), read_salt(out))
+    analyse_missing(found, store, executor, workers, None)
+
 
 def add_lesion(
     out: str | os.PathLike[str],
@@ -46,6 +70,7 @@ def add_lesion(
     save_masks: bool = False,
     reports: bool = True,
     anonymize: bool = False,
+    incomplete: bool = False,
     workers: int | None = None,
 ) -> Run:
     """Add files to a lesion, new or not, predict it and write its report. Tables are not written.
@@ -60,6 +85,8 @@ def add_lesion(
         executor: Worker processes that are open for `analyzer`.
         save_masks, reports, workers: As for `score`.
         anonymize: For a new run, or one that is anonymized already.
+        incomplete: Files of it may be missing. Until a call without this, that counts as a file
+            that failed, which rules out a negative prediction.
 
     Returns:
         The part of the run that holds the lesion.
@@ -74,21 +101,20 @@ def add_lesion(
     sources = find_pictures(absolute(files), "folder")
     store = Store(out, Recipe.of(analyzer), analyzer.bundle)
     if not (out / HEADER).exists():
-        with open_run(out, writes="tables"):
-            pass
+        prepare_run(out, analyzer)
     found = entries_for(sources, read_salt(out))
     analysed = analyse_missing(found, store, executor or JobExecutor(analyzer), workers, None)
     with open_run(out, tables=(), writes="lesions") as folder:
         history = History.load(out)
         before = load_related(out, history, [lesion])
-        if before.recipe and (
-            before.recipe.mark != store.recipe.mark or anonymize > before.anonymized
-        ):
-            raise UsageError(
-                f"{out} was scored with another model, settings or release. Run idps score -o on "
-                "it with the new ones first, or choose another folder."
+        _check_recipe(out, before, store.recipe, anonymize=anonymize)
+        known = [e for e in before.entries if (e.lesion, e.error) != (lesion, _INCOMPLETE)]
+        if incomplete:
+            gap = str(sources[0].path.with_name("(missing files)"))
+            analysed += (
+                Entry(file=gap, place=gap, lesion="", origin="", by_file=False, error=_INCOMPLETE),
             )
-        entries = merge_lesion(before.entries, analysed, lesion)
+        entries = merge_lesion(known, analysed, lesion)
         run = predict_run(before, entries, store, history, anonymize=anonymize)
         run = keep_earlier(before, run, folder)
         save_lesions(
@@ -138,3 +164,11 @@ def refresh(
             save_tables(run, folder, problems, progress=progress)
     problems.report()
     return run
+
+
+def _check_recipe(out: Path, index: FileIndex, recipe: Recipe, *, anonymize: bool = False) -> None:
+    if index.recipe and (index.recipe.mark != recipe.mark or anonymize > index.anonymized):
+        raise UsageError(
+            f"{out} was scored with another model, settings or release. Run idps score -o on "
+            "it with the new ones first, or choose another folder."
+        )

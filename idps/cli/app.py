@@ -9,11 +9,13 @@ from typing import Annotated
 import typer
 
 from idps.cli.batch import benchmark, demo, measure, score
+from idps.cli.doctor import doctor
 from idps.cli.evaluate import evaluate
 from idps.cli.explain import explain
 from idps.cli.export import export
 from idps.cli.fit import fit, sheet
 from idps.cli.review import review
+from idps.cli.serve import serve
 from idps.cli.terminal import warn
 from idps.cli.train import train
 from idps.cli.watch import watch
@@ -37,6 +39,7 @@ for command in (
     watch,
     review,
     export,
+    serve,
     sheet,
     fit,
     evaluate,
@@ -44,6 +47,7 @@ for command in (
     explain,
     measure,
     benchmark,
+    doctor,
 ):
     app.command()(command)
 

@@ -1,14 +1,11 @@
 """`idps review`."""
 
-import signal
-import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from idps.cli.terminal import counted, say, warn
+from idps.cli.terminal import counted, interrupt_on_signals, say, wait_for_interrupt, warn
 
 
 def review(
@@ -32,10 +29,7 @@ def review(
     prepare_to_score()
     from idps.review import serve
 
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
-        number = getattr(signal, name, None)
-        if number and (name, signal.getsignal(number)) != ("SIGHUP", signal.SIG_IGN):  # nohup
-            signal.signal(number, signal.default_int_handler)
+    interrupt_on_signals()
     try:
         with serve(out, port=port, past=past) as page:
             if page.unmatched:
@@ -44,9 +38,7 @@ def review(
             say(f"Open {page.url}", "Corrections are saved as you make them. Press Ctrl-C to stop.")
             if not no_browser:
                 page.open_browser()
-            with suppress(KeyboardInterrupt):
-                while True:
-                    time.sleep(1)  # On Windows, Ctrl-C does not end a wait for an event.
+            wait_for_interrupt()
             say("Bringing the tables and reports up to date…")
     except KeyboardInterrupt:
         warn("Stopped. Your corrections are saved; the next review or score updates the tables.")

@@ -3,9 +3,11 @@
 import json
 import logging
 import re
+import signal
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,6 +39,20 @@ def how_to_use(model: Path) -> str:
     """A command to paste. Double quotes suit every usual shell."""
     name = str(model) if re.fullmatch(r"[\w./:-]+", str(model)) else f'"{model}"'
     return f"Use it with: idps score IMAGES -o OUT --model {name}"
+
+
+def interrupt_on_signals() -> None:
+    """Treat every request to stop as Ctrl-C."""
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+        number = getattr(signal, name, None)
+        if number and (name, signal.getsignal(number)) != ("SIGHUP", signal.SIG_IGN):  # nohup
+            signal.signal(number, signal.default_int_handler)
+
+
+def wait_for_interrupt() -> None:
+    with suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(1)  # On Windows, Ctrl-C does not end a wait for an event.
 
 
 @contextmanager

@@ -26,6 +26,7 @@ from .modality import GASTRIC as GASTRIC
 from .modality import MODALITIES as MODALITIES
 from .modality import VESSELS as VESSELS
 from .modality import Modality as Modality
+from .native import cannot_load as cannot_load
 from .native import native_libraries as native_libraries
 from .overlay import Overlay as Overlay
 from .provenance import Provenance as Provenance

@@ -31,8 +31,13 @@ def native_libraries() -> Iterator[None]:
         package = next((name for name in packages if name in _LIBRARIES), None)
         if package is None:
             raise
-        runtime = _RUNTIMES.get(sys.platform, "the system library that is named, such as libgomp1")
-        raise DeviceError(
-            f"{_LIBRARIES[package]} cannot be loaded: {str(error).strip() or repr(error)}\n"
-            f"Install {runtime}. If that does not help, install {_LIBRARIES[package]} again."
-        ) from error
+        raise cannot_load(_LIBRARIES[package], error) from error
+
+
+def cannot_load(library: str, error: Exception) -> DeviceError:
+    """Return the error for a library whose import failed, with advice for this system."""
+    runtime = _RUNTIMES.get(sys.platform, "the system library that is named, such as libgomp1")
+    return DeviceError(
+        f"{library} cannot be loaded: {str(error).strip() or repr(error)}\n"
+        f"Install {runtime}. If that does not help, install {library} again."
+    )

@@ -31,7 +31,7 @@ from idps.version import __version__
 MANUFACTURER = "idps"
 """By this idps recognises its own files, and skips them as input."""
 
-_CLASSES = {
+DICOM_CLASSES = {
     "report": uid.ComprehensiveSRStorage,
     "evidence": uid.SecondaryCaptureImageStorage,
     "pdf": uid.EncapsulatedPDFStorage,
@@ -93,7 +93,7 @@ def _capture(
         ]
     if issue.replaces:
         capture.ReferencedImageSequence = [
-            _reference(_CLASSES["evidence"], old.uid("evidence")) for old in issue.replaces
+            _reference(DICOM_CLASSES["evidence"], old.uid("evidence")) for old in issue.replaces
         ]
         for item in capture.ReferencedImageSequence:
             item.PurposeOfReferenceCodeSequence = [CodedConcept.from_code(codes.DCM.ReplacedReport)]
@@ -128,7 +128,7 @@ def _report(summary: LesionSummary, identity: Identity, issue: Issue, capture: D
 def _encapsulated(summary: LesionSummary, identity: Identity, issue: Issue, pdf: bytes) -> Dataset:
     document = highdicom.SOPClass(
         study_instance_uid=identity.subject.study_uid,
-        sop_class_uid=_CLASSES["pdf"],
+        sop_class_uid=DICOM_CLASSES["pdf"],
         modality="DOC",
         **_shared("pdf", issue),
     )
@@ -152,7 +152,7 @@ def _encapsulated(summary: LesionSummary, identity: Identity, issue: Issue, pdf:
 def _shared(part: str, issue: Issue) -> dict[str, Any]:
     return {
         "series_instance_uid": issue.version.uid(f"{part} series"),
-        "series_number": _FIRST_SERIES + list(_CLASSES).index(part),
+        "series_number": _FIRST_SERIES + list(DICOM_CLASSES).index(part),
         "sop_instance_uid": issue.version.uid(part),
         "instance_number": issue.number,
         "manufacturer": MANUFACTURER,
@@ -169,7 +169,7 @@ def _cite_earlier_versions(document: Dataset, part: str, issue: Issue) -> None:
         study.ReferencedSeriesSequence = [
             _dataset(
                 SeriesInstanceUID=old.uid(f"{part} series"),
-                ReferencedSOPSequence=[_reference(_CLASSES[part], old.uid(part))],
+                ReferencedSOPSequence=[_reference(DICOM_CLASSES[part], old.uid(part))],
             )
             for old in issue.replaces
         ]

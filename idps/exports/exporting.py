@@ -136,6 +136,22 @@ def export(
     )
 
 
+def render_lesion(run: Run, lesion: LesionResult, to: str) -> dict[str, bytes]:
+    """Return the files that `export` would write for a lesion in one format, by their part.
+
+    `run` may be a part of a run, but must have just been read: its result is issued as the latest.
+
+    Raises:
+        InputError: The lesion cannot be exported in this format.
+    """
+    kind, job = Format(to), _Job(ExportedLesion.of(run, lesion))
+    if kind.for_record:
+        job.identity = identify(run, lesion)
+        _issue_versions(run, [job], [kind])
+    renderer = Renderer(lesion, job.item.name, job.identity)
+    return dict(renderer.files(kind, job.item.parts(kind), job.issues.get(kind)))
+
+
 def _export_from_memory(
     given: object, kinds: list[Format], folder: str | os.PathLike[str] | None, ids: object
 ) -> Exported:

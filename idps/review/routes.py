@@ -11,6 +11,7 @@ from typing import Any
 from flask import Response, abort, request
 
 from idps.base import web_app
+from idps.batch import Refresher
 from idps.corrections import StaleError, Step
 from idps.errors import IdpsError, UsageError
 from idps.reports import pluralize
@@ -20,7 +21,6 @@ from idps.review.findings import Findings
 from idps.review.frame_images import field_jpeg, placeholder_jpeg, thumbnail_jpeg
 from idps.review.outlines import scene
 from idps.review.past_cases import PastCases
-from idps.review.refresher import Refresher
 from idps.review.session import ReviewSession, Slot
 from idps.review.undo import TabHistory
 

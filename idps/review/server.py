@@ -9,8 +9,8 @@ import numpy as np
 
 from classifiers import mucosa_colours
 from idps.base import LocalServer
+from idps.batch import Refresher
 from idps.review.past_cases import PastCases
-from idps.review.refresher import Refresher
 from idps.review.routes import Routes
 from idps.review.session import ReviewSession
 from idps.runs import load_run

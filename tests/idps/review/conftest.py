@@ -10,7 +10,8 @@ import pytest
 from PIL import Image
 
 import idps
-from idps.review import refresher, serve
+from idps.batch import refresher
+from idps.review import serve
 from idps.simulator import Scene, simulate
 
 

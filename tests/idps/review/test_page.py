@@ -109,7 +109,7 @@ def at_the_page(page, out, **options):
 
 @pytest.fixture
 def user(page, out, monkeypatch):
-    monkeypatch.setattr("idps.review.refresher.refresh", lambda _: None)  # It has its own tests.
+    monkeypatch.setattr("idps.batch.refresher.refresh", lambda _: None)  # It has its own tests.
     with at_the_page(page, out) as user:
         yield user
 
@@ -261,7 +261,7 @@ def test_findings_are_confirmed_and_rejected_with_one_key(user, page):
 
 
 def test_a_save_that_is_running_when_the_server_stops_is_reported_as_saved(page, out, monkeypatch):
-    monkeypatch.setattr("idps.review.refresher.refresh", lambda _: None)
+    monkeypatch.setattr("idps.batch.refresher.refresh", lambda _: None)
     saving, add = threading.Event(), History.add
 
     def slowly(*arguments):

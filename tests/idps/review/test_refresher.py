@@ -3,8 +3,8 @@ import time
 import pytest
 
 import idps
+from idps.batch import refresher
 from idps.batch.cohort_tables import open_run
-from idps.review import refresher
 
 
 def test_tables_follow_after_a_quiet_spell_and_the_page_stays_current(out, reviewing, monkeypatch):

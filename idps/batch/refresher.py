@@ -1,4 +1,4 @@
-"""Update reports, masks and tables while the user continues to correct."""
+"""Update reports, masks and tables in the background, while a run goes on changing."""
 
 import os
 import threading
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from idps.base import Ask, Processes
-from idps.batch import refresh
+from idps.batch.updating import refresh
 from idps.errors import IdpsError, OutputError
 
 QUIET_S = 5.0
@@ -24,7 +24,7 @@ class Refresher:
 
     Args:
         out: The run's folder.
-        behind: Whether an earlier review may have ended before it could refresh.
+        behind: Whether an earlier process may have ended before it could refresh.
 
     Attributes:
         problem: Why the last attempt failed. It is tried again.
@@ -80,7 +80,7 @@ class Refresher:
                 self.problem = str(error)
 
     def _wait_for_pause(self) -> int:
-        """The number of changes so far, or 0 when the review is ending."""
+        """The number of changes so far, or 0 when the block is ending."""
         with self._signal:
             while not self._closing:
                 pause = QUIET_S * (_TABLES_WAIT if self._changes == self._reported else 1)

@@ -1,0 +1,188 @@
+"""Watch a folder by listing it, which works on a network share. Nothing in it is changed."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from idps.base import is_output, printable
+from idps.errors import InputError
+from idps.inputs import Source, file_hash, find_sources
+from idps.service.intake import Intake, Transfer
+
+_RETRY_S = 60
+_TAKEN, _FOLDERS = "inbox files", "inbox folders"
+
+_Files = dict[str, Path]
+"""By a code of the path, size and time, which changes whenever the file does."""
+
+
+class Inbox:
+    """Takes each *unit* once it has been unchanged for the settling time.
+
+    A unit is a sub-folder with all below it or, directly in the inbox, a video, a ZIP file or the
+    files of one DICOM study. Times are this machine's, since a share's clock may be wrong.
+    """
+
+    def __init__(self, path: Path, intake: Intake) -> None:
+        self._path, self._intake, self._queues = path.resolve(), intake, intake.queues
+        self._taken = set(self._queues.notes(_TAKEN))
+        # For each folder's name: its unit, how many lesions have had the name, and if it was gone.
+        self._folders = {name: json.loads(v) for name, v in self._queues.notes(_FOLDERS).items()}
+        self._first_seen: dict[str, float] = {}
+        self._loose: dict[str, str | None] = {}
+        self._retry_at: dict[str, float] = {}
+        self._offered: set[str] = set()
+
+    def poll(self) -> None:
+        """List the inbox once, and take what has settled."""
+        now, (units, strays) = time.monotonic(), self._list()
+        present = {
+            code: path for files in (*units.values(), strays) for code, path in files.items()
+        }
+        # A file that has not changed since the last listing can be analysed already.
+        steady = (present.keys() & self._first_seen.keys()) - self._taken
+        self._intake.fresh.extend(present[code] for code in steady - self._offered)
+        self._offered = steady
+        self._first_seen = {code: self._first_seen.get(code, now) for code in present}
+        self._retry_at = {unit: at for unit, at in self._retry_at.items() if at > now}
+        self._forget(self._taken - present.keys(), units)
+        for unit, files in units.items():
+            if files.keys() <= self._taken or unit in self._retry_at:
+                continue
+            # A damaged or half-written file beside a DICOM study may be of that study.
+            beside = strays if unit.startswith("/") else {}
+            changed = max(self._first_seen[code] for code in (*files, *beside))
+            if now - changed < self._intake.options.settle:
+                continue
+            self._retry_at[unit] = now + _RETRY_S
+            if self._take(unit, files, whole=not beside):
+                self._queues.change_notes(_TAKEN, add=[(code, "") for code in files])
+                self._taken |= files.keys()
+                del self._retry_at[unit]
+
+    def _list(self) -> tuple[dict[str, _Files], _Files]:
+        """Return the units, and the loose files that may be DICOM but name no study."""
+        units: dict[str, _Files] = {}
+        loose: dict[str, str | None] = {}
+        for path in sorted(self._path.iterdir()):
+            if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises when access is denied)
+                units[path.name] = dict(self._files_below(path))
+                continue
+            code = self._code(path)
+            loose[code] = unit = self._loose[code] if code in self._loose else self._unit_of(path)
+            if unit is not None:
+                units.setdefault(unit, {})[code] = path
+        self._loose = loose
+        return units, units.pop("", {})
+
+    def _files_below(self, folder: Path) -> Iterator[tuple[str, Path]]:
+        for parent, _, names in os.walk(folder):
+            yield from ((self._code(Path(parent, name)), Path(parent, name)) for name in names)
+
+    def _code(self, path: Path) -> str:
+        state = None
+        with suppress(OSError):
+            found = path.stat()
+            state = found.st_size, found.st_mtime_ns
+        return self._intake.code(f"{path} {state}", "I")
+
+    def _unit_of(self, path: Path) -> str | None:
+        """Return a loose file's unit: "/" and its study, its name, "" if in doubt, or None."""
+        sources = find_sources([path]) if os.path.lexists(path) else []
+        if not sources:
+            return None
+        header = sources[0].header
+        if sources[0].path != path or (header.kind == "video" and not header.is_dicom):
+            return path.name
+        if study := self._intake.lesion_of(header):
+            return f"/{study}"
+        if header.is_dicom or path.suffix.lower().strip(".0123456789") in ("", "dcm"):
+            return None if path.name.startswith(".") else ""
+        self._intake.monitor.warning(
+            "file_ignored", reason="it is not DICOM or video, and in no sub-folder"
+        )
+        return None
+
+    def _forget(self, gone: set[str], units: dict[str, _Files]) -> None:
+        self._queues.change_notes(_TAKEN, drop=gone)
+        self._taken -= gone
+        for name, (unit, count, was_gone) in list(self._folders.items()):
+            if not was_gone and unit not in units:
+                self._note_folder(name, unit, count, gone=True)
+
+    def _note_folder(self, name: str, unit: str, count: int, *, gone: bool) -> None:
+        self._folders[name] = [unit, count, gone]
+        self._queues.change_notes(_FOLDERS, add=[(name, json.dumps(self._folders[name]))])
+
+    def _take(self, unit: str, files: _Files, *, whole: bool) -> bool:
+        """Copy a unit's images, and return whether all of them could be."""
+        inputs = [*files.values()] if unit.startswith("/") else [self._path / unit]
+        folders: dict[Path, list[Source]] = {}
+        for source in find_sources(inputs, skip=is_output):
+            folders.setdefault(source.origin, []).append(source)
+        transfer, done, failed = Transfer(self._intake, "inbox"), False, False
+        try:
+            for sources in folders.values():
+                failed |= not self._take_folder(unit, sources, transfer)
+            done = True
+        finally:
+            transfer.end(whole=whole and done, wait_s=0)
+        return whole and not failed
+
+    def _take_folder(self, unit: str, sources: list[Source], transfer: Transfer) -> bool:
+        """Files that name no study join the folder's only one, or else are their own lesion."""
+        intake, first = self._intake, sources[0]
+        is_inside = first.origin.is_relative_to(self._path)
+        name = (
+            first.origin.relative_to(self._path).as_posix()
+            if is_inside
+            else f"{unit}/{first.lesion}"
+        )
+        name = printable(name)
+        studies = {intake.lesion_of(source.header) for source in sources}
+        named = {study for study in studies if study}
+        doubtful = named if None in studies and len(named) > 1 else set()
+        if len(named) == 1:
+            (rest,) = named
+            if None in studies and name in self._folders and not self._folders[name][2]:
+                doubtful = {_numbered(name, self._folders[name][1])}  # It has only a part.
+        else:
+            rest = self._folder_lesion(unit, name, sources) if None in studies else ""
+        all_read = True
+        for source in sources:
+            lesion, copy = intake.lesion_of(source.header) or rest, self._name(source)
+            try:
+                if source.error:
+                    raise InputError(source.error)
+                transfer.add(lesion, copy, source.path)
+            except InputError:
+                all_read, doubtful = False, {*doubtful, lesion}
+        for lesion in doubtful:
+            transfer.mark_incomplete(lesion)
+        return all_read
+
+    def _name(self, source: Source) -> str:
+        return self._intake.name_of(source.header, os.path.relpath(source.path, self._path))
+
+    def _folder_lesion(self, unit: str, name: str, sources: list[Source]) -> str:
+        """A folder's name may be used again for another patient, who then gets "name (use 2)"."""
+        _, count, was_gone = self._folders.get(name, (unit, 1, False))
+        earlier = self._intake.files(self._intake.key_of(_numbered(name, count)))
+        if was_gone or {file.name for file in earlier} & set(map(self._name, sources)):
+            hashes = set(map(file_hash, earlier))
+            count += not any(_hash_of(source) in hashes for source in sources)
+        self._note_folder(name, unit, count, gone=False)
+        return _numbered(name, count)
+
+
+def _numbered(name: str, count: int) -> str:
+    return f"{name} (use {count})" if count > 1 else name
+
+
+def _hash_of(source: Source) -> str | None:
+    with suppress(InputError):
+        return file_hash(source.path)
+    return None
