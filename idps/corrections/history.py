@@ -3,16 +3,17 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Protocol
 
 from idps.base import cannot, folded, write_atomically
 from idps.corrections.correction import Correction
-from idps.corrections.steps import Namesake, Step
+from idps.corrections.steps import Change, Namesake, Step
 from idps.errors import OutputError
 
-FORMAT = 1
+FORMAT = 2
 FILE = "corrections/corrections.json"
 
 _LOCK_WAIT_S = 10
@@ -41,11 +42,15 @@ class Corrections:
         frames: Each corrected frame's.
         lesions: The lesion of each frame that the user moved, by its id at the time.
         namesakes: For those of them whose lesion is named after a folder or video, that one.
+        blind: What the blind steps alone set: `left_out`, and `checked` for a finished choice.
+        moves: For each of `lesions`, the step that moved it.
     """
 
     frames: Mapping[str, Correction] = field(default_factory=dict)
     lesions: Mapping[str, str] = field(default_factory=dict)
     namesakes: Mapping[str, Namesake] = field(default_factory=dict)
+    blind: Mapping[str, Correction] = field(default_factory=dict)
+    moves: Mapping[str, Step] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def load(cls, out: str | os.PathLike[str]) -> "Corrections":
@@ -88,17 +93,36 @@ class Corrections:
 
     def after(self, steps: Iterable[Step]) -> "Corrections":
         frames, lesions, namesakes = dict(self.frames), dict(self.lesions), dict(self.namesakes)
-        for change in (change for step in steps for change in step.changes):
-            if correction := change.apply(frames.pop(change.frame, Correction())):
-                frames[change.frame] = correction
+        blind, moves = dict(self.blind), dict(self.moves)
+        for step, change in ((each, change) for each in steps for change in each.changes):
+            key = change.frame
+            if step.blind and (choice := change.apply(blind.pop(key, Correction()))):
+                blind[key] = choice
+            effect = _effect_of_blind(change) if step.blind else change
+            if correction := effect.apply(frames.pop(key, Correction())):
+                frames[key] = correction
             if change.lesion is not None:
-                lesions.pop(change.frame, None)
-                namesakes.pop(change.frame, None)
+                for moved in (lesions, namesakes, moves):
+                    moved.pop(key, None)
             if change.lesion:
-                lesions[change.frame] = change.lesion
+                lesions[key], moves[key] = change.lesion, step
             if change.named_after:
-                namesakes[change.frame] = change.named_after
-        return Corrections(frames, lesions, namesakes)
+                namesakes[key] = change.named_after
+        return Corrections(frames, lesions, namesakes, blind, moves)
+
+    def without(self, keys: frozenset[str]) -> "Corrections":
+        """Return the corrections of all other frames."""
+        parts = {name: dict(part) for name, part in vars(self).items()}
+        for part, key in product(parts.values(), keys):
+            part.pop(key, None)
+        return Corrections(**parts)
+
+
+def _effect_of_blind(change: Change) -> Change:
+    """A blind step shows no vessels, so it can withdraw a confirmation but never give one."""
+    left_out = change.switches.get("left_out")
+    switches = {} if left_out is None else {"left_out": left_out, "checked": False}
+    return Change(change.frame, switches=switches)
 
 
 def home_of(entry: FileOfRun) -> str:
@@ -162,15 +186,13 @@ class History:
         if not self.done:
             return self
         steps = self._moved(self.done - 1 if position is None else position, self.done - 1)
-        keys, now = steps[self.done - 1].frames, self.corrections
-        rest = Corrections(
-            {key: value for key, value in now.frames.items() if key not in keys},
-            {key: value for key, value in now.lesions.items() if key not in keys},
-            {key: value for key, value in now.namesakes.items() if key not in keys},
+        keys = steps[self.done - 1].frames
+        again = (
+            replace(step, changes=tuple(each for each in step.changes if each.frame in keys))
+            for step in steps[: self.done - 1]
+            if step.frames & keys
         )
-        earlier = (change for step in steps[: self.done - 1] for change in step.changes)
-        again = Step("", tuple(change for change in earlier if change.frame in keys))
-        return self._save(steps, self.done - 1, rest.after([again]))
+        return self._save(steps, self.done - 1, self.corrections.without(keys).after(again))
 
     def redo(self, position: int | None = None) -> "History":
         """Redo `steps[position]`, by default the last that was undone."""

@@ -10,6 +10,7 @@ from typing import Any
 from idps.corrections.correction import Correction, Edit
 
 _KEY = re.compile(r"[0-9a-f]{64}-[0-9]+")
+_FLAGS = ("blind", "pathology_asked")
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,20 @@ class Change:
 
 @dataclass(frozen=True)
 class Step:
-    """Changes that are undone together, their description, and the window that made them."""
+    """Changes that are undone together.
+
+    Attributes:
+        what: Their description.
+        author: The browser tab that made them.
+        blind: They were made in a page that showed no result.
+        pathology_asked: They split a lesion, and the user said which part keeps its id.
+    """
 
     what: str
     changes: tuple[Change, ...]
     author: str | None = None
+    blind: bool = False
+    pathology_asked: bool = False
 
     @cached_property
     def frames(self) -> frozenset[str]:
@@ -95,11 +105,11 @@ class Step:
     def line(self) -> bytes:
         """As JSON. Every save writes all steps, so each is encoded only once."""
         stored = {"what": self.what, "changes": [change.to_dict() for change in self.changes]}
-        if self.author:
-            stored["author"] = self.author
-        return json.dumps(stored, separators=(",", ":")).encode()
+        notes = {name: getattr(self, name) for name in ("author", *_FLAGS) if getattr(self, name)}
+        return json.dumps(stored | notes, separators=(",", ":")).encode()
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Step":
         changes = tuple(map(Change.from_dict, stored["changes"]))
-        return cls(str(stored["what"]), changes, stored.get("author"))
+        flags = {name: stored.get(name) is True for name in _FLAGS}
+        return cls(str(stored["what"]), changes, stored.get("author"), **flags)

@@ -14,7 +14,14 @@ from idps.core import Provenance, Role
 from idps.errors import InputError
 from idps.reports import plural
 from idps.sheets import folded
-from idps.validation.matching import LOST_ZEROS, Lesion, RowIdentifiers, match, suggest_options
+from idps.validation.matching import (
+    LOST_ZEROS,
+    SEVERAL,
+    Lesion,
+    RowIdentifiers,
+    match,
+    suggest_options,
+)
 from idps.validation.pathology import NO_RESULT, Diagnosis, Pathology, as_name, row_problems
 
 NO_ROW = "no row in the sheet"
@@ -31,6 +38,8 @@ ZEROS_HINT = (
 
 _SEEN_IN = {"trained": "the network was trained", "fitted": "the model was fitted"}
 _PAIRS_SHOWN = 20
+_NO_FRAME_CHOSEN = "every frame was left out in blind review"
+_UNSETTLED = "split in review, and its pathology may be of the other part: give each part a row"
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +77,22 @@ class Exclusion(NamedTuple):
     reason: str
     lesions: int
     positive: int
+
+
+class ReviewCounts(NamedTuple):
+    """What review did to the lesions in the study.
+
+    Attributes:
+        blind_frames, blind_lesions: The frames that were left out blind, and their lesions.
+        regrouped_blind, regrouped: The lesions that were regrouped blind, and not blind.
+        corrected: The lesions with other corrections, which the study undoes.
+    """
+
+    blind_frames: int
+    blind_lesions: int
+    regrouped_blind: int
+    regrouped: int
+    corrected: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +134,17 @@ class StudyCohort:
         counts, positive = Counter(why for why, _ in gone), Counter(why for why, p in gone if p)
         lines = (Exclusion(*why, count, positive[why]) for why, count in counts.most_common())
         return sorted(lines, key=lambda line: STEPS.index(line.step))
+
+    @property
+    def review(self) -> ReviewCounts:
+        lesions = [case.lesion for case in self.cases]
+        return ReviewCounts(
+            blind_frames=sum(lesion.left_out_blind for lesion in lesions),
+            blind_lesions=sum(lesion.left_out_blind > 0 for lesion in lesions),
+            regrouped_blind=sum(lesion.regrouped == "blind" for lesion in lesions),
+            regrouped=sum(lesion.regrouped == "not blind" for lesion in lesions),
+            corrected=sum(lesion.edited for lesion in lesions),
+        )
 
     def with_lesions(self, change: Callable[[Lesion], Lesion]) -> "StudyCohort":
         """Change each lesion in the study. One that is then `no_call` leaves it."""
@@ -167,7 +203,7 @@ def assemble(
     Raises:
         InputError: No row matches, rows conflict, or two patients have the same image.
     """
-    matches = match([row for row, _ in pathology.rows], lesions, code)
+    matches = match_parts([row for row, _ in pathology.rows], lesions, code)
     rows = defaultdict[Lesion, list[tuple[RowIdentifiers, Diagnosis]]](list)
     unmatched = []
     for (row, finding), lesion in zip(pathology.rows, matches, strict=True):
@@ -185,6 +221,7 @@ def assemble(
     if conflicts:
         raise row_problems(pathology.name, conflicts, "Keep one row for each lesion.")
 
+    unsettled = {each.split_from for each in lesions if not (each.pathology_asked or each in rows)}
     ids = {lesion: [row.patient for row, _ in rows[lesion] if row.patient] for lesion in lesions}
     for lesion, own_ids in ids.items():
         fields = lesion.folder_fields
@@ -203,6 +240,8 @@ def assemble(
     for lesion in lesions:
         own, patient = rows[lesion], patients[lesion]
         finding = own[0][1] if own else Diagnosis(NO_ROW)
+        if finding.positive is not None and lesion.real_id in unsettled:
+            finding = Diagnosis(_UNSETTLED)
         centre = next((row.centre for row, _ in own if row.centre), lesion.centre)
         centre = centre or lesion.folder_fields.get("centre", "")
         centre = centres.setdefault(as_name(centre), centre)
@@ -214,6 +253,18 @@ def assemble(
     cohort = StudyCohort(pathology, tuple(everyone), tuple(unmatched))
     _check_shared_images(cohort.cases)
     return cohort
+
+
+def match_parts(
+    rows: Sequence[RowIdentifiers], lesions: Sequence[Lesion], code: Callable[[str], str]
+) -> list[Lesion | str]:
+    """As `match`. A row that fits all parts of a split lesion is of the part that kept its id."""
+    found, ids = match(rows, lesions, code), {lesion.real_id for lesion in lesions}
+    kept = [lesion for lesion in lesions if lesion.split_from not in ids]
+    if len(kept) == len(lesions):
+        return found
+    pairs = zip(found, match(rows, kept, code), strict=True)
+    return [again if first == SEVERAL and again not in found else first for first, again in pairs]
 
 
 def _no_match(
@@ -267,7 +318,10 @@ def _patients(ids: dict[Lesion, list[str]], code: Callable[[str], str]) -> dict[
 
 def _left_out(lesion: Lesion, finding: Diagnosis, seen_by: str | None) -> tuple[str, str] | None:
     if finding.positive is None:
-        return UNLABELLED if finding.name in (NO_ROW, NO_RESULT) else INELIGIBLE, finding.name
+        is_unknown = finding.name in (NO_ROW, NO_RESULT, _UNSETTLED)
+        return UNLABELLED if is_unknown else INELIGIBLE, finding.name
+    if 0 < lesion.left_out_blind == len(lesion.frames):
+        return INELIGIBLE, _NO_FRAME_CHOSEN
     if seen_by:
         return SEEN, seen_by
     return (UNASSESSABLE, lesion.no_call) if lesion.no_call else None

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from fitting.model import Row
 from idps.core import FrameResult
@@ -98,11 +99,15 @@ class Lesion:
         patient: The run's code for the patient, if it has one.
         centre: From the manifest.
         report: Its page.
-        frames: Without corrections.
+        frames: Without corrections, but for those that were left out blind.
         marks: Of all its frames.
         no_call: Why it has no prediction.
         edited: Whether a person corrected a frame, which is undone here.
         trimmed: Whether a person cut it out of a whole examination, which is followed.
+        left_out_blind: How many of its frames were left out in blind review, which is followed.
+        regrouped: Whether review changed which frames it has, and if so whether that was blind.
+        split_from: For a lesion that was made in review, the `real_id` of the one that it left.
+        pathology_asked: Whether the user then said which part the pathology belongs to.
         features: The pooled row.
         probability: The model's, when it is being evaluated.
         contributions: Its SHAP values, likewise.
@@ -121,6 +126,10 @@ class Lesion:
     no_call: str | None = None
     edited: bool = False
     trimmed: bool = False
+    left_out_blind: int = 0
+    regrouped: Literal["blind", "not blind"] | None = None
+    split_from: str | None = None
+    pathology_asked: bool = False
     features: Row = field(default_factory=dict)
     probability: float | None = None
     contributions: dict[str, float] = field(default_factory=dict)
@@ -162,7 +171,10 @@ def identifiers(sheet: Sheet) -> tuple[dict[str, str], list[RowIdentifiers]]:
 
 
 def with_pattern(lesions: Iterable[Lesion], pattern: FolderPattern) -> list[Lesion]:
-    return [replace(lesion, folder_fields=pattern.parse(lesion.real_id)) for lesion in lesions]
+    return [
+        replace(lesion, folder_fields=pattern.parse(lesion.split_from or lesion.real_id))
+        for lesion in lesions
+    ]
 
 
 def match(

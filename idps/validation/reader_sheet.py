@@ -16,14 +16,13 @@ from idps.sheets import Row, Sheet, is_unknown, read_sheet, simplified
 from idps.validation import depths
 from idps.validation.depth_columns import is_pathological
 from idps.validation.depths import Level, Unclear
-from idps.validation.inclusion import StudyCohort
+from idps.validation.inclusion import StudyCohort, match_parts
 from idps.validation.matching import (
     ID_COLUMNS,
     ID_GROUPS,
     ID_REQUIRED,
     RowIdentifiers,
     identifiers,
-    match,
 )
 from idps.validation.pathology import EITHER, as_name, as_value, row_problems, rows_named
 
@@ -107,7 +106,9 @@ def readings_of(
     outcome = cohort.outcome
     answers, notes = (_long if "reader" in sheet.columns else _wide)(sheet, outcome)
     rows = list(dict.fromkeys(answer.row for answer in answers))
-    lesions = dict(zip(rows, match(rows, [c.lesion for c in cohort.everyone], code), strict=True))
+    lesions = dict(
+        zip(rows, match_parts(rows, [c.lesion for c in cohort.everyone], code), strict=True)
+    )
     places = {case.lesion: place for place, case in enumerate(cohort.cases)}
     names: dict[str, str] = {}
     calls: dict[tuple[int, str, bool], tuple[bool, int]] = {}

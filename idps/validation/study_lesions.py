@@ -3,13 +3,15 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from classifiers import RejectionReason
 from idps.analysis import judge_lesion, too_many
-from idps.core import Feature, FrameResult, LesionResult
-from idps.runs import Run
+from idps.core import Feature, FrameResult, LesionResult, Status
+from idps.corrections import Corrections, Step, home_of
+from idps.runs import Group, Run
 from idps.sheets import CENTRE, LESION, PATIENT, Row, Sheet, is_unknown, read_sheet
 from idps.validation.matching import Lesion
 from idps.validation.pathology import row_problems
@@ -23,19 +25,32 @@ _COLUMNS = {
 }
 
 
-def run_lesions(run: Run) -> list[Lesion]:
-    """Return the lesions with the model's uncorrected predictions, grouped as in review."""
-    return [_of_run(run, lesion) for lesion in run.lesions]
+def run_lesions(run: Run, *, corrected: bool = False) -> list[Lesion]:
+    """Return the lesions as grouped in review, with the frames that were chosen blind.
+
+    Other corrections are undone, since the reviewer may know the pathology, unless `corrected`.
+    """
+    moves = defaultdict[str, list[Step]](list)
+    for group in run.groups.values():
+        for entry, frame in group.rows:
+            if step := run.corrections.moves.get(frame.key or ""):
+                moves[group.real_id].append(step)
+                moves[home_of(entry)].append(step)
+    return [
+        _with_grouping(_of_run(run, result, corrected), run.groups[result.lesion], run, moves)
+        for result in run.lesions
+    ]
 
 
-def _of_run(run: Run, result: LesionResult) -> Lesion:
-    frames = _uncorrected(result.frames)
+def _of_run(run: Run, result: LesionResult, corrected: bool) -> Lesion:
+    frames = result.frames if corrected else _chosen_blind(result.frames, run.corrections)
     before = result
-    if result.uncorrected:
+    if frames != result.frames:
         unread = run.groups[result.lesion].unread
         before = judge_lesion(result.lesion, frames, run.bundle, unread=unread)
     report = run.reports.get(result.lesion)
     centres = (entry.subject.get("centre") for entry in run.sources(result))
+    left_out = [_is_left_out_blind(f, run.corrections) for f in frames if f.is_left_out]
     return Lesion(
         id=result.lesion,
         real_id=run.real_id(result),
@@ -46,8 +61,9 @@ def _of_run(run: Run, result: LesionResult) -> Lesion:
         frames=frames,
         marks=tuple(mark for frame in result.frames for mark in frame.marks),
         no_call=None if before.call else short_reason(before.reason),
-        edited=not {frame.uncorrected for frame in result.frames}.isdisjoint(frames),
-        trimmed=any(frame.is_left_out for frame in frames),
+        edited=frames != result.frames,
+        trimmed=not all(left_out),
+        left_out_blind=sum(left_out),
         features=before.features,
         probability=before.probability,
         contributions=before.contributions,
@@ -55,16 +71,55 @@ def _of_run(run: Run, result: LesionResult) -> Lesion:
     )
 
 
-def _uncorrected(frames: Sequence[FrameResult]) -> tuple[FrameResult, ...]:
-    """Undo corrections and restore left-out frames, since the reviewer may know the pathology.
+def _with_grouping(
+    lesion: Lesion, group: Group, run: Run, moves: Mapping[str, Sequence[Step]]
+) -> Lesion:
+    """`moves` are the steps that took frames to or from each lesion."""
+    entry, corrections = group.rows[0][0], run.corrections
+    if not (steps := moves.get(group.real_id) or moves.get(home_of(entry))):
+        return lesion
+    keys = {frame.key or "" for _, frame in group.rows}
+    is_new = keys <= corrections.moves.keys() and keys.isdisjoint(corrections.namesakes)
+    return replace(
+        lesion,
+        regrouped="blind" if all(step.blind for step in steps) else "not blind",
+        split_from=home_of(entry) if is_new else None,
+        pathology_asked=any(step.pathology_asked for step in steps),
+    )
 
-    Frames stay out only of a whole examination, which is not one lesion until it is reduced.
+
+def _chosen_blind(
+    frames: Sequence[FrameResult], corrections: Corrections
+) -> tuple[FrameResult, ...]:
+    """Undo all but the blind choice of frames.
+
+    Other frames stay out only of a whole examination, which is not one lesion until it is reduced.
     """
-    whole = tuple(frame.uncorrected or frame for frame in frames)
-    if not too_many(whole):
-        return whole
-    pairs = zip(frames, whole, strict=True)
+    chosen = tuple(
+        _left_out(frame) if _is_left_out_blind(frame, corrections) else frame.uncorrected or frame
+        for frame in frames
+    )
+    if not too_many(chosen):
+        return chosen
+    pairs = zip(frames, chosen, strict=True)
     return tuple(frame if frame.is_left_out else before for frame, before in pairs)
+
+
+def _is_left_out_blind(frame: FrameResult, corrections: Corrections) -> bool:
+    choice = corrections.blind.get(frame.key or "")
+    return bool(choice and choice.left_out)
+
+
+def _left_out(frame: FrameResult) -> FrameResult:
+    """Someone who saw the result may have put the frame back."""
+    if frame.is_left_out:
+        return frame
+    unused = FrameResult(
+        status=Status.UNASSESSABLE,
+        reason_code=RejectionReason.LEFT_OUT,
+        features=dict.fromkeys(frame.features),
+    )
+    return (frame.uncorrected or frame).corrected_to(unused, ())
 
 
 def short_reason(reason: str | None) -> str:

@@ -91,7 +91,7 @@ def test_damage_is_an_error_and_the_file_is_left_alone(tmp_path, content):
 
 
 def test_a_newer_format_is_named(tmp_path):
-    put(tmp_path, b'{"format": 2}')
+    put(tmp_path, b'{"format": 3}')
     with pytest.raises(OutputError, match="newer idps"):
         Corrections.load(tmp_path)
 
