@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 
 import lightgbm
 import numpy as np
-from scipy import stats
 
 from fitting.cases import Cases, Floats, Indices, count, deal
 from fitting.logistic import SENSITIVITY, log_loss, logistic, threshold_for
@@ -19,10 +18,11 @@ from fitting.step_functions import Steps
 INNER_FOLDS = 5
 
 _CUTS = 23
+_FARTHEST = 3.0  # deviations, so that one outlier cannot set a trend
 _ROUNDS = (60, 120, 240)
-# Deviations of the normal priors: a trend, in log-odds for one deviation of a feature's rank (less
-# if there is a prior); a change in the prior's weight for one feature; a blending weight.
-_TREND, _FURTHER_TREND, _REWEIGHT, _BLEND = 0.5, 0.3, 0.3, 0.5
+# Deviations of the normal priors: a trend, in log-odds for one deviation of a feature (without and
+# with a prior); a change in the prior's weight for one feature; a blending weight.
+_TREND, _FURTHER_TREND, _REWEIGHT, _BLEND = 0.25, 0.3, 0.3, 0.5
 # Where nothing predicts, the probabilities go to the prevalence but the lesions keep their order.
 _LEAST_WEIGHT = 0.05
 # The out-of-fold log-likelihood that anything new must gain before the prior's ranking is changed.
@@ -69,7 +69,7 @@ def fit_steps(
         for column, steps in enumerate([parts.trend + prior.scaled(parts.reweight), *parts.stumps]):
             held_out[held, column] = steps.centred(table[~held]).logit(table[held])
 
-    expected, least = (0.25, 0.0) if len(prior) else (0.5, _LEAST_WEIGHT)
+    expected, least = ((0.25, 0.25), 0.0) if len(prior) else ((1.0, 0.5), _LEAST_WEIGHT)
     blends = [
         _blend(cases, np.c_[prior_logit, held_out[:, 0], stumps], expected, least)
         for stumps in held_out.T[1:]
@@ -98,7 +98,7 @@ def _weight(cases: Cases) -> float:
 
 
 def _blend(
-    cases: Cases, logits: Floats, expected: float = 0.0, least: float = 0.0
+    cases: Cases, logits: Floats, expected: tuple[float, ...] = (), least: float = 0.0
 ) -> tuple[list[float], float]:
     """The intercept and a weight for each column, the prior's first; and their loss."""
     design, others = np.c_[np.ones(len(cases)), logits], logits.shape[1] - 1
@@ -106,7 +106,7 @@ def _blend(
         design,
         cases.truth,
         weight=_weight(cases),
-        expected=[0, 1, *[expected] * others],
+        expected=[0, 1, *expected],
         spread=[np.inf, _BLEND, *[_BLEND] * others],
         least=[-np.inf, _LEAST_WEIGHT, *[least] * others],
     )
@@ -120,12 +120,12 @@ def _fit_parts(cases: Cases, prior: Steps, directions: Indices, seed: int) -> _P
     cuts = [_cuts(column) for column in cases.table.T]
     bins = np.column_stack(list(map(np.searchsorted, cuts, cases.table.T)))
 
-    ranks = Steps(
+    values = Steps(
         np.repeat(np.arange(width), list(map(len, cuts))),
         np.concatenate(cuts),
-        np.concatenate([_rank_rises(column) for column in bins.T]),
+        np.concatenate(list(map(_rises, cases.table.T, bins.T))),
     ).scaled(np.where(directions < 0, -1.0, 1.0))
-    design = np.c_[prior.parts(cases.table), ranks.parts(cases.table)]
+    design = np.c_[prior.parts(cases.table), values.parts(cases.table)]
     weights = logistic(
         np.c_[design - design.mean(0), np.ones(len(cases))],
         cases.truth,
@@ -136,12 +136,12 @@ def _fit_parts(cases: Cases, prior: Steps, directions: Indices, seed: int) -> _P
     )
 
     stumps = Steps.none()
-    if len(ranks):
+    if len(values):
         stumps = _boost(cases, bins, offset, directions, seed)
-        first = np.searchsorted(ranks.feature, stumps.feature)
-        stumps = replace(stumps, cut=ranks.cut[first + stumps.cut.astype(int)])
+        first = np.searchsorted(values.feature, stumps.feature)
+        stumps = replace(stumps, cut=values.cut[first + stumps.cut.astype(int)])
     return _Parts(
-        weights[:width], ranks.scaled(weights[width:-1]), [stumps[:rounds] for rounds in _ROUNDS]
+        weights[:width], values.scaled(weights[width:-1]), [stumps[:rounds] for rounds in _ROUNDS]
     )
 
 
@@ -157,10 +157,14 @@ def _cuts(column: Floats) -> Floats:
     return cuts[cuts < values[above]]
 
 
-def _rank_rises(bins: Indices) -> Floats:
-    """The rise at each cut of a staircase that follows the standardised rank."""
-    ranks = stats.rankdata(bins)
-    return np.diff(np.unique(ranks)) / (ranks.std() or 1)
+def _rises(column: Floats, bins: Indices) -> Floats:
+    """Return the rise at each cut of a step function that follows the standardised value.
+
+    Ranks would lose how far a few lesions stand out, which is often the finding.
+    """
+    reach = _FARTHEST * column.std()
+    values = np.clip(column, column.mean() - reach, column.mean() + reach)
+    return np.diff(np.bincount(bins, values) / np.bincount(bins)) / (values.std() or 1)
 
 
 def _boost(cases: Cases, bins: Indices, offset: Floats, directions: Indices, seed: int) -> Steps:
