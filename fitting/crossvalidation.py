@@ -1,19 +1,20 @@
 """Nested cross-validation by patient: the site fitter and its baselines, on the same folds."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from fitting.baselines import FITTERS, fit_baseline
 from fitting.boosting import fit_steps
-from fitting.cases import Cases, FittingError, Flags, Floats, Indices, assign_folds, count
+from fitting.cases import Cases, FittingError, Flags, Floats, Indices, assign_folds, count, number
 from fitting.intervals import placements
 from fitting.logistic import SENSITIVITY
-from fitting.model import OutcomeModel
+from fitting.model import OutcomeModel, Row
 from fitting.performance import Calls, Comparison, Performance, compare, measure
-from fitting.site import Start
+from fitting.site import Start, fit_wider
+from fitting.step_functions import Steps
 
 PRIOR = "Prior"
 DEALS = 5
@@ -41,6 +42,8 @@ class CrossValidation:
         performance: Of the predictions.
         pooled_auc: The AUC of the probabilities pooled over folds, which is biased low.
         rivals: The seven fitters, the prior and the caller's own.
+        names: The features, in the order that `models` uses.
+        models: The log-odds of each fold's model.
     """
 
     folds: Indices
@@ -50,6 +53,16 @@ class CrossValidation:
     performance: Performance
     pooled_auc: float
     rivals: tuple[Baseline, ...]
+    names: tuple[str, ...]
+    models: tuple[Steps, ...]
+
+    def by_image(self, rows: Sequence[Row], lesions: Indices) -> Calls:
+        """Predict each image with the model and threshold of its lesion's fold."""
+        table = np.array([[row[name] for name in self.names] for row in rows], float)
+        logits = np.array([steps.logit(table) for steps in self.models])
+        own = number(self.folds)[lesions], np.arange(len(rows))
+        risk, score = special.expit(logits[own]), np.array([*map(_standardised, logits)])[own]
+        return Calls(score, risk >= self.thresholds[lesions], risk, self.calls.instability)
 
 
 def cross_validate(
@@ -87,10 +100,11 @@ def cross_validate(
     logits = np.empty((1 + len(fitters), len(cases)))
     scores = np.empty((len(logits), *held_out.shape))
     thresholds, shap = np.empty_like(logits), np.empty(table.shape)
+    models = []
     for fold, held in enumerate(held_out):
         training = cases[~held]
         fitted = fit_steps(training, start.prior, start.directions, seed, sensitivity)
-        steps = fitted.steps
+        models.append(steps := fitted.steps)
         shap[held] = steps.parts(table[held]) - steps.parts(training.table).mean(0)
         ours = steps.logit(table)
         answers = [
@@ -128,7 +142,24 @@ def cross_validate(
             )
             for name, other in (baselines | dict(others or {})).items()
         ),
+        names=cases.names,
+        models=tuple(models),
     )
+
+
+def wider_out_of_fold(
+    cases: Cases, tested: CrossValidation, *, prior: OutcomeModel | None = None, seed: int = 0
+) -> Floats | None:
+    """Return the probabilities of the wider outcome, or None if a fold has too few labels."""
+    start, risk = Start.of(cases, prior), tested.calls.probability
+    assert risk is not None
+    among_negatives = np.empty(len(cases))
+    for held in tested.folds == np.unique(tested.folds)[:, None]:
+        steps = fit_wider(replace(start, cases=start.cases[~held]), prior, seed)
+        if not len(steps):
+            return None
+        among_negatives[held] = special.expit(steps.logit(start.cases.table[held]))
+    return risk + (1 - risk) * among_negatives
 
 
 def redealt(cases: Cases, *, prior: OutcomeModel | None = None, seed: int = 0) -> list[float]:

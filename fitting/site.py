@@ -26,13 +26,11 @@ class SiteFit:
         model: The prior, the new stumps and the calibration, as one set of trees.
         trees: How many stumps are new. With none, it is only the prior recalibrated.
         prior_weight: What the prior's log-odds were multiplied by, if there was a prior.
-        method: A sentence for the card and the report.
     """
 
     model: OutcomeModel
     trees: int
     prior_weight: float | None
-    method: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +93,7 @@ def fit_site(
         raise FittingError(
             "No model was fitted: no feature is known in all these lesions and differs among them."
         )
-    wider = _fit_wider(start, prior, seed)
+    wider = fit_wider(start, prior, seed)
     used = np.r_[fitted.steps.feature, wider.feature]
     specification = Specification(
         inputs=tuple(
@@ -105,14 +103,6 @@ def fit_site(
         threshold=fitted.threshold,
         fitted_on=fitted_on if fitted.added else f"{fitted_on} {ONLY_RECALIBRATED}",
     )
-    method = (
-        "A ridge trend in each feature's rank and LightGBM stumps, blended and calibrated on "
-        "inner folds of whole patients"
-    )
-    if not fitted.added:
-        method += ", gained too little on the prior to be kept"
-    elif prior:
-        method += f", added to the prior at weight {fitted.prior_weight:.2f} in its directions"
     return SiteFit(
         model=OutcomeModel(
             specification,
@@ -121,11 +111,10 @@ def fit_site(
         ),
         trees=fitted.added,
         prior_weight=fitted.prior_weight if prior else None,
-        method=f"{method}.",
     )
 
 
-def _fit_wider(start: Start, prior: OutcomeModel | None, seed: int) -> Steps:
+def fit_wider(start: Start, prior: OutcomeModel | None, seed: int) -> Steps:
     """The wider outcome among lesions that are not positive; no steps if the labels are too few."""
     others = start.cases[~start.cases.truth]
     known = ~np.isnan(others.wider)

@@ -32,6 +32,7 @@ PAGES = {
     for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
     if (blocks := PYTHON_BLOCK.findall(path.read_text("utf-8")))
 }
+del PAGES["study"]  # idps/validation/test_tutorial.py runs it.
 del PAGES["integration"]  # It is a program, which idps/test_integration.py runs.
 
 
@@ -91,6 +92,7 @@ def for_fitting(monkeypatch):
     one_baseline = partial(site_model.cross_validate, fitters=list(FITTERS)[:1])
     monkeypatch.setattr(site_model, "cross_validate", one_baseline)
     monkeypatch.setattr("fitting.crossvalidation.DEALS", 1)
+    monkeypatch.setattr("idps.validation.study_charts.study_charts", lambda _: [])
 
 
 def for_measuring(monkeypatch):

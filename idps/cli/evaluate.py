@@ -30,7 +30,7 @@ def evaluate(
     out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder for the results.")],
     model: Annotated[
         Path | None,
-        Option(metavar="DIR", help="The model that scored the table, for its threshold."),
+        Option(metavar="DIR|ZIP", help="The model that scored the table, for its threshold."),
     ] = None,
     threshold: Annotated[
         float | None,

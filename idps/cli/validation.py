@@ -47,7 +47,7 @@ Columns = Annotated[
         "--column",
         metavar="HEADER=MEANING",
         help="What a column holds: lesion, folder, patient, name, exam, date, centre or depth; "
-        "reader, call or assisted; or ignore. May be repeated.",
+        "reader, call or assisted; characteristic or ignore. May be repeated.",
     ),
 ]
 FolderPattern = Annotated[
@@ -105,10 +105,11 @@ def summarise_study(study: "Study", how: str) -> None:
         say(spread)
     say(
         "",
+        f"Tables, figures and Methods: {study.manuscript}",
         f"Model: {study.model.fitted_on}",
         "For research only; not for decisions about patients.",
     )
-    warn(*(f"Note: {caution}" for caution in metrics["cautions"]))
+    warn(*(f"Note: {caution}" for caution in (*metrics["cautions"], *study.notes)))
     _list("Rows that matched no lesion", [f"row {n} ({id_})" for n, id_ in study.unmatched], study)
     _list("Lesions without pathology", study.unlabelled, study)
 

@@ -1,6 +1,7 @@
 """The papers' end-to-end network, trained on a study's own folds for comparison."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,12 +9,12 @@ import numpy as np
 
 from fitting.cases import Indices
 from fitting.performance import Calls
-from idps.analysis import pooled_row
 from idps.baseline import FOLDER, find_weights, out_of_fold
-from idps.core import LEDGER, FrameResult, Rules
+from idps.core import LEDGER, FrameResult
 from idps.errors import UsageError
 from idps.runs import Progress
 from idps.validation.inclusion import StudyCohort
+from idps.validation.single_images import ImageRow
 
 NAME = "End-to-end ResNet"
 
@@ -30,14 +31,17 @@ def starting_weights(
 def train(
     cohort: StudyCohort,
     folds: Indices,
-    rules: Rules,
+    images: Sequence[ImageRow],
     *,
+    sensitivity: float,
     weights: Path,
     device: str,
     progress: Progress | None,
 ) -> tuple[Calls, dict[str, bytes]]:
     """Its out-of-fold calls, and the files of a network trained on every case, by name."""
-    lesions = [_used(case.lesion.frames, rules) for case in cohort.cases]
+    lesions: list[list[FrameResult]] = [[] for _ in cohort.cases]
+    for image in images:
+        lesions[image.lesion].append(image.frame)
     with TemporaryDirectory(prefix="idps-") as scratch:
         probabilities, called = out_of_fold(
             lesions,
@@ -47,6 +51,7 @@ def train(
             weights=weights,
             outcome=cohort.outcome,
             save_to=Path(scratch, FOLDER),
+            sensitivity=sensitivity,
             device=device,
             progress=progress,
         )
@@ -57,9 +62,3 @@ def train(
         }
     risk = np.asarray(probabilities, float)
     return Calls(risk, np.asarray(called, bool), risk), files
-
-
-def _used(frames: tuple[FrameResult, ...], rules: Rules) -> list[FrameResult]:
-    """The frames that the features come from, each once, so that both see the same evidence."""
-    usable = (frame for frame in frames if pooled_row([frame], (), rules.waived) is not None)
-    return list({frame.digest: frame for frame in usable}.values())

@@ -1,9 +1,11 @@
 """`evaluate`: a frozen model, or any table of probabilities, against pathology."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +15,16 @@ from fitting.crossvalidation import Baseline
 from fitting.performance import Calls, compare, measure
 from idps.analysis import describe
 from idps.base import FILE_INDEX
-from idps.core import SEEN, Bundle, Destination, ModelInfo, OutcomeWording
+from idps.core import COHORT, SEEN, Bundle, Destination, ModelInfo, OutcomeWording
 from idps.errors import UsageError
 from idps.runs import Run, absolute, load_run
 from idps.sheets import folded
 from idps.validation.inclusion import StudyCohort
+from idps.validation.manuscript import MANUSCRIPT_FILES, Manuscript
 from idps.validation.matching import Lesion
-from idps.validation.metrics import JES_RULE, Predictions, validate
+from idps.validation.metrics import FORMAT, JES_RULE, Predictions, validate
 from idps.validation.pathology import EITHER, OutcomeColumn, as_value
+from idps.validation.single_images import image_rows
 from idps.validation.study import CASE_FILES, METRICS, Study, case_files, metrics_file
 from idps.validation.study_lesions import of_this_run, read_table, run_lesions, table_lesions
 from idps.validation.study_sheets import StudySheets
@@ -72,7 +76,7 @@ def evaluate(
     Args:
         table: A run's folder, its lesions.csv, or any table of `lesion` and `p_deep`.
         labels: The pathology sheet.
-        out: The folder for metrics.json, report.html and the tables of cases.
+        out: The folder for metrics.json, report.html, the tables of cases and `manuscript`.
         model: The model that gave a table's probabilities; by default the run's, or the shipped.
         threshold: One that was fixed beforehand, instead of the model's.
         outcome, positive, negative: As for `fit`; by default those of the model.
@@ -87,7 +91,7 @@ def evaluate(
     (table,), (out,) = absolute(table), absolute(out)
     if threshold is not None and not 0 < threshold < 1:
         raise UsageError(f"The threshold must lie between 0 and 1, such as 0.5, not {threshold:g}.")
-    destination = Destination(out, "evaluate", (METRICS, *CASE_FILES))
+    destination = Destination(out, "evaluate", (METRICS, *CASE_FILES, *MANUSCRIPT_FILES))
     source = _open(table, model, encoding, threshold_given=threshold is not None)
     run, info = source.run, source.model
     question = _question(info, outcome, positive, negative)
@@ -103,12 +107,14 @@ def evaluate(
     cohort = sheets.cohort(source.lesions, code, source.bundle.seen, ("trained", "fitted"))
     if not cohort.cases:
         raise cohort.refusal("No lesion is left to evaluate.")
-    readings, cautions = sheets.readings(cohort, code)
+    readings, notes = sheets.readings(cohort, code)
+    cautions = []
     if not run:
         cautions.append(_NO_FRAMES)
     elif SEEN not in source.bundle.files:
         cautions.append(_NO_RECORD)
-    if run and folded(question.column or "") != folded(info.outcome or ""):
+    is_own_outcome = folded(question.column or "") == folded(info.outcome or "")
+    if run and not is_own_outcome:
         cautions.append("The model was not fitted for this column of the sheet.")
 
     shipped = source.bundle.digest == Bundle.load().digest
@@ -128,10 +134,19 @@ def evaluate(
     methods = [method.format(threshold=OutcomeWording.of(info).threshold), _NOTHING_CHOSEN]
     predictions = _predictions(cohort, info)
     validation = validate(
-        info, cohort, predictions, readings=readings, cautions=cautions, methods=methods
+        info,
+        cohort,
+        _with_images(predictions, cohort, source.bundle, info) if run else predictions,
+        readings=readings,
+        cautions=cautions,
+        methods=methods,
+        notes=notes,
+        assigned=sheets.assigned,
+        internal=_internal_cohort(source) if is_own_outcome else None,
     )
-    files = case_files(validation, out, anonymized=bool(run and run.anonymized))
-    destination.write(files | {METRICS: metrics_file(validation)})
+    manuscript = Manuscript.of(validation)
+    files = case_files(manuscript, out, anonymized=bool(run and run.anonymized))
+    destination.write(files | manuscript.files() | {METRICS: metrics_file(validation)})
     return Study.of(validation, out, out)
 
 
@@ -201,6 +216,32 @@ def _question(
             f"The model predicts {model.outcome!r}. Leave out --outcome and --positive."
         )
     return question
+
+
+def _internal_cohort(source: _Source) -> dict[str, Any] | None:
+    """Return what the model that gave the probabilities keeps of its own cohort, if anything."""
+    stored = json.loads(source.bundle.files.get(COHORT, b"{}"))
+    is_current = stored.get("format") == FORMAT and stored["model"] == source.model.digest
+    return stored if is_current else None
+
+
+def _with_images(
+    predictions: Predictions, cohort: StudyCohort, bundle: Bundle, info: ModelInfo
+) -> Predictions:
+    """Add what only a run can give: predictions by image, and of the wider outcome."""
+    model = bundle.depth
+    images = image_rows(cohort, model.specification.inputs, bundle.rules)
+    risks = [model.probability(image.features) for image in images]
+    wider = None
+    if model.wider_trees:
+        rows = (case.lesion.features for case in cohort.cases)
+        wider = np.array([model.predict(row).wider_probability for row in rows], float)
+    return replace(
+        predictions,
+        wider=wider,
+        images=Calls.at(risks, info.threshold) if images else None,
+        image_lesions=np.array([image.lesion for image in images], np.int64),
+    )
 
 
 def _predictions(cohort: StudyCohort, model: ModelInfo) -> Predictions:

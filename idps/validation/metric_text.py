@@ -1,7 +1,7 @@
 """A study's figures in words, for its report, its card and the terminal."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, is_dataclass
+from dataclasses import is_dataclass
 from statistics import fmean
 from typing import Any
 
@@ -16,6 +16,10 @@ HEADLINE = {
 UNDEFINED = "–"
 
 _PLAIN = {"auc": 3, "ratio": 2, "score": 3}
+_OVER_ASSIGNMENTS = (
+    "Over {count} random assignments of patients to folds, of which this is the first, the mean "
+    "AUC is {mean}, from {low} to {high}."
+)
 
 
 def figure(value: float | None, kind: str, *, signed: bool = False, unit: bool = True) -> str:
@@ -38,9 +42,14 @@ def interval(estimate: Any, kind: str, *, signed: bool = False) -> str:
 
 def with_interval(performance: Any, key: str) -> str:
     """One figure of a `Performance`, or of metrics.json."""
-    estimate = _fields(performance)[key]
-    ends = interval(estimate, key)
-    return figure(estimate["value"], key) + f" ({ends})" * bool(ends)
+    return estimate_text(_fields(performance)[key], key)
+
+
+def estimate_text(estimate: Any, kind: str, *, signed: bool = False) -> str:
+    """Format an `Estimate` with its interval. A difference of shares is in percentage points."""
+    ends = interval(estimate, kind, signed=signed)
+    value = figure(_fields(estimate)["value"], kind, signed=signed, unit=not signed)
+    return f"{value} ({ends})" if ends else value
 
 
 def over_assignments(areas: Sequence[float]) -> str:
@@ -48,10 +57,7 @@ def over_assignments(areas: Sequence[float]) -> str:
     if not areas:
         return ""
     mean, low, high = (figure(pick(areas), "auc") for pick in (fmean, min, max))
-    return (
-        f"Over {len(areas)} random assignments of patients to folds, of which this is the first, "
-        f"the mean AUC is {mean}, from {low} to {high}."
-    )
+    return _OVER_ASSIGNMENTS.format(count=len(areas), mean=mean, low=low, high=high)
 
 
 def p_value(p: float | None) -> str:
@@ -61,4 +67,4 @@ def p_value(p: float | None) -> str:
 
 
 def _fields(values: Any) -> Mapping[str, Any]:
-    return asdict(values) if is_dataclass(values) and not isinstance(values, type) else values
+    return vars(values) if is_dataclass(values) else values

@@ -1,7 +1,8 @@
 """All the figures of a study, and their form in metrics.json."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,13 @@ from fitting.readers import ReaderStudy, Readings, reader_study
 from fitting.single_features import FeatureAlone, Importance, each_feature, global_shap
 from idps.core import ModelInfo
 from idps.reports import plural
+from idps.validation.characteristics import CENTRE, Characteristic, Codes, characteristics_of
 from idps.validation.inclusion import ZEROS_HINT, StudyCohort
 from idps.validation.matching import LOST_ZEROS
 from idps.version import __version__
 
 FORMAT = 1
-NO_CENTRE, JES_RULE = "Not given", "JES rule"
+JES_RULE = "JES rule"
 
 _FEW_EVENTS = 4 * MIN_PATIENTS
 _NO_PATIENT_KNOWN = "No patient is known, so each lesion was taken as one patient."
@@ -44,6 +46,9 @@ class Predictions:
         rivals: Other methods on the same lesions.
         pooled_auc: In cross-validation, the AUC of the probabilities as they stand.
         reassigned_aucs: The AUCs with other fold assignments.
+        wider: The probabilities of MM or deeper, if the model gives them.
+        images: The prediction for each image that was used, on its own.
+        image_lesions: The index of each such image's lesion.
     """
 
     calls: Calls
@@ -53,6 +58,9 @@ class Predictions:
     rivals: Sequence[Baseline] = ()
     pooled_auc: float | None = None
     reassigned_aucs: Sequence[float] = ()
+    wider: Floats | None = None
+    images: Calls | None = None
+    image_lesions: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -62,6 +70,9 @@ class Validation:
     Attributes:
         cautions: What a reader must know before the figures. They hold no lesion's id.
         methods: How the model and its threshold came about, in sentences.
+        notes: Remarks on the user's sheets. They may name people, so they are never shared.
+        codes: What each code for a centre, a reader or a value stands for. Never shared either.
+        internal: For a frozen model, the `summary` of the cohort that it was fitted on.
     """
 
     model: ModelInfo
@@ -73,10 +84,34 @@ class Validation:
     decision_curve: DecisionCurve
     features: tuple[FeatureAlone, ...]
     importance: tuple[Importance, ...]
+    by_image: Performance | None
     centres: dict[str, Performance]
+    characteristics: tuple[Characteristic, ...]
+    subgroups: dict[str, dict[str, Performance]]
     readers: ReaderStudy | None
     cautions: tuple[str, ...]
     methods: tuple[str, ...]
+    notes: tuple[str, ...]
+    codes: dict[str, str]
+    internal: dict[str, Any] | None
+
+    @property
+    def is_cross_validated(self) -> bool:
+        return self.predictions.folds is not None
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What a model keeps of its cohort, for a later study to show beside its own."""
+        everyone = np.ones(len(self.cohort.cases), bool)
+        return {
+            "format": FORMAT,
+            "model": self.model.digest,
+            "by_lesion": asdict(self.performance),
+            "by_image": asdict(self.by_image) if self.by_image else None,
+            "roc": asdict(self.roc),
+            "centres": len(self.centres),
+            "characteristics": {item.name: item.summary(everyone) for item in self.characteristics},
+        }
 
     @property
     def aucs(self) -> list[float]:
@@ -112,6 +147,12 @@ class Validation:
             "features": [asdict(feature) for feature in self.features],
             "shap": [asdict(feature) for feature in self.importance],
             "centres": {name: asdict(figures) for name, figures in self.centres.items()},
+            "by_image": self.summary["by_image"],
+            "characteristics": self.summary["characteristics"],
+            "subgroups": {
+                name: {group: asdict(figures) for group, figures in groups.items()}
+                for name, groups in self.subgroups.items()
+            },
             "readers": asdict(self.readers) if self.readers else None,
             "calibration": asdict(self.calibration),
             "roc": asdict(self.roc),
@@ -133,6 +174,9 @@ def validate(
     readings: Readings | None,
     cautions: Sequence[str],
     methods: Sequence[str],
+    notes: Sequence[str],
+    assigned: Mapping[str, str],
+    internal: dict[str, Any] | None = None,
 ) -> Validation:
     truth, patients, calls = cohort.truth, cohort.patients, predictions.calls
     assert calls.probability is not None
@@ -144,7 +188,16 @@ def validate(
     ]
     directions = None if cohort.outcome.name else {f.name: f.direction for f in known}
     alone = each_feature(cases_of(cohort, [f.name for f in known]), directions) if known else ()
-    centres = [case.centre or NO_CENTRE for case in cohort.cases]
+    codes, images, lesions = Codes(), predictions.images, predictions.image_lesions
+    # Side by side with the internal cohort, one code must not stand for two centres.
+    described = characteristics_of(cohort, assigned, codes, internal["centres"] if internal else 0)
+    subgroups = {
+        item.name: by_group(truth[own], calls[own], patients[own], item.groups[own])
+        for item in described
+        if item.has_subgroups and (own := item.groups != "").any()
+    }
+    if readings:
+        readings = replace(readings, reader=np.array(codes.add("R", readings.reader.tolist())))
     return Validation(
         model=model,
         cohort=cohort,
@@ -155,10 +208,16 @@ def validate(
         decision_curve=decision_curve(truth, calls.probability),
         features=alone,
         importance=global_shap(predictions.contributions) if predictions.contributions else (),
-        centres=by_group(truth, calls, patients, centres) if set(centres) != {NO_CENTRE} else {},
+        by_image=measure(truth[lesions], images, patients[lesions]) if images else None,
+        centres=subgroups.get(CENTRE, {}),
+        characteristics=described,
+        subgroups=subgroups,
         readers=reader_study(truth, calls, patients, readings) if readings else None,
         cautions=(*_cautions(cohort), *cautions),
         methods=tuple(methods),
+        notes=tuple(notes),
+        codes=codes.meanings,
+        internal=internal,
     )
 
 

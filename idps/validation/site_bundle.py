@@ -1,5 +1,6 @@
 """The fitted model as a bundle, with a card that says how it was fitted. It names no lesion."""
 
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from classifiers import RejectionReason
 from fitting import OutcomeModel
-from idps.core import CARD, DEPTH, MANIFEST, RULES, SEEN, Bundle, OutcomeWording, Rules
+from idps.core import CARD, COHORT, DEPTH, MANIFEST, RULES, SEEN, Bundle, OutcomeWording, Rules
 from idps.reports import plural
 from idps.validation.inclusion import StudyCohort
 from idps.validation.metric_text import HEADLINE, over_assignments, with_interval
@@ -57,6 +58,7 @@ def fitted_bundle(start: Bundle, model: OutcomeModel, rules: Rules, cohort: Stud
 
 
 def with_card(bundle: Bundle, validation: Validation) -> Bundle:
+    """Add the card, and the summary of the cohort."""
     model, rules, figures = validation.model, bundle.rules, validation.performance
     words = OutcomeWording.of(model)
     network = _NETWORK_SECTION.search(bundle.files[CARD].decode().replace("\r\n", "\n"))
@@ -84,11 +86,13 @@ def with_card(bundle: Bundle, validation: Validation) -> Bundle:
         "\n".join(["| Out of fold | Value (95% interval) |", "| --- | --- |", *rows]),
         over_assignments(validation.aucs),
         *validation.cautions,
-        "report.html and metrics.json have the rest. This folder holds no image, id or row of "
-        "features. seen.json holds salted hashes, by which `idps evaluate` knows its frames.",
+        "report.html, metrics.json and manuscript/ have the rest. This folder holds no image, id "
+        "or row of features. seen.json holds salted hashes, by which `idps evaluate` knows its "
+        "frames.",
     ]
+    texts = {CARD: "\n\n".join(filter(None, parts)), COHORT: json.dumps(validation.summary)}
     return replace(
-        bundle, files={**bundle.files, CARD: "\n\n".join(filter(None, parts)).encode() + b"\n"}
+        bundle, files={**bundle.files, **{n: f"{t}\n".encode() for n, t in texts.items()}}
     )
 
 

@@ -6,25 +6,29 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from fitting import Input, OutcomeModel
 from fitting.baselines import jes_rule
 from fitting.cases import FittingError, assign_folds
-from fitting.crossvalidation import cross_validate, redealt
+from fitting.crossvalidation import cross_validate, redealt, wider_out_of_fold
 from fitting.logistic import SENSITIVITY
 from fitting.site import ONLY_RECALIBRATED, SiteFit, fit_site
 from idps.analysis import describe
 from idps.base import safe_stem
 from idps.baseline import METHOD
-from idps.core import CARD, DEPTH, NETWORK, SEEN, SHIPPED, Bundle, Destination, Rules
+from idps.core import CARD, COHORT, DEPTH, NETWORK, SEEN, SHIPPED, Bundle, Destination, Rules
 from idps.errors import OutputError, UsageError
-from idps.reports import percent, plural
+from idps.reports import percent
 from idps.runs import Progress, Run, absolute, load_run
 from idps.validation import baseline_comparison
 from idps.validation.inclusion import StudyCohort
 from idps.validation.initial_model import depth_prior, pooled, rules_for
+from idps.validation.manuscript import MANUSCRIPT_FILES, Manuscript
 from idps.validation.metrics import JES_RULE, Predictions, cases_of, validate
 from idps.validation.pathology import OutcomeColumn
 from idps.validation.similar_cases import save_cases
+from idps.validation.single_images import image_rows
 from idps.validation.site_bundle import bundle_files, fitted_bundle, fitted_on, with_card
 from idps.validation.study import (
     CASE_FILES,
@@ -42,6 +46,21 @@ from idps.validation.validation_report import render_validation
 VALIDATION = "validation"
 
 _POOLINGS = 3
+_FITTER = (
+    "The model is a ridge trend in each feature and LightGBM stumps, blended and calibrated on "
+    "inner folds of whole patients."
+)
+_ON_PRIOR = "These were added to a prior model, in its directions. The prior's weight is {weight}."
+_NOT_KEPT = "These gained too little on the prior model to be kept, so that was only recalibrated."
+_FOLDS = (
+    "Validation is by {folds} outer folds of whole patients (seed {seed}). Tuning, calibration "
+    "and the threshold were chosen inside the training folds."
+)
+_SAVED = (
+    "The model that was saved is fitted on all the lesions. Its threshold, {threshold}, is set "
+    "for a sensitivity of {sensitivity} in inner folds. The figures are of the fitting method; "
+    "the model has not been tested on an outside cohort."
+)
 
 
 def fit(
@@ -72,7 +91,7 @@ def fit(
     Args:
         run: What `score` returned, or its folder.
         labels: The pathology sheet, as CSV or xlsx.
-        out: The folder for the model, metrics.json and a report.
+        out: The folder for the model, metrics.json, a report and `manuscript`.
         outcome: A column to predict instead of the depth.
         positive: Its positive value, or several.
         negative: Its negative values, if there are more than one.
@@ -116,7 +135,7 @@ def fit(
     cohort = sheets.cohort(lesions, run.patient_code, run.bundle.seen, ["trained"])
     rules = rules_for(run, cohort)
     cohort, site = _fit(run, cohort, rules, prior, sensitivity, seed)
-    readings, cautions = sheets.readings(cohort, run.patient_code)
+    readings, notes = sheets.readings(cohort, run.patient_code)
 
     cases = cases_of(cohort, [feature.name for feature in run.model.features])
     folds, others = assign_folds(cases, seed=seed), {}
@@ -124,11 +143,19 @@ def fit(
     if prior:
         others[JES_RULE] = jes_rule([case.lesion.jes_type for case in cohort.cases])
     methods = _methods(run, site, prior, int(folds.max()) + 1, sensitivity, seed)
+    images = image_rows(cohort, site.model.specification.inputs, rules)
+    image_lesions = np.array([image.lesion for image in images], np.int64)
     if weights:
         others[baseline_comparison.NAME], network_files = baseline_comparison.train(
-            cohort, folds, rules, weights=weights, device=device, progress=progress
+            cohort,
+            folds,
+            images,
+            sensitivity=sensitivity,
+            weights=weights,
+            device=device,
+            progress=progress,
         )
-        methods.append(f"{baseline_comparison.NAME}, for comparison: {METHOD}")
+        methods.append(METHOD)
     if progress:
         progress("Folds", 0, int(folds.max()) + 1)
     on_fold = partial(progress, "Folds") if progress else None
@@ -152,6 +179,9 @@ def fit(
         rivals=tested.rivals,
         pooled_auc=tested.pooled_auc,
         reassigned_aucs=redealt(cases, prior=prior, seed=seed),
+        wider=wider_out_of_fold(cases, tested, prior=prior, seed=seed),
+        images=tested.by_image([image.features for image in images], image_lesions),
+        image_lesions=image_lesions,
     )
 
     bundle = fitted_bundle(run.bundle, site.model, rules, cohort)
@@ -160,11 +190,15 @@ def fit(
         cohort,
         predictions,
         readings=readings,
-        cautions=cautions + _cautions(run, site),
+        cautions=_cautions(run, site),
+        notes=notes,
+        assigned=sheets.assigned,
         methods=methods,
     )
-    summary = {METRICS: metrics_file(validation), REPORT: render_validation(validation).encode()}
-    case_folder.write(case_files(validation, case_folder.path, anonymized=run.anonymized))
+    manuscript = Manuscript.of(validation)
+    summary = {METRICS: metrics_file(validation), REPORT: render_validation(manuscript).encode()}
+    summary |= manuscript.files()
+    case_folder.write(case_files(manuscript, case_folder.path, anonymized=run.anonymized))
     save_cases(run, validation)
     model_folder.write(bundle_files(with_card(bundle, validation)) | summary | network_files)
     return Study.of(validation, out, case_folder.path)
@@ -176,7 +210,7 @@ def _destinations(run: Run, out: Path) -> tuple[Destination, Destination]:
         raise OutputError(
             f"{out} holds the run, and a model must hold no patient's data. Name a new folder."
         )
-    names = [*bundle_files(run.bundle), SEEN, *SUMMARY_FILES]
+    names = [*bundle_files(run.bundle), SEEN, COHORT, *SUMMARY_FILES, *MANUSCRIPT_FILES]
     # Files that a user has changed, and models from elsewhere, are refused here.
     destination = Destination(out, "fit", names)
     # Not by all its files, since loading a model may have added the frame classifier.
@@ -239,14 +273,13 @@ def _cautions(run: Run, site: SiteFit) -> list[str]:
 def _methods(
     run: Run, site: SiteFit, prior: OutcomeModel | None, folds: int, sensitivity: float, seed: int
 ) -> list[str]:
-    methods = [
-        site.method,
-        f"Validation is by {plural(folds, 'outer fold')} of whole patients (seed {seed}). Tuning, "
-        "calibration and the threshold were chosen inside the training folds.",
-        f"The model that was saved is fitted on all the lesions. Its threshold, "
-        f"{percent(site.model.specification.threshold, 1)}, is set for a sensitivity of "
-        f"{percent(sensitivity, 1)} in inner folds. The figures are of the fitting method; the "
-        "model has not been tested on an outside cohort.",
+    methods, threshold = [_FITTER], site.model.specification.threshold
+    if prior:
+        weight = f"{site.prior_weight:.2f}"
+        methods.append(_ON_PRIOR.format(weight=weight) if site.trees else _NOT_KEPT)
+    methods += [
+        _FOLDS.format(folds=folds, seed=seed),
+        _SAVED.format(threshold=percent(threshold, 1), sensitivity=percent(sensitivity, 1)),
     ]
     shipped = Bundle.load()
     if prior == shipped.depth and run.bundle.checksums[NETWORK] != shipped.checksums[NETWORK]:

@@ -8,12 +8,13 @@ from typing import Any
 
 from idps.core import ModelInfo
 from idps.runs.table_formats import Cell, csv_table
+from idps.validation.manuscript import DOCUMENT, Manuscript
 from idps.validation.metrics import Validation
 from idps.validation.validation_report import render_validation
 
 METRICS, REPORT = "metrics.json", "report.html"
-PREDICTIONS, LEFT_OUT = "predictions.csv", "left-out.csv"
-SUMMARY_FILES, CASE_FILES = (METRICS, REPORT), (PREDICTIONS, LEFT_OUT, REPORT)
+PREDICTIONS, LEFT_OUT, CODES = "predictions.csv", "left-out.csv", "codes.csv"
+SUMMARY_FILES, CASE_FILES = (METRICS, REPORT), (PREDICTIONS, LEFT_OUT, CODES, REPORT)
 
 _PREDICTION_COLUMNS = (
     *("lesion", "patient", "centre", "pathology", "truth", "fold"),
@@ -35,6 +36,8 @@ class Study:
         unmatched: The rows that matched no lesion, as their number and id.
         columns: The meaning of each column of the pathology sheet that was used, by its header.
         passed_over: The headers of its other columns.
+        codes: The centre, reader or value that each code in the results stands for.
+        notes: What was passed over in the readers' sheet.
     """
 
     out: Path
@@ -45,6 +48,13 @@ class Study:
     unmatched: tuple[tuple[int, str], ...] = field(repr=False)
     columns: dict[str, str] = field(repr=False)
     passed_over: tuple[str, ...] = field(repr=False)
+    codes: dict[str, str] = field(repr=False)
+    notes: tuple[str, ...] = field(repr=False)
+
+    @property
+    def manuscript(self) -> Path:
+        """The Word file. The workbook and the figures lie beside it."""
+        return self.out / DOCUMENT
 
     @property
     def report(self) -> Path:
@@ -54,6 +64,9 @@ class Study:
     @classmethod
     def of(cls, validation: Validation, out: Path, cases: Path) -> "Study":
         cohort = validation.cohort
+        described = {
+            item.header: "characteristic" for item in validation.characteristics if item.header
+        }
         return cls(
             out=out,
             cases=cases,
@@ -61,8 +74,10 @@ class Study:
             metrics=json.loads(metrics_file(validation)),
             unlabelled=tuple(case.lesion.id for case in cohort.unlabelled),
             unmatched=tuple((row.line, row.id) for row, _ in cohort.unmatched),
-            columns=cohort.pathology.columns,
-            passed_over=cohort.pathology.passed_over,
+            columns=cohort.pathology.columns | described,
+            passed_over=tuple(h for h in cohort.pathology.passed_over if h not in described),
+            codes=validation.codes,
+            notes=validation.notes,
         )
 
 
@@ -70,14 +85,17 @@ def metrics_file(validation: Validation) -> bytes:
     return json.dumps(validation.metrics(), indent=1, allow_nan=False).encode() + b"\n"
 
 
-def case_files(validation: Validation, folder: Path, *, anonymized: bool) -> dict[str, bytes]:
+def case_files(manuscript: Manuscript, folder: Path, *, anonymized: bool) -> dict[str, bytes]:
     """The files that name lesions. The report's links work from `folder`."""
+    validation = manuscript.validation
+    codes = ({"code": code, "meaning": name} for code, name in validation.codes.items())
     features = [feature.name for feature in validation.model.features]
     columns = (*_PREDICTION_COLUMNS, *features)
     return {
         PREDICTIONS: b"".join(csv_table(columns, _predictions(validation))),
         LEFT_OUT: b"".join(csv_table(_LEFT_OUT_COLUMNS, _left_out(validation, anonymized))),
-        REPORT: render_validation(validation, folder).encode(),
+        CODES: b"".join(csv_table(("code", "meaning"), codes)),
+        REPORT: render_validation(manuscript, folder).encode(),
     }
 
 

@@ -20,16 +20,17 @@ from idps.validation.study_lesions import run_lesions
 
 _OF_READERS = ("reader", "call", "assisted")
 _OF_PATHOLOGY = ("lesion", "folder", "patient", "name", "exam", "date", "centre", "depth")
-_MEANINGS = (*_OF_PATHOLOGY, *_OF_READERS, "ignore")
+_MEANINGS = (*_OF_PATHOLOGY, *_OF_READERS, "characteristic", "ignore")
 
 
 @dataclass(frozen=True)
 class StudySheets:
-    """The pathology sheet, the readers' sheet if there is one, and the folder pattern."""
+    """The pathology sheet, the readers' sheet if there is one, and how to read them."""
 
     pathology: Pathology
     readers: Sheet | None
     pattern: FolderPattern | None
+    assigned: Mapping[str, str]
 
     @classmethod
     def read(
@@ -58,7 +59,7 @@ class StudySheets:
                     f"--column names {header!r}, but no sheet has such a column. "
                     f"The columns are: {', '.join(dict.fromkeys(headers))}"
                 )
-        return cls(pathology, sheet, pattern)
+        return cls(pathology, sheet, pattern, assigned)
 
     def cohort(
         self,

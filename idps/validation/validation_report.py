@@ -1,16 +1,14 @@
 """The validation report: one page that needs nothing outside itself."""
 
 import os
-from collections import Counter
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from urllib.parse import quote
 
 from idps.core import OutcomeWording
 from idps.reports import amount, render_page
-from idps.validation import charts, metric_text
-from idps.validation.inclusion import UNASSESSABLE
+from idps.validation import metric_text
+from idps.validation.manuscript import Manuscript
 from idps.validation.metrics import Validation
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -29,32 +27,24 @@ class _Error:
     main_features: list[tuple[str, float | None]]
 
 
-def render_validation(validation: Validation, folder: Path | None = None) -> str:
+def render_validation(manuscript: Manuscript, folder: Path | None = None) -> str:
     """The page, to be saved in `folder`. Without one, it names no lesion and links to nothing."""
+    validation = manuscript.validation
     cohort, model = validation.cohort, validation.model
-    cases, exclusions = cohort.cases, cohort.exclusions
-    findings = Counter((case.finding.positive, case.finding.name) for case in cases)
     return render_page(
         "validation",
         templates=_TEMPLATES,
         model=model,
         study=validation,
-        is_depth=OutcomeWording.of(model).is_depth,
+        manuscript=manuscript,
         threshold=OutcomeWording.of(model).threshold,
         named=folder is not None,
-        crossed=validation.predictions.folds is not None,
-        steps=[(step, list(lines)) for step, lines in groupby(exclusions, lambda line: line.step)],
-        unjudged=[line for line in exclusions if line.step == UNASSESSABLE],
-        findings=[(name, count) for (_, name), count in sorted(findings.items())],
-        frames=sum(len(case.lesion.frames) for case in cases),
-        edited=sum(case.lesion.edited for case in cases),
-        trimmed=sum(case.lesion.trimmed for case in cases),
+        crossed=validation.is_cross_validated,
         declared={feature.name: feature for feature in model.features},
         errors=_errors(validation, folder) if folder else [],
         # If the run shows codes, the ids in the sheet must stay hidden too.
         typed_ids=all(case.lesion.shown_id == case.lesion.real_id for case in cohort.everyone),
         figures=metric_text,
-        charts=charts,
         amount=amount,
     )
 

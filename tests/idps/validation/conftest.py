@@ -25,6 +25,18 @@ def one_rival(request, monkeypatch):
         )
 
 
+@pytest.fixture
+def with_charts():
+    """Ask for this to have the figures drawn, which takes seconds."""
+
+
+@pytest.fixture(autouse=True)
+def no_charts(request, monkeypatch):
+    if "with_charts" not in request.fixturenames:
+        monkeypatch.setattr("idps.validation.study_charts.study_charts", lambda _: [])
+        monkeypatch.setattr("idps.validation.site_model.wider_out_of_fold", lambda *_, **__: None)
+
+
 @pytest.fixture(scope="session")
 def folders(tmp_path_factory):
     """Twelve lesions of one simulated frame each. The odd ones have B3 vessels."""

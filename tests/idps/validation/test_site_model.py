@@ -50,7 +50,7 @@ def test_a_depth_model_beside_the_seven_fitters(made_up, labels, tmp_path):
     assert all(bundle.seen.knows(frame.marks, "fitted") for frame in run.frames)
     assert bundle.seen.trained == run.bundle.seen.trained
     private = rf"L0\d\d|Name\d|labels\.csv|{re.escape(tmp_path.name)}|{run.frames[0].sha256[:16]}"
-    for file in (tmp_path / "model").iterdir():
+    for file in (tmp_path / "model").glob("*.*"):
         assert file.stem in ("network", "classifier") or not re.search(
             private, file.read_text("utf-8")
         )
@@ -92,7 +92,7 @@ def test_refused_frames_feed_another_outcome_but_never_the_depth(made_up, labels
     depth = idps.fit(run, labels, tmp_path / "depth")
     assert (depth.metrics["lesions"], depth.metrics["flow"]["left_out"][0]["positive"]) == (36, 1)
 
-    other = idps.fit(run, labels, tmp_path / "other", **OTHER)
+    other = idps.fit(run, labels, tmp_path / "other", columns={"depth": "ignore"}, **OTHER)
     assert other.metrics["lesions"] == 40
     bundle = Bundle.load(tmp_path / "other")
     assert bundle.rules.waived == ("NOT_NARROW_BAND", "ONLY_TYPE_A")
@@ -138,8 +138,8 @@ def test_corrections_are_undone_and_missing_evidence_stays_out(made_up, labels, 
     assert float(rows["L003"]["diameter"]) == plain[3].frames[0].features["diameter"]
     assert table(study.cases / "left-out.csv")["L004"]["reason"] == "a file could not be read"
     page = study.report.read_text("utf-8")
-    assert "made in 2 lesions were undone" in page
-    assert "cut 1 whole examination down" in page
+    assert "were undone (lesions: 2)" in page
+    assert "stayed out (examinations: 1)" in page
 
 
 def test_patients_that_taught_the_network_stay_out(made_up, labels, tmp_path):

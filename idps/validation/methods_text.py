@@ -1,0 +1,75 @@
+"""The Methods paragraphs of a study, with the versions of the software."""
+
+import platform
+from importlib.metadata import version
+
+from idps.core import OutcomeWording
+from idps.validation.metric_text import figure, over_assignments
+from idps.validation.metrics import Validation
+from idps.version import __version__
+
+_LIBRARIES = ("LightGBM", "scikit-learn", "SciPy", "statsmodels", "Matplotlib")
+_SOFTWARE = (
+    "The analysis used idps {idps} with the model {name} {version} (digest {digest}), on Python "
+    "{python} with {libraries}."
+)
+_POOLED = (
+    "A neural network segmented each image, {features} features were measured, and each lesion's "
+    "images were pooled into one row of features."
+)
+_SEEN = (
+    "Patients were left out if the model's record shows an image of theirs; one who returns with "
+    "only new images cannot be recognised."
+)
+_DEPTH = (
+    "SM2-3 is more than 200 µm into the submucosa. High-grade intraepithelial neoplasia counts as "
+    "EP. A shallow depth with a positive vertical margin was taken as uncertain."
+)
+_UNDONE = "Corrections that a person made were undone (lesions: {count})."
+_TRIMMED = (
+    "Where a person cut a whole examination down to one lesion, the other images stayed out "
+    "(examinations: {count})."
+)
+_INTERVALS = (
+    "No value was imputed. Shares have Wilson's 95% intervals and the AUC has Newcombe's, both "
+    "widened for patients with several lesions or images. AUCs were compared by DeLong's test and "
+    "shares by McNemar's exact test, by patient. All tests are two-sided."
+)
+_ONE_SCALE = (
+    "The AUC and the ROC curve put all folds' scores on one scale. The probabilities as they "
+    "stand, whose level differs by fold, give an AUC of {auc}."
+)
+_READERS = (
+    "The effect of assistance was estimated by logistic generalised estimating equations, and "
+    "agreement between readers by Fleiss' kappa."
+)
+
+
+def methods_text(study: Validation) -> list[str]:
+    """Return the paragraphs on the data, the model and the statistics."""
+    model, lesions = study.model, [case.lesion for case in study.cohort.cases]
+    software = _SOFTWARE.format(
+        idps=__version__,
+        name=model.name,
+        version=model.version,
+        digest=model.digest,
+        python=platform.python_version(),
+        libraries=", ".join(f"{name} {version(name)}" for name in _LIBRARIES),
+    )
+    data = [software]
+    if study.by_image:
+        data += [_POOLED.format(features=len(model.features)), _SEEN]
+    if edited := sum(lesion.edited for lesion in lesions):
+        data.append(_UNDONE.format(count=edited))
+    if trimmed := sum(lesion.trimmed for lesion in lesions):
+        data.append(_TRIMMED.format(count=trimmed))
+    if OutcomeWording.of(model).is_depth:
+        data.append(_DEPTH)
+    statistics = [_INTERVALS]
+    if study.is_cross_validated:
+        statistics.append(_ONE_SCALE.format(auc=figure(study.predictions.pooled_auc, "auc")))
+        statistics.append(over_assignments(study.aucs))
+    if study.readers:
+        statistics.append(_READERS)
+    paragraphs = data, [*study.methods, model.fitted_on], statistics
+    return [" ".join(filter(None, sentences)) for sentences in paragraphs]

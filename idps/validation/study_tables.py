@@ -1,0 +1,305 @@
+"""A study's tables as text, for the page, the Word file and the workbook alike."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from fitting.cases import Floats
+from fitting.performance import Comparison, Performance
+from fitting.readers import Reader
+from idps.core import Feature
+from idps.reports import amount, percent, quantity
+from idps.validation.characteristics import NOT_GIVEN, in_order, outcome_classes
+from idps.validation.inclusion import UNASSESSABLE
+from idps.validation.metric_text import HEADLINE, UNDEFINED, estimate_text, figure, p_value
+from idps.validation.metric_text import with_interval as _measure
+from idps.validation.metrics import Validation
+
+Line = tuple[str, Sequence[str]]
+"""A row's label and its cells. A row without cells is a heading."""
+
+THIS_MODEL = "This model"
+INTERNAL, EXTERNAL = "Internal cohort", "External cohort"
+READER_MEASURES = ("accuracy", "sensitivity", "specificity")
+
+_COUNTS = {
+    "patients": "Patients",
+    "tp": "True positives",
+    "fn": "False negatives",
+    "fp": "False positives",
+    "tn": "True negatives",
+}
+_BY_LESION, _BY_IMAGE = "{cohort}, by lesion", "{cohort}, by image"
+_PERFORMANCE = "Performance for {positive}"
+_PREVALENCE = "The prevalence in this study is {prevalence}; PPV and NPV hold only at that one."
+_WORST_CASE = (
+    "If every unassessable lesion is counted as an error, sensitivity is {sensitivity} and "
+    "specificity {specificity}."
+)
+_INTERVALS = "Brackets hold 95% intervals, with the patient as the unit."
+
+
+@dataclass(frozen=True)
+class StudyTable:
+    """`name` is short and stable, and names the worksheet."""
+
+    name: str
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Line]
+    note: str
+
+
+def study_tables(study: Validation) -> list[StudyTable]:
+    """Return the tables that the study has data for."""
+    tables = (
+        _characteristics(study),
+        _performance(study),
+        _features_by_class(study),
+        _features_alone(study),
+        *_other_methods(study),
+        _subgroups(study),
+        *_readers(study),
+    )
+    return [table for table in tables if table.rows]
+
+
+def cohorts(study: Validation) -> dict[str, Mapping[str, Any]]:
+    """Return the summary of each cohort that is known, by its title. This study's is last."""
+    if study.is_cross_validated:
+        return {INTERNAL: study.summary}
+    return ({INTERNAL: study.internal} if study.internal else {}) | {EXTERNAL: study.summary}
+
+
+def feature_values(study: Validation) -> dict[Feature, dict[str, Floats]]:
+    """Return the known values of each feature in each class of the outcome."""
+    classes, found = outcome_classes(study.cohort), {}
+    for feature in study.model.features:
+        values = np.array([c.lesion.features[feature.name] for c in study.cohort.cases], float)
+        if (known := ~np.isnan(values)).any():
+            found[feature] = {name: values[own & known] for name, own in classes.items()}
+    return found
+
+
+def feature_label(feature: Feature) -> str:
+    unit = quantity(0, feature.unit)[1]
+    return f"{feature.label} ({unit})" if unit else feature.label
+
+
+def _characteristics(study: Validation) -> StudyTable:
+    columns = {
+        title: (cohort["by_lesion"], cohort["characteristics"])
+        for title, cohort in cohorts(study).items()
+    }
+    truth, patients = study.cohort.truth, study.cohort.patients
+    images = [cohort["by_image"] for cohort in cohorts(study).values()]
+    images = [figures and figures["lesions"] for figures in images]
+    for name, own in ((study.model.negative, ~truth), (study.model.positive, truth)):
+        size = {"lesions": int(own.sum()), "patients": len(set(patients[own]))}
+        title = f"{[*cohorts(study)][-1]}: {name}"
+        columns[title] = size, {item.name: item.summary(own) for item in study.characteristics}
+        images.append(study.by_image and int(own[study.predictions.image_lesions].sum()))
+    rows: list[Line] = [
+        (label, [f"{size[key]:,}" for size, _ in columns.values()])
+        for key, label in (("patients", "Patients"), ("lesions", "Lesions"))
+    ]
+    if any(images):
+        rows.append(("Images", [UNDEFINED if n is None else f"{n:,}" for n in images]))
+    for name in dict.fromkeys(name for _, items in columns.values() for name in items):
+        rows.append((name, ()))
+        rows += _levels([(size["lesions"], items.get(name)) for size, items in columns.values()])
+    note = (
+        "Characteristics are counted by lesion. A value that fewer than three patients share is "
+        "counted as Other. C01 and V01 are codes for a centre and for a value in the sheet."
+    )
+    return StudyTable("characteristics", "Baseline characteristics", ["", *columns], rows, note)
+
+
+def _levels(columns: Sequence[tuple[int, Mapping[str, Any] | None]]) -> Iterator[Line]:
+    """Yield one characteristic's rows, from the size and the summary of each column."""
+
+    def share(number: int, size: int) -> str:
+        return f"{number:,} ({figure(number / size, 'share')})" if size else "0"
+
+    summaries = [summary or {} for _, summary in columns]
+    if any("quartiles" in summary for summary in summaries):
+        quartiles = ([f"{v:.4g}" for v in summary.get("quartiles", ())] for summary in summaries)
+        yield "Median (IQR)", [*map(_median, quartiles)]
+    for level in in_order(level for summary in summaries for level in summary.get("counts", ())):
+        cells = [
+            share(own["counts"].get(level, 0), size) if own and "counts" in own else UNDEFINED
+            for size, own in columns
+        ]
+        yield level, cells
+    if any(summary.get("missing") for summary in summaries):
+        yield NOT_GIVEN, [share(own["missing"], n) if own else UNDEFINED for n, own in columns]
+
+
+def _median(quartiles: Sequence[str]) -> str:
+    return "{1} ({0}–{2})".format(*quartiles) if quartiles else UNDEFINED
+
+
+def _performance(study: Validation) -> StudyTable:
+    columns = {
+        heading.format(cohort=title): cohort[key]
+        for title, cohort in cohorts(study).items()
+        for key, heading in (("by_lesion", _BY_LESION), ("by_image", _BY_IMAGE))
+        if cohort[key]
+    }
+    rows: list[Line] = [
+        *((text, [_measure(c, key) for c in columns.values()]) for key, text in HEADLINE.items()),
+        *((text, [f"{c[key]:,}" for c in columns.values()]) for key, text in _COUNTS.items()),
+    ]
+    found, notes = study.performance, [_INTERVALS]
+    if INTERNAL in cohorts(study):
+        notes.append("The internal cohort's figures are out of fold.")
+    if study.by_image:
+        notes.append("By image, each image is predicted alone, at the threshold for lesions.")
+    prevalence = percent((found.tp + found.fn) / found.lesions, 1)
+    notes.append(_PREVALENCE.format(prevalence=prevalence))
+    lines = [line for line in study.cohort.exclusions if line.step == UNASSESSABLE]
+    if lines and found.auc.value is not None:
+        positive = sum(line.positive for line in lines)
+        negative = sum(line.lesions for line in lines) - positive
+        sensitivity = percent(found.tp / (found.tp + found.fn + positive), 1)
+        specificity = percent(found.tn / (found.tn + found.fp + negative), 1)
+        notes.append(_WORST_CASE.format(sensitivity=sensitivity, specificity=specificity))
+    title = _PERFORMANCE.format(positive=study.model.positive)
+    return StudyTable("performance", title, ["", *columns], rows, " ".join(notes))
+
+
+def _features_by_class(study: Validation) -> StudyTable:
+    rows = []
+    for feature, classes in feature_values(study).items():
+        present = [values for values in classes.values() if len(values)]
+        differ = len(present) > 1 and np.ptp(np.concatenate(present))
+        p = float(stats.kruskal(*present).pvalue) if differ else None
+        quartiles = (np.percentile(v, [25, 50, 75]) if len(v) else () for v in classes.values())
+        cells = [_median([quantity(q, feature.unit)[0] for q in own]) for own in quartiles]
+        rows.append((feature_label(feature), [*cells, p_value(p)]))
+    sizes = (f"{name} (n = {own.sum():,})" for name, own in outcome_classes(study.cohort).items())
+    note = (
+        "Median (IQR) by lesion. p is from the Kruskal-Wallis test, which takes a patient's "
+        "lesions as independent. It is not adjusted for the number of features."
+    )
+    return StudyTable("features", "Features by pathology", ["Feature", *sizes, "p"], rows, note)
+
+
+def _features_alone(study: Validation) -> StudyTable:
+    declared, rows = {feature.name: feature for feature in study.model.features}, []
+    for alone in study.features:
+        feature = declared[alone.name]
+        rule = f"{'>' if alone.direction > 0 else '<'} {amount(alone.cut_off, feature.unit)}"
+        rows.append((feature.label, [rule, *_measures(alone.performance)]))
+    note = (
+        "Each is judged at cut-offs chosen without the lesion's own patient. The cut-off shown is "
+        "from all the lesions."
+    )
+    header = ["Feature", "Positive when", *HEADLINE.values()]
+    return StudyTable("features alone", "Each feature alone", header, rows, note)
+
+
+def _other_methods(study: Validation) -> Iterator[StudyTable]:
+    if not (rivals := study.predictions.rivals):
+        return
+    methods = {THIS_MODEL: study.performance} | {r.name: r.performance for r in rivals}
+    yield StudyTable(
+        "methods",
+        "Other methods",
+        ["Method", *HEADLINE.values()],
+        [(name, _measures(figures)) for name, figures in methods.items()],
+        "All are on the same lesions. The model was fixed beforehand, not picked from this table.",
+    )
+    keys = ("auc", *READER_MEASURES)
+    yield StudyTable(
+        "method differences",
+        "This model minus each other method",
+        ["Method", *_difference_header(keys)],
+        [(rival.name, _differences(rival.difference, keys)) for rival in rivals],
+        "Shares differ in percentage points. p is from DeLong's test for the AUC, and otherwise "
+        "from McNemar's exact test, by patient. It is not adjusted for the number of comparisons.",
+    )
+
+
+def _subgroups(study: Validation) -> StudyTable:
+    rows: list[Line] = []
+    for name, groups in study.subgroups.items():
+        rows.append((name, ()))
+        for level in in_order(groups):
+            own = groups[level]
+            rows.append((level, [f"{own.lesions:,}", f"{own.tp + own.fn:,}", *_measures(own)]))
+    notes = ["Numbers are split at their median. These analyses are exploratory."]
+    if study.is_cross_validated and study.centres:
+        notes.append("The folds mix the centres, so this does not test the model at a new one.")
+    header = ["Subgroup", "Lesions", study.model.positive, *HEADLINE.values()]
+    return StudyTable("subgroups", "Subgroups", header, rows, " ".join(notes))
+
+
+def _readers(study: Validation) -> Iterator[StudyTable]:
+    if not (found := study.readers):
+        return
+    keys = [key for key in HEADLINE if key != "auc"]
+    people = {THIS_MODEL: study.performance} | {_reader(r): r.performance for r in found.readers}
+    yield StudyTable(
+        "readers",
+        "The model and the readers",
+        ["Reader", "Lesions", *(HEADLINE[key] for key in keys)],
+        [(name, [f"{own.lesions:,}", *_measures(own, keys)]) for name, own in people.items()],
+        _INTERVALS,
+    )
+    yield StudyTable(
+        "reader differences",
+        "This model minus each reader",
+        ["Reader", *_difference_header(READER_MEASURES)],
+        [(_reader(r), _differences(r.difference, READER_MEASURES)) for r in found.readers],
+        "Differences are on that reader's lesions, in percentage points, with McNemar's exact "
+        "test by patient. They hold for these readers, not for readers in general.",
+    )
+    rows: list[Line] = []
+    for effect in found.assistance:
+        shares = figure(effect.unassisted, "share"), figure(effect.assisted, "share")
+        ratio = estimate_text(effect.odds_ratio, "ratio")
+        rows.append((HEADLINE[effect.measure], [*shares, ratio, p_value(effect.p)]))
+    yield StudyTable(
+        "assistance",
+        "Readers with and without idps",
+        ["", "Without idps", "With idps", "Odds ratio", "p"],
+        rows,
+        "From a logistic GEE by patient, on the readers who read both ways.",
+    )
+    yield StudyTable(
+        "agreement",
+        "Agreement between readers",
+        ["", "Readers", "Lesions", "Fleiss' kappa"],
+        [
+            (
+                "With idps" if arm.assisted else "Without idps",
+                [str(arm.readers), f"{arm.lesions:,}", estimate_text(arm.kappa, "ratio")],
+            )
+            for arm in found.agreement
+        ],
+        "On the lesions that all these readers read.",
+    )
+
+
+def _reader(reader: Reader) -> str:
+    return ("{reader} with idps" if reader.assisted else "{reader}").format(reader=reader.name)
+
+
+def _measures(figures: Performance, keys: Iterable[str] = HEADLINE) -> list[str]:
+    return [_measure(figures, key) for key in keys]
+
+
+def _difference_header(keys: Iterable[str]) -> list[str]:
+    return [text for key in keys for text in (HEADLINE[key], "p")]
+
+
+def _differences(comparison: Comparison, keys: Iterable[str]) -> list[str]:
+    cells = []
+    for key in keys:
+        difference = getattr(comparison, key)
+        cells += [estimate_text(difference, key, signed=True), p_value(difference.p)]
+    return cells
