@@ -67,6 +67,31 @@ def plain_cohort(patients: int, copies: int, seed: int, *, signal: float = 0.0) 
     return replace(cases, table=cases.table + rng.normal(0, 0.01, cases.table.shape))
 
 
+SIGNALS = ("four features", "one feature", "correlated", "skewed", "subtypes", "outliers")
+
+
+def shaped_cohort(signal: str, patients: int, seed: int) -> Cases:
+    """30% are positive, and differ from the others in one of the ways in `SIGNALS`."""
+    rng = np.random.default_rng(seed)
+    truth = rng.permutation(patients) < 0.3 * patients
+    table = rng.normal(size=(patients, len(NAMES)))
+    if signal in ("four features", "outliers"):
+        table[truth, :4] += 1
+    if signal == "outliers":
+        table += (rng.random(table.shape) < 0.03) * rng.exponential(10, table.shape)
+    if signal == "one feature":
+        table[truth, 0] += 2
+    if signal in ("correlated", "skewed"):
+        table[:, :8] = 0.7 * (table[:, :8] + (rng.normal(size=patients) + 1.8 * truth)[:, None])
+        table[:, 5:11] += 0.7 * rng.normal(size=(patients, 1))
+    if signal == "skewed":
+        table[:, ::2] = np.maximum(np.exp(table[:, ::2]) - 1, 0)
+    if signal == "subtypes":  # Each stands out in its own two features.
+        subtype = rng.integers(3, size=patients)
+        table[:, :6] += 2.2 * (truth[:, None] & (subtype[:, None] == np.arange(6) // 2))
+    return Cases(NAMES, table, truth, np.arange(patients), np.full(patients, np.nan))
+
+
 def judge(model: OutcomeModel, cases: Cases) -> tuple[float, float, float]:
     """The AUC, Youden's index at the model's threshold, and the Brier score."""
     risk = special.expit(Steps.from_trees(model.trees).logit(cases.table).round(9))

@@ -38,8 +38,12 @@ def flow_boxes(study: Validation) -> list[list[str]]:
     if study.by_image:
         frames = sum(len(case.lesion.frames) for case in cohort.cases)
         last.append(_counted("Images analysed", study.by_image.lesions))
-        if unused := frames - study.by_image.lesions:
+        if blind := cohort.review.blind_frames:
+            last.append(_counted("Images left out blind to the results", blind))
+        if unused := frames - blind - study.by_image.lesions:
             last.append(_counted("Images rejected, left out or repeated", unused))
+    if regrouped := cohort.review.regrouped_blind:
+        last.append(_counted("Lesions grouped blind to the results", regrouped))
     return [*boxes, last]
 
 

@@ -25,6 +25,14 @@ _DEPTH = (
     "SM2-3 is more than 200 µm into the submucosa. High-grade intraepithelial neoplasia counts as "
     "EP. A shallow depth with a positive vertical margin was taken as uncertain."
 )
+_BLIND = (
+    "A person chose the images on a page that showed neither prediction nor pathology (images left "
+    "out: {images}; lesions grouped: {lesions})."
+)
+_REGROUPED = (
+    "A person who could see the predictions regrouped images, and that grouping was followed "
+    "(lesions: {count})."
+)
 _UNDONE = "Corrections that a person made were undone (lesions: {count})."
 _TRIMMED = (
     "Where a person cut a whole examination down to one lesion, the other images stayed out "
@@ -59,6 +67,11 @@ def methods_text(study: Validation) -> list[str]:
     data = [software]
     if study.by_image:
         data += [_POOLED.format(features=len(model.features)), _SEEN]
+    review = study.cohort.review
+    if review.blind_frames or review.regrouped_blind:
+        data.append(_BLIND.format(images=review.blind_frames, lesions=review.regrouped_blind))
+    if review.regrouped:
+        data.append(_REGROUPED.format(count=review.regrouped))
     if edited := sum(lesion.edited for lesion in lesions):
         data.append(_UNDONE.format(count=edited))
     if trimmed := sum(lesion.trimmed for lesion in lesions):

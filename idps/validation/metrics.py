@@ -139,6 +139,7 @@ class Validation:
                 "left_out": [line._asdict() for line in cohort.exclusions],
                 "rows": cohort.rows,
                 "unmatched_rows": len(cohort.unmatched),
+                "review": cohort.review._asdict(),
             },
             "comparisons": {
                 rival.name: asdict(rival.performance) | {"difference": asdict(rival.difference)}

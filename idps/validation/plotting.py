@@ -2,7 +2,9 @@
 
 import base64
 import io
-from contextlib import AbstractContextManager
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from matplotlib import font_manager, style
@@ -48,8 +50,9 @@ class Chart:
         return f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
 
 
-def chart_style() -> AbstractContextManager[None]:
-    """Return the context in which figures are made and rendered. It ignores the user's style."""
+@contextmanager
+def chart_style() -> Iterator[None]:
+    """Make and render figures inside this context, which ignores the user's own style."""
     installed = set(font_manager.get_font_names())
     latin, others = ([n for n in names if n in installed] for names in (_LATIN, _EAST_ASIAN))
     settings = {
@@ -69,7 +72,15 @@ def chart_style() -> AbstractContextManager[None]:
         "text.hinting": "no_hinting",  # Text is then as wide in the PDF as in the TIFF.
         "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
     }
-    return style.context(["default", settings])
+    # It would warn of each East Asian font that has no bold.
+    log = logging.getLogger(font_manager.__name__)
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with style.context(["default", settings]):
+            yield
+    finally:
+        log.setLevel(level)
 
 
 def render(figure: Figure, name: str, title: str, caption: str, description: str = "") -> Chart:
