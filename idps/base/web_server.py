@@ -19,6 +19,8 @@ from cheroot.ssl.builtin import BuiltinSSLAdapter
 from flask import Flask, Request, Response, request
 from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError
 
+from idps.base.browser_language import browser_language
+from idps.base.translation import LANGUAGES, tr, using_language
 from idps.errors import UsageError
 
 LOOPBACK = "127.0.0.1"
@@ -35,10 +37,8 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _STATIC_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_OLD_ADDRESS = """<!doctype html><html lang="en-GB"><title>idps</title>
-<link rel="icon" href="data:,"><body style="font: 1.2rem system-ui; margin: 3rem">
-<h1>This address is no longer valid</h1>
-<p>idps makes a new address each time it starts. Open the address that it printed in the terminal.
+_OLD_ADDRESS = """<!doctype html><html lang="{}"><title>idps</title>
+<link rel="icon" href="data:,"><body style="font: 1.2rem system-ui; margin: 3rem"><h1>{}</h1><p>{}
 """
 
 
@@ -153,14 +153,26 @@ class LocalServer(WebServer):
     def _check_request(self, environ: dict[str, Any], start_response: Any) -> Any:
         """Check the token, Host and Origin, and pass the request on without the token."""
         token, slash, path = environ["PATH_INFO"][1:].partition("/")
-        response = Response(_OLD_ADDRESS, 403, _HEADERS)
         if slash and _is_same_origin(Request(environ)):
             if secrets.compare_digest(token.encode(), self._token.encode()):
                 environ.update(SCRIPT_NAME=f"/{token}", PATH_INFO=f"/{path}")
                 return self._app(environ, start_response)
             if self._one_time_tokens.pop(token, False):
-                response = Response(b"", 303, _HEADERS | {"Location": f"/{self._token}/"})
-        return response(environ, start_response)
+                redirect = Response(b"", 303, _HEADERS | {"Location": f"/{self._token}/"})
+                return redirect(environ, start_response)
+        return _old_address(browser_language(Request(environ)))(environ, start_response)
+
+
+def _old_address(language: str) -> Response:
+    with using_language(language):
+        advice = tr(
+            "idps makes a new address each time it starts. Open the address that it printed in the "
+            "terminal."
+        )
+        page = _OLD_ADDRESS.format(
+            LANGUAGES[language], tr("This address is no longer valid"), advice
+        )
+    return Response(page, 403, _HEADERS)
 
 
 def _is_same_origin(incoming: Request) -> bool:

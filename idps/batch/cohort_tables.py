@@ -6,7 +6,7 @@ from dataclasses import asdict
 from functools import partial
 
 from idps.analysis import Analyzer
-from idps.base import MASKS, REPORTS, RUN_JSON, map_in_threads
+from idps.base import MASKS, REPORTS, RUN_JSON, map_in_threads, using_language
 from idps.batch.outputs import Problems, mask_name, report_name
 from idps.runs import (
     Folder,
@@ -65,6 +65,8 @@ def save_run_json(run: Run, folder: Folder, *, complete: bool) -> None:
         "device": recipe.device,
         "precision": recipe.precision,
         "settings": asdict(recipe.settings) | {"anonymize": run.anonymized},
+        "language": run.language,
+        "show_ids": run.file_index.show_ids,
         "inputs": [
             {
                 "file": entry.file,
@@ -117,7 +119,8 @@ def _contents(
     def index() -> bytes:
         from idps.reports import render_index
 
-        return render_index(run.lesions, reports, model).encode()
+        with using_language(run.language):
+            return render_index(run.lesions, reports, model).encode()
 
     columns = tables.lesion_columns(features)
     return {

@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from idps.analysis import Analyzer
-from idps.base import SIMULATED, count_workers
+from idps.base import SIMULATED, count_workers, language_code
 from idps.batch.cohort_tables import open_run
 from idps.batch.scoring import score
 from idps.errors import OutputError
@@ -38,13 +38,15 @@ def simulated_jpeg(seed: int, scene: Scene) -> bytes:
     return buffer.getvalue()
 
 
-def run_demo(out: str | os.PathLike[str], *, progress: Progress | None = None) -> Run:
+def run_demo(
+    out: str | os.PathLike[str], *, language: str | None = None, progress: Progress | None = None
+) -> Run:
     """Draw `LESIONS` into the folder "simulated" of `out`, and score them with the shipped model.
 
     Raises:
         OutputError: `out` holds a run of other images, or cannot be written.
     """
-    (out,) = absolute(out)
+    (out,), language = absolute(out), language and language_code(language)
     analyzer = Analyzer(um_per_px=1000 * FIELD_WIDTH_MM / FRAME_SIZE[0])
     drawings = {
         f"{SIMULATED}/{lesion}/frame-{number}.jpg": drawing
@@ -52,8 +54,9 @@ def run_demo(out: str | os.PathLike[str], *, progress: Progress | None = None) -
         for number, drawing in enumerate(frames, 1)
     }
     with open_run(out) as folder:
+        before = FileIndex.load(out)
         # The end of the path, since the folder may have been moved.
-        earlier = {"/".join(Path(entry.file).parts[-3:]) for entry in FileIndex.load(out).entries}
+        earlier = {"/".join(Path(entry.file).parts[-3:]) for entry in before.entries}
         if any(not name.startswith(f"{SIMULATED}/") for name in earlier):
             raise OutputError(f"{out} holds a run of other images. Choose another folder.")
 
@@ -63,4 +66,11 @@ def run_demo(out: str | os.PathLike[str], *, progress: Progress | None = None) -
         list(run_stage("Drawing", draw, list(drawings), count_workers(None), progress))
         FileIndex().save(out, FileIndex())
     files = [out / name for name in drawings]
-    return score(files, out, analyzer=analyzer, save_masks=True, progress=progress)
+    return score(
+        files,
+        out,
+        analyzer=analyzer,
+        save_masks=True,
+        language=language or before.language,
+        progress=progress,
+    )

@@ -1,6 +1,6 @@
 """Save a run's results: its index, and each lesion's report and masks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -8,7 +8,16 @@ from pathlib import Path
 
 from numpy.typing import NDArray
 
-from idps.base import EARLIER, EXPORTS, MASKS, REPORTS, WRITTEN, Ledger, write_atomically
+from idps.base import (
+    EARLIER,
+    EXPORTS,
+    MASKS,
+    REPORTS,
+    WRITTEN,
+    Ledger,
+    using_language,
+    write_atomically,
+)
 from idps.core import FrameResult, LesionResult
 from idps.errors import InputError, OutputError
 from idps.runs import (
@@ -22,7 +31,6 @@ from idps.runs import (
     fingerprint,
     mask_png,
     open_folder,
-    report_subject,
     run_stage,
     unlabelled_exports,
 )
@@ -56,13 +64,17 @@ class Problems:
 
 @dataclass(frozen=True)
 class _File:
-    """A mask or a report. `make` returns its content, and whether all its images were there."""
+    """A mask or a report. `make` returns its content, and whether all its images were there.
+
+    `former` has its subjects under another id of its lesion.
+    """
 
     lesion: str
     subject: str
     title: str
     stamp: str
     make: Callable[[], tuple[bytes, bool]]
+    former: Sequence[str] = ()
 
     @property
     def result(self) -> str:
@@ -124,8 +136,8 @@ def mask_name(
 
 
 def _existing(folder: Folder, file: _File) -> str | None:
-    name = folder.last_name(file.subject, file.result)
-    return name if name and (folder.path / name).is_file() else None
+    names = (folder.last_name(subject, file.result) for subject in (file.subject, *file.former))
+    return next((name for name in names if name and (folder.path / name).is_file()), None)
 
 
 def _write(
@@ -157,7 +169,7 @@ def _write(
             if not whole:
                 if folder.kept(file.subject, file.result):  # It may hold the only images.
                     return name
-                _keep_earlier_report(folder, name)
+                _keep_earlier_report(folder, name, file.former)
             stamp = file.stamp if whole else file.stamp + _IN_PART
             folder.write(name, content, subject=file.subject, stamp=stamp, shows=shows(file.lesion))
             return name
@@ -167,11 +179,10 @@ def _write(
     return set(filter(None, run_stage(below.title(), write, named, workers, progress)))
 
 
-def _keep_earlier_report(folder: Folder, name: str) -> None:
+def _keep_earlier_report(folder: Folder, name: str, former: Sequence[str]) -> None:
     """Copy a report that has its images, before one that lacks them replaces it."""
-    path = folder.path / name
-    for line in folder:
-        if line.name == name and not line.stamp.endswith(_IN_PART) and path.is_file():
+    for line in (line for line in folder if line.name == name or line.subject in former):
+        if not line.stamp.endswith(_IN_PART) and (path := folder.path / line.name).is_file():
             copy = folder.path / EARLIER / REPORTS / f"{path.stem}-{line.sha256[:8]}{path.suffix}"
             write_atomically(copy, path.read_bytes())
 
@@ -208,13 +219,13 @@ def _mask(run: Run, group: Group, entry: Entry, frame: FrameResult) -> _File:
 
 
 def _report(run: Run, lesion: LesionResult) -> _File:
-    group = run.groups[lesion.lesion]
-    make = partial(_report_html, replace(lesion, lesion=group.shown_id))
-    stamp = f"{run.stamp(lesion)} {__version__}"
-    return _File(group.id, report_subject(group), group.shown_id, stamp, make)
+    subject, *former = run.report_subjects(lesion)
+    make = partial(_report_html, lesion, run.language)
+    stamp = f"{run.stamp(lesion)} {__version__} {run.language}"
+    return _File(lesion.lesion, subject, lesion.shown_id, stamp, make, former)
 
 
-def _report_html(lesion: LesionResult) -> tuple[bytes, bool]:
+def _report_html(lesion: LesionResult, language: str) -> tuple[bytes, bool]:
     """A report that lacks an image, say of an unplugged drive, is made again next time."""
     from idps.reports import render_report
 
@@ -231,4 +242,5 @@ def _report_html(lesion: LesionResult) -> tuple[bytes, bool]:
         replace(frame, load_picture=frame.load_picture and partial(watched, frame.load_picture))
         for frame in lesion.frames
     )
-    return render_report(replace(lesion, frames=frames)).encode(), not missed
+    with using_language(language):
+        return render_report(replace(lesion, frames=frames)).encode(), not missed

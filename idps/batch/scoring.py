@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from idps.analysis import Analyzer
-from idps.base import SIMULATED, count_workers, is_output, needs_extra
+from idps.base import SIMULATED, count_workers, is_output, language_code, needs_extra
 from idps.batch.archive import keep_earlier
 from idps.batch.cohort_tables import open_run, save_run_json, save_tables
 from idps.batch.manifest import Manifest
@@ -61,6 +61,8 @@ def score(
     save_masks: bool = False,
     reports: bool = True,
     anonymize: bool = False,
+    show_ids: bool | None = None,
+    language: str | None = None,
     drop_missing: bool = False,
     drop_corrections: bool = False,
     workers: int | None = None,
@@ -86,6 +88,10 @@ def score(
         save_masks: Write a palette PNG for each measured frame.
         reports: Write a page for each lesion.
         anonymize: Replace the ids by codes, in this and every later call on `out`.
+        show_ids: Whether reports and exports show an id from a path that may be a patient's name,
+            instead of its code; by default as before in `out`, or else not.
+        language: That of the reports and the index: "en", "zh" or "ja"; by default as before in
+            `out`, or else English.
         drop_missing: Drop the DICOM files that are gone from the inputs, like any other files.
         drop_corrections: Predict the lesions whose corrections are lost, without them.
         workers: How many frames at once; by default one for each core.
@@ -104,6 +110,7 @@ def score(
     if analyzer and model is not None:
         raise UsageError("Give a model or an analyzer, not both.")
     (out,), workers = absolute(out), count_workers(workers)
+    language = language and language_code(language)
     sheet = Manifest.read(absolute(manifest)[0], encoding) if manifest else None
     given = None if inputs is None else absolute(inputs)
     paths, sources = _find_files(given, sheet, group_by, out)
@@ -131,8 +138,13 @@ def score(
         store = Store(out, Recipe.of(analyzer), analyzer.bundle)
         entries = analyse_missing(entries, store, executor, workers, progress)
 
+        shown = replace(
+            before,
+            language=language or before.language,
+            show_ids=before.show_ids if show_ids is None else show_ids,
+        )
         run = predict_run(
-            before, entries, store, history, anonymize=anonymize, drop_corrections=drop_corrections
+            shown, entries, store, history, anonymize=anonymize, drop_corrections=drop_corrections
         )
 
         # Only now does the run change, so an input given by mistake and stopped does not join it.

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from idps.analysis import Analyzer
-from idps.base import HEADER, MASKS, REPORTS, count_workers
+from idps.base import HEADER, MASKS, REPORTS, count_workers, language_code
 from idps.batch.archive import keep_earlier
 from idps.batch.cohort_tables import open_run, save_tables
 from idps.batch.outputs import Problems, save_lesions
@@ -70,6 +70,7 @@ def add_lesion(
     save_masks: bool = False,
     reports: bool = True,
     anonymize: bool = False,
+    language: str | None = None,
     incomplete: bool = False,
     workers: int | None = None,
 ) -> Run:
@@ -85,6 +86,7 @@ def add_lesion(
         executor: Worker processes that are open for `analyzer`.
         save_masks, reports, workers: As for `score`.
         anonymize: For a new run, or one that is anonymized already.
+        language: That of this report and of later ones; by default the run's.
         incomplete: Files of it may be missing. Until a call without this, that counts as a file
             that failed, which rules out a negative prediction.
 
@@ -98,6 +100,7 @@ def add_lesion(
         OutputError: A file cannot be written.
     """
     (out,), workers = absolute(out), count_workers(workers)
+    language = language and language_code(language)
     sources = find_pictures(absolute(files), "folder")
     store = Store(out, Recipe.of(analyzer), analyzer.bundle)
     if not (out / HEADER).exists():
@@ -115,7 +118,8 @@ def add_lesion(
                 Entry(file=gap, place=gap, lesion="", origin="", by_file=False, error=_INCOMPLETE),
             )
         entries = merge_lesion(known, analysed, lesion)
-        run = predict_run(before, entries, store, history, anonymize=anonymize)
+        shown = replace(before, language=language or before.language)
+        run = predict_run(shown, entries, store, history, anonymize=anonymize)
         run = keep_earlier(before, run, folder)
         save_lesions(
             run, before, folder, masks=save_masks, reports=reports, workers=workers

@@ -29,15 +29,19 @@ Precision = Annotated[str, _PRECISION]
 Workers = Annotated[
     int | None, Option(metavar="N", help="How many files at once. By default, one for each core.")
 ]
+Language = Annotated[
+    str | None,
+    Option(metavar="en|zh|ja", help="English, Chinese or Japanese. By default, the one OUT has."),
+]
 
 
-def demo(out: Out = Path("demo")) -> None:
+def demo(out: Out = Path("demo"), language: Language = None) -> None:
     """Draw a few simulated lesions and score them."""
     with progress_bar() as progress:
         prepare_to_score()
         from idps.batch import run_demo
 
-        run = run_demo(out, progress=progress)
+        run = run_demo(out, language=language, progress=progress)
     say("These lesions are simulated. No image is from a patient.", "")
     summarise(run)
 
@@ -89,6 +93,14 @@ def score(
     anonymize: Annotated[
         bool, Option("--anonymize", help="Replace the lesions' ids by codes, from now on.")
     ] = False,
+    show_ids: Annotated[
+        bool | None,
+        Option(
+            "--show-ids/--no-show-ids",
+            help="Show ids in reports and exports even if they may be patients' names.",
+        ),
+    ] = None,
+    language: Language = None,
     device: Annotated[str | None, _DEVICE] = None,
     precision: Annotated[str | None, _PRECISION] = None,
     default_settings: Annotated[
@@ -141,6 +153,8 @@ def score(
             save_masks=save_masks,
             reports=not no_reports,
             anonymize=anonymize,
+            show_ids=show_ids,
+            language=language,
             drop_missing=drop_missing,
             drop_corrections=drop_corrections,
             workers=workers,

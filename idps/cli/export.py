@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from idps.base import prepare_to_score
+from idps.cli.batch import Language
 from idps.cli.terminal import counted, progress_bar, say, warn
 
 _RESUMABLE = "Stopped. Finished files are kept: run the same command again to continue."
@@ -24,6 +25,7 @@ def export(
     lesion: Annotated[
         list[str] | None, Option(metavar="ID", help="Only this lesion. Repeat it for several.")
     ] = None,
+    language: Language = None,
     workers: Annotated[
         int | None,
         Option(metavar="N", help="How many lesions at once. By default, one for each core."),
@@ -38,7 +40,13 @@ def export(
         from idps import exports
 
         done = exports.export(
-            out, to, folder=folder, lesions=lesion or None, workers=workers, progress=progress
+            out,
+            to,
+            folder=folder,
+            lesions=lesion or None,
+            language=language,
+            workers=workers,
+            progress=progress,
         )
     for place, count in Counter(file.parent for file in done.files).items():
         say(f"{counted(count, 'file')} in {place}")

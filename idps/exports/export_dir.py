@@ -56,20 +56,23 @@ class ExportedLesion:
         name: The id that may be handed on.
         key: Identifies the lesion, whatever its result.
         shows: The ledger's label for its files. By it, scoring can tell that they are outdated.
+        language: That of its PDF and its image for DICOM viewers.
     """
 
     lesion: LesionResult
     name: str
     key: str
     shows: str
+    language: str
 
     @classmethod
-    def of(cls, run: Run, lesion: LesionResult) -> "ExportedLesion":
+    def of(cls, run: Run, lesion: LesionResult, language: str = "en") -> "ExportedLesion":
         return cls(
             lesion=lesion,
             name=run.shown_id(lesion),
             key=fingerprint(run.secret, run.real_id(lesion)),
             shows=run.shows(lesion),
+            language=language,
         )
 
     @property
@@ -80,7 +83,8 @@ class ExportedLesion:
     @property
     def stamp(self) -> str:
         """Changes whenever the bytes of its exports may."""
-        return f"{self.result} {__version__}"
+        language = "" if self.language == "en" else f" {self.language}"
+        return f"{self.result} {__version__}{language}"
 
     def report(self, kind: Format) -> str:
         """Its key in the history."""

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from idps.base import EXPORTS, count_workers, safe_stem, write_atomically
+from idps.base import EXPORTS, count_workers, language_code, safe_stem, write_atomically
 from idps.core import LesionResult, ModelInfo
 from idps.errors import IdpsError, InputError, OutputError, UsageError
 from idps.exports.export_dir import (
@@ -74,6 +74,7 @@ def export(
     *,
     folder: str | os.PathLike[str] | None = None,
     lesions: str | Iterable[str] | None = None,
+    language: str | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Exported:
@@ -85,6 +86,8 @@ def export(
         to: One or more of "pdf", "dicom", "fhir" and "graphml".
         folder: Where to write; by default `exports` in `out`.
         lesions: The ids of those to export; by default all.
+        language: That of the PDF and of the image for DICOM viewers: "en", "zh" or "ja"; by
+            default the run's. Coded content is always in English.
         workers: How many lesions at once; by default one for each core.
         progress: As for `score`.
 
@@ -94,12 +97,13 @@ def export(
         OutputError: The run cannot be read, or `folder` cannot be used.
     """
     kinds, workers = _formats(to), count_workers(workers)
+    language = language and language_code(language)
     if not isinstance(out, str | os.PathLike | Run):
-        return _export_from_memory(out, kinds, folder, lesions)
+        return _export_from_memory(out, kinds, folder, lesions, language or "en")
     # Even a Run is read again: an old one must not be issued as the latest result.
     run = load_run(out.out if isinstance(out, Run) else out)
     _check_model(run.model, kinds)
-    exported = [ExportedLesion.of(run, lesion) for lesion in run.lesions]
+    exported = [ExportedLesion.of(run, lesion, language or run.language) for lesion in run.lesions]
     jobs = [_Job(item) for item in _chosen(run, exported, lesions)]
     for_record = [kind for kind in kinds if kind.for_record]
     with open_export_dir(
@@ -144,16 +148,20 @@ def render_lesion(run: Run, lesion: LesionResult, to: str) -> dict[str, bytes]:
     Raises:
         InputError: The lesion cannot be exported in this format.
     """
-    kind, job = Format(to), _Job(ExportedLesion.of(run, lesion))
+    kind, job = Format(to), _Job(ExportedLesion.of(run, lesion, run.language))
     if kind.for_record:
         job.identity = identify(run, lesion)
         _issue_versions(run, [job], [kind])
-    renderer = Renderer(lesion, job.item.name, job.identity)
+    renderer = Renderer(lesion, job.identity, run.language)
     return dict(renderer.files(kind, job.item.parts(kind), job.issues.get(kind)))
 
 
 def _export_from_memory(
-    given: object, kinds: list[Format], folder: str | os.PathLike[str] | None, ids: object
+    given: object,
+    kinds: list[Format],
+    folder: str | os.PathLike[str] | None,
+    ids: object,
+    language: str,
 ) -> Exported:
     """Without a run there is no ledger, so no existing file is replaced or deleted."""
     lesions: list[Any] = list(given) if isinstance(given, Iterable) else [given]
@@ -170,11 +178,13 @@ def _export_from_memory(
         _check_model(lesion.model, kinds)
     root, files, refused = absolute_path(folder), [], []
     for lesion in lesions:
-        renderer = Renderer(lesion, lesion.lesion)
+        renderer = Renderer(lesion, language=language)
         for kind in kinds:
             try:
                 for part, content in renderer.files(kind, kind.parts(lesion)):
-                    path = root / kind / f"{safe_stem(kind.stem(lesion.lesion, part))}{kind.suffix}"
+                    path = (
+                        root / kind / f"{safe_stem(kind.stem(lesion.shown_id, part))}{kind.suffix}"
+                    )
                     if path.exists() and path.read_bytes() != content:
                         raise OutputError(f"{path} exists, with other content. Delete or move it")
                     write_atomically(path, content)
@@ -256,7 +266,7 @@ def _write(target: Folder, history: ReportVersions, job: _Job) -> list[str]:
             if not due:
                 done += names.values()
                 continue
-            renderer = renderer or Renderer(item.lesion, item.name, job.identity)
+            renderer = renderer or Renderer(item.lesion, job.identity, item.language)
             for part, content in renderer.files(kind, due, job.issues.get(kind)):
                 subject = item.subject(kind, part)
                 if kind == Format.PDF and not renderer.report().has_all_images:

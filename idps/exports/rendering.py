@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from idps.base import using_language
 from idps.core import LesionResult
 from idps.errors import InputError
 from idps.exports.character_sets import plain
@@ -18,21 +19,29 @@ class Renderer:
     It uses no `cached_property`, which in Python 3.11 would let one thread render at a time.
     """
 
-    def __init__(self, lesion: LesionResult, name: str, identity: Identity | None = None) -> None:
-        """`name` replaces the lesion's id, which may be a file name."""
-        self._summary = summarise(replace(lesion, lesion=plain(name)))
-        self._identity = identity
+    def __init__(
+        self, lesion: LesionResult, identity: Identity | None = None, language: str = "en"
+    ) -> None:
+        """`language` is that of the PDF and the image. Text that programs read is in English."""
+        self._lesion = replace(lesion, lesion=plain(lesion.shown_id), code=None)
+        self._summary = summarise(self._lesion)
+        self._identity, self._language = identity, language
         self._report: ReportContent | None = None
         self._pdf = b""
 
     def report(self) -> ReportContent:
-        self._report = self._report or report_content(self._summary)
+        with using_language(self._language):
+            english = self._language == "en"
+            self._report = self._report or report_content(
+                self._summary if english else summarise(self._lesion)
+            )
         return self._report
 
     def pdf(self) -> bytes:
         from idps.exports.pdf import render_pdf
 
-        self._pdf = self._pdf or render_pdf(self.report())
+        with using_language(self._language):
+            self._pdf = self._pdf or render_pdf(self.report())
         return self._pdf
 
     def files(
@@ -63,9 +72,13 @@ class Renderer:
 
             return {"": render_fhir(self._summary, self._identity.subject, issue, self.pdf())}
         from idps.exports.dicom import render_dicom
+        from idps.exports.fonts import drawable_language
         from idps.exports.secondary_capture import render_capture
         from idps.inputs.dicom import quietly
 
-        image = render_capture(self.report())
+        language = drawable_language(self._language)
+        with using_language(language):
+            same = language == self._language
+            image = render_capture(self.report() if same else report_content(self._summary))
         with quietly():  # pydicom would print a source's invalid ids, which must be repeated.
             return render_dicom(self._summary, self._identity, issue, pdf=self.pdf(), image=image)

@@ -10,6 +10,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,6 +62,8 @@ class FileIndex:
         entries: The files, lesion by lesion.
         part: The `homes` that were loaded, unless all were.
         anonymized: Whether its ids are replaced by codes.
+        show_ids: Whether reports and exports show even the ids that may be names.
+        language: That of its reports.
         aliases: See `Aliases`.
         recipe: How it was last scored.
         shipped_model: Whether the model is the one that the release shipped.
@@ -72,6 +75,8 @@ class FileIndex:
     entries: tuple[Entry, ...] = ()
     part: frozenset[str] | None = None
     anonymized: bool = False
+    show_ids: bool = False
+    language: str = "en"
     aliases: dict[str, str] = field(default_factory=dict)
     recipe: Recipe | None = None
     shipped_model: bool = False
@@ -107,6 +112,8 @@ class FileIndex:
         """Store what differs from `before`, whole or not at all."""
         state = {
             "anonymized": self.anonymized,
+            "show_ids": self.show_ids,
+            "language": self.language,
             "recipe": self.recipe,
             "shipped_model": self.shipped_model,
             "corrected": self.corrected,
@@ -123,7 +130,8 @@ class FileIndex:
             if changed:
                 self._save_files(database)
         # Readers watch this file's time. It also keeps release 0.2.0 from taking the run for new.
-        changed |= (self.recipe, self.anonymized) != (stored.recipe, stored.anonymized)
+        watched = attrgetter("recipe", "anonymized", "show_ids", "language")
+        changed |= watched(self) != watched(stored)
         if changed or not (out / FILE_INDEX).exists():
             write_stored(out / FILE_INDEX)
 
@@ -161,6 +169,8 @@ class FileIndex:
                 entries=tuple(Entry(**json.loads(text)) for (text,) in rows),
                 part=None if part is None else frozenset(part),
                 anonymized=state["anonymized"],
+                show_ids=state["show_ids"],
+                language=state["language"],
                 aliases=dict(database.execute("SELECT code, alias FROM aliases")),
                 recipe=state["recipe"] and Recipe.from_dict(state["recipe"]),
                 shipped_model=state["shipped_model"],

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from idps.base import as_code, code_for
+from idps.base import as_code, code_for, may_hold_name
 from idps.core import FrameResult, Status
 from idps.runs.entry import Entry
 
@@ -20,7 +20,7 @@ class Group:
     Attributes:
         real_id: From its folder, its file, the manifest or review.
         id: What tables call it: a code, if the run is anonymized.
-        shown_id: What may be handed on: also a code if `real_id` holds a file name.
+        shown_id: What may be handed on: also a code if `real_id` may hold a patient's name.
         patient: A code, if the patient is known.
         rows: Its frames, with the file of each.
         unread: How many further files could not be read and may be of it.
@@ -35,7 +35,7 @@ class Group:
 
 
 class Aliases:
-    """The codes that tables show for patients, studies and lesions that are named after a file.
+    """The codes that tables show for patients, studies and lesions whose ids are not to be shown.
 
     A salted code differs from one output folder to the next, and an unsalted one could be guessed.
     So each is made from the content of the first file that needed it, and then kept: the same job
@@ -67,6 +67,7 @@ def group_rows(
     salt: str,
     *,
     anonymized: bool,
+    show_ids: bool = False,
 ) -> list[Group]:
     """Return the lesions, in the order of their first frames.
 
@@ -76,6 +77,7 @@ def group_rows(
         aliases: The codes so far; new ones are added.
         salt: The output folder's secret.
         anonymized: Whether all ids are replaced by codes.
+        show_ids: Whether, if not, even an id that may be a name is shown.
     """
     rows = list(rows)
     listed = {(entry.listed_as, entry.origin) for entry, _ in rows if entry.listed_as}
@@ -124,7 +126,8 @@ def group_rows(
     for name, (part, unread) in merged.items():
         known = next((entry for entry, _ in part if entry.patient), None)
         id_ = shown = code_for(name, salt) if anonymized else name
-        if not anonymized and any(_names_file(name, entry) for entry, _ in part):
+        paths = {(e.lesion, e.alone) for e, _ in part if not _is_listed(name, e)}
+        if not (anonymized or show_ids) and any(_is_private(name, *path) for path in paths):
             first = part[0][0]
             shown = aliases.of(code_for(name, salt), first.sha256, name)
         groups.append(
@@ -176,5 +179,11 @@ def _same_people(*parts: list[Row]) -> bool:
     return len(studies - {None}) < 2 and len(patients - {None}) < 2
 
 
-def _names_file(name: str, entry: Entry) -> bool:
-    return entry.alone and name != entry.listed_as and entry.lesion.rpartition("/")[2] in name
+def _is_listed(name: str, entry: Entry) -> bool:
+    """Whether the id is the manifest's, with or without a study's code after it."""
+    return bool(entry.listed_as) and f"{name}/".startswith(f"{entry.listed_as}/")
+
+
+def _is_private(name: str, path: str, is_file: bool) -> bool:
+    """Whether an id holds a file's name, or a word of its path that may be a patient's name."""
+    return (is_file and path.rpartition("/")[2] in name) or may_hold_name(name, path)

@@ -32,7 +32,9 @@ def predict_lesions(index: FileIndex, store: Store, history: History, *, writabl
         for frame in store.frames(entry)
     ]
     aliases, moved = Aliases(index.aliases), corrections.lesions_among(index.entries)
-    groups = group_rows(rows, moved, aliases, salt, anonymized=index.anonymized)
+    groups = group_rows(
+        rows, moved, aliases, salt, anonymized=index.anonymized, show_ids=index.show_ids
+    )
     run = Run(
         out=store.out,
         bundle=store.bundle,

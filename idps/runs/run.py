@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from idps.analysis import Analyzer, NoCallReason, describe, judge_lesion
-from idps.base import REPORTS, patient_code
+from idps.base import REPORTS, code_for, patient_code
 from idps.core import Bundle, FrameResult, LesionResult, ModelInfo, Settings, Status
 from idps.corrections import Corrections
 from idps.runs.correction_tracking import source_name
@@ -66,6 +66,11 @@ class Run:
         return self.file_index.anonymized
 
     @property
+    def language(self) -> str:
+        """That of its reports and index, and by default of its exports: "en", "zh" or "ja"."""
+        return self.file_index.language
+
+    @property
     def frames(self) -> list[FrameResult]:
         """Every frame, in the order of frames.csv."""
         return [frame for group in self.groups.values() for _, frame in group.rows]
@@ -79,7 +84,10 @@ class Run:
     def reports(self) -> dict[str, str]:
         """The path below `out` of each lesion's report, if it has one."""
         names = names_by_subject(self.out)
-        found = {id_: names.get(report_subject(group)) for id_, group in self.groups.items()}
+        found = {
+            id_: next(filter(None, map(names.get, self.report_subjects(id_))), None)
+            for id_ in self.groups
+        }
         return {id_: name for id_, name in found.items() if name and (self.out / name).is_file()}
 
     def analyzer(self) -> Analyzer:
@@ -101,8 +109,15 @@ class Run:
         return fingerprint(self.recipe.mark, model, frames, grouped, group.unread, *lost)
 
     def shown_id(self, lesion: LesionResult | str) -> str:
-        """The id that may be handed on: a code, if the lesion is named after a file."""
+        """The id that may be handed on: a code, if the lesion's own may be a patient's name."""
         return self._group(lesion).shown_id
+
+    def report_subjects(self, lesion: LesionResult | str) -> list[str]:
+        """The ledger's subjects for its report: the present one, then any under its other id."""
+        group = self._group(lesion)
+        code = self.file_index.aliases.get(code_for(group.real_id, self.secret))
+        ids = dict.fromkeys(filter(None, (group.shown_id, group.id, not self.anonymized and code)))
+        return [fingerprint(REPORTS, id_) for id_ in ids]
 
     def real_id(self, lesion: LesionResult | str) -> str:
         """The id before `anonymize` replaced it."""
@@ -151,8 +166,11 @@ class Run:
                 reason_code=_LOST_CODE,
                 features=dict.fromkeys(lesion.features),
             )
-        before = lesion.uncorrected and replace(lesion.uncorrected, patient=group.patient)
-        return replace(lesion, patient=group.patient, uncorrected=before)
+        code = None if group.shown_id == group.id else group.shown_id
+        before = lesion.uncorrected and replace(
+            lesion.uncorrected, patient=group.patient, code=code
+        )
+        return replace(lesion, patient=group.patient, code=code, uncorrected=before)
 
     def _group(self, lesion: LesionResult | str) -> Group:
         return self.groups[lesion if isinstance(lesion, str) else lesion.lesion]

@@ -17,22 +17,22 @@ def results(run):
 
 
 def test_another_card_in_the_drive_loses_nothing(score, put_frame, table, out):
-    put_frame("E/DCIM/1.jpg", 2)
+    put_frame("E/100/1.jpg", 2)
     put_frame("other/1.jpg", 1)
     first = score("E", "other", save_masks=True)
     History.load(out).add(Step("test", (Change(first.frames[0].key, switches={"flatness": 0.5}),)))
     first = score("E", reports=True)
-    idps.export(out, "pdf", lesions="DCIM")
-    names = ("reports/DCIM.html", "exports/pdf/DCIM.pdf")
+    idps.export(out, "pdf", lesions="100")
+    names = ("reports/100.html", "exports/pdf/100.pdf")
     files = [(out / name).read_bytes() for name in names]
 
-    put_frame("E/DCIM/1.jpg", 0)
+    put_frame("E/100/1.jpg", 0)
     second = score("E", drop_corrections=True)
     assert second.dropped == 1 and table("lesions.csv", "depth") == ["EP-SM1", "SM2-3"]
     earlier = idps.load_run(second.earlier)
     assert results(earlier) == results(first)[:1] and earlier.lesions[0].uncorrected
     assert [(second.earlier / name).read_bytes() for name in names] == files
-    assert earlier.reports == {"DCIM": names[0]} and any(second.earlier.glob("masks/*.png"))
+    assert earlier.reports == {"100": names[0]} and any(second.earlier.glob("masks/*.png"))
     assert not any((out / name).exists() for name in names)
     assert score("E").earlier is None
 

@@ -189,14 +189,14 @@ def test_a_library_s_error_does_not_repeat_the_patient(hospital, monkeypatch, ca
 
 def test_the_last_card_s_files_leave_the_outbox_for_its_earlier_results(hospital):
     outbox = hospital.root / "outbox"
-    hospital.dicom("DCIM/1.dcm")
+    hospital.dicom("100/1.dcm")
     hospital.score()
     (sent,) = hospital.export("fhir", folder=outbox).files
     first = sent.read_bytes()
-    hospital.dicom("DCIM/1.dcm", 0, PatientID="another")
+    hospital.dicom("100/1.dcm", 0, PatientID="another")
     earlier = hospital.score(drop_missing=True).earlier
     hospital.export("fhir", folder=outbox)
-    assert sent.read_bytes() != first == (earlier / "exports/fhir/DCIM.json").read_bytes()
+    assert sent.read_bytes() != first == (earlier / "exports/fhir/100.json").read_bytes()
 
 
 def test_lesions_in_memory_give_pdf_and_graphml_and_replace_no_file(hospital, pdf_text):

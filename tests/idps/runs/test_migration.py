@@ -151,4 +151,5 @@ def test_exports_without_a_label_still_follow_their_results(out):
         History.load(out).add(Step("", (change,)))
         refresh(out, tables=False)
         left.remove(lesion.lesion)
-        assert {file.name.partition("-")[0] for file in files if file.exists()} == left
+        names = {file.name.partition("-frame")[0] for file in files if file.exists()}
+        assert names == {each.shown_id for each in lesions if each.lesion in left}
