@@ -59,7 +59,7 @@ def has_further_image(data: bytes, size: tuple[int, int]) -> bool:
     """Whether another JPEG follows the first. One of at most half its `size` is a preview."""
     end = max((segment.end for segment in _segments(data)), default=2)
     for found in _FURTHER_IMAGE.finditer(data, end):
-        with suppress(ValueError):
+        with suppress(ValueError, KeyError):  # The bytes may only look like a JPEG's start.
             height, width, *_ = simplejpeg.decode_jpeg_header(
                 memoryview(data)[found.start() :], strict=False
             )

@@ -184,7 +184,7 @@ class FileLister:
         try:
             with open_file(path) as stream:
                 head = stream.read(HEAD_BYTES)
-                is_other = (is_side or is_document) and not sniff(head)
+                is_other = (is_side or is_document) and not (sniff(head) or head[:2] == b"BM")
                 header = None if is_other else identify(stream, suffix)
         except (InputError, OSError):  # Reading it will give the reason.
             head, header = b"", None

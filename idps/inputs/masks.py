@@ -28,7 +28,8 @@ _OTHER_FORMATS = {
 _GREY_MODES = ("1", "L", "I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _LEAST_CONTRAST = 16  # Grey values that lie closer together are label numbers.
 _MAX_MID_TONES = 0.2
-_MAX_VESSEL_SHARE = 0.6
+_MAX_VESSEL_SHARE, _MAX_EDGE_SHARE = 0.6, 0.9
+_MAX_SPECKS = 50
 _MAX_WIDTH_SHARE, _MAX_WIDTH_PX = 0.1, 24  # A vessel's mean width; the share of the longer side.
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -57,8 +58,7 @@ class Mask:
     @cached_property
     def background(self) -> int | None:
         """The index of the label that fills most of the image and its edge, or else that of 0."""
-        pixels = self.indices
-        edge = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+        pixels, edge = self.indices, _edge(self.indices)
         usual = int(np.bincount(edge).argmax())
         if len(self.values) > 1 and (edge == usual).mean() > 0.5 and (pixels == usual).mean() > 0.5:
             return usual
@@ -99,20 +99,25 @@ def load_mask(path: Path, palette: Mapping[Any, tuple[int, int, int]]) -> Mask:
         colours = [value.colour for value in mask.values]
         if set(colours) <= keys.keys() and not set(colours) <= {0, 0xFFFFFF}:
             return Mask(mask.values, mask.indices, tuple(keys[colour] for colour in colours))
-    if len(mask.values) < 4 and not lossy:
-        return mask
-    grey = (numbers if rgb is None else cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)).astype(np.float32)
-    return _thresholded(grey, None if mode in _GREY_MODES else rgb, lossy=lossy) or mask
+    if len(mask.values) > 3 or lossy:
+        grey = numbers if rgb is None else cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        colours_or_none = None if mode in _GREY_MODES else rgb
+        mask = _thresholded(grey.astype(np.float32), colours_or_none, lossy=lossy) or mask
+    if len(mask.values) > 2:
+        _check_not_specks(mask)
+    return mask
 
 
 def check_vessels(vessel: NDArray[np.bool_], *, any_width: bool = False) -> None:
     """Refuse a mask of something else, such as a lesion or the field of view.
 
     Raises:
-        InputError: It covers most of the image, or marks wide areas that are not tubes.
+        InputError: It covers most of the image or its edge, or wide areas that are not tubes.
     """
     if vessel.mean() > _MAX_VESSEL_SHARE:
         raise InputError("the mask covers most of the image, so it is not a mask of vessels")
+    if _edge(vessel).mean() > _MAX_EDGE_SHARE:
+        raise InputError("the mask has a frame or margin in the vessels' colour; crop it")
     if any_width or not vessel.any():
         return
     distance = cv2.distanceTransform(np.pad(vessel, 1).view(np.uint8), cv2.DIST_L2, 3)
@@ -134,6 +139,21 @@ def _unsupported(path: Path) -> str | None:
         if path.name.lower().endswith(suffix) and not path.name.startswith("."):
             return f"idps does not read {name} masks; export each mask as a PNG or TIFF image"
     return None
+
+
+def _edge(pixels: NDArray) -> NDArray:
+    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+
+
+def _check_not_specks(mask: Mask) -> None:
+    """Refuse labels that noise has broken up, such as 0 and 1 that went through JPEG."""
+    marked = (mask.indices != mask.background).view(np.uint8)
+    areas = cv2.connectedComponentsWithStats(marked)[2][1:, cv2.CC_STAT_AREA]
+    if np.count_nonzero(areas <= 3) > max(_MAX_SPECKS, len(areas) / 2):
+        raise InputError(
+            "the labels are mostly specks, as in a photograph or after JPEG compression; "
+            "save the mask again from its source, as PNG"
+        )
 
 
 def _packed(rgb: NDArray[np.integer]) -> NDArray[np.int32]:
@@ -169,7 +189,10 @@ def _thresholded(
     sloping = (cv2.dilate(contrast, _SQUARE) > contrast)[between].mean()
     strong = contrast[contrast > peak / 2]
     levels = len(np.unique(contrast[between]))
-    if not ((sloping > 0.5 and np.ptp(strong) > 0) or (sloping > 0.25 and levels > 16)):
+    # The finest JPEG only scatters values by a step or two, round both levels.
+    is_dithered = peak > 4 * _LEAST_CONTRAST and contrast[between].min() < 3 and np.ptp(strong) > 0
+    is_dithered = is_dithered and np.minimum(contrast, peak - contrast).max() < _LEAST_CONTRAST / 2
+    if not (is_dithered or (sloping > 0.5 and np.ptp(strong)) or (sloping > 0.25 and levels > 16)):
         return None
 
     contrast /= np.percentile(strong, 90)  # JPEG overshoots at edges.

@@ -10,6 +10,7 @@ from idps.errors import InputError
 
 MAX_PIXELS = 64_000_000
 TOO_LARGE = f"the image has over {MAX_PIXELS // 10**6} megapixels, which is the limit"
+JOINED = "the file holds several images joined together; save each as its own file"
 
 _LIT = 1 / 8  # of the brightest sample
 _BROAD = 1 / 4  # of the width; text is narrower

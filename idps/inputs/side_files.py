@@ -20,13 +20,16 @@ _THUMBNAILS = (".thu", ".thm")
 _NAMES = frozenset(
     {"readme", "license", "licence", "copying", "version", "notes", "lockfile", "makefile"}
     | {"md5sums", "sha256sums", ".gitignore", ".gitkeep", ".gitattributes", ".keep", ".nomedia"}
-    | {".directory", ".localized", ".dropbox"}
+    | {".directory", ".localized", ".dropbox", ".rhistory", ".rdata", "indexervolumeguid"}
+    | {"checksums", "sha1sums", "changelog", "说明", "备注", "説明", "メモ"}
 )
 _SUFFIXES = suffixes(
     "txt md rst log csv tsv json jsonl geojson xml xsl xsd dtd yaml yml toml hl7 graphml srt vtt",
     "ini inf cfg conf config properties plist xmp aae nfo md5 sha1 sha256 sfv lock db sqlite mdb",
     "html htm css js url lnk ico icns cur ttf otf chm hlp icc icm",
     "exe dll sys ocx msi so dylib jar manifest bat cmd ps1 sh py pyc ipynb r",
+    "tab jsonc ndjson sav sps spv rds rdata rda rproj rmd dta do sas sas7bdat pzfx tex bib ris m",
+    "roi identifier swp crc sha512 sig text pdb mui cat admx reg vbs desktop webloc",
     "wav mp3 m4a aac wma flac amr",
 )
 DOCUMENT_SUFFIXES = suffixes(
@@ -48,8 +51,9 @@ def is_system_file(name: str) -> bool:
 
 
 def has_side_name(path: Path) -> bool:
-    """Whether it is named as text, a table, settings, a program or sound."""
-    return path.name.lower() in _NAMES or path.suffix.lower() in _SUFFIXES
+    """Whether it is named as text, a table, settings, a program or sound, or a backup of one."""
+    name = re.sub(r"(\.(bak|old|orig|tmp)|~)$", "", path.name.lower())
+    return name in _NAMES or Path(name).suffix in _SUFFIXES
 
 
 def holds_images(document: BinaryIO) -> bool:

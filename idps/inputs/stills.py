@@ -20,7 +20,7 @@ from idps.errors import InputError
 from idps.inputs.files import open_file, unreadable
 from idps.inputs.formats import HEAD_BYTES, is_archive, is_zip, sniff
 from idps.inputs.jpeg import decode_jpeg, has_further_image
-from idps.inputs.raster import MAX_PIXELS, TOO_LARGE, check_size, pixel_aspect
+from idps.inputs.raster import JOINED, MAX_PIXELS, TOO_LARGE, check_size, pixel_aspect
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -37,7 +37,7 @@ _FORMATS = (
     *("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "PSD", "QOI", "DIB"),
     *("PCX", "DCX", "SGI", "SUN", "DDS", "ICO", "ICNS", "FITS", "PIXAR", "XPM", "IM", "PCD", "TGA"),
 )
-_JOINED = {  # where a second file starts
+_SECOND_FILE = {
     "PNG": re.compile(rb"IEND.{4,8}\x89PNG", re.DOTALL),
     "BMP": re.compile(rb"BM.{4}\0{4}..\0\0[\x28\x6c\x7c]\0{3}", re.DOTALL),
     "PPM": re.compile(rb"P[56]\s+\d+\s+\d+\s+\d+\s"),
@@ -200,19 +200,23 @@ def _decode_page(image: Image.Image, stream: BinaryIO, head: bytes) -> Still:
 
 
 def _content(stream: BinaryIO, start: int) -> bytes:
+    """Leave the stream where it is, since some of Pillow's decoders go on from there."""
+    position = stream.tell()
     if stream.seek(0, os.SEEK_END) > _MAX_BYTES:
         raise InputError(f"the file is over {_MAX_BYTES // 10**6} MB, too large for one image")
     stream.seek(start)
-    return stream.read()
+    content = stream.read()
+    stream.seek(position)
+    return content
 
 
 def _check_end(image: Image.Image, content: bytes) -> None:
     """Refuse a file that ends in zeros, or goes on with an image that its header leaves out."""
     kind = image.format or ""
-    if (kind in _JOINED and _JOINED[kind].search(content, 1)) or (
+    if (kind in _SECOND_FILE and _SECOND_FILE[kind].search(content, 1)) or (
         kind == "JPEG" and has_further_image(content, image.size)
     ):
-        raise InputError("the file holds several images joined together; save each as its own file")
+        raise InputError(JOINED)
     may_be_cut = content.endswith(bytes(512)) or kind == "GIF"
     if may_be_cut and kind in _ENDINGS and not content.rstrip(b"\0").endswith(_ENDINGS[kind]):
         raise InputError(DAMAGED)

@@ -35,11 +35,8 @@ def worksheets(content: bytes, name: str) -> dict[str, list[Line]]:
 
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            size = sum(
-                part.file_size for part in archive.infolist() if "/media/" not in part.filename
-            )
-        if size > MAX_UNPACKED:
-            raise InputError(f"{name} is too large. Save the columns that are needed as CSV")
+            if _is_too_large(archive):
+                raise InputError(f"{name} is too large. Save the columns that are needed as CSV")
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions that it drops
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, keep_links=False)
             visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
@@ -50,6 +47,15 @@ def worksheets(content: bytes, name: str) -> dict[str, list[Line]]:
         raise InputError(
             f"{name} is not a valid xlsx workbook ({error}). Save it again as xlsx or CSV"
         ) from error
+
+
+def _is_too_large(archive: zipfile.ZipFile) -> bool:
+    """Count the tags of cells and rows, since parsing them takes a hundred times as long."""
+    parts = [part for part in archive.infolist() if "/media/" not in part.filename]
+    if sum(part.file_size for part in parts) > MAX_UNPACKED:
+        return True
+    sheets = (archive.read(part) for part in parts if "/worksheets/" in part.filename)
+    return sum(xml.count(tag) for xml in sheets for tag in (b"<c", b"<row")) > MAX_CELLS
 
 
 def _lines(sheet: Any, name: str) -> list[Line]:

@@ -1,25 +1,32 @@
 """Find the columns of a pathology sheet that state a depth, and check them against each other."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from idps.sheets import Row, Sheet, folded, is_unknown
+from idps.sheets import Row, Sheet, folded, is_unknown, simplified
 from idps.validation import depths
 from idps.validation.depths import Level, Levels, Unclear
 
-# Estimates made before resection, other kinds of invasion, and other lengths.
+_ESTIMATE = re.compile(
+    r"[术術]前|内[镜鏡]|内視鏡|臨床|临床|[预予][测測想]|推定|活检|生検|超[声音]|判断"
+    r"|\b(?:eus|ai|idps|jes|nbi|bli|wli|uncorrected|call|c ?(?:t|tnm|stage|depth))\b"
+    r"|pre ?(?:op|treat|dict)|endoscop|clinical|biops|estimat|reader"
+)
+# Other kinds of invasion, other lengths, and other depths.
 _NOT_THE_DEPTH = re.compile(
-    r"[术術]前|内[镜鏡]|内視鏡|臨床|临床|[预予][测測想]|推定|活检|生検|超[声音]"
-    r"|\b(?:eus|ai|idps|ct|jes type|uncorrected)\b|\b[pc]?[nm] (?:stag|categ|分期|因子)"
-    r"|pre ?(?:op|treat|dict)|endoscop|clinical|biops|estimat|reader|\bcall\b"
+    r"\b[pc]?[nm] (?:stag|categ|分期|因子)|fibros|[纤線][维維]化|ulcer|[溃潰][疡瘍]"
+    r"|sedat|an[ae]+sth|[镇鎮]静|麻[醉酔]|insert|[插挿]入|进镜"
     r"|[脉脈血]管|淋巴|リンパ|静脈|神[经経]|lymph|vascular|venous|neural|\binf\b|pattern|方式|様式"
-    r"|切缘|断端|margin|门齿|切歯|incisor|size|diameter|width|thick|大小|[径幅宽厚]|注射|局注|inject"
+    r"|切缘|断端|margin|门齿|切歯|incisor|size|diameter|width|大小|[径幅宽]|注射|局注|inject"
+    r"|^(?!.*(?:inva|浸[润潤])).*(?:thick|厚)"
     r"|[号號]|日期|[日医]$|医[生师師]|\b(?:no|id|number|date)\b|pathologist"
 )
-_DEPTH = re.compile(r"depth|深度|深[達达]")
-_INVASION = re.compile(r"inva[sd]|infiltrat|浸[润潤]|侵[犯及]")
+_DEPTH = re.compile(r"depth|深度|深[達达]|\bdoi [uμm]")
+_DISTANCE = re.compile(r"distance|距[离離]")
+_INVASION = re.compile(r"inva[sd]|infiltrat|penetrat|浸[润潤]|侵[犯及]")
+_BARE = re.compile(r"^(?:t|doi|layer|层次|層|[uμ]m|(?:vertical )?(?:distance|距[离離]) [uμm]m)$")
 _SUBMUCOSA = re.compile(r"\bp?sm\b|submucos|[黏粘]膜下|[黏粘]膜[肌筋]|muscularis")
 _STAGE = re.compile(r"\bp ?t\b|\bp?tnm\b|\bt (?:category|因子)|stag(?:e|ing)\b|分期|病期")
 _DIAGNOSIS = re.compile(r"patholog|histolog|病理|組織|组织学|(?:[术術][后後]|最[终終])[诊診]断")
@@ -38,9 +45,15 @@ def _words(header: str) -> str:
 
 def states_depth(header: str) -> bool:
     """Whether a column with this header holds the pathological depth, stage or diagnosis."""
-    words = re.sub(r"内視?[镜鏡][下的]?切除|endoscopic resection", "", _words(header))
-    tests = (_DEPTH, _INVASION, _SUBMUCOSA, _STAGE, _DIAGNOSIS)
-    return any(test.search(words) for test in tests) and not _NOT_THE_DEPTH.search(words)
+    words = _words(header)
+    tests = (_DEPTH, _INVASION, _SUBMUCOSA, _STAGE, _DIAGNOSIS, _BARE)
+    is_other = _is_estimate(header) or _NOT_THE_DEPTH.search(words)
+    return any(test.search(words) for test in tests) and not is_other
+
+
+def _is_estimate(text: str) -> bool:
+    words = re.sub(r"内視?[镜鏡][下的]?切除|endoscopic resection", "", _words(text))
+    return bool(_ESTIMATE.search(words))
 
 
 def is_pathological(header: str) -> bool:
@@ -75,7 +88,7 @@ class _Column:
         unit = unit or _UNIT.search(folded(sheet.units.get(key, "")))
         cells = {row[key] for row in sheet.rows if _is_filled(row[key])}
         coded = bool(cells) and not unit and all(map(_CODE.fullmatch, cells))
-        of_distances = bool(unit or _SUBMUCOSA.search(words))
+        of_distances = bool(unit or _SUBMUCOSA.search(words) or _DISTANCE.search(words))
         is_depth = bool(_DEPTH.search(words)) and not (of_distances or coded)
         rank = is_depth, sum(map(_is_understood, cells)) if not coded else -1
         return cls(key, header, unit[0] if unit else "", of_distances, coded, rank)
@@ -89,12 +102,19 @@ class DepthColumns:
 
     Args:
         sheet: The pathology sheet.
-        assigned: Whether the user named the first column of the group with --column.
+        assigned: The meanings that the user gave to headers with --column.
     """
 
-    def __init__(self, sheet: Sheet, *, assigned: bool = False) -> None:
+    def __init__(self, sheet: Sheet, assigned: Mapping[str, str]) -> None:
+        given = {simplified(header): meaning for header, meaning in assigned.items()}
+        self._remarks = [
+            (at, header)
+            for at, header in enumerate(sheet.others)
+            if simplified(header) not in given and not _is_estimate(header)
+        ]
         columns = [_Column.of(sheet, key) for key in sheet.group("depth")]
-        main = columns[0] if assigned else max(columns, key=lambda column: column.rank)
+        is_chosen = given.get(simplified(columns[0].header)) == "depth"
+        main = columns[0] if is_chosen else max(columns, key=lambda column: column.rank)
         self._columns = [main, *(c for c in columns if c is not main and not c.coded)]
 
     @property
@@ -109,7 +129,10 @@ class DepthColumns:
             Unclear: With a whole sentence on what is unknown or contradictory.
         """
         stated: list[tuple[str, Levels]] = []
-        mentioned = [(repr(text), _distance_in_remark(text)) for text in row.others]
+        mentioned = [
+            (f"{row.others[at]!r} under {header!r}", _depth_in_remark(row.others[at]))
+            for at, header in self._remarks
+        ]
         distances = []
         for column in self._columns:
             if not _is_filled(text := row[column.key]):
@@ -168,11 +191,14 @@ def _distance(text: str, column: _Column) -> Levels | None:
     return depths.distance_levels(plain + unit)
 
 
-def _distance_in_remark(text: str) -> Levels:
-    """In any column, a submucosal distance is from pathology, while "SM2" may be an estimate."""
+def _depth_in_remark(text: str) -> Levels:
+    """In any column, "pT1b" or a distance is from pathology, while "SM2" may be an estimate."""
     words = _words(text)
-    is_distance = _SUBMUCOSA.search(words) and re.search(r"\d ?(?:[uμm]m|[微毫]米)", words)
-    return depths.mentioned_levels(text) if is_distance else frozenset()
+    has_length = re.search(r"\d ?(?:[uμm]m|[微毫]米)", words)
+    is_distance = has_length and any(test.search(words) for test in (_SUBMUCOSA, _DEPTH))
+    if (is_distance and not _is_estimate(text)) or re.search(r"\bp(?:t[1-4]|tis|sm)", words):
+        return depths.mentioned_levels(text)
+    return frozenset()
 
 
 def _combined(

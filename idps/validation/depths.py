@@ -72,8 +72,9 @@ _LAYERS = {
     r"<= ?sm ?1|sm ?1 ?(?:以浅|or shallower)": SHALLOW,
     r"sm ?1": _span(Level.SM1),
     r"m[12] ?[-/] ?3": _MUCOSA,
-    r"mm|m3|muscularis mucosae?|黏膜肌[层板]?": _span(Level.MM),
+    r"d?mm|m3|muscularis mucosae?|黏膜肌[层板]?": _span(Level.MM),
     r"ep|lpm|m1(?: ?[-/] ?2)?|m2|cis|(?:carcinoma )?in[- ]situ|epithelium|原位癌"
+    r"|smm|intra-?epithelial(?= (?:squamous cell )?(?:carcinoma|cancer))"
     r"|lamina propria(?: mucosae)?"
     r"|(?:黏膜)?(?:上皮(?:内(?![肿瘤病])癌?|层)|固有[层膜])|黏膜上皮": _span(Level.EP_LPM),
 }
@@ -96,7 +97,7 @@ _TNM = re.compile(r"(?<=[\dabs ,)])[ ,]*[pc]?n[0-3x](?:[ ,]*[pc]?m[01x])?(?![a-z
 _UNIT = r"[uμ]m|μ|microns?|micromet(?:re|er)s?|微米|mm|毫米|cm|厘米"
 _LENGTH = rf"(?:约 ?|[<>]=? ?)?\d[\d.,]* ?(?:{_UNIT})(?![a-z])"
 _RESULT = (
-    r"(?: ?[:(]? ?(?:均|are |is )?(?:[-+±](?= ?(?:[),;/]|$))|[阴阳]性|なし|あり"
+    r"(?: ?[:(]? ?(?:均|are |is )?(?:[-+±](?= ?(?:[),;/]|$)| [a-z])|[阴阳]性|なし|あり"
     r"|未见(?:癌(?:累及|残留)?)?|[无有净]"
     r"|negative|positive|absent|present|free|clear|not identified) ?\)?)"
 )
@@ -115,7 +116,12 @@ _OTHER_FINDINGS = re.compile(
     rf"(?:(?:negative|clear|free) |距离?|distance (?:to|from) (?:the )?)?"
     rf"(?:{_MARGIN}|p?[hv]m[01x]?){_RESULT}?(?:[ :(]*{_LENGTH}\)?)?"
     rf"|(?:no |without |未见明?确?|[无有可]见?)?(?:{_VESSEL_INVASION}){_RESULT}?"
-    rf"|(?:p?(?:ly|v|pn|r|im|ie)(?: ?[0-3x][abc]?|{_RESULT})(?: ?\((?:d2-40|evg|vb)\))?)+"
+    rf"|(?:p?(?:ly?|v|pn|r|im|ie|ul|bd)(?: ?[0-3x][abc]?|{_RESULT})(?: ?\((?:d2-40|evg|vb)\))?)+"
+    rf"|(?:d2-40|evg|ulcer(?:ation)?|[溃潰][疡瘍]|(?:tumou?r )?budding|簇出|(?:肿瘤)?出芽)"
+    rf"(?:{_RESULT}|[ :]*(?:grade ?)?[1-3])"
+    r"|e?cura? ?[abc](?:-?[12])?"
+    r"|(?:(?:non-?)?curative|complete|en[- ]bloc|piecemeal)(?: resection)?"
+    r"|(?:非?治[癒愈]性?|一括|分割|整块|完整|完全)切除"
     r"|(?:\d/\d |[半全]|亜全)周性?"
     r"|(?:type )?0 ?- ?(?:i{1,3}|ll)(?:sp|[abcps])?(?: ?\+ ?(?:0-)?i{1,3}[abcps]?)*(?: 型)?"
     r"|ii[abc](?: ?\+ ?ii[abc])*(?: 型)?|p?stage ?(?:0|i[ab]?)"
@@ -149,13 +155,14 @@ _CANCER = (
 )
 _FILLERS = (
     r"[pc]?m0|inf ?[abc]|g[1-3]|(?:(?:well|moderately|poorly)(?: to |[- /]))+differentiated"
-    r"|wel|mod|por|ce|ut|mt|lt|ae|esd|emr|o?esophag(?:us|eal)|(?:upper|middle|lower) thoracic"
+    r"|wel|mod|por|ce|ut|mt|lt|ae|esd|emr|specimen|o?esophag(?:us|eal)"
+    r"|(?:upper|middle|lower) thoracic"
     r"|inva(?:sion|sive|des?|ding)|infiltrat(?:es|ing|ion)|involving|extending|confined|limited"
     r"|depth|distance|tumou?r|squamous(?: cell)?|focal(?:ly)?|about|with|into|the|and|of|or|to"
 )
 _CJK_FILLERS = re.compile(
     r"[高中低][-至~]?[高中低]?分化型?|胸?部?[上中下][段部]|食[管道]|早期|表在型?|浅表"
-    r"|肿[瘤瘍]|病[变灶]|組織|组织|鳞状(?:上皮|细胞)?|扁平"
+    r"|[标標]本|肿[瘤瘍]|病[变灶]|組織|组织|鳞状(?:上皮|细胞)?|扁平"
     r"|局[灶部]|[位限]于|局?限[于局]|壁?深达度|浸润|侵[及犯至入]|累及|深[度达约]|距离|[约至达伴及和]"
     r"|(?:とどま|留ま)る|まで|する|[にのぶ]"
 )

@@ -117,8 +117,7 @@ def read_pathology(
         used[key] = key
         advice = "Correct them, or name every value with --positive or --negative."
     else:
-        chosen = {simplified(name) for name, own in (assigned or {}).items() if own == key}
-        columns = DepthColumns(sheet, assigned=simplified(sheet.columns[key]) in chosen)
+        columns = DepthColumns(sheet, assigned or {})
         outcome, finding = DEPTH, partial(_depth, columns, _read_headers(sheet, assigned or {}))
         used |= dict.fromkeys(columns.keys, key)
         advice = (

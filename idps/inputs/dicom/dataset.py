@@ -13,10 +13,10 @@ from pydicom import Dataset, FileMetaDataset, dcmread, uid
 from pydicom.filereader import read_dataset, read_preamble
 
 from idps.errors import InputError
-from idps.inputs.dicom.fragments import find_frames
+from idps.inputs.dicom.fragments import find_fragments, find_frames
 from idps.inputs.dicom.silencing import quietly
 from idps.inputs.files import Decompressed, check_expansion, safe_parts, unreadable
-from idps.inputs.raster import pixel_aspect
+from idps.inputs.raster import JOINED, pixel_aspect
 
 DAMAGED = "the DICOM file is cut off or damaged; copy or export it again"
 
@@ -137,6 +137,7 @@ def open_dicom(source: BinaryIO | Dataset) -> Dicom:
             return Dicom(tags, _syntax(tags), stream, None, "OB", _declared_frames(tags))
         order = "little" if head.startswith(_PIXEL_DATA[0]) else "big"
         length = int.from_bytes(head[8:] if explicit else head[4:8], order)  # type: ignore[arg-type]
+        _check_not_joined(stream, _syntax(tags), start, length)
         pixel_vr = "OB" if head[4:6] == b"OB" else "OW"
         frames = _count_frames(tags, stream, start, length)
         return Dicom(tags, _syntax(tags), stream, start, pixel_vr, frames)
@@ -193,6 +194,18 @@ def _read_tags(source: BinaryIO) -> tuple[Dataset, BinaryIO]:
     )
     tags.file_meta = FileMetaDataset(meta)
     return tags, stream
+
+
+def _check_not_joined(stream: BinaryIO, syntax: uid.UID, start: int, length: int) -> None:
+    """Refuse a file that goes on with another. A deflated one would have to be expanded first."""
+    if syntax == uid.DeflatedExplicitVRLittleEndian or syntax in uid.MPEGTransferSyntaxes:
+        return
+    end = start + length
+    if length == 0xFFFFFFFF:
+        end = max((part.start + part.length for part in find_fragments(stream, start)), default=0)
+    stream.seek(end)
+    if b"DICM\x02\0" in stream.read(1024):
+        raise InputError(JOINED)
 
 
 def _in_memory(tags: Dataset) -> Dicom:

@@ -59,3 +59,10 @@ def test_harmless_faults_give_pillows_pixels(mucosa, encode, options):
         whole.replace(b"JFIF\0\1", b"JFIF\0\2", 1),
     ):
         assert np.array_equal(read_image(content), Image.open(io.BytesIO(whole)))
+
+
+@pytest.mark.parametrize("code", [0xC0, 0xC4, 0xDB, 0xE0, 0xE1, 0xFE])
+def test_a_recorders_data_after_the_image_is_harmless(mucosa, encode, code):
+    whole = encode(mucosa[:99, :77])
+    trailer = bytes([0xFF, 0xD8, 0xFF, code]) + np.random.default_rng(code).bytes(2000)
+    assert np.array_equal(read_image(whole + trailer), read_image(whole))

@@ -27,7 +27,8 @@ def names(*inputs, **options):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_an_unknown_file_fails_in_its_lesion(tmp_path, mucosa, encode, name, content):
-    for side in ("README", "notes.txt", "exam.xml", "voice.wav", "viewer.exe", "desktop.ini"):
+    sides = ("README", "notes.txt", "exam.xml", "voice.wav", "viewer.exe", "desktop.ini")
+    for side in (*sides, "notes.txt~", "cases.csv.bak", "cases.sav", "0.jpg_Zone.Identifier"):
         (tmp_path / side).write_bytes(b"text")
     (tmp_path / "0.jpg").write_bytes(encode(mucosa[:9, :9]))
     (tmp_path / name).write_bytes(content)

@@ -76,3 +76,19 @@ def test_a_mask_of_a_lesion_or_the_field_is_refused(read, radius, message):
 def test_one_wide_vessel_is_a_vessel(read):
     tube = cv2.line(CLEAN * 0, (20, 30), (140, 90), 255, 30)
     assert np.array_equal(read(tube), tube > 0)
+
+
+def test_the_finest_jpeg_of_a_large_mask_leaves_no_specks(read):
+    vessel = np.tile(CLEAN, (3, 3))
+    steps = np.random.default_rng(0).random(vessel.shape) < 0.03
+    assert np.array_equal(read(np.where(steps, vessel ^ 1, vessel)), vessel > 0)
+
+
+def test_labels_0_and_1_that_went_through_jpeg_are_refused(read):
+    with pytest.raises(InputError, match="specks"):
+        read(once_a_jpeg(np.tile(CLEAN // 255, (8, 8)), 95))
+
+
+def test_a_white_margin_is_not_measured_as_a_vessel(read):
+    with pytest.raises(InputError, match="margin"):
+        read(np.pad(CLEAN, 4, constant_values=255))

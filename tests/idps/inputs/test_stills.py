@@ -35,7 +35,7 @@ def test_errors_name_the_cause_and_not_the_file(tmp_path, content, cause):
     assert "Jane" not in str(caught.value)
 
 
-@pytest.mark.parametrize("format", ["WEBP", "GIF", "PPM", "JPEG2000", "AVIF", "TGA", "PCX"])
+@pytest.mark.parametrize("format", ["WEBP", "GIF", "PPM", "JPEG2000", "AVIF", "TGA", "PCX", "DDS"])
 def test_other_formats_are_read_unless_cut_off(tmp_path, mucosa, encode, difference, format):
     rgb = mucosa[:160, :160]
     content = encode(rgb, format)

@@ -240,3 +240,10 @@ def test_the_user_may_say_what_a_column_holds(saved):
     sheet = read(path, assigned={"登记号": "patient", "SIZE": "ignore"})
     assert sheet.columns == {"patient": "登记号", "size": "size mm"}
     assert sheet.others == ("MRN", "size")
+
+
+def test_a_workbook_of_millions_of_cells_is_refused_before_it_is_parsed(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("xl/worksheets/sheet1.xml", b"<c/>" * 2_000_001)
+    with pytest.raises(InputError, match="too large"):
+        read_sheet(tmp_path / "a.xlsx", {"lesion": ["lesion"]}, required=["lesion"])

@@ -17,12 +17,15 @@ SPELLINGS = {
     "|高级别上皮内瘤变，局灶癌变，浸润至黏膜固有层|侵及黏膜肌层，未累及黏膜下层"
     "|重度异型增生|高異型度上皮内腫瘍"
     "|Well differentiated squamous cell carcinoma confined to the lamina propria; margins negative"
-    "|SM1, VM0 (500um)|SM1，距基底切缘0.5mm|SM1, size 4 mm|SM1, 15 mm|黏膜固有層|扁平上皮内癌",
+    "|SM1, VM0 (500um)|SM1，距基底切缘0.5mm|SM1, size 4 mm|SM1, 15 mm|黏膜固有層|扁平上皮内癌"
+    "|pT1a-MM ly- v-|pT1a-LPM, UL(-), R0, eCura A|pT1a-MM, L0, V0, en bloc|pT1a-DMM|pT1a-SMM"
+    "|pT1a-MM、D2-40(-)、治癒切除|intraepithelial carcinoma",
     DEEP: "SM2|SM3|sm 2|SM2-3|SM2/SM3|SM2 - 3|pT1b-SM2|SM 350um|SM350μm|SM 201 um"
     "|T1b (SM2, 1,200 µm)|黏膜下层 400微米"
     "|SM >200um|SM 0.35mm|SM 0,35 mm|SM1.5mm|≥SM2|SM2以深|SM2 or deeper|deep|pT1b SM2 N1 M0"
     "|SM2-350um|SM2,350um|SM-350um|pT1b_SM2|SM 0,350 mm|SM-2|SM-1 mm|SM2, 15 mm"
     "|0-Is, pT1b-SM2, ly(+), v1a|pT1b, depth 4 mm|鳞癌，浸润至黏膜下层，浸润深度约0.45mm|SM2, 4 mm"
+    "|（食管ESD标本）鳞癌，浸润至黏膜下层（浸润深度约350μm）|pT1b-SM2, budding grade 1"
     "|距黏膜肌层350微米|粘膜筋板から600μm|pT1b-SM2（ＳＭ浸潤距離 1200μm）|SCC pT1b-SM2 with HGIN"
     "|Carcinoma invades the submucosa, 1.2 x 0.8 cm, depth of invasion 1.5 mm, no LVI",
     ADVANCED: "T2|pT3|pT4a|MP|pT2-MP|AD|固有肌层|pT2N1M1",

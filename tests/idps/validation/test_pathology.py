@@ -134,6 +134,10 @@ def test_whole_numbers_may_have_a_point(sheet):
     [
         ("SM depth (mm)", "0.45", "0.15"),
         ("SM depth", "450", "0,15"),
+        ("DOI (mm)", "0.45", "0.15"),
+        ("垂直浸潤距離", "450", "150"),
+        ("thickness of invasion (mm)", "0.45", "0.15"),
+        ("µm", "450", "150"),
         ("Submucosal invasion distance [microns]", ">200", "200"),
         ("invasion_depth_um", "1,200", "150"),
         ("SM depth (µm)", "0.45 mm", "150um"),
@@ -159,6 +163,9 @@ def test_any_column_that_states_a_depth_is_checked_and_settles_t1b(sheet, header
         ("病理诊断", "（距门齿28cm）鳞状细胞癌，侵及黏膜下层（SM2），周围黏膜糜烂"),
         ("病理診断", "SM1 (450µm)"),
         ("备注", "复核：黏膜下浸润450μm"),
+        ("remarks", "invasion depth 0.45 mm"),
+        ("diagnosis", "SCC, pT1b-SM2"),
+        ("T", "T1a"),
     ],
 )
 def test_a_depth_within_free_text_may_contradict(sheet, header, text):
@@ -189,3 +196,10 @@ def test_the_main_column_is_the_one_that_holds_depths(sheet):
 def test_a_row_of_units_gives_the_unit(sheet):
     rows = [("", "", "mm"), ("a", "SM", "1"), ("b", "SM", "1.5E-01")]
     assert [found[1] for found in findings(sheet("lesion,depth,SM depth", rows))] == [True, False]
+
+
+def test_other_depths_and_ignored_remarks_contradict_nothing(sheet):
+    header = "lesion,depth,SM fibrosis,insertion depth (cm),cStage,depth (NBI),EUS,note,first read"
+    row = ("a", "SM1", "F1", 30, "T2N0", "SM2", "SM depth 1 mm", "EUS: depth 2 mm", "pT1b-SM2")
+    read = read_pathology(sheet(header, [row]), OutcomeColumn(), None, {"first read": "ignore"})
+    assert read.rows[0][1].name == "MM-SM1"

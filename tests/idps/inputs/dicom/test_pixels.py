@@ -223,3 +223,11 @@ def test_damage_gives_a_picture_or_an_input_error(mucosa, at, junk):
     probe(content)
     with contextlib.suppress(InputError):
         assert read_image(content).shape[2] == 3
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_two_files_joined_into_one_fail(mucosa, encode, compressed):
+    rgb = mucosa[:20, :20]
+    options = {"syntax": uid.JPEGBaseline8Bit, "encoded": [encode(rgb)]} if compressed else {}
+    with pytest.raises(InputError, match="joined"):
+        read_image(saved(dicom_of([rgb], **options)) * 2)
