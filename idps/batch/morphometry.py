@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.analysis import why_failed
-from idps.base import count_workers, printable
+from idps.base import MASKS, count_workers, is_output, printable
 from idps.core import PALETTE, Label, vessel_columns
 from idps.errors import InputError
 from idps.inputs import Source, check_vessels, load_mask, unsupported_masks
@@ -78,7 +78,8 @@ def measure(
     """
     paths, (out,), workers = absolute(inputs), absolute(out), count_workers(workers)
     unsupported = unsupported_masks(paths)
-    listed = {source.path: source for source in find_pictures([*paths, *unsupported], "file")}
+    named = [file for path in paths for file in (*_run_masks(path), path)]
+    listed = {source.path: source for source in find_pictures([*named, *unsupported], "file")}
     sources = [replace(s, error=unsupported.get(path, s.error)) for path, s in listed.items()]
     given = within([Path(printable(str(path))) for path in paths])
     rows: list[dict[str, table_formats.Cell]] = []
@@ -113,6 +114,11 @@ def read_vessel_mask(path: Path) -> NDArray[np.bool_]:
     vessel = mask.paint([index != mask.background for index in range(len(mask.values))])
     check_vessels(vessel)
     return vessel
+
+
+def _run_masks(folder: Path) -> list[Path]:
+    """A search passes over what idps wrote, but a run's masks count if their folder is named."""
+    return sorted(filter(is_output, folder.glob("*.png"))) if folder.name == MASKS else []
 
 
 def _measure(source: Source) -> tuple[dict[str, table_formats.Cell], bytes]:

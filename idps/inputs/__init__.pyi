@@ -5,6 +5,7 @@ from .field.view import View as View
 from .field.view import shareable_view as shareable_view
 from .field.view import take_view as take_view
 from .files import exists as exists
+from .files import files_below as files_below
 from .files import open_file as open_file
 from .header import OWN_VIDEO as OWN_VIDEO
 from .header import Header as Header

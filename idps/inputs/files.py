@@ -8,7 +8,7 @@ import struct
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import lru_cache
 from itertools import count
@@ -17,6 +17,8 @@ from tempfile import SpooledTemporaryFile
 from typing import Any, BinaryIO
 
 from idps.errors import InputError
+
+MAX_DEPTH = 100  # of folders
 
 _MAX_RATIO, _FREE_BYTES = 100, 64 * 10**6
 _IN_MEMORY_BYTES = 32 * 2**20
@@ -40,6 +42,14 @@ def open_file(path: Path) -> BinaryIO:
         return path.open("rb")
     except OSError as error:
         raise unreadable(error) from error
+
+
+def files_below(top: Path) -> Iterator[Path]:
+    """Yield the files on disk in a folder and its sub-folders, down to `MAX_DEPTH`."""
+    for at, folders, names in os.walk(top):
+        if len(Path(at).parts) - len(top.parts) >= MAX_DEPTH:
+            folders.clear()
+        yield from (Path(at, name) for name in names)
 
 
 def exists(path: Path) -> bool:

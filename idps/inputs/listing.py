@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from idps.errors import InputError
-from idps.inputs.files import exists, open_file, unreadable, zip_members
+from idps.inputs.files import MAX_DEPTH, exists, open_file, unreadable, zip_members
 from idps.inputs.formats import (
     ARCHIVE_SUFFIXES,
     HEAD_BYTES,
@@ -22,10 +22,13 @@ from idps.inputs.formats import (
 from idps.inputs.header import Header, identify
 from idps.inputs.side_files import DOCUMENT_SUFFIXES, has_side_name, holds_images, is_system_file
 
-_MAX_DEPTH = 100
 _DISC_DEPTH = 8  # DICOM allows no more levels below a DICOMDIR
 _DIGITS = re.compile(r"([0-9]+)")
 _DISC_SUFFIX = re.compile(r"(\.dcm|\.)?(;1)?$")  # what ISO 9660 and copying tools add to a name
+_SEVERAL_ZIPS = (
+    "several ZIP files lie beside images, so each was read as a lesion of its own; "
+    "if they belong to those images, unpack them there"
+)
 _NOT_ON_DISC = "the DICOMDIR lists this file, but it is not there; copy the disc again"
 
 
@@ -60,6 +63,7 @@ class Found:
         is_image: Whether its content or name says that it is an image, or the user named it.
         stands_alone: Whether it is worth listing in a folder that has no image.
         joins: The folder that holds its ZIP file, if it is to join that folder's lesion.
+        archive: That ZIP file.
     """
 
     path: Path
@@ -70,6 +74,7 @@ class Found:
     is_image: bool = True
     stands_alone: bool = True
     joins: InputFolder | None = None
+    archive: Path | None = None
 
     @property
     def lesion_folder(self) -> InputFolder:
@@ -118,10 +123,7 @@ class FileLister:
             for item in first.values()
             if item.is_image and item.header.kind in ("still", "stills")
         }
-        joined = (
-            replace(item, joins=None) if item.joins and item.joins.real not in lesions else item
-            for item in first.values()
-        )
+        joined = _join_archives(list(first.values()), lesions)
         return [
             item for item in joined if item.is_image or (other_files and _counts(item, lesions))
         ]
@@ -139,8 +141,8 @@ class FileLister:
                 continue
             if wanted and _disc_key(path) not in wanted:
                 continue
-            if folder.depth > _MAX_DEPTH:
-                reason = f"folders are nested over {_MAX_DEPTH} deep, which is the limit"
+            if folder.depth > MAX_DEPTH:
+                reason = f"folders are nested over {MAX_DEPTH} deep, which is the limit"
                 yield Found(path, folder, reason, is_folder=True)
                 continue
             try:
@@ -218,15 +220,15 @@ class FileLister:
         found = [
             item
             for parts in members
-            if len(parts) <= _MAX_DEPTH
+            if len(parts) <= MAX_DEPTH
             for item in self._file(path.joinpath(*parts), root.below(*parts[:-1]), in_zip=True)
         ]
-        if any(len(parts) > _MAX_DEPTH for parts in members):
-            yield Found(path, parent, f"folders are nested over {_MAX_DEPTH} deep in the ZIP file")
+        if any(len(parts) > MAX_DEPTH for parts in members):
+            yield Found(path, parent, f"folders are nested over {MAX_DEPTH} deep in the ZIP file")
         folders = [item.folder.real for item in found if item.stands_alone]
         top = Path(os.path.commonpath(folders)) if folders else root.real
         for item in found:
-            yield replace(item, joins=parent) if item.folder.real == top else item
+            yield replace(item, joins=parent, archive=path) if item.folder.real == top else item
 
     def _listed(self, dicomdir: Path) -> list[tuple[str, ...]]:
         """A DICOMDIR holds no image itself, so a damaged one only lists nothing."""
@@ -268,10 +270,29 @@ def _missing(
             continue
         if beside := neighbours.get(_disc_key(file.parent)):
             file = beside.path.with_name(file.name)
-            missing.append(Found(file, beside.folder, _NOT_ON_DISC, joins=beside.joins))
+            gone = Found(file, beside.folder, _NOT_ON_DISC)
+            missing.append(replace(gone, joins=beside.joins, archive=beside.archive))
         else:
             missing.append(Found(file, folder.below(*parts[:-1]), _NOT_ON_DISC))
     return missing
+
+
+def _join_archives(found: list[Found], lesions: set[Path]) -> Iterator[Found]:
+    """Let a ZIP file join the stills beside it. Several may be a lesion each, so they do not."""
+    archives: dict[Path, set[Path | None]] = {}
+    for item in found:
+        if item.joins and item.is_image and item.header.kind in ("still", "stills"):
+            archives.setdefault(item.joins.real, set()).add(item.archive)
+    failed = set()
+    for item in found:
+        host = item.joins if item.joins and item.joins.real in lesions else None
+        beside = archives.get(host.real, ()) if host else ()
+        if host and item.archive and len(beside) > 1 and item.archive in beside:
+            if item.archive not in failed:
+                failed.add(item.archive)
+                yield Found(item.archive, host, _SEVERAL_ZIPS)
+            host = None
+        yield replace(item, joins=host) if item.joins else item
 
 
 def _counts(item: Found, lesions: set[Path]) -> bool:

@@ -1,6 +1,5 @@
 """Read a user's mask as labels, whichever way it was saved. `measure` and `train` both use this."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from idps.errors import InputError
+from idps.inputs.files import files_below
 from idps.inputs.images import read_mask, to_rgb
 from idps.inputs.raster import with_square_pixels
 from idps.inputs.stills import Still, decode
@@ -117,7 +117,7 @@ def check_vessels(vessel: NDArray[np.bool_], *, any_width: bool = False) -> None
     if vessel.mean() > _MAX_VESSEL_SHARE:
         raise InputError("the mask covers most of the image, so it is not a mask of vessels")
     if _edge(vessel).mean() > _MAX_EDGE_SHARE:
-        raise InputError("the mask has a frame or margin in the vessels' colour; crop it")
+        raise InputError("the mask has a margin that would count as a vessel; crop it")
     if any_width or not vessel.any():
         return
     distance = cv2.distanceTransform(np.pad(vessel, 1).view(np.uint8), cv2.DIST_L2, 3)
@@ -130,7 +130,7 @@ def check_vessels(vessel: NDArray[np.bool_], *, any_width: bool = False) -> None
 
 def unsupported_masks(folders: Iterable[Path]) -> dict[Path, str]:
     """Find the masks in formats that idps does not read, each with a message that says so."""
-    paths = (Path(at, name) for top in folders for at, _, names in os.walk(top) for name in names)
+    paths = (path for top in folders for path in files_below(top))
     return {path: reason for path in sorted(paths) if (reason := _unsupported(path))}
 
 

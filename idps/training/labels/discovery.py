@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from idps.base import STORE, is_output
 from idps.core import WEIGHTS
 from idps.errors import InputError, UsageError
-from idps.inputs import absolute_path, probe, read_original
+from idps.inputs import absolute_path, files_below, probe, read_original
 from idps.sheets import simplified
 from idps.training.data_sheets import BOXES, read_boxes
 from idps.training.labels.annotations import embedded_picture, read_annotations
@@ -86,7 +86,8 @@ def read_labels(
             return _reviewed(data)
         if (data / BOXES).exists():
             return _drawn("boxes", _read_box_drawings(data, encoding), data, glossary, partial)
-        files = sorted(path for path in data.rglob("*.[jJ][sS][oO][nN]") if _is_users(path, data))
+        named = (path for path in files_below(data) if path.suffix.lower() == ".json")
+        files = sorted(path for path in named if _is_users(path, data))
         drawings, formats = read_annotations(files, data, encoding)
         if formats:
             kind = " and ".join(sorted(formats)) + " shapes"

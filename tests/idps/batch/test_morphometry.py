@@ -61,4 +61,4 @@ def test_only_the_vessels_of_a_scored_mask_are_measured(score, put_frame, out, t
     Image.fromarray(labels).save(tmp_path / "grey.png")
     ours, theirs = idps.measure([out / "masks", tmp_path / "grey.png"], tmp_path / "sizes").masks
     assert ours["vessel_density"] == np.isin(labels, (1, 2, 3, 4)).mean()
-    assert theirs["vessel_density"] == (labels != 0).mean() > ours["vessel_density"]
+    assert "margin" in theirs["reason"]  # Without its palette, the unassessable rim is a label.

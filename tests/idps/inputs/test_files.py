@@ -105,3 +105,12 @@ def test_what_cannot_be_read_fails_in_the_lesion(tmp_path, jpeg, fault, cause, m
     else:
         with pytest.raises(InputError, match=cause):
             read_image(read_original(failed.path))
+
+
+def test_a_stray_image_does_not_merge_one_zip_for_each_lesion(tmp_path, jpeg):
+    for name in "ab":
+        pack(tmp_path / f"in/{name}.zip", [("1.jpg", jpeg), ("2.jpg", jpeg)])
+    (tmp_path / "in/stray.jpg").write_bytes(jpeg)
+    found = sorted((s.lesion, bool(s.error)) for s in find_sources([tmp_path / "in"]))
+    own = [("a", False)] * 2 + [("b", False)] * 2
+    assert found == [*own, ("in", False), ("in", True), ("in", True)]

@@ -5,7 +5,7 @@ import pytest
 from pydicom.fileset import FileSet
 
 from idps.errors import InputError
-from idps.inputs import find_sources, read_image
+from idps.inputs import files_below, find_sources, read_image
 from tests.clips import dicom_of
 
 
@@ -87,3 +87,6 @@ def test_folders_that_are_nested_too_deep_fail(tmp_path):
     tmp_path.joinpath(*"a" * 105).mkdir(parents=True)
     [source] = find_sources([tmp_path])
     assert "nested over 100" in source.error
+    tmp_path.joinpath(*"a" * 105, "far").touch()
+    tmp_path.joinpath(*"a" * 5, "near").touch()
+    assert [path.name for path in files_below(tmp_path)] == ["near"]

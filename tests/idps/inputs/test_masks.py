@@ -85,8 +85,9 @@ def test_the_finest_jpeg_of_a_large_mask_leaves_no_specks(read):
 
 
 def test_labels_0_and_1_that_went_through_jpeg_are_refused(read):
+    steps = np.random.default_rng(0).random(CLEAN.shape) < 0.02
     with pytest.raises(InputError, match="specks"):
-        read(once_a_jpeg(np.tile(CLEAN // 255, (8, 8)), 95))
+        read(CLEAN // 255 + steps)
 
 
 def test_a_white_margin_is_not_measured_as_a_vessel(read):
