@@ -81,6 +81,8 @@ def open_folder(
             raise OutputError(f"{path} holds the results of idps {owner}. Choose another folder.")
         folder = Folder(path, commit if writes == "tables" else nullcontext)
         for name in tables:
+            if (path / name).exists() and not (path / WRITTEN).exists():
+                raise damaged(path / WRITTEN)
             folder.check(name)
         for name in ("", STORE, RECORDS, *below) if writes == "all" else ():
             for draft in (path / name).glob(".*.tmp"):

@@ -69,3 +69,11 @@ def test_a_missing_index_is_made_again_or_refused(score, put_frame, out):
         with pytest.raises(idps.OutputError, match="missing or damaged"):
             score("b")
         assert before == {file: file.read_bytes() for file in out.rglob("*.*")}
+
+
+def test_a_missing_ledger_is_named_as_the_cause(score, put_frame, out):
+    put_frame("a/1.jpg", 0)
+    score("a")
+    (out / "idps-store/written.jsonl").unlink()
+    with pytest.raises(idps.OutputError, match=r"written\.jsonl is missing"):
+        score("a")
