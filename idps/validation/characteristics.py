@@ -29,11 +29,13 @@ _IDENTIFYING = re.compile(
     r"|手机|址|住所|邮|身份|备注|備考|院|施設"
 )
 _CLINICAL = re.compile(
-    r"\b(?:sex|gender|site|type|grade|stage|age)\b|locat|macroscop|morpholog|histolog|differentiat"
+    r"\b(?:sex|gender|(?:tumou?r|lesion) site|type|grade|stage|age)\b|locat|macroscop|morpholog"
+    r"|histo(?:patho)?log|differentiat"
     r"|circumferen|smok|alcohol|drink|treatment|resection|invasion|margin|depth|scope|size"
     r"|性[别別]|部位|位置|占居|形态|形態|[分眼类類織]型|分化|周[径在]|环周|吸烟|喫煙|[饮飲]酒|治[疗療]"
     r"|[术術]式|浸[润潤]|侵[犯襲袭]|切缘|断端|深[度達]|年[龄齢]|大小"
 )
+_INSTITUTION = re.compile(r"hospital|clinic\b|campus|cent(?:re|er)|院|中心|センター")
 _PLAIN_VALUE = re.compile(
     r"\d|[-+ynmf男女是否有无無]|yes|no|(?:fe)?male|[阴阳陰陽男女]性|あり|なし"
 )
@@ -122,7 +124,7 @@ def characteristics_of(
             continue
         texts = [_one_line(case.further.get(header, "")) for case in cohort.cases]
         texts = ["" if is_unknown(text) else text for text in texts]
-        is_clinical = is_chosen or bool(_CLINICAL.search(folded(header).replace("_", " ")))
+        is_clinical = is_chosen or _is_clinical(header, texts)
         if name in ("", CENTRE, PATHOLOGY):
             continue
         if (values := _numbers(texts, cohort.patients)) is not None:
@@ -147,6 +149,12 @@ def in_order(levels: Iterable[str]) -> list[str]:
     """Sort levels for a table: depths from shallow to deep, and the rest last."""
     ranks = {name: rank for rank, name in enumerate((*DEPTH_CLASSES, OTHER, NOT_GIVEN), 1)}
     return sorted(set(levels), key=lambda level: (ranks.get(level, 0), level[:1] == ">", level))
+
+
+def _is_clinical(header: str, texts: Iterable[str]) -> bool:
+    """Under a header such as "location", the values may still be hospitals."""
+    is_known = bool(_CLINICAL.search(folded(header).replace("_", " ")))
+    return is_known and not any(_INSTITUTION.search(folded(text)) for text in texts)
 
 
 def _one_line(text: str) -> str:

@@ -126,7 +126,8 @@ def _new_document() -> "Document":
     about.created = about.modified = datetime.now(UTC)
     page.page_width, page.page_height = Mm(210), Mm(297)
     page.left_margin = page.right_margin = Mm((210 - _TEXT_WIDTH_MM) / 2)
-    document.styles.add_style("Cell", WD_STYLE_TYPE.PARAGRAPH).font.size = Pt(8)
+    cell = document.styles.add_style("Cell", WD_STYLE_TYPE.PARAGRAPH)
+    cell.font.size, cell.paragraph_format.space_after = Pt(8), Pt(3)
     document.styles["Caption"].font.bold = False
     for name in ("Heading 1", "Heading 2", "Caption"):
         document.styles[name].font.color.rgb = RGBColor(0, 0, 0)
@@ -139,7 +140,7 @@ def _add_table(document: "Document", table: StudyTable) -> None:
     from docx.oxml.ns import qn
 
     grid, style = document.add_table(0, len(table.header)), document.styles["Cell"].style_id
-    lines = [table.header, *([label, *cells] for label, cells in table.rows)]
+    lines = [table.header, *([label, *map(table.wrapped, cells)] for label, cells in table.rows)]
     for place, texts in enumerate(lines):
         row = grid.add_row()
         sides = ("top", "bottom") if not place else ("bottom",) if place == len(lines) - 1 else ()

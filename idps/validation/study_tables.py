@@ -33,6 +33,7 @@ _COUNTS = {
     "tn": "True negatives",
 }
 _BY_LESION, _BY_IMAGE = "{cohort}, by lesion", "{cohort}, by image"
+_MOST_UNWRAPPED = 5  # columns
 _PERFORMANCE = "Performance for {positive}"
 _PREVALENCE = "The prevalence in this study is {prevalence}; PPV and NPV hold only at that one."
 _WORST_CASE = (
@@ -51,6 +52,10 @@ class StudyTable:
     header: Sequence[str]
     rows: Sequence[Line]
     note: str
+
+    def wrapped(self, cell: str) -> str:
+        """Return a cell's text for print. In a wide table, its interval goes on a second line."""
+        return cell.replace(" (", "\n(") if len(self.header) > _MOST_UNWRAPPED else cell
 
 
 def study_tables(study: Validation) -> list[StudyTable]:

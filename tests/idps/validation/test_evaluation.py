@@ -37,7 +37,7 @@ def test_the_threshold_is_frozen(evaluate):
         evaluate(rows, depths, threshold=50)
 
 
-def test_one_class_gives_what_it_can(evaluate):
+def test_one_class_gives_what_it_can(evaluate, with_charts):
     metrics = evaluate([("a", 0.01)], [("a", "EP")]).metrics
     assert (metrics["auc"]["value"], metrics["specificity"]["value"]) == (None, 1)
 
