@@ -13,7 +13,7 @@ from reportlab.lib.colors import Color, HexColor, white
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import Flowable, Paragraph, Table
+from reportlab.platypus import Flowable, Paragraph, Table, paragraph
 
 from idps.base import current_language
 from idps.exports.character_sets import plain
@@ -34,7 +34,7 @@ TONES = {
 _PIXELS_PER_POINT = 3.5  # about 250 dots an inch
 
 # ReportLab keeps Japanese punctuation from the start of a line, but lacks these Chinese marks.
-textsplit.ALL_CANNOT_START += "，；：”"
+textsplit.ALL_CANNOT_START = paragraph.ALL_CANNOT_START = textsplit.ALL_CANNOT_START + "，；：”"
 
 Window = tuple[str, tuple[float, float, float, float]]
 

@@ -13,7 +13,6 @@ import cv2
 from idps.base import using_language
 from idps.core import ModelInfo
 from idps.errors import OutputError, UsageError
-from idps.exports import drawable_language
 from idps.inputs import OWN_VIDEO, View
 from idps.inputs.video import Frame
 from idps.live.display_state import DisplaySnapshot
@@ -49,6 +48,8 @@ class Recorder:
     """
 
     def __init__(self, path: Path, model: ModelInfo, language: str = "en") -> None:
+        from idps.exports import drawable_language  # A page alone needs no fonts.
+
         if drawable_language(language) != language:
             raise UsageError(
                 f"This machine has no font for a video in the language {language}. Install one, "

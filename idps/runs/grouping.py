@@ -180,8 +180,9 @@ def _same_people(*parts: list[Row]) -> bool:
 
 
 def _is_listed(name: str, entry: Entry) -> bool:
-    """Whether the id is the manifest's, with or without a study's code after it."""
-    return bool(entry.listed_as) and f"{name}/".startswith(f"{entry.listed_as}/")
+    """Whether a manifest or `add_lesion` gave the id. A study's code may follow it."""
+    given = entry.listed_as or (entry.origin == f"added as {entry.lesion}" and entry.lesion)
+    return bool(given) and f"{name}/".startswith(f"{given}/")
 
 
 def _is_private(name: str, path: str, is_file: bool) -> bool:

@@ -5,6 +5,7 @@ import json
 from pypdf import PdfReader
 
 import idps
+from idps.batch import add_lesion
 
 NAME = "Zhang San"
 
@@ -35,10 +36,16 @@ def test_a_folder_named_after_a_patient_gets_a_code_until_its_id_is_asked_for(
     assert pages(out).keys() == {"Zhang_San.html", "病例_2.html"}
 
 
-def test_an_id_from_a_manifest_is_shown(score, put_frame, tmp_path):
+def test_an_id_from_a_manifest_or_a_caller_is_shown(
+    score, put_frame, tmp_path, out, measuring_analyzer
+):
     put_frame("in/Oesophagus/1.jpg")
     (tmp_path / "list.csv").write_text("file,lesion\nin/Oesophagus/1.jpg,Oesophagus\n")
     assert score("in", manifest=tmp_path / "list.csv").lesions[0].shown_id == "Oesophagus"
+    run = add_lesion(
+        out, "Upper", put_frame("more/1.jpg"), analyzer=measuring_analyzer, reports=False
+    )
+    assert run.lesions[0].shown_id == "Upper"
 
 
 def test_a_report_with_the_only_images_is_kept_when_it_gets_a_code(

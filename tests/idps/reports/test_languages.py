@@ -11,6 +11,9 @@ from idps.base import using_language
 from idps.core import FrameResult, OutcomeWording, Status
 from idps.exports.pdf import render_pdf
 from idps.inputs.video import Timeline
+from idps.live.cards import Card
+from idps.live.display_state import DisplayState, Signal
+from idps.live.live_page import Page as LivePage
 from idps.reports import render_index, render_report, report_content, summarise
 from tests.catalogues import TRANSLATED, english_in
 
@@ -58,6 +61,21 @@ def test_no_english_is_left_in_a_report_the_index_or_a_pdf(language, lesions, pa
     text = "".join(page.extract_text() for page in pdf.pages)
     assert {"zh": "深层浸润可能性大", "ja": "深部浸潤の可能性が高い"}[language] in text
     assert not english_in(text) and "[U+" not in text
+
+
+@pytest.mark.parametrize("language", TRANSLATED)
+def test_no_english_is_left_in_the_live_page(language, lesions, parse):
+    display = DisplayState(lambda: 0)
+    client = LivePage(display, lesions[0].model).app.test_client()
+    headers = {"Accept-Language": language}
+    pages = [client.get("/", headers=headers).text]
+    display.set_signal(Signal.LIVE)
+    for number, lesion in enumerate(lesions, 1):
+        display.begin_freeze(number)
+        pages.append(client.get("/scene/-1", headers=headers).json["html"])
+        display.post(Card(number=number, time_s=1, result=lesion, final=False))
+        pages.append(client.get("/scene/-1", headers=headers).json["html"])
+    assert not english_in(" ".join(parse(page).text for page in pages))
 
 
 def test_a_saved_report_has_the_language_asked_for_and_reasons_are_stored_in_english(
