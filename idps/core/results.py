@@ -258,6 +258,7 @@ class LesionResult:
         baseline: The log-odds before any feature; with the contributions it gives `probability`.
         patient: A code for the patient, if DICOM or a manifest says who it is.
         uncorrected: The result before review, if a person has corrected any frame.
+        before_regrouping: If review regrouped it, the model's result for the lesion it came from.
         predictor: The trees that made the prediction.
     """
 
@@ -278,6 +279,7 @@ class LesionResult:
     uncorrected: "LesionResult | None" = field(default=None, repr=False)
     predictor: OutcomeModel | None = field(default=None, repr=False)
     code: str | None = None
+    before_regrouping: "LesionResult | None" = field(default=None, repr=False)
 
     @property
     def shown_id(self) -> str:

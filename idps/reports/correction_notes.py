@@ -24,7 +24,7 @@ def corrections_made(lesion: LesionResult) -> list[str]:
 
 def before(lesion: LesionResult) -> str | None:
     """Describe the result without the corrections, if there are any."""
-    old = lesion.uncorrected
+    old = _earlier(lesion)
     if old is None:
         return None
     if not call_of(old).made:
@@ -41,7 +41,8 @@ def before(lesion: LesionResult) -> str | None:
 
 def call_changed(lesion: LesionResult) -> bool:
     """Whether the corrections changed the prediction, gave one or took it away."""
-    return lesion.uncorrected is not None and lesion.uncorrected.call != lesion.call
+    old = _earlier(lesion)
+    return old is not None and old.call != lesion.call
 
 
 def correction_note(lesion: LesionResult) -> str:
@@ -50,8 +51,12 @@ def correction_note(lesion: LesionResult) -> str:
         note = tr(
             "Corrected by a person, which changed the call. Before, the model said: {before}."
         )
-    elif lesion.uncorrected:
+    elif _earlier(lesion):
         note = tr("Corrected by a person. Before, the model said: {before}.")
     else:
         return tr("Corrected by a person.") if any(f.corrections for f in lesion.frames) else ""
     return note.format(before=before(lesion))
+
+
+def _earlier(lesion: LesionResult) -> LesionResult | None:
+    return lesion.before_regrouping or lesion.uncorrected
