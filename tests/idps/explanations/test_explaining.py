@@ -42,7 +42,9 @@ def test_the_command_writes_a_page_that_stands_alone(frame, tmp_path, capsys):
         assert page.locator("polyline").count() == 4
 
     (out / "notes.txt").write_text("mine")
-    explanation = explain(frame, out, target="flatness", method="saliency")
+    explanation = explain(frame, out, target="flatness", method="saliency", language="zh")
+    assert explanation.question == "哪些部位使表面显得不平？"
+    assert "显著图" in (out / "explanation.html").read_text(encoding="utf-8")
     flatness = Analyzer().analyze_frame(frame).features["flatness"]
     assert 1 - explanation.output == pytest.approx(flatness, abs=0.02)
     assert {file.stem for file in out.glob("[!.]*")} == {
