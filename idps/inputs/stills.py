@@ -38,7 +38,8 @@ _FORMATS = (
     *("PCX", "DCX", "SGI", "SUN", "DDS", "ICO", "ICNS", "FITS", "PIXAR", "XPM", "IM", "PCD", "TGA"),
 )
 _SECOND_FILE = {
-    "PNG": re.compile(rb"IEND.{4,8}\x89PNG", re.DOTALL),
+    "JPEG": re.compile(rb"\xff\xd9\0?\x89PNG\r\n"),
+    "PNG": re.compile(rb"IEND.{4,8}(?:\x89PNG|\xff\xd8\xff)", re.DOTALL),
     "BMP": re.compile(rb"BM.{4}\0{4}..\0\0[\x28\x6c\x7c]\0{3}", re.DOTALL),
     "PPM": re.compile(rb"P[56]\s+\d+\s+\d+\s+\d+\s"),
 }

@@ -19,14 +19,14 @@ _WITH_WORKSHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)
 _BROKEN = ("#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", UNCALCULATED)
 _NOT_FOUND = "#N/A"
 _DITTO = re.compile(
-    r"[-–(（ ]*(?:[〃々仝゛″“”„＂\"]+|['‘’`′＇]{2}|,,|同上|同前|上同|上と同じ"
+    r"[-–(（ ]*(?:[〃々仝゛〝〞〟″“”„＂\"]+|['‘’`′＇]{2}|,,|同上|同前|上同|上と同じ"
     r"|上に同じ|上記[とに]同じ"
     r"|ditto\.?|do\.|idem|ibid\.?|(?:same as|see|as) (?:above|previous))[-–)） ]*",
     re.IGNORECASE,
 )
 # In other columns these may be values: a lesion's colour can be "same", and a test's result "↑".
 _DITTO_IN_ID = re.compile(
-    r"[↑⇧]|same(?: patient| pt\.?)?|do|同じ?|同一(?:患者|病人|人|症例)?", re.IGNORECASE
+    r"[↑⇧^]|same(?: patient| pt\.?)?|do|同じ?|同一(?:患者|病人|人|症例)?", re.IGNORECASE
 )
 _NOT_DATA = re.compile(r"(?:(?:grand |sub)?total|[合总總総小][计計])[:：]?|```\w*", re.IGNORECASE)
 _UNIT = re.compile(r"[(（\[]?(?:[uµμcm]m(?:/px)?|px|%|[微毫厘]米|years?|[岁歳])[)）\]]?")

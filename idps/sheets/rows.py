@@ -13,7 +13,7 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII | re.IG
 _PERHAPS_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 _NO_ID = re.compile(
-    r"[-–—?？/.]*|n/?a|nan|none|null|unknown|missing|pending|不明|不详|未知|[无無]|なし",
+    r"[-–—－―ー?？.]*|[/／\\]|n/?a|nan|none|null|unknown|missing|pending|不明|不详|未知|[无無]|なし",
     re.IGNORECASE,
 )
 _UNKNOWN = {"", "na", "n/a", "nan", "null", "?", "unknown", "missing", "pending"}
@@ -96,14 +96,22 @@ class Row:
         """The text as an id. Many rows would share "N/A" as if one patient's, so that is "".
 
         Raises:
-            InputError: It is a long number that Excel has rounded, which many rows may share too.
+            InputError: It is a long number that Excel has rounded, which many rows may share too,
+                or a mark such as "//" that may mean the row above.
         """
         if _ROUNDED_ID.fullmatch(self[key]):
             raise InputError(
                 f"{self.place}: Excel has rounded the {key} to a number with E+, and lost its last "
                 "digits. Format the column as text, and enter the ids again"
             )
-        return "" if _NO_ID.fullmatch(self[key]) else self[key]
+        if _NO_ID.fullmatch(self[key]):
+            return ""
+        if not any(map(str.isalnum, self[key])) or self[key] == "同左":
+            raise InputError(
+                f"{self.place}: {self[key]!r} is not an id. Write the {key}, or 〃 for the row "
+                "above, or leave the cell empty"
+            )
+        return self[key]
 
     def number(self, key: str) -> float | None:
         """The number, with a decimal point or comma, or None if the cell is empty.

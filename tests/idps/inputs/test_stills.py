@@ -100,3 +100,9 @@ def test_damage_gives_a_picture_or_an_input_error(mucosa, encode, format, at, ju
     content = encode(mucosa[:24, :24], format)
     with contextlib.suppress(InputError):
         assert read_image(content[:at] + junk + content[at + 2 :]).shape[2] == 3
+
+
+@pytest.mark.parametrize("formats", [("JPEG", "PNG"), ("PNG", "JPEG")])
+def test_files_of_two_formats_joined_into_one_fail(mucosa, encode, formats):
+    with pytest.raises(InputError, match="joined"):
+        read_image(b"".join(encode(mucosa[:32, :32], format) for format in formats))

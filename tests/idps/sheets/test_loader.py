@@ -247,3 +247,12 @@ def test_a_workbook_of_millions_of_cells_is_refused_before_it_is_parsed(tmp_path
         book.writestr("xl/worksheets/sheet1.xml", b"<c/>" * 2_000_001)
     with pytest.raises(InputError, match="too large"):
         read_sheet(tmp_path / "a.xlsx", {"lesion": ["lesion"]}, required=["lesion"])
+
+
+@pytest.mark.parametrize("mark", ["//", "│", "*", "同左"])
+def test_an_unknown_mark_is_never_a_patient(tmp_path, mark):
+    (tmp_path / "a.csv").write_text(f"patient,lesion\np1,a\n〝,b\n{mark},c\n", "utf-8")
+    rows = read_sheet(tmp_path / "a.csv", {"patient": ["patient"]}, required=["patient"]).rows
+    assert rows[1].id("patient") == "p1"
+    with pytest.raises(InputError, match=r"row 4.*is not an id"):
+        rows[2].id("patient")
