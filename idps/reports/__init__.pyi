@@ -1,5 +1,6 @@
 from .contributions import FeatureRow as FeatureRow
 from .contributions import feature_rows as feature_rows
+from .contributions import field_widths_um as field_widths_um
 from .contributions import reasons as reasons
 from .correction_notes import before as before
 from .counterfactual_text import change_sentence as change_sentence

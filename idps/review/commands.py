@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import cv2
@@ -20,13 +21,21 @@ from idps.reports import pluralize
 from idps.review.outlines import pixel_at, vessel_numbers
 from idps.review.proposals import proposed_lesions, unused_ids
 from idps.review.session import ReviewSession, Slot, Snapshot
-from idps.runs import Entry
+from idps.runs import Entry, Group
 
 Command = Mapping[str, Any]
 
 _LONGEST_ID = 120
 _SMALLEST_LESION = 0.01  # of the field; a smaller outline is a mistake, and would drop the evidence
 _SAME_AVA = 0.15  # the overlap, as a share of the smaller area
+_HAS_COPY = (
+    "{lesion} holds a copy of the same file, and would lose it too. Merge the two lesions first, "
+    "or remove one copy and score again."
+)
+_HAS_COPY_BLIND = (
+    "Another lesion holds a copy of the same file, and would lose it too. Remove one copy and "
+    "score again."
+)
 # The description of a step that sets a switch or clears it, for one frame and for several.
 _SWITCH_STEPS = {
     ("left_out", True): ("leaving out 1 frame", "leaving out {count} frames"),
@@ -50,8 +59,15 @@ def step_for(command: Command, session: ReviewSession, *, author: str | None) ->
         UsageError: The command is refused, with the reason for the user.
         ValueError, KeyError, TypeError: It is malformed.
     """
+    if session.blind and not _is_choice_of_frames(command):
+        raise UsageError("A blind review only groups frames and leaves them out.")
     step = _COMMANDS[command["do"]](command, session)
-    return replace(step, author=author) if step and step.changes else None
+    return replace(step, author=author, blind=session.blind) if step and step.changes else None
+
+
+def _is_choice_of_frames(command: Command) -> bool:
+    is_switch = command["do"] == "set" and command["values"].keys() <= {"left_out", "checked"}
+    return is_switch or command["do"] in ("move", "split")
 
 
 def _draw(command: Command, session: ReviewSession) -> Step:
@@ -170,15 +186,16 @@ def _set(command: Command, session: ReviewSession) -> Step:
     ((name, value),) = command["values"].items()
     what, switches = _VALUE_STEPS.get(name) or _SWITCH_STEPS[name, value], {name: value}
     if name == "left_out" and value:
-        _check_copies(slots, now)
-    if name == "checked" and value:
+        _check_copies(slots, session)
+    if name == "checked" and value and not session.blind:
         switches["checked_with"] = now.sight
     changes = {}
     for slot in slots:
         correction = now.correction(slot)
         if replace(correction, **switches) != correction:
             # On a frame that was not used, a confirmation said only that it was seen.
-            seen = correction.checked and now.results[slot].status != Status.SCORED
+            unused = now.results[slot].status != Status.SCORED
+            seen = correction.checked and unused and not session.blind
             withdrawn = {"checked": False} if seen and name in ("left_out", "taken_in") else {}
             changes[_key(slot)] = Change(_key(slot), switches=switches | withdrawn)
     return Step(pluralize(*what, len(changes)), tuple(changes.values()))
@@ -191,15 +208,15 @@ def _move(command: Command, session: ReviewSession) -> Step:
     # Copies of a file are one frame to the corrections, and move together.
     together = [slot for slot in now.results if slot.frame.key in keys]
     lesion, namesake = _new_id(command["name"], session) if "name" in command else "", None
-    returning: set[str] = set()
+    returning, group = set[str](), None
     if "lesion" in command:
-        group = now.run.groups[command["lesion"]]
+        group = {session.id_of(g): g for g in now.run.groups.values()}[command["lesion"]]
         members = now.members[group.id]
         lesion, namesake = group.real_id, _namesake(group.real_id, now)
         if arriving := [slot for slot in together if now.group_of(slot) is not group]:
             returning = _returning(arriving, members, lesion, now)
         together += members
-    _check_copies(slots, now, command.get("lesion"))
+    _check_copies(slots, session, group.id if group else None)
     if lesion and len({slot.entry.patient for slot in together} - {None}) > 1:
         raise UsageError("These frames are of different patients, so they cannot be one lesion.")
     if lesion and len({slot.entry.study for slot in together} - {None}) > 1:
@@ -229,17 +246,47 @@ def _returning(
     return {_key(slot) for slot in merged if now.moved(slot) and slot.frame.key not in foreign}
 
 
+def _split(command: Command, session: ReviewSession) -> Step:
+    """Make a lesion of some frames. Its `name` goes to the part that does not keep the id."""
+    now, chosen = session.now, _slots(command["frames"], session)
+    group, keys = now.group_of(chosen[0]), set(map(_key, chosen))
+    name = command.get("name", next(unused_ids(now, group)))
+    rest = [s for s in now.members[group.id] if s.frame.key not in keys]
+    # A failed file that stays counts against every lesion that is made from its folder.
+    rest = [slot for slot in rest if slot.frame.status != Status.FAILED]
+    keeper = command.get("keeper", 1)
+    if keeper == 1 or not rest or any(now.group_of(slot) is not group for slot in chosen):
+        step = _move({"frames": command["frames"], "name": name}, session)
+        return replace(step, pathology_asked="keeper" in command)
+    return _divide(group, [chosen, rest], keeper, session, [name])
+
+
 def _split_runs(command: Command, session: ReviewSession) -> Step:
-    """Make the lesions that are proposed for this frame's lesion. The first keeps its id."""
+    """Make the lesions that are proposed for this frame's lesion."""
     group = session.now.group_of(session.slot(command["frame"]))
     if not (proposed := proposed_lesions(session.now, group)):
         raise UsageError("This lesion’s ME-NBI frames do not come in separate runs.")
-    names, changes = unused_ids(session.now, group), list[Change]()
-    for lesion in proposed:
-        destination = {"name": next(names)} if changes else {"lesion": group.id}
-        frames = [slot.id for slot in lesion.slots]
-        changes += _move({"frames": frames, **destination}, session).changes
-    return Step(f"splitting an examination into {len(proposed)} lesions", tuple(changes))
+    return _divide(group, [lesion.slots for lesion in proposed], command["keeper"], session)
+
+
+def _divide(
+    group: Group,
+    parts: Sequence[Sequence[Slot]],
+    keeper: int | None,
+    session: ReviewSession,
+    names: Sequence[str] = (),
+) -> Step:
+    """The part at `keeper` keeps the lesion's id, and with that its pathology. None may."""
+    typed = [folded(_new_id(name, session)) for name in names]
+    unused = chain(
+        names, (id_ for id_ in unused_ids(session.now, group) if folded(id_) not in typed)
+    )
+    changes = list[Change]()
+    for position, part in enumerate(parts):
+        to = {"lesion": session.id_of(group)} if position == keeper else {"name": next(unused)}
+        changes += _move({"frames": [slot.id for slot in part], **to}, session).changes
+    what = "splitting a lesion into {count} parts".format_map({"count": len(parts)})
+    return Step(what, tuple(changes), pathology_asked=True)
 
 
 def _is_named_after(lesion: str, entry: Entry) -> bool:
@@ -256,17 +303,17 @@ def _namesake(lesion: str, now: Snapshot) -> Namesake | None:
     return min(own, key=lambda each: (each.id != lesion, copies[each.file]), default=None)
 
 
-def _check_copies(slots: Sequence[Slot], now: Snapshot, destination: str | None = None) -> None:
+def _check_copies(
+    slots: Sequence[Slot], session: ReviewSession, destination: str | None = None
+) -> None:
     """A lesion that is not shown must not lose a frame, which may be the one with invasion."""
-    keys = {slot.frame.key for slot in slots}
+    now, keys = session.now, {slot.frame.key for slot in slots}
     shown = {destination, *(now.group_of(slot).id for slot in slots)}
     for slot, frame in now.results.items():
         used = frame.key in keys and frame.status == Status.SCORED
         if used and (other := now.group_of(slot).id) not in shown:
-            raise UsageError(
-                f"{printable(other)} holds a copy of the same file, and would lose it too. Merge "
-                "the two lesions first, or remove one copy and score again."
-            )
+            message = _HAS_COPY_BLIND if session.blind else _HAS_COPY
+            raise UsageError(message.format(lesion=printable(other)))
 
 
 def _new_id(typed: str, session: ReviewSession) -> str:
@@ -299,5 +346,6 @@ _COMMANDS: dict[str, Callable[[Command, ReviewSession], Step | None]] = {
     "retract": _retract,
     "set": _set,
     "move": _move,
+    "split": _split,
     "split_runs": _split_runs,
 }

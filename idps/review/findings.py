@@ -91,7 +91,7 @@ def _vessels(evidence: Evidence, typed: NDArray[np.bool_]) -> Iterator[_Finding]
             ) | {
                 "target": {"stretch": transform.points_to_source(points[0]).tolist()},
                 "share": area / numbers.size,
-                "size": f"Up to {size} wide",
+                "size": "Up to {size} wide".format_map({"size": size}),
                 "confirmed": bool(typed[points[:, 1], points[:, 0]].mean() > 0.5),
             }
 

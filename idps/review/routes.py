@@ -1,38 +1,29 @@
-"""The review page's requests. A frame is asked for by its key, and nothing by a path."""
+"""The requests of a review, which may be blind."""
 
 import json
-import threading
-from collections.abc import Callable
-from functools import lru_cache, partial
 from itertools import count
-from pathlib import Path
 from typing import Any
 
-from flask import Response, abort, request
+from flask import request
 
-from idps.base import web_app
 from idps.batch import Refresher
 from idps.corrections import StaleError, Step
 from idps.errors import IdpsError, UsageError
 from idps.reports import pluralize
-from idps.review import views
+from idps.review import blind_views, views
 from idps.review.commands import Command, step_for
 from idps.review.findings import Findings
-from idps.review.frame_images import field_jpeg, placeholder_jpeg, thumbnail_jpeg
 from idps.review.outlines import scene
+from idps.review.page import page_app
 from idps.review.past_cases import PastCases
 from idps.review.session import ReviewSession, Slot
 from idps.review.undo import TabHistory
 
-_THUMBNAILS_KEPT = 2000
-_STALE = (
-    "This lesion was changed in another window, and this one now shows that. Make your change "
-    "again."
-)
+_UNDONE, _REDONE = "Undone: {step}.", "Redone: {step}."
 
 
 class Routes:
-    """Answers requests from any number of threads. Images never wait for an edit.
+    """Shows a session and changes it. A blind one has no route to a result.
 
     Attributes:
         app: The application to serve.
@@ -40,43 +31,25 @@ class Routes:
 
     def __init__(self, session: ReviewSession, refresher: Refresher, past: PastCases) -> None:
         self._session, self._refresher, self._past = session, refresher, past
-        self._tabs, self._findings = TabHistory(session), Findings(session)
-        self._lock, self._serial = threading.Lock(), count()
-        self._thumbnails = lru_cache(_THUMBNAILS_KEPT)(lambda slot: thumbnail_jpeg(slot.frame))
-        self.app = app = web_app(Path(__file__).with_name("static"))
-        app.get("/", defaults={"filename": "index.html"}, endpoint="page")(app.send_static_file)
-        app.get("/picture/<frame>")(self._image)
-        app.get("/thumbnail/<frame>")(self._thumbnail)
-        for method, name, view in (
-            ("GET", "status", self._status),
-            ("GET", "view", self._open),
-            ("GET", "uncorrected", self._uncorrected),
-            ("GET", "similar", self._similar),
-            ("POST", "change", self._change),
-            ("POST", "close", lambda: self._tabs.close(_tab())),
-        ):
-            app.add_url_rule(f"/api/{name}", name, partial(self._api, view), methods=[method])
-        app.register_error_handler(StaleError, lambda _: ({"error": _STALE}, 409))
-        app.register_error_handler(IdpsError, lambda error: ({"error": str(error)}, 422))
+        self._tabs, self._findings, self._serial = TabHistory(session), Findings(session), count()
+        self._views = blind_views if session.blind else views
+        answers: dict[str, Any] = {
+            "status": self._status,
+            "view": self._open,
+            "change": self._change,
+            "close": lambda: self._tabs.close(_tab()),
+        }
+        if not session.blind:
+            answers |= {"uncorrected": self._uncorrected, "similar": self._similar}
+        self.app = page_app(session, answers, self._prepare)
 
-    def _image(self, frame: str) -> Response:
-        slot = self._session.slots.get(frame) or abort(404)
-        return Response(field_jpeg(self._session.image(slot)), mimetype="image/jpeg")
-
-    def _thumbnail(self, frame: str) -> Response:
-        slot = self._session.slots.get(frame) or abort(404)
-        return Response(self._thumbnails(slot) or placeholder_jpeg(), mimetype="image/jpeg")
-
-    def _api(self, view: Callable[[], object]) -> Response:
-        with self._lock:
-            self._session.reload()
-            self._tabs.open(_tab())
-            answer = view()
-        return Response(json.dumps(answer, separators=(",", ":")), mimetype="application/json")
+    def _prepare(self) -> None:
+        self._session.reload()
+        self._tabs.open(_tab())
 
     def _open(self) -> dict[str, Any]:
-        query = request.args
-        slot = self._session.slots.get(query.get("frame", "")) or views.first_frame(self._session)
+        query, session = request.args, self._session
+        slot = session.slots.get(query.get("frame", "")) or self._views.first_frame(session)
         return self._view(slot, query.get("screen"), with_run=bool(query.get("run")))
 
     def _uncorrected(self) -> dict[str, Any] | None:
@@ -113,10 +86,10 @@ class Routes:
         """Return the step that was saved, undone or redone, if any, and a notice for the user."""
         if command["do"] == "undo":
             step = self._tabs.undo(_tab())
-            return step, f"Undone: {step.what}." if step else "There is nothing to undo."
+            return step, _UNDONE.format(step=step.what) if step else "There is nothing to undo."
         if command["do"] == "redo":
             step = self._tabs.redo(_tab())
-            return step, f"Redone: {step.what}." if step else "There is nothing to redo."
+            return step, _REDONE.format(step=step.what) if step else "There is nothing to redo."
         if behind:
             self._check_versions(command)
         if step := step_for(command, self._session, author=_tab()):
@@ -128,23 +101,26 @@ class Routes:
         session = self._session
         ids = command.get("frames") or [each["frame"] for each in command.get("targets", [command])]
         for lesion in {session.now.group_of(session.slot(id_)).id for id_ in ids}:
-            if views.version(session.now, lesion) not in command.get("versions", ()):
+            if session.now.version(lesion) not in command.get("versions", ()):
                 raise StaleError
 
     def _view(self, slot: Slot, screen: str | None, *, with_run: bool) -> dict[str, Any]:
         session, group = self._session, self._session.now.group_of(slot)
-        has_past = with_run and self._past.knows(session.now.run)
-        return {
-            "run": views.run_view(session) | {"past": has_past} if with_run else None,
+        view = {
+            "run": self._views.run_view(session) if with_run else None,
             "status": self._status(),
-            "lesion": views.lesion_view(session, group),
-            "frame": views.frame_view(session, slot),
-            "groups": views.sheet_view(session, group) if screen == "sheet" else None,
-            "findings": self._findings.view(group) if screen == "findings" else None,
+            "lesion": self._views.lesion_view(session, group),
+            "frame": self._views.frame_view(session, slot),
+            "groups": self._views.sheet_view(session, group) if screen == "sheet" else None,
         }
+        if session.blind:
+            return view
+        if with_run:
+            view["run"]["past"] = self._past.knows(session.now.run)
+        return view | {"findings": self._findings.view(group) if screen == "findings" else None}
 
     def _status(self) -> dict[str, Any]:
-        now = self._session.now
+        now, blind = self._session.now, self._session.blind
         undo, redo = self._tabs.next_steps(_tab())
         unmatched = pluralize(
             "This run no longer holds 1 corrected frame. Its corrections are kept.",
@@ -152,13 +128,14 @@ class Routes:
             now.unmatched,
         )
         return {
+            "mode": "blind" if blind else "review",
             "serial": next(self._serial),
             "revision": now.revision,
             "undo": undo and undo.what,
             "redo": redo and redo.what,
-            "unmatched": unmatched if now.unmatched else None,
+            "unmatched": unmatched if now.unmatched and not blind else None,
             "behind": self._refresher.behind,
-            "problem": self._refresher.problem,
+            "problem": None if blind else self._refresher.problem,  # It may name a report.
         }
 
 

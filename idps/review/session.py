@@ -1,5 +1,6 @@
 """A run under review, with its latest corrections applied."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.analysis import affects
-from idps.base import FILE_INDEX
+from idps.base import FILE_INDEX, code_for
 from idps.core import Evidence, FrameResult, LesionResult
 from idps.corrections import Correction, Corrections, History, Step, home_of, sight
 from idps.errors import InputError, UsageError
@@ -86,6 +87,11 @@ class Snapshot:
     def sight(self) -> str:
         return sight(self.run.bundle, self.run.settings)
 
+    def version(self, lesion: str) -> str:
+        """Changes when a lesion's frames or their corrections do."""
+        state = [(slot.id, self.correction(slot).fingerprint) for slot in self.members[lesion]]
+        return hashlib.sha256(repr((self.loaded, state)).encode()).hexdigest()[:16]
+
     def moved(self, slot: Slot) -> bool:
         return slot.frame.key in self.run.corrections.lesions
 
@@ -96,12 +102,18 @@ class Snapshot:
 
 
 class ReviewSession:
-    """Holds the latest `Snapshot`, as `now`. Only one thread at a time may change it."""
+    """Holds the latest `Snapshot`, as `now`. Only one thread at a time may change it.
+
+    Attributes:
+        blind: Only the blind steps' corrections apply, since the others may betray a result.
+        shows_ids: Whether a blind page shows the lesions' ids.
+    """
 
     now: Snapshot
     _modified: int | None
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, *, blind: bool = False, shows_ids: bool = False) -> None:
+        self.blind, self.shows_ids = blind, shows_ids
         self.image = lru_cache(_IMAGES_KEPT)(_load_image)
         self.field_box = lru_cache(_IMAGES_KEPT)(lambda slot: field_box(self.image(slot)))
         self._view = lru_cache(_IMAGES_KEPT)(self._take_view)
@@ -112,6 +124,10 @@ class ReviewSession:
         if id_ not in self.slots:
             raise UsageError("That frame is not in this run.")
         return self.slots[id_]
+
+    def id_of(self, group: Group) -> str:
+        """The id by which the page knows a lesion."""
+        return code_for(group.real_id, self.now.run.secret + "blind") if self.blind else group.id
 
     def view(self, slot: Slot, evidence: Evidence) -> View:
         """Return the view in which this evidence of the frame was found."""
@@ -155,11 +171,15 @@ class ReviewSession:
 
     def save(self, step: Step) -> None:
         """Save a step, unless it cannot be applied."""
-        results = self._results(self.now.run.corrections.after([step]), strict=True)
+        corrections = self._visible(self.now.history.corrections.after([step]))
+        results = self._results(corrections, strict=True)
         self._publish(self.now.history.add(step), results)
 
     def move_to(self, history: History) -> None:
-        self._publish(history, self._results(history.corrections, strict=False))
+        self._publish(history, self._results(self._visible(history.corrections), strict=False))
+
+    def _visible(self, corrections: Corrections) -> Corrections:
+        return replace(corrections, frames=corrections.blind) if self.blind else corrections
 
     def _open(self, run: Run, loaded: int) -> None:
         if not run.model.modality.has_vessels:
@@ -217,7 +237,7 @@ class ReviewSession:
         return apply_correction(self._analyzer, slot.entry, slot.frame, correction, image=image)
 
     def _publish(self, history: History, results: dict[Slot, FrameResult]) -> None:
-        run, corrections = self.now.run, history.corrections
+        run, corrections = self.now.run, self._visible(history.corrections)
         groups = group_rows(
             ((slot.entry, frame) for slot, frame in results.items()),
             corrections.lesions_among(run.file_index.entries),

@@ -6,7 +6,10 @@ from idps.review.session import ReviewSession
 
 
 class TabHistory:
-    """A tab undoes its own steps, and then those of closed tabs and of earlier reviews."""
+    """A tab undoes its own steps, and then those of closed tabs and of earlier reviews.
+
+    A blind step is undone only in a blind page, and any other only in another.
+    """
 
     def __init__(self, session: ReviewSession) -> None:
         self._session = session
@@ -31,7 +34,10 @@ class TabHistory:
 
     def _positions(self, tab: str | None) -> tuple[int | None, int | None]:
         history = self._session.now.history
-        usable = [at for at, s in enumerate(history.steps) if s.author in (tab, *self._closed)]
+        authors, blind = {tab, *self._closed}, self._session.blind
+        usable = [
+            n for n, s in enumerate(history.steps) if s.author in authors and s.blind == blind
+        ]
         done = [at for at in usable if at < history.done]
         own = [at for at in done if history.steps[at].author == tab]
         return max(own or done, default=None), min(usable[len(done) :], default=None)

@@ -1,6 +1,6 @@
 """The run, its lesions and its frames as JSON for the page, in the words of the reports."""
+# ruff: noqa: UP032
 
-import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,15 +10,24 @@ from typing import Any
 from classifiers import RejectionReason
 from idps.analysis import too_many
 from idps.base import printable
-from idps.core import PALETTE, Feature, LesionResult, OutcomeWording, Status
+from idps.core import (
+    PALETTE,
+    Evidence,
+    Feature,
+    FrameResult,
+    LesionResult,
+    ModelInfo,
+    OutcomeWording,
+    Status,
+)
 from idps.errors import InputError, OutputError
 from idps.reports import (
     RESEARCH_ONLY,
     before,
     call_of,
     caution,
-    clock,
     feature_rows,
+    field_widths_um,
     figures,
     gloss,
     headline,
@@ -28,20 +37,29 @@ from idps.reports import (
     runs,
     sentence,
 )
+from idps.review.blind_views import NO_BOX, plain_tile
 from idps.review.outlines import scene
 from idps.review.proposals import proposed_lesions, unused_ids
 from idps.review.session import ReviewSession, Slot, Snapshot
 from idps.runs import Group
 
 _NEIGHBOURS = 60  # lesions on either side in a contact sheet; --group-by file makes thousands
-_NO_BOX = (0, 0, 800, 700)
-_SHORT_UNITS = {"share": "", "field widths": "fields", "field widths²": "fields²", "radians": "rad"}
+_SHORT_UNITS = {
+    "field widths": "fields",
+    "field widths²": "fields²",
+    "radians": "rad",
+    "degrees": "°",
+}
 
 _Values = Mapping[str, float | None]
 
 
 def run_view(session: ReviewSession) -> dict[str, Any]:
-    model = session.now.run.model
+    lesions = [_row(session, group) for group in worklist(session)]
+    return model_view(session.now.run.model) | {"lesions": lesions}
+
+
+def model_view(model: ModelInfo) -> dict[str, Any]:
     return {
         "model": {
             "name": f"{model.name} {model.version}",
@@ -50,7 +68,6 @@ def run_view(session: ReviewSession) -> dict[str, Any]:
             "threshold": model.threshold,
         },
         "palette": {label.name: f"#{bytes(colour).hex()}" for label, colour in PALETTE.items()},
-        "lesions": [_row(session, group) for group in worklist(session)],
     }
 
 
@@ -68,25 +85,54 @@ def first_frame(session: ReviewSession) -> Slot:
     )
 
 
-def version(now: Snapshot, lesion: str) -> str:
-    """Changes when a lesion's frames or their corrections do."""
-    state = [(slot.id, now.correction(slot).fingerprint) for slot in now.members[lesion]]
-    return hashlib.sha256(repr((now.loaded, state)).encode()).hexdigest()[:16]
+def headline_view(lesion: LesionResult) -> dict[str, Any]:
+    call = call_of(lesion)
+    return {
+        "headline": headline(lesion),
+        "style": call.style,
+        "called": call.made,
+        "chance": probability_text(lesion.probability or 0, lesion.model) if call.made else None,
+    }
+
+
+def prediction_view(lesion: LesionResult) -> dict[str, Any]:
+    """The probability, its reasons and the features."""
+    model, old, widths = lesion.model, lesion.uncorrected or lesion, field_widths_um(lesion)
+    words = OutcomeWording.of(model)
+    return {
+        "probability": lesion.probability,
+        "scale": "Probability of {positive}; the threshold is {threshold}.".format(
+            positive=words.positive, threshold=words.threshold
+        ),
+        "gloss": gloss(lesion),
+        "reasons": [{"text": each.text, "raises": each.raises} for each in reasons(lesion, widths)],
+        # In the model's order, so that rows stay where they are from one edit to the next.
+        "features": [
+            {
+                "name": row.feature.name,
+                "label": row.feature.label,
+                "meaning": row.feature.meaning,
+                "weighted": row.weighted,
+                "contribution": row.contribution,
+                **_feature_cell(
+                    row.feature, lesion.features, old.features, widths.get(row.feature.name)
+                ),
+            }
+            for row in sorted(
+                feature_rows(lesion),
+                key=lambda row: (not row.weighted, model.features.index(row.feature)),
+            )
+        ],
+    }
 
 
 def lesion_view(session: ReviewSession, group: Group) -> dict[str, Any]:
-    lesion = session.lesion(group)
-    deciding = session.deciding(group)
-    old, model = lesion.uncorrected, lesion.model
-    words = OutcomeWording.of(model)
-    summary = _with_frames(session, group)
-    earlier = session.before_regrouping(group) if summary["regrouped"] else old
+    lesion, deciding = session.lesion(group), session.deciding(group)
+    summary = _with_frames(session, group) | prediction_view(lesion)
+    earlier = session.before_regrouping(group) if summary["regrouped"] else lesion.uncorrected
     return summary | {
-        "probability": lesion.probability,
-        "scale": f"Probability of {words.positive}; the threshold is {words.threshold}.",
         "reason": lesion.reason and sentence(lesion.reason),
         "too_many": bool(too_many(lesion.frames)),
-        "gloss": gloss(lesion),
         "deciding": deciding and deciding.warning,
         "caution": caution(lesion),
         "before": earlier
@@ -94,23 +140,6 @@ def lesion_view(session: ReviewSession, group: Group) -> dict[str, Any]:
             "text": before(replace(lesion, uncorrected=earlier)),
             "probability": earlier.probability,
         },
-        "reasons": [{"text": reason.text, "raises": reason.raises} for reason in reasons(lesion)],
-        # In the model's order, so that rows stay where they are from one edit to the next.
-        "features": [
-            {
-                "name": row.feature.name,
-                "label": row.feature.label,
-                "meaning": row.feature.meaning,
-                "unit": _SHORT_UNITS.get(row.feature.unit, row.feature.unit),
-                "weighted": row.weighted,
-                "contribution": row.contribution,
-                **_feature_cell(row.feature, lesion.features, (old or lesion).features),
-            }
-            for row in sorted(
-                feature_rows(lesion),
-                key=lambda row: (not row.weighted, model.features.index(row.feature)),
-            )
-        ],
     }
 
 
@@ -136,49 +165,60 @@ def frame_view(session: ReviewSession, slot: Slot) -> dict[str, Any]:
     number = now.members[now.group_of(slot).id].index(slot) + 1
     evidence, box, notice = None, None, None
     if frame.status != Status.SCORED:
-        notice = "You left this frame out." if correction.left_out else f"Not used: {frame.reason}."
+        notice = (
+            "You left this frame out."
+            if correction.left_out
+            else "Not used: {reason}.".format(reason=frame.reason)
+        )
     try:
         evidence = frame.evidence
         box = session.field_box(slot)
     except InputError as error:
         if slot.frame.status != Status.FAILED:
             notice = (
-                f"The image cannot be shown or drawn on: {error}. Put the file back, or score "
+                "The image cannot be shown or drawn on: {error}. Put the file back, or score "
                 "its new folder into this run."
-            )
+            ).format(error=error)
     except OutputError as error:
         notice = str(error)
     final = (RejectionReason.BLANK, RejectionReason.ONLY_TYPE_A, RejectionReason.LEFT_OUT)
     refused = frame.status == Status.UNASSESSABLE and frame.rejection not in final
     return _frame_tile(now, number, slot) | {
-        "box": box or (evidence.field.box if evidence else _NO_BOX),
+        "box": box or (evidence.field.box if evidence else NO_BOX),
         "pictured": bool(box),
         "editable": bool(box and evidence),
         "refused": bool(box) and refused and not correction.taken_in,
         "reshaped": bool(correction.edits and evidence and slot.frame.load_evidence),
         "notice": notice,
-        "scene": evidence and scene(evidence),
-        "um_per_px": evidence and evidence.um_per_px,
-        "scale": correction.um_per_px and f"{figures(correction.um_per_px)} µm a pixel",
+        "scale": correction.um_per_px and figures(correction.um_per_px),
         "switches": correction.switches | {"checked": now.confirmed(slot)},
         "edits": [
             edit.to_dict() | {"words": sentence(edit.describe()), "fingerprint": edit.fingerprint}
             for edit in correction.edits
         ],
+        **measured_view(frame, slot.frame, evidence, now.run.model),
+    }
+
+
+def measured_view(
+    frame: FrameResult, uncorrected: FrameResult, evidence: Evidence | None, model: ModelInfo
+) -> dict[str, Any]:
+    """A frame's overlay and features."""
+    width = evidence.um_per_px * evidence.field.side if evidence and evidence.um_per_px else None
+    return {
+        "scene": evidence and scene(evidence),
+        "um_per_px": evidence and evidence.um_per_px,
         "features": {
-            feature.name: _feature_cell(feature, frame.features, slot.frame.features)
-            for feature in now.run.model.features
+            feature.name: _feature_cell(feature, frame.features, uncorrected.features, width)
+            for feature in model.features
         },
     }
 
 
 def _frame_tile(now: Snapshot, number: int, slot: Slot) -> dict[str, Any]:
     frame, correction = now.results[slot], now.correction(slot)
-    return {
-        "id": slot.id,
-        "number": number,
+    return plain_tile(number, slot) | {
         "name": None if now.run.anonymized else printable(Path(slot.entry.file).name),
-        "time": None if frame.time_s is None else clock(frame.time_s, 1),
         "status": frame.status.value,
         "reason": frame.reason,
         "missing": frame.is_missing_evidence,
@@ -191,14 +231,19 @@ def _frame_tile(now: Snapshot, number: int, slot: Slot) -> dict[str, Any]:
     }
 
 
-def _feature_cell(feature: Feature, now: _Values, was: _Values) -> dict[str, str | None]:
+def _feature_cell(
+    feature: Feature, now: _Values, was: _Values, field_um: float | None
+) -> dict[str, str | None]:
     """A feature's value and, if that reads differently, the model's own."""
-    new, old = (_shown(values.get(feature.name), feature.unit) for values in (now, was))
+    new, old = (_shown(values.get(feature.name), feature.unit, field_um) for values in (now, was))
     return {"now": new or "–", "was": None if old == new else old}
 
 
-def _shown(value: float | None, unit: str) -> str | None:
-    return None if value is None else quantity(value, unit)[0] + "%" * (unit == "share")
+def _shown(value: float | None, unit: str, field_um: float | None) -> str | None:
+    if value is None:
+        return None
+    number, unit = quantity(value, unit, field_um)
+    return f"{number} {_SHORT_UNITS.get(unit, unit)}".replace(" %", "%").replace(" °", "°").strip()
 
 
 def _used(now: Snapshot, group: Group) -> list[Slot]:
@@ -223,19 +268,15 @@ def _opening_frame(session: ReviewSession, group: Group) -> Slot:
 
 def _row(session: ReviewSession, group: Group) -> dict[str, Any]:
     now, lesion = session.now, session.lesion(group)
-    slots, call = now.members[group.id], call_of(lesion)
+    slots = now.members[group.id]
     # Grouping adds its own words to a frame's.
     regrouped = any(
         frame.corrections != now.results[slot].corrections
         for slot, (_, frame) in zip(slots, group.rows, strict=True)
     )
-    return {
+    return headline_view(lesion) | {
         "id": group.id,
         "title": printable(group.id),
-        "headline": headline(lesion),
-        "style": call.style,
-        "called": call.made,
-        "chance": probability_text(lesion.probability or 0, lesion.model) if call.made else None,
         "count": len(slots),
         "corrected": bool(lesion.uncorrected) or regrouped,
         "regrouped": regrouped,
@@ -254,7 +295,7 @@ def _with_frames(session: ReviewSession, group: Group) -> dict[str, Any]:
         | {"decides": bool(deciding and deciding.number == number), "proposed": parts.get(number)}
         for number, slot in enumerate(session.now.members[group.id], 1)
     ]
-    return _row(session, group) | {"frames": tiles, "version": version(session.now, group.id)}
+    return _row(session, group) | {"frames": tiles, "version": session.now.version(group.id)}
 
 
 def _folders(group: Group) -> set[str]:

@@ -1,4 +1,9 @@
 from .evaluation import evaluate as evaluate
+from .held_study import CONFIDENCE as CONFIDENCE
+from .held_study import Answer as Answer
+from .held_study import HeldStudy as HeldStudy
+from .held_study import add_answer as add_answer
+from .held_study import enrol as enrol
 from .inclusion import column_notes as column_notes
 from .metric_text import HEADLINE as HEADLINE
 from .metric_text import figure as figure

@@ -5,10 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from classifiers import RejectionReason
 from idps.analysis import judge_lesion, too_many
+from idps.base import may_hold_name
 from idps.core import Feature, FrameResult, LesionResult, Status
 from idps.corrections import Corrections, Step, home_of
 from idps.runs import Group, Run
@@ -21,7 +22,7 @@ _COLUMNS = {
     "patient": PATIENT,
     "centre": CENTRE,
     **{name: (name,) for name in ("p_deep", "probability", "probability_uncorrected")},
-    **{name: (name,) for name in ("status", "reason", "corrected", "model", "jes_type")},
+    **{name: (name,) for name in ("status", "reason", "corrected", "model", "jes_type", "report")},
 }
 
 
@@ -155,7 +156,7 @@ def table_lesions(sheet: Sheet, features: Sequence[Feature]) -> list[Lesion]:
             Lesion(
                 id=row["lesion"],
                 real_id=row["lesion"],
-                shown_id=row["lesion"],
+                shown_id=_shown_id(row),
                 patient=row.id("patient") or None,
                 centre=row["centre"],
                 no_call=None if called or (_corrected(row) and probability) else _why(row),
@@ -190,6 +191,13 @@ def of_this_run(sheet: Sheet, run: Run) -> list[Lesion] | None:
         lesion if id_ in listed else replace(lesion, no_call="not in the table")
         for id_, (_, lesion) in known.items()
     ]
+
+
+def _shown_id(row: Row) -> str:
+    """In a table that idps wrote, an id may be a folder's name. Its report's name is safe."""
+    if not (row["status"] and may_hold_name(row["lesion"], row["lesion"])):
+        return row["lesion"]
+    return PurePosixPath(row["report"]).stem or f"row {row.line}"
 
 
 def _corrected(row: Row) -> bool:

@@ -1,6 +1,6 @@
 // The card beside a vessel or an area: its measurements and, once it is clicked, what to do to it.
 
-import { $, element, fill } from "./dom.js";
+import { $, element, fill, format } from "./dom.js";
 import { TYPES } from "./toolbars.js";
 import { pick, remove } from "./tools.js";
 
@@ -11,7 +11,7 @@ let shown = {};
 function content(thing, pinned) {
   const button = (text, onclick, kind = "") => element(`button.${kind}`, { onclick }, kind && element("i"), text);
   return [
-    element(`h3.${thing.type}`, {}, element("i"), thing.kind === "ava" ? "Avascular area" : `${thing.type} vessel`),
+    element(`h3.${thing.type}`, {}, element("i"), thing.kind === "ava" ? "Avascular area" : format("{type} vessel", thing)),
     element("dl", {}, thing.facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)])),
     pinned && thing.kind === "vessel" && element("div.segments", {},
       TYPES.map((type) => button(type, () => pick("retype", thing, type), type))),

@@ -1,7 +1,7 @@
 // Each action is declared once, for its keys, its buttons and its line in the help.
 
 import { showDialog } from "./dialogs.js";
-import { $, element, icon } from "./dom.js";
+import { $, element, format, icon } from "./dom.js";
 import { on, state } from "./state.js";
 
 const MAC = /Mac/.test(navigator.platform);
@@ -11,9 +11,9 @@ const KEY_NAMES = {
 };
 const MOUSE = [
   ["Zoom", ["Wheel"]],
-  ["Pan, with any tool", ["Right drag", "Space + drag"]],
-  ["Choose frames in the sheet", ["Shift + click", `${KEY_NAMES.Ctrl} + click`]],
+  ["Pan", ["Right drag", "Space + drag"]],
 ];
+const IN_SHEET = ["Choose frames in the sheet", ["Shift + click", format("{key} + click", { key: KEY_NAMES.Ctrl })]];
 
 const commands = new Map();
 
@@ -71,7 +71,7 @@ function onKey(event) {
 }
 
 function showHelp() {
-  const groups = new Map([["Mouse", MOUSE]]);
+  const groups = new Map([["Mouse", commands.has("sheet") ? [...MOUSE, IN_SHEET] : MOUSE]]);
   for (const { group, label, keys } of commands.values()) {
     if (keys.length) groups.set(group, [...(groups.get(group) ?? []), [label, keys.slice(0, 2).map(spell)]]);
   }
@@ -86,6 +86,9 @@ function showHelp() {
 
 export function startCommands() {
   declare("Everywhere", { help: { label: "Show these keys", keys: ["?"], run: showHelp } });
+  for (const button of document.querySelectorAll("[data-command]")) {
+    if (!commands.has(button.dataset.command)) button.remove(); // It is of another mode.
+  }
   addEventListener("keydown", onKey);
   // The second click of a double click would undo the first, or hit what has moved under it.
   addEventListener("click", (event) => {
@@ -105,5 +108,5 @@ export function startCommands() {
       event.target.closest("button, input[type=range]")?.blur();
     }
   });
-  on("status frame screen tool type overlay hollow compare chosen findings", refreshButtons);
+  on("status frame screen tool type overlay hollow compare chosen findings answer pending", refreshButtons);
 }

@@ -40,5 +40,5 @@ export function askFor({ title, note, fields, action, submit }) {
     fields,
     problem,
     element("div.actions", {}, cancel, confirm)));
-  dialog.querySelector("input")?.select();
+  dialog.querySelector("input:not([type=radio])")?.select();
 }

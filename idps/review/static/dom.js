@@ -29,9 +29,14 @@ export function after(items, item) {
   return [...items.slice(at + 1), ...items.slice(0, Math.max(at, 0))];
 }
 
+/** A message with its named placeholders filled in. */
+export function format(message, values) {
+  return message.replace(/\{(\w+)\}/g, (_, name) => values[name].toLocaleString("en-GB"));
+}
+
 /** The message that suits `count`, with its placeholder filled in. */
 export function pluralize(one, many, count) {
-  return (count === 1 ? one : many).replace("{count}", count.toLocaleString("en-GB"));
+  return format(count === 1 ? one : many, { count });
 }
 
 const ICONS = {

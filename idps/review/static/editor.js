@@ -3,7 +3,7 @@
 import { showCard } from "./card.js";
 import { declare } from "./commands.js";
 import { toast } from "./dialogs.js";
-import { $ } from "./dom.js";
+import { $, element, fill, format } from "./dom.js";
 import { drawFrame, drawPointer } from "./drawing.js";
 import { fetchNeighbours, imageOf } from "./images.js";
 import { Scene } from "./scene.js";
@@ -41,6 +41,7 @@ function redraw(whole = false) {
   if (drawDue || !state.frame) return;
   drawDue = true;
   requestAnimationFrame(() => {
+    if (!state.frame) return; // A reader's round has ended.
     if (frameDue) drawFrame($("#picture"), viewport, picture, activeScene());
     frameDue = drawDue = false;
     const [thing, { gesture }] = [hovered(), tool()];
@@ -63,6 +64,8 @@ function showFrame() {
   const { frame } = state;
   scene = frame.scene && new Scene(frame.scene);
   pinned = null;
+  $("#banner").hidden = !frame.notice;
+  fill($("#banner"), element("span", {}, frame.notice), element("span.offer"));
   if (frame.id !== shownId) {
     [shownId, picture, modelScene, drag] = [frame.id, null, null, null];
     viewport.fit(frame.box);
@@ -70,7 +73,7 @@ function showFrame() {
   if (!picture && frame.pictured) {
     const image = imageOf(frame.id);
     image.ready.then((loaded) => {
-      if (shownId !== frame.id) return;
+      if (state.frame?.id !== frame.id) return;
       if (!loaded) return toast("The image could not be loaded.", "error");
       picture = image;
       redraw(true);
@@ -157,16 +160,20 @@ function cancel() {
   redraw();
 }
 
-export function startEditor() {
-  const inEditor = (label, keys, run, more) => ({ label, keys, run, screen: "editor", ...more });
+const inEditor = (label, keys, run, more) => ({ label, keys, run, screen: "editor", ...more });
+
+export function startEditing() {
   declare("Tools", {
-    ...Object.fromEntries(TYPES.map((type, index) => [`type-${type}`, inEditor(`Type ${type}`, [`${index + 1}`], () => {
+    ...Object.fromEntries(TYPES.map((type, index) => [`type-${type}`, inEditor(format("Type {type}", { type }), [`${index + 1}`], () => {
       if (target()?.kind === "vessel") pick("retype", target(), type);
       update({ type });
     }, { pressed: () => state.type === type })])),
     remove: inEditor("Erase what is pointed at", ["Delete", "Backspace"], () => target() && remove(target())),
     cancel: inEditor("Cancel", ["Escape"], cancel),
   });
+}
+
+export function startEditor() {
   declare("View", {
     "zoom-in": inEditor("Zoom in", ["+", "="], () => viewport.zoomBy(1.4), { repeats: true }),
     "zoom-out": inEditor("Zoom out", ["-"], () => viewport.zoomBy(1 / 1.4), { repeats: true }),
@@ -178,7 +185,7 @@ export function startEditor() {
   on("tool compare", () => (drag = pinned = null));
   on("overlay hollow compare opacity hiddenLayers", () => redraw(true));
   on("tool brush pending spotlight", redraw);
-  new ResizeObserver(() => viewport.box && (viewport.fitted ? viewport.fit() : redraw(true))).observe($("#stage"));
+  new ResizeObserver(() => state.frame && (viewport.fitted ? viewport.fit() : redraw(true))).observe($("#stage"));
 
   surface.addEventListener("pointerdown", onDown);
   surface.addEventListener("pointermove", onMove);

@@ -1,7 +1,7 @@
 // Close-ups of a lesion's findings, each confirmed or rejected with one key.
 
 import { declare } from "./commands.js";
-import { $, after, element, fill, svg } from "./dom.js";
+import { $, after, element, fill, format, svg } from "./dom.js";
 import { go, send } from "./server.js";
 import { on, state } from "./state.js";
 import { TYPES } from "./toolbars.js";
@@ -46,7 +46,7 @@ function tile(finding) {
     { "data-finding": finding.id, onclick: () => select(finding), ondblclick: () => go(finding.frame, "editor") },
     closeUps.get(keyOf(finding)),
     element("span.badges", {}, finding.confirmed && element("span.done", {}, "✓ Confirmed")),
-    element("span.caption", {}, element("b", {}, `Frame ${finding.number}`), " ", finding.size));
+    element("span.caption", {}, element("b", {}, format("Frame {number}", finding)), " ", finding.size));
 }
 
 function section({ kind, count, items }) {
@@ -56,9 +56,9 @@ function section({ kind, count, items }) {
   return element("section", { "aria-label": title, "data-kind": kind },
     element("div.heading", {},
       element("h2", {}, title),
-      element("span.note", {}, count > items.length ? `The largest ${items.length} of ${count}` : count),
+      element("span.note", {}, count > items.length ? format("The largest {listed} of {count}", { listed: items.length, count }) : count),
       forAll(null, none, element("kbd", {}, "X")),
-      others.map((type) => forAll(type, `All are ${type}`))),
+      others.map((type) => forAll(type, format("All are {type}", { type })))),
     element("div.grid", {}, items.map(tile)));
 }
 
@@ -92,7 +92,7 @@ export function startFindings() {
     reject: command("Reject the finding", ["n", "Delete"], (finding) => decideOne(finding, null)),
     "reject-all": command("Reject all of its kind that are not confirmed", ["x"], ({ kind }) => decide(openOf(kind), null)),
     ...Object.fromEntries(TYPES.map((type, index) => [`finding-${type}`,
-      command(`It is ${type}`, [`${index + 1}`], (finding) => finding.kind !== "AVA" && decideOne(finding, type))])),
+      command(format("It is {type}", { type }), [`${index + 1}`], (finding) => finding.kind !== "AVA" && decideOne(finding, type))])),
     "next-finding": command("Next finding", ["ArrowRight"], step(1), { repeats: true }),
     "last-finding": command("Previous finding", ["ArrowLeft"], step(-1), { repeats: true }),
     "plain-findings": command("Show or hide the outlines", ["h"], () => $("#close-ups").classList.toggle("plain")),

@@ -1,14 +1,14 @@
 // What can be said of a whole frame, and the list of what has been drawn on it.
 
 import { declare } from "./commands.js";
-import { $, after, element, fill, pluralize } from "./dom.js";
+import { $, after, element, fill, format, pluralize } from "./dom.js";
 import { allLeftOut } from "./grouping.js";
 import { go, nextShown, send } from "./server.js";
 import { on, state, update } from "./state.js";
 import { nextOpenLesion } from "./worklist.js";
 
 const set = (values) => send({ do: "set", frames: [state.frame.id], values });
-const button = (command, text, kind = "") => element(`button.${kind}`, { "data-command": command }, text);
+export const button = (command, text, kind = "") => element(`button.${kind}`, { "data-command": command }, text);
 const cross = (label, onclick) => element("button.quiet", { "aria-label": label, title: label, onclick }, "×");
 
 function choice(label, name, options) {
@@ -22,23 +22,32 @@ function choice(label, name, options) {
 /** In the contact sheet, the panel must not act on a frame other than the chosen ones. */
 const othersChosen = () => state.screen === "sheet" && [...state.chosen].some((id) => id !== state.frame.id);
 
+export function showChosenInstead() {
+  if (!othersChosen()) return false;
+  fill($("#frame"), element("h3", {}, pluralize("1 frame chosen", "{count} frames chosen", state.chosen.size)),
+    element("div.actions", {}, button("drop", allLeftOut() ? "Put back" : "Leave out")));
+  return true;
+}
+
+export function frameHeading() {
+  const { frame: { number, name, time }, lesion: { count } } = state;
+  return element("h3", {}, format("Frame {number} of {count}", { number, count }),
+    element("span.note", { title: name }, [time, name].filter(Boolean).join(" · ")));
+}
+
 function showPanel() {
   $("#frame").hidden = state.screen === "findings"; // They are of all the frames.
-  if (othersChosen()) {
-    return fill($("#frame"), element("h3", {}, pluralize("1 frame chosen", "{count} frames chosen", state.chosen.size)),
-      element("div.actions", {}, button("drop", allLeftOut() ? "Put back" : "Leave out")));
-  }
-  const { frame, lesion } = state;
+  if (showChosenInstead()) return;
+  const { frame } = state;
   const { switches } = frame;
   const light = (paths, radius) => () =>
     update({ spotlight: paths.map((points) => ({ points, radius, closed: !radius, colour: "#fff" })) });
   const edit = ({ words, fingerprint, paths, radius }) => element("li",
     { onpointerenter: light(paths, radius), onpointerleave: light([]) },
     words,
-    cross(`Take back: ${words}`, () => send({ do: "retract", frame: frame.id, edit: fingerprint })));
+    cross(format("Take back: {words}", { words }), () => send({ do: "retract", frame: frame.id, edit: fingerprint })));
   fill($("#frame"),
-    element("h3", {}, `Frame ${frame.number} of ${lesion.count}`,
-      element("span.note", { title: frame.name }, [frame.time, frame.name].filter(Boolean).join(" · "))),
+    frameHeading(),
     element("div.actions", {},
       button("confirm", switches.checked ? "✓ Confirmed" : "Confirm as right", switches.checked ? "" : "primary"),
       button("leave-out", switches.left_out ? "Put back" : "Leave out"),
@@ -47,11 +56,10 @@ function showPanel() {
     choice("Background", "background_color", [["Brownish", 1], ["Not brownish", 0]]),
     element("ul.edits", {},
       frame.edits.map(edit).reverse(),
-      switches.um_per_px && element("li", {}, `Scale: ${frame.scale}`, cross("Take back the scale", () => set({ um_per_px: null })))));
+      switches.um_per_px && element("li", {}, format("Scale: {scale} µm a pixel", frame), cross("Take back the scale", () => set({ um_per_px: null })))));
 
   const offer = switches.left_out ? button("leave-out", "Put it back") : frame.refused && button("take-in", "Take it in");
-  $("#banner").hidden = !frame.notice;
-  fill($("#banner"), element("span", {}, frame.notice), offer);
+  fill($("#banner .offer"), offer);
 }
 
 let confirming = false;
@@ -79,16 +87,18 @@ async function confirmAndGoOn() {
   nextOpenLesion(passedLesions);
 }
 
+const toggle = (name, label, key, enabled) => ({
+  label, keys: [key], enabled: () => state.screen !== "findings" && !othersChosen() && enabled(),
+  pressed: () => state.frame.switches[name],
+  run: () => set({ [name]: !state.frame.switches[name] }),
+});
+export const leaveOut = toggle("left_out", "Leave out, or put back", "l", () => state.frame.movable);
+
 export function startFramePanel() {
-  const toggle = (name, label, key, enabled) => ({
-    label, keys: [key], enabled: () => state.screen !== "findings" && !othersChosen() && enabled(),
-    pressed: () => state.frame.switches[name],
-    run: () => set({ [name]: !state.frame.switches[name] }),
-  });
   declare("Frame", {
     onwards: { label: "Confirm, and go on", keys: ["Enter"], screen: "editor", run: confirmAndGoOn },
     confirm: toggle("checked", "Confirm the whole frame as right", "c", () => confirmable() || state.frame.checked),
-    "leave-out": toggle("left_out", "Leave out, or put back", "l", () => state.frame.movable),
+    "leave-out": leaveOut,
     "take-in": toggle("taken_in", "Take a rejected frame in", "i", () => state.frame.refused || state.frame.switches.taken_in),
   });
   on("frame chosen", showPanel);

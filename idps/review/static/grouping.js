@@ -2,7 +2,7 @@
 
 import { declare } from "./commands.js";
 import { askFor } from "./dialogs.js";
-import { $, element, fill, pluralize } from "./dom.js";
+import { $, element, fill, format, pluralize } from "./dom.js";
 import { send } from "./server.js";
 import { on, state, update } from "./state.js";
 
@@ -21,15 +21,33 @@ async function move(frames, destination) {
   return error;
 }
 
+/** Nothing is chosen beforehand, since a wrong answer gives a study wrong pathology. */
+function pathologyQuestion(parts) {
+  const option = (text, value) =>
+    element("label", {}, element("input", { type: "radio", name: "keeper", value: JSON.stringify(value), required: true }), " ", text);
+  return element("fieldset", {},
+    element("legend", {}, "Which part does the lesion’s pathology belong to?"),
+    parts.map(option),
+    option("I do not know, or each part has its own", null),
+    element("p.note", {}, "That part keeps the lesion’s id. Each other part gets a new id, and needs its own row in the pathology sheet."));
+}
+
 function askForName(frames) {
+  const group = groupOf(frames[0]);
+  const others = group.frames.length - frames.length;
+  const divides = others > 0 && frames.every((frame) => groupOf(frame) === group);
   askFor({
     title: pluralize("A new lesion of 1 frame", "A new lesion of {count} frames", frames.length),
-    note: "Its id goes into reports and must match your pathology sheet. Use no patient’s name.",
-    fields: element("input", {
-      name: "name", value: groupOf(frames[0]).next_name, required: true, autocomplete: "off", "aria-label": "The lesion’s id",
-    }),
+    fields: [
+      group.next_name && element("label.stacked", {}, "The new id, which goes into reports. Use no patient’s name.",
+        element("input", { name: "name", value: group.next_name, required: true, autocomplete: "off" })),
+      divides && pathologyQuestion([
+        pluralize("The chosen frame", "The {count} chosen frames", frames.length),
+        pluralize("The other frame", "The {count} other frames", others),
+      ]),
+    ].filter(Boolean),
     action: "Make the lesion",
-    submit: ({ name }) => move(frames, { name }),
+    submit: ({ name, keeper }) => move(frames, { do: "split", name, keeper: keeper && JSON.parse(keeper) }),
   });
 }
 
@@ -52,20 +70,25 @@ function askForLesion(title, action, frames) {
   askFor({ title, fields: [finder, list], action, submit: ({ lesion }) => move(frames, { lesion }) });
 }
 
-export const mergeInto = (group) => askForLesion(`Merge ${group.title} into`, "Merge", group.frames);
+export const mergeInto = (group) => askForLesion(format("Merge {title} into", group), "Merge", group.frames);
 
 export const confirmOneLesion = (group) => send({ do: "move", frames: idsOf(group.frames), lesion: group.id });
 
-const acceptProposal = (group) => send({ do: "split_runs", frame: group.opens });
+const acceptProposal = ({ opens, proposed }) => askFor({
+  title: format("Make {count} lesions", { count: proposed.length }),
+  fields: pathologyQuestion(proposed.map((frames, at) => format("Run {number}: frames {frames}", { number: at + 1, frames }))),
+  action: "Make the lesions",
+  submit: ({ keeper }) => send({ do: "split_runs", frame: opens, keeper: JSON.parse(keeper) }, { quiet: true }),
+});
 
 /** The lesions that are proposed for an examination, if any, and the button that makes them. */
 export function proposal(group, key) {
   const { proposed } = group;
   const listed = proposed.slice(0, MOST_RUNS_LISTED).join("; ") + (proposed.length > MOST_RUNS_LISTED ? "; …" : "");
   return proposed.length > 0 && element("div.proposal", {},
-    element("p", {}, `The ME-NBI frames come in ${proposed.length} separate runs: ${listed}.`),
+    element("p", {}, format("The ME-NBI frames come in {count} separate runs: {listed}.", { count: proposed.length, listed })),
     element("button.primary", { onclick: () => acceptProposal(group) },
-      `Make ${proposed.length} lesions`, key && [" ", element("kbd", {}, key)]));
+      format("Make {count} lesions", { count: proposed.length }), key && [" ", element("kbd", {}, key)]));
 }
 
 function splitFromHere() {

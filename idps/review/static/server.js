@@ -1,12 +1,14 @@
 // Talking to idps. Requests go one at a time, in order, so each edit builds on the last.
 
 import { toast } from "./dialogs.js";
+import { element, fill, format } from "./dom.js";
 import { state, update } from "./state.js";
 
 const POLL_MS = 2500;
 const STALE = 409;
 const OLD_ADDRESS = 403;
-const RESTART = "Start it again, and open the new address that it prints.";
+const STOPPED = "idps review has stopped. Start it again, and open the new address that it prints.";
+const UNANSWERED = "idps review stopped without an answer, so this change may not be saved. Start it again, and open the new address that it prints.";
 const UNDO_REDO = ["undo", "redo"];
 
 // A reloaded tab keeps its id, and so its steps to undo. A duplicated tab gets a new one.
@@ -22,8 +24,7 @@ export async function ask(path, query = {}, body = null) {
   const address = `api/${path}?${new URLSearchParams({ ...query, tab: TAB })}`;
   const response = await fetch(address, body ? { method: "POST", body: JSON.stringify(body) } : {}).catch(() => null);
   if (!response || response.status === OLD_ADDRESS) {
-    const message = response ? "idps review was started again. Open the new address that it printed."
-      : `idps review has stopped. ${RESTART}`;
+    const message = response ? "idps review was started again. Open the new address that it printed." : STOPPED;
     const unanswered = !response && !state.offline;
     update({ offline: message });
     throw Object.assign(new Error(message), { unanswered });
@@ -41,13 +42,17 @@ function inTurn(job) {
 }
 
 function show({ run, ...view }, screen = state.screen) {
+  if (view.reading?.finished) {
+    Object.assign(state, { frame: null, status: null });
+    return fill(document.body, element("p.finished", { role: "status" }, view.reading.finished));
+  }
   history.replaceState(null, "", `#${view.frame.id}${screen === "editor" ? "" : `/${screen}`}`);
   update({ ...view, ...(run && { run }), screen, compare: false, spotlight: [] });
 }
 
 async function load(frame, screen, withRun) {
   let view = await ask("view", { frame, screen, run: withRun ? "yes" : "" });
-  if (!withRun && view.status.revision !== state.status.revision) view = await ask("view", { frame, screen, run: "yes" });
+  if (!withRun && !view.reading && view.status.revision !== state.status.revision) view = await ask("view", { frame, screen, run: "yes" });
   show(view, screen);
 }
 
@@ -94,8 +99,8 @@ export async function send(command, { sketch = null, quiet = false } = {}) {
         conflicts += 1;
         await load(state.frame.id, state.screen, true);
       }
-      if (error.unanswered) toast(`idps review stopped without an answer, so this change may not be saved. ${RESTART}`, "error");
-      else if (!quiet || error.status === STALE) toast(`Not saved. ${error.message}`, "error");
+      if (error.unanswered) toast(UNANSWERED, "error");
+      else if (!quiet || error.status === STALE) toast(format("Not saved. {message}", error), "error");
     } finally {
       update({ pending: state.pending.filter((other) => other !== entry) });
     }
@@ -113,7 +118,7 @@ async function poll() {
   else {
     const { id, version } = state.lesion;
     await inTurn(() => load(state.frame.id, state.screen, true));
-    if (state.lesion.id === id && state.lesion.version !== version) {
+    if (state.frame && state.lesion.id === id && state.lesion.version !== version) {
       toast("This lesion was changed in another window. This one now shows the same.");
     }
   }

@@ -29,7 +29,7 @@ function choose(id, { shiftKey, ctrlKey, metaKey } = {}) {
 function groupSection(group) {
   const ids = group.frames.map((frame) => frame.id);
   const action = (text, onclick) => element("button", { onclick }, text);
-  return element(`section.${group.style}`, { "aria-label": group.title },
+  return element(`section.${group.style ?? ""}`, { "aria-label": group.title },
     element("div.heading", {},
       element("h2", {}, group.title),
       element("span.call", {}, group.headline, group.chance && ` · ${group.chance}`),
@@ -77,7 +77,7 @@ export function startSheet() {
     "choose-last": inSheet("Choose the previous frame", "ArrowLeft", () => step(-1)),
     "choose-all": inSheet("Choose all", "Ctrl+a", () => update({ chosen: new Set(allIds()) })),
     "choose-none": inSheet("Choose none", "Escape", () => update({ chosen: new Set() })),
-    open: inSheet("Open the frame", "Enter", () => go(state.frame.id, "editor")),
+    ...(state.mode === "review" && { open: inSheet("Open the frame", "Enter", () => go(state.frame.id, "editor")) }),
   });
   on("groups", showGroups);
   on("chosen", showChosen);

@@ -2,12 +2,14 @@
 
 export const state = {
   // From the server.
+  mode: null, // review, blind, or in a reader study unassisted or assisted
   run: null,
   status: null,
   lesion: null,
   frame: null,
   groups: null,
   findings: null,
+  reading: null,
   // The user's choices.
   screen: "editor",
   tool: "inspect",
@@ -20,6 +22,7 @@ export const state = {
   hiddenLayers: new Set(),
   chosen: new Set(),
   spotlight: [],
+  answer: {},
   // What is on its way to the server, and the message if that no longer answers.
   pending: [],
   offline: null,

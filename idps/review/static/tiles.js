@@ -1,6 +1,6 @@
 // Thumbnails. One is fetched only when it comes into sight, and only once.
 
-import { element } from "./dom.js";
+import { element, format } from "./dom.js";
 
 const AT_ONCE = 3; // Leaves some of the browser's connections free for edits.
 
@@ -41,15 +41,15 @@ export function tile(frame, place, attributes) {
   const unused = frame.left_out ? "Left out" : frame.status === "failed" ? "Unreadable"
     : frame.missing ? "Spoilt" : "Not used";
   const title = [frame.name, frame.time, frame.reason].filter(Boolean).join(" · ");
-  return element(`button.tile.${frame.left_out ? "left-out" : frame.status}`,
+  return element(`button.tile.${frame.left_out ? "left-out" : (frame.status ?? "scored")}`,
     { title, "data-frame": frame.id, ...attributes },
     imageOf(frame, place),
     element("span.badges", {},
-      frame.status === "scored"
+      (frame.status ?? "scored") === "scored" && !frame.left_out
         ? frame.jes_type && element(`span.type.${frame.jes_type}`, {}, frame.jes_type)
         : element(frame.missing ? "span.unused.missing" : "span.unused", {}, unused),
       frame.decides && element("span.decides", { title: "Without this frame, the prediction would change" }, "Decides"),
-      frame.proposed && element("span.run", {}, `Run ${frame.proposed}`),
+      frame.proposed && element("span.run", {}, format("Run {proposed}", frame)),
       frame.corrected && element("span.mark", { title: "Corrected" }, "✎"),
       frame.checked && element("span.mark.done", { title: "Confirmed" }, "✓")),
     element("span.caption", {}, element("b", {}, frame.number), " ", frame.time ?? frame.name));

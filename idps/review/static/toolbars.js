@@ -1,7 +1,7 @@
 // The choices round the editor: tool, vessel type, brush and layers.
 
 import { declare } from "./commands.js";
-import { $, element, fill } from "./dom.js";
+import { $, element, fill, format } from "./dom.js";
 import { on, state, update } from "./state.js";
 import { TOOLS } from "./tools.js";
 
@@ -32,15 +32,25 @@ function layerButton([name, label]) {
     currentTarget.setAttribute("aria-pressed", !hiddenLayers.has(name));
     update({ hiddenLayers, overlay: true });
   };
-  return element(`button.layer.${name}`, { "aria-pressed": true, title: `Show or hide: ${label}`, onclick },
+  return element(`button.layer.${name}`, { "aria-pressed": true, title: format("Show or hide: {label}", { label }), onclick },
     element("i"), label);
 }
 
-export function startToolbars() {
-  const toggle = (name, label, key, more) => ({
-    label, keys: [key], screen: "editor", pressed: () => state[name],
-    run: () => update({ overlay: true, [name]: !state[name] }), ...more,
+const toggle = (name, label, key, more) => ({
+  label, keys: [key], screen: "editor", pressed: () => state[name],
+  run: () => update({ overlay: true, [name]: !state[name] }), ...more,
+});
+
+export function startLayers() {
+  declare("View", {
+    overlay: toggle("overlay", "Show or hide the overlay", "h"),
+    hollow: toggle("hollow", "Outlines only", "w"),
   });
+  fill($("#layers"), Object.entries(LAYERS).map(layerButton));
+  $("#opacity").addEventListener("input", ({ target }) => update({ opacity: target.value / 100, overlay: true }));
+}
+
+export function startToolbars() {
   const resize = (label, key, factor) => ({
     label, keys: [key], screen: "editor", repeats: true,
     enabled: () => state.tool in brushes, run: () => setBrush(state.brush * factor),
@@ -54,8 +64,6 @@ export function startToolbars() {
     thicker: resize("Thicker brush", "]", 1.2),
   });
   declare("View", {
-    overlay: toggle("overlay", "Show or hide the overlay", "h"),
-    hollow: toggle("hollow", "Outlines only", "w"),
     compare: toggle("compare", "What the model saw", "m", { enabled: () => state.frame.reshaped }),
   });
 
@@ -63,9 +71,7 @@ export function startToolbars() {
     element("button", { "data-command": `tool-${tool}`, "data-icon": tool }, name)));
   fill($("#types"), TYPES.map((type) =>
     element(`button.${type}`, { "data-command": `type-${type}` }, element("i"), type)));
-  fill($("#layers"), Object.entries(LAYERS).map(layerButton));
   $("#brush input").addEventListener("input", ({ target }) =>
     setBrush(THINNEST * (THICKEST / THINNEST) ** (target.value / 100)));
-  $("#opacity").addEventListener("input", ({ target }) => update({ opacity: target.value / 100, overlay: true }));
   on("frame tool brush compare", showChoices);
 }

@@ -1,7 +1,7 @@
 // What a click and a drag mean with each tool.
 
 import { askFor } from "./dialogs.js";
-import { element } from "./dom.js";
+import { element, format } from "./dom.js";
 import { send } from "./server.js";
 import { state } from "./state.js";
 
@@ -23,7 +23,7 @@ function askForScale({ points: [from, to] }) {
   const [frame, frames] = [state.frame.id, state.lesion.frames.filter((each) => each.movable)];
   askFor({
     title: "How long is this line?",
-    note: `It is ${pixels.toFixed(0)} pixels of the image.`,
+    note: format("It is {pixels} pixels of the image.", { pixels: Math.round(pixels) }),
     fields: [
       element("div.row", {},
         element("input", { name: "length", inputmode: "decimal", autocomplete: "off", required: true, "aria-label": "Length" }),

@@ -1,6 +1,6 @@
 // The lesion's prediction, its reasons and its features, beside what the model said before.
 
-import { $, element, fill } from "./dom.js";
+import { $, element, fill, format } from "./dom.js";
 import { proposal } from "./grouping.js";
 import { ask } from "./server.js";
 import { on, state } from "./state.js";
@@ -24,9 +24,13 @@ function showVerdict() {
     !lesion.called && element("p", {}, lesion.gloss),
     lesion.too_many && element("button.primary", { "data-command": "sheet" }, "Split it in the contact sheet"),
     // This box is always there, so that the buttons below stay put when the first edit lands.
-    element("p.before", {}, lesion.before
-      ? element("span", {}, element("b", {}, lesion.regrouped ? "Before regrouping, the model said: " : "The model said: "), lesion.before.text)
+    state.mode === "review" && element("p.before", {}, lesion.before
+      ? format(lesion.regrouped ? "Before regrouping, the model said: {text}" : "The model said: {text}", lesion.before)
       : element("span.note", {}, "No frame is corrected: this is the model’s own result.")));
+}
+
+function showAdvice() {
+  const { lesion } = state;
   $("#advice").hidden = !lesion.deciding && !lesion.proposed.length;
   fill($("#advice"), proposal(lesion, "P"), lesion.deciding && element("p.warning", {}, lesion.deciding));
   $("#reasons").hidden = !lesion.called;
@@ -42,15 +46,15 @@ function showFeatures() {
   const { lesion, frame } = state;
   const longest = Math.max(1, ...lesion.features.map((row) => Math.abs(row.contribution ?? 0)));
   const value = ({ now, was }) => element("td", {}, now, was && element("s", { title: "What the model said" }, was));
-  const row = ({ name, label, meaning, unit, weighted, contribution, ...pooled }) =>
+  const row = ({ name, label, meaning, weighted, contribution, ...pooled }) =>
     element(weighted ? "tr" : "tr.unweighted", { title: meaning, "data-feature": name },
-      element("th", {}, label, unit && element("small", {}, ` ${unit}`)),
+      element("th", {}, label),
       value(frame.features[name]),
       value(pooled),
-      element("td.push", {}, Boolean(contribution) && element(`span.${contribution > 0 ? "raises" : "lowers"}`,
-        { style: `width: ${(50 * Math.abs(contribution)) / longest}%`, title: `${contribution.toFixed(2)} log-odds` })));
+      state.mode === "review" && element("td.push", {}, Boolean(contribution) && element(`span.${contribution > 0 ? "raises" : "lowers"}`,
+        { style: `width: ${(50 * Math.abs(contribution)) / longest}%`, title: format("{effect} log-odds", { effect: contribution.toFixed(2) }) })));
   fill($("#features"), element("table", {},
-    element("thead", {}, element("tr", {}, ["Features", "Frame", "Lesion", "Effect"].map((text) => element("th", {}, text)))),
+    element("thead", {}, element("tr", {}, ["Features", "Frame", "Lesion", state.mode === "review" && "Effect"].map((text) => element("th", {}, text)))),
     element("tbody", {}, lesion.features.map(row))));
 }
 
@@ -66,10 +70,14 @@ async function showSimilar() {
       element("figcaption", {}, element("b", {}, past.pathology), element("span.note", {}, past.title))))));
 }
 
+export function startAdvice() {
+  on("lesion", showAdvice);
+  on("lesion", showSimilar);
+}
+
 export function startVerdict() {
   on("lesion", showVerdict);
   on("lesion", showFeatures);
-  on("lesion", showSimilar);
   on("run", () => {
     const { name, basis, notice } = state.run.model;
     fill($("#basis"), element("p", { title: name }, element("b", {}, "The model’s basis. "), basis, " ", notice));

@@ -2,7 +2,7 @@
 
 import { declare } from "./commands.js";
 import { toast } from "./dialogs.js";
-import { $, after, element, fill, pluralize } from "./dom.js";
+import { $, after, element, fill, format, pluralize } from "./dom.js";
 import { go } from "./server.js";
 import { on, state } from "./state.js";
 
@@ -14,6 +14,8 @@ const FILTERS = {
   corrected: (lesion) => lesion.corrected,
 };
 
+const ALL_DONE = "All done: every lesion is confirmed.";
+
 let rows = new Map();
 let current = null;
 
@@ -21,15 +23,15 @@ function makeRow(lesion) {
   const marks = [
     pluralize("1 frame", "{count} frames", lesion.count),
     lesion.one_frame && "one decides",
-    lesion.proposed.length > 0 && `${lesion.proposed.length} runs`,
+    lesion.proposed.length > 0 && format("{count} runs", { count: lesion.proposed.length }),
     lesion.corrected && "corrected",
   ].filter(Boolean);
-  const node = element(`li.${lesion.style}`, {},
+  const node = element(`li.${lesion.style ?? ""}`, {},
     element("button", { onclick: () => openLesion(lesion.id), title: lesion.title },
       element("b", {}, lesion.title),
       element("span.chance", {}, lesion.chance ?? ""),
       element("span.call", {}, lesion.headline),
-      element("span.note", {}, marks.join(" · "), lesion.done && element("span.done", {}, lesion.called ? " ✓ confirmed" : " ✓ seen"))));
+      element("span.note", {}, marks.join(" · "), lesion.done && element("span.done", {}, " ✓ ", lesion.called ? "confirmed" : "seen"))));
   return { lesion, node };
 }
 
@@ -45,9 +47,9 @@ function applyFilter() {
     node.hidden = !(lesion.title.toLowerCase().includes(text) && wanted(lesion));
     done += lesion.done;
   }
-  const listed = pluralize("1 lesion", "{count} lesions, least certain first", rows.size);
-  $("#tally").textContent = done === rows.size ? "All done: every lesion is confirmed."
-    : done ? `${listed} · ${done} confirmed` : listed;
+  const listed = pluralize("1 lesion", state.mode === "blind" ? "{count} lesions" : "{count} lesions, least certain first", rows.size);
+  $("#tally").textContent = done === rows.size ? ALL_DONE
+    : [listed, done && format("{done} confirmed", { done })].filter(Boolean).join(" · ");
 }
 
 function showAll() {
@@ -77,8 +79,8 @@ export function nextOpenLesion(passed) {
   const next = after([...rows.values()], rows.get(current))
     .find(({ lesion, node }) => !lesion.done && !node.hidden && !passed.has(lesion.id));
   if (next) openLesion(next.lesion.id);
-  else if (open) toast(`This list is finished. Lesions of the run that are not confirmed: ${open}.`);
-  else toast("All done: every lesion is confirmed.");
+  else if (open) toast(format("This list is finished. Lesions of the run that are not confirmed: {open}.", { open }));
+  else toast(ALL_DONE);
 }
 
 function stepLesion(by) {

@@ -78,6 +78,7 @@ class Client:
     def attempt(self, do, **command):
         frame = self.view["frame"]["id"]
         usual = {"revision": self.view["status"]["revision"], "frame": frame, "frames": [frame]}
+        usual["keeper"] = 0
         usual["versions"] = [self.view["lesion"]["version"]]
         command = usual | {"do": do, "showing": {"frame": frame, "screen": "editor"}} | command
         return self.request(f"api/change?tab={self.tab}", json.dumps(command))

@@ -1,5 +1,6 @@
 """The page in Chromium, worked with the mouse and the keyboard."""
 
+import re
 import threading
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -12,6 +13,7 @@ import idps
 from idps import Label
 from idps.corrections import Action, Corrections, History
 from idps.review import serve
+from idps.validation import HeldStudy
 from tests.browser import open_page
 from tests.examinations import score_folders
 
@@ -386,6 +388,8 @@ def test_the_contact_sheet_splits_drops_and_merges_and_ids_stay_text(user, page)
     tiles.nth(2).click()
     user.press("s")
     page.keyboard.type(name + "\n")
+    page.get_by_label("The 2 other frames").check()
+    user.press("Enter")
     expect(page.locator("#groups h2")).to_have_text(["exam", name])
     expect(page.locator("#worklist")).to_contain_text(name)
     assert user.lesions() == {"exam": 2, name: 2, "mild": 1}
@@ -408,11 +412,14 @@ def test_a_split_keeps_the_earlier_result_and_merging_back_takes_it_back(page, t
     with at_the_page(page, score_folders(tmp_path, exam="ssDD").out) as user:
         user.press("g")
         page.locator("#groups .tile").nth(2).click()
-        user.press("s", "Enter")
+        user.press("s")
+        page.get_by_label("The 2 chosen frames").check()
+        user.press("Enter")
+        expect(page.locator("#groups section.shallow h2")).to_have_text("exam-2")
         page.locator("#groups section.shallow .tile").first.click()
         expect(page.locator("#verdict h2")).to_have_text("Shallow invasion likely")
         expect(page.locator(".before")).to_contain_text("regrouping, the model said: Deep")
-        page.get_by_role("button", name="Merge into…").last.click()
+        page.locator("section.shallow").get_by_role("button", name="Merge into…").click()
         user.press("Enter")
         expect(page.locator(".before")).to_contain_text("the model’s own result")
         expect(page.locator("#worklist")).not_to_contain_text("corrected")
@@ -434,14 +441,58 @@ def test_separate_runs_become_lesions_with_one_key_and_one_undo(page, tmp_path):
     with at_the_page(page, score_folders(tmp_path, exam="wsswwnnwDDww").out) as user:
         expect(page.locator("#advice")).to_contain_text("2 separate runs: 2–3; 9–10.")
         user.press("p")
+        page.get_by_label("Run 2: frames 9–10").check()
+        user.press("Enter")
         expect(page.locator("#worklist b")).to_have_text(["exam", "exam-2"])
         expect(page.locator(".proposal")).to_have_count(0)
-        assert user.lesions() == {"exam": 5, "exam-2": 7}
+        assert user.lesions() == {"exam": 7, "exam-2": 5}
         user.press("Control+z", "g")
         expect(page.locator("#groups .run")).to_have_text(["Run 1", "Run 1", "Run 2", "Run 2"])
         assert user.lesions() == {"exam": 12}
         page.locator("#groups").get_by_role("button", name="Make 2 lesions").click()
-        expect(page.locator("#groups h2")).to_have_text(["exam", "exam-2"])
+        page.get_by_label("I do not know").check()
+        user.press("Enter")
+        expect(page.locator("#groups h2")).to_have_text(["exam-2", "exam-3"])
+
+
+def test_frames_are_chosen_blind_with_the_keyboard(page, tmp_path):
+    out = score_folders(tmp_path, deep="DDs", shallow="sss").out
+    with serve(out, blind=True) as review:
+        page.goto(review.url)
+        user, tiles = User(page, out), page.locator("#groups .tile")
+        tiles.nth(2).click()
+        user.press("l")
+        expect(page.locator("#groups .left-out")).to_have_count(1)
+        user.press("Enter")
+        expect(page.locator("#title")).to_have_text("Lesion 2")
+        tiles.nth(1).click()
+        user.press("s")
+        page.get_by_label("The other frame").check()
+        user.press("Enter")
+        expect(page.locator("#groups h2")).to_have_text(["Lesion 2, part 1", "Lesion 2, part 2"])
+        assert not re.search("deep|shallow|B3|png", page.content(), re.IGNORECASE)
+        page.goto("about:blank")
+    assert [step.blind for step in History.load(out).steps] == [True] * 3
+
+
+def test_a_reader_answers_both_rounds(page, out):
+    calls = out / "predictions.csv"
+    calls.write_text(
+        "lesion,call,probability,threshold\nexam,EP-SM1,0.11,0.3\nmild,EP-SM1,0.11,0.3"
+    )
+    for assisted in (False, True):
+        with serve(out, reader="Li", experience="expert", assisted_first=False, calls=calls) as at:
+            page.goto(at.url)
+            for number in (1, 2):
+                expect(page.locator("#title")).to_have_text(f"Lesion {number} of 2")
+                expect(page.locator(".chance")).to_have_text(["11%"] * assisted)
+                expect(page.get_by_role("button", name="Save, next")).to_be_disabled()
+                for key in ("s" if assisted else "d", "Enter", "4", "Enter"):
+                    page.keyboard.press(key)
+            expect(page.locator("body")).to_contain_text("your answers are saved")
+            page.goto("about:blank")
+    answers = HeldStudy.load(out).readers[0].answers
+    assert [(a.call, a.confidence) for a in answers] == [("SM2-3", 4)] * 2 + [("EP-SM1", 4)] * 2
 
 
 def test_a_tab_that_is_behind_is_told_and_shown_the_others_change(user, page, reviewing):
