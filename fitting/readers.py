@@ -9,30 +9,42 @@ from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_estimating_equations import GEE
 from statsmodels.stats.inter_rater import fleiss_kappa
 
-from fitting.cases import Flags, Indices, count, number
+from fitting.cases import Flags, Floats, Indices, count, number
 from fitting.intervals import Estimate
 from fitting.performance import Calls, Comparison, Performance, compare, measure
 
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """An entry for each reading of a lesion. `lesion` is an index into the cohort."""
+    """An entry for each reading of a lesion. `lesion` is an index into the cohort.
+
+    `experience` is the reader's group, or "". It, `confidence` and `seconds` may be unknown.
+    """
 
     lesion: Indices
     reader: NDArray[np.str_]
     called: Flags
     assisted: Flags
+    experience: NDArray[np.str_] | None = None
+    confidence: Floats | None = None
+    seconds: Floats | None = None
 
 
 @dataclass(frozen=True)
 class Reader:
-    """One reader in one arm, the model on the same lesions, and the model minus the reader."""
+    """One reader in one arm, the model on the same lesions, and the model minus the reader.
+
+    `confidence` is the mean over the readings, and `seconds` the median.
+    """
 
     name: str
     assisted: bool
     performance: Performance
     model: Performance
     difference: Comparison
+    experience: str = ""
+    confidence: float | None = None
+    seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -58,9 +70,12 @@ class Agreement:
 
 @dataclass(frozen=True)
 class ReaderStudy:
+    """Each of `groups` pools the readings of one level of experience, which is its name."""
+
     readers: tuple[Reader, ...]
     assistance: tuple[Assistance, ...]
     agreement: tuple[Agreement, ...]
+    groups: tuple[Reader, ...] = ()
 
 
 def reader_study(
@@ -77,18 +92,25 @@ def reader_study(
     positive, owners = np.asarray(truth, bool)[lesion], np.asarray(patients)[lesion]
     theirs, ours = Calls(readings.called.astype(float), readings.called), calls[lesion]
     arms = {helped: readings.assisted == helped for helped in (False, True)}
-    readers = tuple(
-        Reader(
-            str(name),
-            helped,
-            measure(positive[own], theirs[own], owners[own]),
-            measure(positive[own], ours[own], owners[own]),
-            compare(positive[own], ours[own], theirs[own], owners[own]),
+    experience = np.full(len(lesion), "") if readings.experience is None else readings.experience
+
+    def by(names: NDArray[np.str_]) -> tuple[Reader, ...]:
+        return tuple(
+            Reader(
+                str(name),
+                helped,
+                measure(positive[own], theirs[own], owners[own]),
+                measure(positive[own], ours[own], owners[own]),
+                compare(positive[own], ours[own], theirs[own], owners[own]),
+                str(experience[own][0]),
+                None if readings.confidence is None else float(readings.confidence[own].mean()),
+                None if readings.seconds is None else float(np.median(readings.seconds[own])),
+            )
+            for name in np.unique(names[names != ""])
+            for helped, arm in arms.items()
+            if (own := arm & (names == name)).any()
         )
-        for name in np.unique(readings.reader)
-        for helped, arm in arms.items()
-        if (own := arm & (readings.reader == name)).any()
-    )
+
     # A reader in one arm only would confound their own skill with the effect of assistance.
     crossed = np.isin(reader, np.intersect1d(reader[arms[False]], reader[arms[True]]))
     right = readings.called == positive
@@ -103,7 +125,7 @@ def reader_study(
         for helped, arm in arms.items()
         if count(reader[arm]) > 1
     )
-    return ReaderStudy(readers, assistance, agreement)
+    return ReaderStudy(by(readings.reader), assistance, agreement, by(experience))
 
 
 def _assistance(name: str, right: Flags, assisted: Flags, patients: NDArray) -> Assistance:

@@ -47,7 +47,7 @@ Columns = Annotated[
         "--column",
         metavar="HEADER=MEANING",
         help="What a column holds: lesion, folder, patient, name, exam, date, centre or depth; "
-        "reader, call or assisted; characteristic or ignore. May be repeated.",
+        "reader, call, assisted or experience; characteristic or ignore. May be repeated.",
     ),
 ]
 FolderPattern = Annotated[
@@ -80,6 +80,7 @@ def summarise_study(study: "Study", how: str) -> None:
     )
 
     metrics, flow = study.metrics, study.metrics["flow"]
+    blind = flow["review"]["blind_frames"]
     say(
         *column_notes(study.columns, study.passed_over),
         "",
@@ -88,6 +89,7 @@ def summarise_study(study: "Study", how: str) -> None:
         f"{metrics['tn'] + metrics['fp']:,} {study.model.negative}, "
         f"{counted(metrics['patients'], 'patient')}.",
         *(f"  {line['lesions']:,} {line['step']}: {line['reason']}" for line in flow["left_out"]),
+        *[f"  {counted(blind, 'frame')} left out blind"] * bool(blind),
         "",
         f"{how}, with 95% intervals by patient:",
         *(f"  {label:12} {with_interval(metrics, key)}" for key, label in HEADLINE.items()),
@@ -103,6 +105,15 @@ def summarise_study(study: "Study", how: str) -> None:
             )
     if spread := over_assignments(metrics["auc_by_deal"]):
         say(spread)
+    if corrected := metrics["with_corrections"]:
+        say(
+            "",
+            f"With the corrections that were not blind (lesions: {corrected['lesions']:,}):",
+            *(f"  {label:12} {with_interval(corrected, key)}" for key, label in HEADLINE.items()),
+        )
+    if readers := metrics["readers"]:
+        people = counted(len({reader["name"] for reader in readers["readers"]}), "reader")
+        say("", f"The tables compare the model with {people}.")
     say(
         "",
         f"Tables, figures and Methods: {study.manuscript}",

@@ -26,7 +26,13 @@ from idps.validation.metrics import FORMAT, JES_RULE, Predictions, validate
 from idps.validation.pathology import EITHER, OutcomeColumn, as_value
 from idps.validation.single_images import image_rows
 from idps.validation.study import CASE_FILES, METRICS, Study, case_files, metrics_file
-from idps.validation.study_lesions import of_this_run, read_table, run_lesions, table_lesions
+from idps.validation.study_lesions import (
+    corrected_results,
+    of_this_run,
+    read_table,
+    run_lesions,
+    table_lesions,
+)
 from idps.validation.study_sheets import StudySheets
 
 _UNKNOWN_MODEL = "Not known here: the probabilities were read from a table."
@@ -107,7 +113,7 @@ def evaluate(
     cohort = sheets.cohort(source.lesions, code, source.bundle.seen, ("trained", "fitted"))
     if not cohort.cases:
         raise cohort.refusal("No lesion is left to evaluate.")
-    readings, notes = sheets.readings(cohort, code)
+    readings, notes = sheets.readings(cohort, run)
     cautions = []
     if not run:
         cautions.append(_NO_FRAMES)
@@ -133,6 +139,11 @@ def evaluate(
     )
     methods = [method.format(threshold=OutcomeWording.of(info).threshold), _NOTHING_CHOSEN]
     predictions = _predictions(cohort, info)
+    if run and cohort.review.corrected:
+        results = enumerate(corrected_results(run, cohort))
+        risks = {at: each.probability for at, each in results if each.probability is not None}
+        calls = Calls.at([*risks.values()], info.threshold) if risks else None
+        predictions = replace(predictions, corrected=calls, corrected_lesions=[*risks])
     validation = validate(
         info,
         cohort,

@@ -9,11 +9,15 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
+
+from fitting.readers import Readings
 from idps.base import cannot, write_atomically
 from idps.core import Status
 from idps.errors import InputError, OutputError, UsageError
 from idps.runs import Run
 from idps.sheets import read_sheet
+from idps.validation.inclusion import StudyCohort
 from idps.validation.matching import Lesion
 from idps.validation.pathology import as_name
 from idps.validation.study_lesions import run_lesions
@@ -25,6 +29,10 @@ CONFIDENCE = range(1, 6)
 _PREDICTIONS = "predictions.csv"
 _COLUMNS = ("lesion", "call", "probability", "threshold")
 _LOCK_WAIT_S = 10
+_UNUSED = (
+    "Answers of the reader study that were passed over, because their lesion is not in this study "
+    "with the same frames and outcome: {count:,}."
+)
 
 
 @dataclass(frozen=True)
@@ -105,6 +113,26 @@ class HeldStudy:
                 json.dumps([self.seed, reader.name, assisted, at]).encode()
             ).digest(),
         )
+
+    def readings(self, cohort: StudyCohort) -> tuple[Readings | None, list[str]]:
+        """Return the answers on the cohort's cases, and notes on what is missing."""
+        places = {frozenset(shown_frames(c.lesion)): at for at, c in enumerate(cohort.cases)}
+        found = [places.get(frozenset(lesion.frames)) for lesion in self.lesions]
+        calls = {cohort.outcome.negative: False, cohort.outcome.positive: True}
+        rows = [
+            (place, r.name, calls[a.call], a.assisted, r.experience, a.confidence, a.seconds)
+            for r in self.readers
+            for a in r.answers
+            if (place := found[a.lesion]) is not None and a.call in calls
+        ]
+        notes = [
+            f"{reader.name} has given {len(reader.answers):,} of {2 * len(self.lesions):,} answers."
+            for reader in self.readers
+            if len(reader.answers) < 2 * len(self.lesions)
+        ]
+        if unused := sum(len(reader.answers) for reader in self.readers) - len(rows):
+            notes.append(_UNUSED.format(count=unused))
+        return Readings(*map(np.array, zip(*rows, strict=True))) if rows else None, notes
 
 
 def shown_frames(lesion: Lesion) -> list[str]:
@@ -194,7 +222,8 @@ def _read_lesions(run: Run, folder: Path | None) -> list[ReadLesion]:
                 "evaluate again."
             )
         lesions.append(ReadLesion(frames[row["lesion"]], row["call"], probability, threshold))
-    return lesions
+    # Answers are tied to frames, so a lesion that is filed twice is read once.
+    return list({frozenset(lesion.frames): lesion for lesion in lesions}.values())
 
 
 @contextmanager

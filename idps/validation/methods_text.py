@@ -47,6 +47,10 @@ _ONE_SCALE = (
     "The AUC and the ROC curve put all folds' scores on one scale. The probabilities as they "
     "stand, whose level differs by fold, give an AUC of {auc}."
 )
+_HELD = (
+    "Each reader saw the lesions in their own random order, in one round without assistance and in "
+    "one with the model's evidence and a prediction that was not fitted on that patient."
+)
 _READERS = (
     "The effect of assistance was estimated by logistic generalised estimating equations, and "
     "agreement between readers by Fleiss' kappa."
@@ -83,6 +87,7 @@ def methods_text(study: Validation) -> list[str]:
         statistics.append(_ONE_SCALE.format(auc=figure(study.predictions.pooled_auc, "auc")))
         statistics.append(over_assignments(study.aucs))
     if study.readers:
-        statistics.append(_READERS)
+        is_held = study.readers.readers[0].seconds is not None
+        statistics += [_HELD, _READERS] if is_held else [_READERS]
     paragraphs = data, [*study.methods, model.fitted_on], statistics
     return [" ".join(filter(None, sentences)) for sentences in paragraphs]

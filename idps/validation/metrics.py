@@ -28,6 +28,14 @@ _NO_PATIENT_KNOWN = "No patient is known, so each lesion was taken as one patien
 _SOME_PATIENTS_UNKNOWN = (
     "The patient is unknown for {lesions}, so each such lesion was taken as one patient."
 )
+_UNDONE = (
+    "The main figures undo the corrections that were made with the predictions in sight, and put "
+    "back the frames left out then (lesions: {count}). To choose frames, use idps review --blind."
+)
+_REGROUPED = (
+    "Frames were regrouped with the predictions in sight, which may flatter the model (lesions: "
+    "{count}). To group frames, use idps review --blind."
+)
 _ADD_PATIENTS = (
     "If a patient has several, the figures are too optimistic and the intervals too narrow: add a "
     "patient column to the sheet."
@@ -49,6 +57,8 @@ class Predictions:
         wider: The probabilities of MM or deeper, if the model gives them.
         images: The prediction for each image that was used, on its own.
         image_lesions: The index of each such image's lesion.
+        corrected: If the study undoes corrections, the predictions with them.
+        corrected_lesions: The index of each lesion that then has a prediction.
     """
 
     calls: Calls
@@ -61,6 +71,8 @@ class Predictions:
     wider: Floats | None = None
     images: Calls | None = None
     image_lesions: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
+    corrected: Calls | None = None
+    corrected_lesions: Sequence[int] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -98,6 +110,12 @@ class Validation:
     @property
     def is_cross_validated(self) -> bool:
         return self.predictions.folds is not None
+
+    @cached_property
+    def with_corrections(self) -> Performance | None:
+        """The same models' figures with the corrections that were not blind, if there are any."""
+        calls, own = self.predictions.corrected, list(self.predictions.corrected_lesions)
+        return measure(self.cohort.truth[own], calls, self.cohort.patients[own]) if calls else None
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -149,6 +167,7 @@ class Validation:
             "shap": [asdict(feature) for feature in self.importance],
             "centres": {name: asdict(figures) for name, figures in self.centres.items()},
             "by_image": self.summary["by_image"],
+            "with_corrections": asdict(self.with_corrections) if self.with_corrections else None,
             "characteristics": self.summary["characteristics"],
             "subgroups": {
                 name: {group: asdict(figures) for group, figures in groups.items()}
@@ -245,6 +264,10 @@ def _cautions(cohort: StudyCohort) -> list[str]:
             f"{name!r} was found in only {plural(fewest, 'patient')}. Read the intervals, not the "
             "figures alone."
         )
+    if corrected := cohort.review.corrected:
+        cautions.append(_UNDONE.format(count=corrected))
+    if regrouped := cohort.review.regrouped:
+        cautions.append(_REGROUPED.format(count=regrouped))
     if cohort.unmatched:
         cautions.append(f"{plural(len(cohort.unmatched), 'row')} of the sheet matched no lesion.")
     return cautions + [ZEROS_HINT] * any(why == LOST_ZEROS for _, why in cohort.unmatched)

@@ -40,6 +40,7 @@ _COLUMNS = {
         "assisted", "assistance", "aided", "with AI", "arm",
         "辅助", "AI辅助", "支援", "AI支援", "AI併用", "AI使用", "是否AI辅助",
     ),
+    "experience": ("experience", "seniority", "年资", "资历", "经验", "経験"),
     # These would pass for readers: "M" is a depth too.
     "truth": (
         "truth", "ground truth", "gold standard", "reference standard", "true depth",
@@ -71,6 +72,7 @@ class _Answer:
     reader: str
     assisted: bool
     text: str
+    experience: str = ""
 
 
 def read_reader_sheet(
@@ -140,7 +142,10 @@ def readings_of(
             f"{rows_named(lost[:20])}{' and more' * (len(lost) > 20)}."
         )
     lesion_of, reader_of, helped = map(np.array, zip(*calls, strict=True))
-    return Readings(lesion_of, reader_of, np.array([c for c, _ in calls.values()]), helped), notes
+    levels = {as_name(answer.reader): answer.experience for answer in answers if answer.experience}
+    experience = np.array([levels.get(as_name(name), "") for name in reader_of])
+    called_of = np.array([called for called, _ in calls.values()])
+    return Readings(lesion_of, reader_of, called_of, helped, experience), notes
 
 
 def _long(sheet: Sheet, outcome: Outcome) -> tuple[list[_Answer], list[str]]:
@@ -153,7 +158,9 @@ def _long(sheet: Sheet, outcome: Outcome) -> tuple[list[_Answer], list[str]]:
             raise InputError(f"{row.place} has a call and no reader")
     rows = zip(sheet.rows, identifiers(sheet)[1], strict=True)
     return [
-        _Answer(who, row["reader"], _helped(row), row[key]) for row, who in rows if row[key]
+        _Answer(who, row["reader"], _helped(row), row[key], as_name(row["experience"]))
+        for row, who in rows
+        if row[key]
     ], []
 
 

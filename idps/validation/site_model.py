@@ -14,7 +14,7 @@ from fitting.cases import FittingError, assign_folds
 from fitting.crossvalidation import cross_validate, redealt, wider_out_of_fold
 from fitting.logistic import SENSITIVITY
 from fitting.site import ONLY_RECALIBRATED, SiteFit, fit_site
-from idps.analysis import describe
+from idps.analysis import describe, pooled_row
 from idps.base import safe_stem
 from idps.baseline import METHOD
 from idps.core import CARD, COHORT, DEPTH, NETWORK, SEEN, SHIPPED, Bundle, Destination, Rules
@@ -39,7 +39,7 @@ from idps.validation.study import (
     case_files,
     metrics_file,
 )
-from idps.validation.study_lesions import run_lesions
+from idps.validation.study_lesions import corrected_results, run_lesions
 from idps.validation.study_sheets import StudySheets
 from idps.validation.validation_report import render_validation
 
@@ -135,7 +135,7 @@ def fit(
     cohort = sheets.cohort(lesions, run.patient_code, run.bundle.seen, ["trained"])
     rules = rules_for(run, cohort)
     cohort, site = _fit(run, cohort, rules, prior, sensitivity, seed)
-    readings, notes = sheets.readings(cohort, run.patient_code)
+    readings, notes = sheets.readings(cohort, run)
 
     cases = cases_of(cohort, [feature.name for feature in run.model.features])
     folds, others = assign_folds(cases, seed=seed), {}
@@ -183,6 +183,15 @@ def fit(
         images=tested.by_image([image.features for image in images], image_lesions),
         image_lesions=image_lesions,
     )
+    if cohort.review.corrected:
+        inputs = site.model.specification.inputs
+        rows = {
+            at: row
+            for at, result in enumerate(corrected_results(run, cohort))
+            if (row := pooled_row(result.frames, inputs, rules.waived))
+        }
+        calls = tested.by_image([*rows.values()], np.array([*rows])) if rows else None
+        predictions = replace(predictions, corrected=calls, corrected_lesions=[*rows])
 
     bundle = fitted_bundle(run.bundle, site.model, rules, cohort)
     validation = validate(

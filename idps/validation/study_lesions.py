@@ -14,6 +14,7 @@ from idps.core import Feature, FrameResult, LesionResult, Status
 from idps.corrections import Corrections, Step, home_of
 from idps.runs import Group, Run
 from idps.sheets import CENTRE, LESION, PATIENT, Row, Sheet, is_unknown, read_sheet
+from idps.validation.inclusion import StudyCohort
 from idps.validation.matching import Lesion
 from idps.validation.pathology import row_problems
 
@@ -26,10 +27,10 @@ _COLUMNS = {
 }
 
 
-def run_lesions(run: Run, *, corrected: bool = False) -> list[Lesion]:
+def run_lesions(run: Run) -> list[Lesion]:
     """Return the lesions as grouped in review, with the frames that were chosen blind.
 
-    Other corrections are undone, since the reviewer may know the pathology, unless `corrected`.
+    Other corrections are undone, since the reviewer may know the pathology.
     """
     moves = defaultdict[str, list[Step]](list)
     for group in run.groups.values():
@@ -38,13 +39,19 @@ def run_lesions(run: Run, *, corrected: bool = False) -> list[Lesion]:
                 moves[group.real_id].append(step)
                 moves[home_of(entry)].append(step)
     return [
-        _with_grouping(_of_run(run, result, corrected), run.groups[result.lesion], run, moves)
+        _with_grouping(_of_run(run, result), run.groups[result.lesion], run, moves)
         for result in run.lesions
     ]
 
 
-def _of_run(run: Run, result: LesionResult, corrected: bool) -> Lesion:
-    frames = result.frames if corrected else _chosen_blind(result.frames, run.corrections)
+def corrected_results(run: Run, cohort: StudyCohort) -> list[LesionResult]:
+    """Return the result of each of the cohort's cases with all its corrections."""
+    results = {result.lesion: result for result in run.lesions}
+    return [results[case.lesion.id] for case in cohort.cases]
+
+
+def _of_run(run: Run, result: LesionResult) -> Lesion:
+    frames = _chosen_blind(result.frames, run.corrections)
     before = result
     if frames != result.frames:
         unread = run.groups[result.lesion].unread

@@ -12,15 +12,17 @@ from idps.errors import OutputError, UsageError
 from idps.runs import Run, absolute, load_run, table_formats
 from idps.sheets import Sheet, simplified
 from idps.validation.folder_pattern import FolderPattern
+from idps.validation.held_study import HeldStudy
 from idps.validation.inclusion import StudyCohort, assemble
 from idps.validation.matching import Lesion, with_pattern
 from idps.validation.pathology import OutcomeColumn, Pathology, read_pathology
 from idps.validation.reader_sheet import read_reader_sheet, readings_of
 from idps.validation.study_lesions import run_lesions
 
-_OF_READERS = ("reader", "call", "assisted")
+_OF_READERS = ("reader", "call", "assisted", "experience")
 _OF_PATHOLOGY = ("lesion", "folder", "patient", "name", "exam", "date", "centre", "depth")
 _MEANINGS = (*_OF_PATHOLOGY, *_OF_READERS, "characteristic", "ignore")
+_SHEET_INSTEAD = "The readers' sheet was used instead of the reader study that this run holds."
 
 
 @dataclass(frozen=True)
@@ -72,11 +74,13 @@ class StudySheets:
         lesions = with_pattern(lesions, self.pattern) if self.pattern else lesions
         return assemble(lesions, self.pathology, code=code, seen=seen, roles=roles)
 
-    def readings(
-        self, cohort: StudyCohort, code: Callable[[str], str]
-    ) -> tuple[Readings | None, list[str]]:
-        """Return the readers' answers for the cohort, and notes on what was passed over."""
-        return readings_of(self.readers, cohort, code) if self.readers else (None, [])
+    def readings(self, cohort: StudyCohort, run: Run | None) -> tuple[Readings | None, list[str]]:
+        """Return the answers of the readers' sheet or else of the run's reader study, and notes."""
+        held = HeldStudy.load(run.out) if run else None
+        if not self.readers:
+            return held.readings(cohort) if held else (None, [])
+        readings, notes = readings_of(self.readers, cohort, run.patient_code if run else str)
+        return readings, [*notes, _SHEET_INSTEAD] if held else notes
 
 
 def _meaning(text: str) -> str:

@@ -1,7 +1,7 @@
 """A study's tables as text, for the page, the Word file and the workbook alike."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -154,6 +154,10 @@ def _performance(study: Validation) -> StudyTable:
         for key, heading in (("by_lesion", _BY_LESION), ("by_image", _BY_IMAGE))
         if cohort[key]
     }
+    if study.with_corrections:
+        columns["By lesion, with the corrections that were not blind"] = asdict(
+            study.with_corrections
+        )
     rows: list[Line] = [
         *((text, [_measure(c, key) for c in columns.values()]) for key, text in HEADLINE.items()),
         *((text, [f"{c[key]:,}" for c in columns.values()]) for key, text in _COUNTS.items()),
@@ -254,6 +258,30 @@ def _readers(study: Validation) -> Iterator[StudyTable]:
         ["Reader", "Lesions", *(HEADLINE[key] for key in keys)],
         [(name, [f"{own.lesions:,}", *_measures(own, keys)]) for name, own in people.items()],
         _INTERVALS,
+    )
+    yield StudyTable(
+        "experience",
+        "Readers by experience",
+        ["Group", "Readings", *(HEADLINE[key] for key in keys)],
+        [
+            (
+                _reader(group),
+                [f"{group.performance.lesions:,}", *_measures(group.performance, keys)],
+            )
+            for group in found.groups
+        ],
+        _INTERVALS,
+    )
+    yield StudyTable(
+        "confidence and time",
+        "Readers' confidence and time",
+        ["Reader", "Experience", "Mean confidence", "Median seconds"],
+        [
+            (_reader(r), [r.experience, f"{r.confidence:.1f}", f"{r.seconds:.1f}"])
+            for r in (*found.readers, *found.groups)
+            if r.seconds is not None
+        ],
+        "Confidence runs from 1, a guess, to 5, certain. The time is for one lesion.",
     )
     yield StudyTable(
         "reader differences",

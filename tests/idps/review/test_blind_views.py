@@ -46,7 +46,7 @@ def test_what_is_served_depends_on_no_result_and_no_other_correction(tmp_path, r
 
 
 def test_a_study_follows_the_blind_choice_and_no_other(tmp_path, reviewing):
-    out = score_folders(tmp_path, one="sDD", two="sDsD", three="s", four="DD").out
+    out = score_folders(tmp_path, one="sDD", two="sDsD", three="s", four="DD", five="DDDDs").out
     with reviewing(out, blind=True) as client:
         client.change("set", frames=open_with(client, 3)[1:], values={"left_out": True})
         frames = open_with(client, 1)
@@ -57,13 +57,22 @@ def test_a_study_follows_the_blind_choice_and_no_other(tmp_path, reviewing):
         assert client.change("undo")["notice"] == "There is nothing to undo."
         client.open("one", 2)
         client.change("set", values={"left_out": False})
-        client.change("set", frames=open_with(client, 4)[1::2], values={"left_out": True})
+        deep = [*open_with(client, 4)[1::2], *open_with(client, 5)[:4]]
+        client.change("set", frames=deep, values={"left_out": True})
     (labels := tmp_path / "labels.csv").write_text(
-        "lesion,depth\none,EP\ntwo,EP\nthree,EP\nfour,SM2"
+        "lesion,depth\none,EP\ntwo,EP\nthree,EP\nfour,SM2\nfive,EP"
     )
     metrics = idps.evaluate(out, labels, tmp_path / "study").metrics
-    assert [metrics[key] for key in ("tp", "tn", "fp")] == [1, 1, 1]
+    assert [metrics[key] for key in ("tp", "tn", "fp")] == [1, 1, 2]
     assert metrics["flow"]["left_out"][0]["reason"] == "every frame was left out in blind review"
+    assert [metrics["with_corrections"][key] for key in ("tp", "tn", "fp")] == [1, 2, 1]
+    assert metrics["flow"]["review"] == {
+        "blind_frames": 2,
+        "blind_lesions": 1,
+        "regrouped_blind": 0,
+        "regrouped": 0,
+        "corrected": 3,
+    }
     lesions = {lesion.id: lesion for lesion in run_lesions(idps.load_run(out))}
     assert (lesions["one"].left_out_blind, lesions["one"].jes_type) == (2, "B1")
 

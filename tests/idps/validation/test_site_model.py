@@ -138,6 +138,8 @@ def test_corrections_are_undone_and_missing_evidence_stays_out(made_up, labels, 
     assert float(rows["L003"]["diameter"]) == plain[3].frames[0].features["diameter"]
     assert table(study.cases / "left-out.csv")["L004"]["reason"] == "a file could not be read"
     page = study.report.read_text("utf-8")
+    assert study.metrics["with_corrections"]["lesions"] == study.metrics["lesions"]
+    assert "with the corrections that were not blind" in page
     assert "were undone (lesions: 2)" in page
     assert "stayed out (examinations: 1)" in page
 
