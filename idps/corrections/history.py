@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -109,6 +110,23 @@ class Corrections:
             if change.named_after:
                 namesakes[key] = change.named_after
         return Corrections(frames, lesions, namesakes, blind, moves)
+
+    def copying(self, sources: Mapping[str, str], what: str) -> list[Step]:
+        """Return the steps that give each frame the corrections of its source, blind or not."""
+        choices, corrections, moves = [], [], defaultdict[tuple[bool, bool], list[Change]](list)
+        for key, source in sources.items():
+            if choice := self.blind.get(source):
+                choices.append(Change(key, switches=choice.switches))
+            new, old = (self.frames.get(each, Correction()) for each in (source, key))
+            replaced = tuple(range(len(old.edits)))
+            corrections.append(Change(key, replaced, new.edits, new.switches, lesion=""))
+            if move := self.moves.get(source):
+                lesion, namesake = self.lesions[source], self.namesakes.get(source)
+                change = Change(key, lesion=lesion, named_after=namesake)
+                moves[move.blind, move.pathology_asked].append(change)
+        steps = [Step(what, tuple(choices), blind=True), Step(what, tuple(corrections))]
+        steps += [Step(what, tuple(own), None, *flags) for flags, own in moves.items()]
+        return [step for step in steps if step.changes]
 
     def without(self, keys: frozenset[str]) -> "Corrections":
         """Return the corrections of all other frames."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from idps.core import FrameResult, Status
-from idps.corrections import Change, Correction, History, Step, home_of
+from idps.corrections import Correction, History, home_of
 from idps.runs.entry import Entry
 from idps.runs.file_index import Corrected, FileIndex, home_key, homes_with
 from idps.runs.scoring_recipe import fingerprint
@@ -49,17 +49,17 @@ def follow_corrections(
     earlier = before.hashes()
     new = [entry for entry in index.entries if entry.sha256 not in earlier] if gone else []
     twins = {frame.digest: frame for entry in new for frame in store.frames(entry) if frame.digest}
-    changes, places = {}, {entry.place for entry in new}
+    copies, places = {}, {entry.place for entry in new}
     for key, ((entry, frame), *_) in _frames_by_key(before.entries, old_store, gone).items():
         correction = history.corrections.frames.get(key, Correction())
         twin = twins.get(frame.digest or "")
         if twin and twin.key and _field(twin) == _field(frame):
-            changes[twin.key] = _copied(key, twin.key, history)
+            copies[twin.key] = key
             del corrected[key]
         elif correction.left_out and entry.place not in places:
             del corrected[key]  # It was deleted, which leaves it out too.
-    if changes:
-        history = history.add(Step("following images that were saved again", (*changes.values(),)))
+    for step in history.corrections.copying(copies, "following images that were saved again"):
+        history = history.add(step)
     return replace(index, corrected=corrected), history
 
 
@@ -148,16 +148,3 @@ def _matches(keys: Iterable[str], entry: Entry, store: Store) -> Iterator[tuple[
 
 def _field(frame: FrameResult) -> object:
     return frame.evidence.field if frame.evidence else None
-
-
-def _copied(key: str, to: str, history: History) -> Change:
-    corrections = history.corrections
-    correction, replaced = (corrections.frames.get(each, Correction()) for each in (key, to))
-    return Change(
-        to,
-        remove=tuple(range(len(replaced.edits))),
-        add=correction.edits,
-        switches=correction.switches,
-        lesion=corrections.lesions.get(key, ""),
-        named_after=corrections.namesakes.get(key),
-    )

@@ -27,7 +27,7 @@ export function declare(group, entries) {
 }
 
 const usable = (command) =>
-  state.frame && (command.screen ?? state.screen) === state.screen && (command.enabled?.() ?? true);
+  state.frame && (command.screen ?? state.screen) === state.screen && (!command.enabled || command.enabled());
 
 function spell(key) {
   const parts = key.split(/\+(?=.)/);

@@ -173,3 +173,16 @@ def test_each_window_undoes_its_own_steps_and_none_is_forgotten(tmp_path):
     history.undo().add(flat(B, "one"))
     history = History.load(tmp_path)
     assert history.known == {A, B} and all(step.frames == {B} for step in history.steps)
+
+
+def test_what_was_blind_stays_so_when_it_is_saved_copied_and_undone(tmp_path):
+    old, new = "a" * 64 + "-0", "b" * 64 + "-0"
+    choice = Change(old, switches={"left_out": True}, lesion="part")
+    history = History.load(tmp_path).add(Step("", (choice,), blind=True, pathology_asked=True))
+    history = history.add(Step("", (Change(old, switches={"left_out": False}),)))
+    found = Corrections.load(tmp_path)
+    found = found.after(found.copying({new: old}, ""))
+    assert not found.frames
+    assert found.blind[old].left_out == found.blind[new].left_out is True
+    assert found.moves[new].blind == found.moves[new].pathology_asked is True
+    assert history.undo().corrections.frames[old].left_out
