@@ -10,9 +10,11 @@ from pathlib import Path
 from idps.base import is_output, printable
 from idps.errors import InputError
 from idps.inputs import Source, file_hash, find_sources
-from idps.service.intake import Intake, Transfer
+from idps.runs import FileIndex, home_key
+from idps.service.intake import Intake, LimitError, Transfer
 
 _RETRY_S = 60
+_TURN_S = 5  # After this long the listing is renewed, and the service can stop.
 _TAKEN, _FOLDERS = "inbox files", "inbox folders"
 
 _Files = dict[str, Path]
@@ -36,8 +38,8 @@ class Inbox:
         self._retry_at: dict[str, float] = {}
         self._offered: set[str] = set()
 
-    def poll(self) -> None:
-        """List the inbox once, and take what has settled."""
+    def poll(self) -> bool:
+        """List the inbox once, take what has settled, and return whether more is left to take."""
         now, (units, strays) = time.monotonic(), self._list()
         present = {
             code: path for files in (*units.values(), strays) for code, path in files.items()
@@ -62,6 +64,9 @@ class Inbox:
                 self._queues.change_notes(_TAKEN, add=[(code, "") for code in files])
                 self._taken |= files.keys()
                 del self._retry_at[unit]
+            if time.monotonic() - now > _TURN_S:
+                return True
+        return False
 
     def _list(self) -> tuple[dict[str, _Files], _Files]:
         """Return the units, and the loose files that may be DICOM but name no study."""
@@ -128,9 +133,11 @@ class Inbox:
             for sources in folders.values():
                 failed |= not self._take_folder(unit, sources, transfer)
             done = True
+        except LimitError as error:
+            self._intake.monitor.warning("file_refused", reason=str(error))
         finally:
             transfer.end(whole=whole and done, wait_s=0)
-        return whole and not failed
+        return whole and done and not failed
 
     def _take_folder(self, unit: str, sources: list[Source], transfer: Transfer) -> bool:
         """Files that name no study join the folder's only one, or else are their own lesion."""
@@ -170,10 +177,12 @@ class Inbox:
     def _folder_lesion(self, unit: str, name: str, sources: list[Source]) -> str:
         """A folder's name may be used again for another patient, who then gets "name (use 2)"."""
         _, count, was_gone = self._folders.get(name, (unit, 1, False))
-        earlier = self._intake.files(self._intake.key_of(_numbered(name, count)))
-        if was_gone or {file.name for file in earlier} & set(map(self._name, sources)):
-            hashes = set(map(file_hash, earlier))
-            count += not any(_hash_of(source) in hashes for source in sources)
+        intake, lesion = self._intake, _numbered(name, count)
+        scored = FileIndex.load(intake.options.out, [home_key(lesion)]).entries
+        earlier = {Path(entry.file).name: entry.sha256 for entry in scored if entry.sha256}
+        earlier |= {file.name: file_hash(file) for file in intake.files(intake.key_of(lesion))}
+        if was_gone or earlier.keys() & set(map(self._name, sources)):
+            count += not any(_hash_of(source) in earlier.values() for source in sources)
         self._note_folder(name, unit, count, gone=False)
         return _numbered(name, count)
 
