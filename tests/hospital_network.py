@@ -2,9 +2,12 @@
 
 import io
 import json
+import os
+import shutil
 import socket
 import subprocess
 import sys
+import sysconfig
 import time
 import urllib.error
 import urllib.request
@@ -22,6 +25,9 @@ import idps
 from idps.simulator import Scene, simulate
 from tests.clips import write_dicom
 
+# DCMTK's. pynetdicom installs a script of the same name.
+_FOLDERS = [each for each in os.get_exec_path() if each != sysconfig.get_path("scripts")]
+STORESCU = shutil.which("storescu", path=os.pathsep.join(_FOLDERS)) or "storescu of DCMTK"
 _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -181,7 +187,7 @@ class Service(Program):
 
 
 def storescu(title, port, files):
-    command = ["storescu", "-R", "-aet", title, "-aec", "IDPS", "127.0.0.1", str(port), *files]
+    command = [STORESCU, "-R", "-aet", title, "-aec", "IDPS", "127.0.0.1", str(port), *files]
     return subprocess.run(command, capture_output=True, timeout=300).returncode == 0
 
 

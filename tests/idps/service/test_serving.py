@@ -10,7 +10,7 @@ import pytest
 import idps
 from idps.errors import BusyError
 from idps.service import ServiceOptions, open_service
-from tests.hospital_network import run_with_kills, shipped_analyzer
+from tests.hospital_network import STORESCU, run_with_kills, shipped_analyzer
 
 MANUAL = (Path(__file__).parents[3] / "docs/service.md").read_text("utf-8")
 NO_PROXY = os.environ | {"no_proxy": "*", "NO_PROXY": "*"}
@@ -76,6 +76,6 @@ def test_https_answers_while_another_client_is_silent(serve, need):
 
 
 def test_every_study_has_one_right_result_after_a_kill_and_an_outage(tmp_path, need):
-    need("Orthanc", "storescu")
+    need("Orthanc", STORESCU)
     faults, _ = run_with_kills(tmp_path, studies=4, senders=2, kills=1)
     assert not faults
