@@ -17,7 +17,6 @@ from idps.batch.scoring import predict_run
 from idps.corrections import History
 from idps.errors import UsageError
 from idps.runs import (
-    Entry,
     FileIndex,
     Inputs,
     JobExecutor,
@@ -36,8 +35,6 @@ from idps.runs import (
     predict_lesions,
     read_salt,
 )
-
-_INCOMPLETE = "not all of the lesion's files arrived; send them again"
 
 
 def prepare_run(out: Path, analyzer: Analyzer) -> FileIndex:
@@ -111,13 +108,7 @@ def add_lesion(
         history = History.load(out)
         before = load_related(out, history, [lesion])
         _check_recipe(out, before, store.recipe, anonymize=anonymize)
-        known = [e for e in before.entries if (e.lesion, e.error) != (lesion, _INCOMPLETE)]
-        if incomplete:
-            gap = str(sources[0].path.with_name("(missing files)"))
-            analysed += (
-                Entry(file=gap, place=gap, lesion="", origin="", by_file=False, error=_INCOMPLETE),
-            )
-        entries = merge_lesion(known, analysed, lesion)
+        entries = merge_lesion(before.entries, analysed, lesion, incomplete=incomplete)
         shown = replace(before, language=language or before.language)
         run = predict_run(shown, entries, store, history, anonymize=anonymize)
         run = keep_earlier(before, run, folder)

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from idps.base import prepare_to_score
-from idps.cli.batch import Model, Out, Workers
+from idps.cli.batch import Language, Model, Out, Workers
 from idps.cli.terminal import interrupt_on_signals, wait_for_interrupt
 from idps.errors import UsageError
 
@@ -92,6 +92,7 @@ def serve(
     keep_days: Annotated[
         float | None, Option(metavar="DAYS", min=0, help="Then delete idps's copies of the images.")
     ] = None,
+    language: Language = None,
     model: Model = None,
     field_width_mm: Annotated[float | None, Option(metavar="MM", help="As for score.")] = None,
     um_per_px: Annotated[float | None, Option(metavar="UM", help="As for score.")] = None,

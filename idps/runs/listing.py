@@ -13,6 +13,8 @@ from idps.errors import UsageError
 from idps.inputs import Source, exists
 from idps.runs.entry import NOT_FOUND, Entry
 
+_INCOMPLETE = "not all of the lesion's files arrived; send them again"
+
 
 def entries_for(
     sources: Sequence[Source], salt: str, *, by_file: bool = False, every_frame: bool = False
@@ -90,8 +92,13 @@ def merge_inputs(
     return tuple(replace(entry, lesion=ids[entry.origin]) for entry in entries)
 
 
-def merge_lesion(before: Sequence[Entry], found: Sequence[Entry], lesion: str) -> tuple[Entry, ...]:
-    """Add analysed files to a lesion. Each takes the place of its own earlier form, if any."""
+def merge_lesion(
+    before: Sequence[Entry], found: Sequence[Entry], lesion: str, *, incomplete: bool = False
+) -> tuple[Entry, ...]:
+    """Add analysed files to a lesion. Each takes the place of its own earlier form, if any.
+
+    While it is `incomplete`, one failed entry stands for the files that are missing.
+    """
 
     def identities(entry: Entry) -> list[tuple[str | None, ...]]:
         content = [(entry.sha256,)] if entry.sha256 else []
@@ -99,7 +106,11 @@ def merge_lesion(before: Sequence[Entry], found: Sequence[Entry], lesion: str) -
             return [*content, (entry.study, entry.instance)]
         return [*content, (entry.place,)]
 
-    entries = list(before)
+    entries = [entry for entry in before if (entry.lesion, entry.error) != (lesion, _INCOMPLETE)]
+    if incomplete:
+        gap = str(Path(found[0].file).with_name("(missing)"))
+        missing = Entry(file=gap, place=gap, lesion="", origin="", by_file=False, error=_INCOMPLETE)
+        found = [*found, missing]
     own = [at for at, entry in enumerate(entries) if lesion == (entry.listed_as or entry.lesion)]
     known = {identity: at for at in own for identity in identities(entries[at])}
     first = entries[own[0]] if own else None

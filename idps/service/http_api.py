@@ -6,7 +6,6 @@ import secrets
 import tempfile
 import threading
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from flask import Flask, Response, abort, jsonify, request
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException
 
-from idps.base import STORE, cannot, web_app
+from idps.base import STORE, cannot, using_language, web_app
 from idps.core import LesionResult
 from idps.errors import InputError, UsageError
 from idps.exports import render_lesion
@@ -50,7 +49,7 @@ def read_token(options: ServiceOptions) -> str:
 def create_api(intake: Intake, token: str, stopping: threading.Event) -> Flask:
     app, api = web_app(), _Api(intake, token, stopping)
     app.config["MAX_CONTENT_LENGTH"] = intake.options.max_upload_mb * 2**20
-    app.config["MAX_FORM_PARTS"] = MAX_FILES
+    app.config["MAX_FORM_PARTS"] = 2 * MAX_FILES
     app.url_map.merge_slashes = False
     app.before_request(api.check_token)
     app.add_url_rule("/health", view_func=api.health)
@@ -125,6 +124,8 @@ class _Api:
                 400,
                 'Send each file as a part of multipart/form-data, as with curl -F "files=@1.jpg".',
             )
+        if len(files) > MAX_FILES:
+            abort(422, f"An upload may have {MAX_FILES} files.")
         with tempfile.TemporaryDirectory(dir=intake.incoming) as folder:
             for number, file in enumerate(files, 1):
                 suffix = "".join(re.findall(r"\.[A-Za-z0-9]{1,5}\Z", file.filename or ""))
@@ -171,7 +172,8 @@ class _Api:
         lesion = lesions[part]
         try:
             if kind == "html":
-                content = render_report(replace(lesion, lesion=run.shown_id(lesion))).encode()
+                with using_language(run.language):
+                    content = render_report(lesion).encode()
             else:
                 content = render_lesion(run, lesion, kind)[""]
         except InputError as error:

@@ -44,7 +44,7 @@ _ERRORS = {
     404: "There is no such lesion or format.",
     409: "There is no current result, there are several lesions, or FHIR lacks a patient.",
     413: "The upload is over the limit.",
-    422: "The files hold no image, or several studies.",
+    422: "The files are too many, or hold no image or several studies.",
     503: "The queue is full.",
     507: "Too little disk is free.",
 }

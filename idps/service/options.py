@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from idps.base import language_code
 from idps.errors import UsageError
 
 _TITLE = r"[!-?A-\[\]-~][ -?A-\[\]-~]{0,15}"  # ASCII without "\", and here without "@"
@@ -59,11 +60,14 @@ class ServiceOptions:
     max_waiting: int = 1000
     min_free_gb: float = 2
     keep_days: float | None = None
+    language: str | None = None
     workers: int | None = None
 
     def __post_init__(self) -> None:
         if self.inbox is None and self.port is None and self.dicom_port is None:
             raise UsageError("Give a folder to watch, a --port or a --dicom-port.")
+        if self.language:
+            language_code(self.language)
         _title("--ae-title", self.ae_title)
         if bool(self.callers) != (self.dicom_port is not None):
             raise UsageError(

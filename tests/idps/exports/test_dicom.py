@@ -1,9 +1,5 @@
-import json
-import os
-import socket
 import subprocess
 import time
-import urllib.request
 from contextlib import suppress
 
 import highdicom
@@ -14,6 +10,7 @@ from pydicom.sr.codedict import codes
 
 import idps
 from idps.exports.measurement_report import SCHEME
+from tests.hospital_network import Orthanc
 
 
 def items(report):
@@ -197,43 +194,9 @@ def test_dciodvfy_finds_no_error(program, request, other_outcome):
 
 @pytest.fixture
 def orthanc(program, tmp_path):
-    """Asks an Orthanc of this test's own, which answers on loopback alone and has no DICOM port."""
-    binary, name = program("Orthanc"), f"idps-test-{os.getpid()}"
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    settings = {
-        "Name": name,
-        "HttpPort": port,
-        "HttpBindAddresses": ["127.0.0.1"],
-        "RemoteAccessAllowed": False,  # for releases that cannot bind to one address
-        "AuthenticationEnabled": False,
-        "DicomServerEnabled": False,
-        "HttpThreadsCount": 2,
-        "StorageDirectory": str(tmp_path / "orthanc"),
-        "IndexDirectory": str(tmp_path / "orthanc"),
-    }
-    (tmp_path / "orthanc.json").write_text(json.dumps(settings))
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def ask(path, body=None):
-        request = urllib.request.Request(f"http://127.0.0.1:{port}/{path}", body)
-        request.add_header("Content-Type", "application/dicom")
-        with opener.open(request, timeout=60) as response:
-            content = response.read()
-            return json.loads(content) if "json" in response.headers["Content-Type"] else content
-
-    with subprocess.Popen([binary, tmp_path / "orthanc.json"], stderr=subprocess.DEVNULL) as server:
-        try:
-            system, deadline = None, time.monotonic() + 60
-            while not system and server.poll() is None and time.monotonic() < deadline:
-                time.sleep(0.1)
-                with suppress(OSError):
-                    system = ask("system")
-            assert system and system["Name"] == name
-            yield ask
-        finally:
-            server.kill()
+    program("Orthanc")
+    with Orthanc(tmp_path / "orthanc") as server:
+        yield server.start().ask
 
 
 def test_a_round_trip_through_orthanc(orthanc, varied):

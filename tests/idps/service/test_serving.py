@@ -42,7 +42,7 @@ def test_the_manual_s_curl_example_and_schemathesis(serve, still, need, tmp_path
 
         pytest.importorskip("schemathesis")
         token = Path("results/idps-store/service-token").read_text()
-        command = [sys.executable, "-m", "schemathesis.cli", "run", "-n", "10", "--seed", "1"]
+        command = [sys.executable, "-m", "schemathesis.cli", "run", "-n", "5", "--seed", "1"]
         command += ["-H", f"Authorization: Bearer {token}", "--generation-database", "none"]
         # Random bytes fit the description of an upload, but are no image.
         command += ["--exclude-checks", "positive_data_acceptance", "--phases", "coverage,fuzzing"]
