@@ -182,7 +182,7 @@ class Service(Program):
         return not (health["studies_waiting"] or health["results_waiting"])
 
     def events(self, name):
-        lines = map(json.loads, self.log.read_text().splitlines())
+        lines = map(json.loads, self.log.read_text().split("\n")[:-1])
         return [line for line in lines if line["event"] == name]
 
 
@@ -245,6 +245,7 @@ def run_with_kills(root, *, studies, senders, kills, frames=2, patience_s=180):
         sending = [pool.submit(send, sender) for sender in range(senders)]
         for kill in range(1, kills + 1):
             wait_for(lambda k=kill: reached(max(1, 0.6 * studies * k // kills)), patience_s)
+            wait_for(lambda: service.events("archive_failing"), patience_s)
             service.kill()
             if kill == (kills + 1) // 2:
                 archive.start()
@@ -255,7 +256,7 @@ def run_with_kills(root, *, studies, senders, kills, frames=2, patience_s=180):
         wait_for(service.is_idle, patience_s)
         service.process.terminate()
         assert service.process.wait(120) == 0
-        assert service.events("archive_failing") and service.events("stopped")
+        assert service.events("stopped")
         assert "Yamada" not in service.log.read_text() and "patient-" not in service.log.read_text()
         return _faults(root, archive), memory
 
