@@ -8,7 +8,6 @@ Frames are simulated, and 640 x 560 pixels.
 
 import argparse
 import os
-import statistics
 import sys
 import tempfile
 import time
@@ -81,7 +80,7 @@ def latency(root: Path, lesions: int) -> None:
     with closing(Queues(out, 0)) as queues:
         intake = Intake(options, queues, Monitor())
         scorer = Scorer(intake, JobExecutor(shipped_analyzer()), Refresher(out, behind=False), 1)
-        for study in range(3):
+        for study in range(2):  # The first warms up.
             transfer = Transfer(intake, "benchmark")
             for number in range(FRAMES):
                 image = write_image(
@@ -91,9 +90,9 @@ def latency(root: Path, lesions: int) -> None:
             ahead.append(timed(lambda: list(iter(scorer.step, False))))
             transfer.end(whole=True, wait_s=0)
             settled.append(timed(scorer.step))
-        assert queues.counts()["results_waiting"] == 3
+        assert queues.counts()["results_waiting"] == 2
     for stage, times in (("analysis while it settles", ahead), ("settled to queued", settled)):
-        wall, cpu = map(statistics.median, zip(*times, strict=True))
+        wall, cpu = times[-1]
         print(f"{lesions:6,} lesions, {stage}: {wall:.2f} s, {cpu:.2f} s of CPU", flush=True)
 
 

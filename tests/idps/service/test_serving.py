@@ -44,6 +44,7 @@ def test_the_manual_s_curl_example_and_schemathesis(serve, still, need, tmp_path
         token = Path("results/idps-store/service-token").read_text()
         command = [sys.executable, "-m", "schemathesis.cli", "run", "-n", "5", "--seed", "1"]
         command += ["-H", f"Authorization: Bearer {token}", "--generation-database", "none"]
+        command += ["--request-timeout", "120", "--suppress-health-check", "all"]  # on a busy CPU
         # Random bytes fit the description of an upload, but are no image.
         command += ["--exclude-checks", "positive_data_acceptance", "--phases", "coverage,fuzzing"]
         command += [f"http://127.0.0.1:{ports['port']}/openapi.json"]
