@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from idps.analysis import affects
 from idps.base import FILE_INDEX, code_for
 from idps.core import Evidence, FrameResult, LesionResult
-from idps.corrections import Correction, Corrections, History, Step, home_of, sight
+from idps.corrections import Correction, Corrections, History, Step, sight
 from idps.errors import InputError, UsageError
 from idps.inputs import Field, View, take_view
 from idps.reports import DecidingFrame, deciding_frame
@@ -138,15 +138,6 @@ class ReviewSession:
 
     def deciding(self, group: Group) -> DecidingFrame | None:
         return self._predict(group)[2]
-
-    def before_regrouping(self, group: Group) -> LesionResult:
-        """Return the model's result for the lesion that this one was made from."""
-        now, run = self.now, self.now.run
-        first = min(now.members[group.id], key=now.moved)
-        rows = [(s.entry, s.frame) for s in now.results if home_of(s.entry) == home_of(first.entry)]
-        aliases = Aliases(run.file_index.aliases)
-        groups = group_rows(rows, {}, aliases, run.secret, anonymized=run.anonymized)
-        return run.predict(next(g for g in groups if any(f is first.frame for _, f in g.rows)))
 
     def _take_view(self, slot: Slot, field: Field, size: int) -> View:
         return take_view(self.image(slot), field, size=size)

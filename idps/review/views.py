@@ -3,7 +3,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -129,7 +128,7 @@ def prediction_view(lesion: LesionResult) -> dict[str, Any]:
 def lesion_view(session: ReviewSession, group: Group) -> dict[str, Any]:
     lesion, deciding = session.lesion(group), session.deciding(group)
     summary = _with_frames(session, group) | prediction_view(lesion)
-    earlier = session.before_regrouping(group) if summary["regrouped"] else lesion.uncorrected
+    earlier = lesion.before_regrouping or lesion.uncorrected
     return summary | {
         "reason": lesion.reason and sentence(lesion.reason),
         "too_many": bool(too_many(lesion.frames)),
@@ -137,7 +136,7 @@ def lesion_view(session: ReviewSession, group: Group) -> dict[str, Any]:
         "caution": caution(lesion),
         "before": earlier
         and {
-            "text": before(replace(lesion, uncorrected=earlier)),
+            "text": before(lesion),
             "probability": earlier.probability,
         },
     }

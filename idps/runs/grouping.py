@@ -24,6 +24,7 @@ class Group:
         patient: A code, if the patient is known.
         rows: Its frames, with the file of each.
         unread: How many further files could not be read and may be of it.
+        before_regrouping: If review moved frames in or out, those that its source lesion had.
     """
 
     real_id: str
@@ -32,6 +33,7 @@ class Group:
     patient: str | None
     rows: tuple[Row, ...]
     unread: int
+    before_regrouping: tuple[FrameResult, ...] = ()
 
 
 class Aliases:
@@ -122,6 +124,17 @@ def group_rows(
         held, missed = merged.get(name, ([], 0))
         merged[name] = held + part, max(missed, unread)
 
+    sources: dict[tuple[str | None, ...], list[FrameResult]] = {}
+    for entry, frame in rows if moved else ():
+        sources.setdefault((home(entry), entry.study, entry.patient), []).append(frame)
+
+    def before_regrouping(part: list[Row]) -> tuple[FrameResult, ...]:
+        if not any(frame.grouped or home(entry) in left for entry, frame in part):
+            return ()
+        entry = min(part, key=lambda row: row[1].grouped)[0]
+        source = sources.get((home(entry), entry.study, entry.patient), ())
+        return tuple(replace(frame.uncorrected or frame, grouped=False) for frame in source)
+
     groups = []
     for name, (part, unread) in merged.items():
         known = next((entry for entry, _ in part if entry.patient), None)
@@ -138,6 +151,7 @@ def group_rows(
                 patient=alias(known.patient, known) if known and known.patient else None,
                 rows=tuple(part),
                 unread=unread,
+                before_regrouping=before_regrouping(part) if moved else (),
             )
         )
     return groups

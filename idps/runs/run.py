@@ -105,8 +105,9 @@ class Run:
             frames.append((frame.key, frame.reason, how, scale, *changes))
         grouped = [frame.grouped for _, frame in group.rows if frame.timeline]
         model = (self.model.name, self.model.version, self.model.fitted_on)
+        source = [frame.key for frame in group.before_regrouping]
         lost = [_LOST_CODE] if self._lost_corrections(group) else []
-        return fingerprint(self.recipe.mark, model, frames, grouped, group.unread, *lost)
+        return fingerprint(self.recipe.mark, model, frames, grouped, group.unread, *lost, *source)
 
     def shown_id(self, lesion: LesionResult | str) -> str:
         """The id that may be handed on: a code, if the lesion's own may be a patient's name."""
@@ -156,6 +157,9 @@ class Run:
         """Pool a lesion's frames and predict it."""
         frames = tuple(frame for _, frame in group.rows)
         lesion = judge_lesion(group.id, frames, self.bundle, unread=group.unread)
+        if group.before_regrouping:
+            source = judge_lesion(group.id, group.before_regrouping, self.bundle)
+            lesion = replace(lesion, before_regrouping=source)
         if self._lost_corrections(group):
             lesion = LesionResult(
                 lesion=group.id,

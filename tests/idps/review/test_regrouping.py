@@ -5,8 +5,9 @@ from PIL import Image
 
 import idps
 from idps.corrections import Corrections
-from idps.reports.correction_notes import corrections_made
+from idps.reports.correction_notes import correction_note, corrections_made
 from tests.clips import examination, write_clip
+from tests.examinations import score_folders
 
 
 @pytest.fixture
@@ -96,6 +97,14 @@ def test_tables_and_reports_say_that_frames_were_regrouped(out, reviewing):
         "mild": [],
     }
     assert "1 of 1 frames" in (out / "lesions.csv").read_text("utf-8")
+
+
+def test_a_report_keeps_the_prediction_from_before_a_split(tmp_path, reviewing):
+    with reviewing(out := score_folders(tmp_path, exam="ssDD").out) as client:
+        client.change("split", frames=[each["id"] for each in client.view["lesion"]["frames"][:2]])
+    rest, _ = idps.load_run(out).lesions
+    assert (rest.lesion, rest.depth, rest.uncorrected) == ("exam", "EP-SM1", None)
+    assert "changed the call. Before, the model said: Deep" in correction_note(rest)
 
 
 def test_one_vessel_typed_b3_is_not_pooled_away_among_many_frames(score, reviewing):
