@@ -55,7 +55,7 @@ def flow_chart(study: Validation) -> Chart:
     ]
     heights = [len(lines) * _LINE + 2 * _PADDING for lines in wrapped]
     total = sum(heights) + _GAP * (len(boxes) - 1) + 2 * _PADDING
-    figure = Figure((ONE_COLUMN, total), layout="none")
+    figure = Figure((ONE_COLUMN, total), layout="none")  # type: ignore[arg-type]
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, ONE_COLUMN), ylim=(total, 0))
     axes.set_axis_off()
 

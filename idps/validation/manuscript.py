@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import zip_longest
+from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 import xlsxwriter
@@ -146,7 +146,7 @@ def _add_table(document: "Document", table: StudyTable) -> None:
         sides = ("top", "bottom") if not place else ("bottom",) if place == len(lines) - 1 else ()
         if not place:  # Repeat it on each page.
             row._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
-        for cell, text in zip_longest(row.cells, texts, fillvalue=""):
+        for cell, text in zip(row.cells, chain(texts, repeat("")), strict=False):
             paragraph = cell.paragraphs[0]
             paragraph._p.style = style  # Setting it by name searches all styles for each cell.
             paragraph.add_run(_xml(text)).bold = not place or len(texts) == 1

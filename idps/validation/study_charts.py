@@ -33,6 +33,7 @@ from idps.validation.study_tables import READER_MEASURES, cohorts, feature_label
 
 _CURVE = "{name}, AUC {auc}"
 _BOXES = "Boxes show the median and the quartiles, and each dot is a lesion."
+_SHAPES = {"junior": "^", "senior": "v", "expert": "s"}
 _PANELS_ACROSS = 4
 _NEAR = 0.04  # Readers' labels closer than this would overlap, and are joined.
 
@@ -64,23 +65,27 @@ def _roc(study: Validation) -> Chart | None:
     axes.plot(*_point(study.performance) or (), "D", c=BLUE, label="At the threshold")
     labels: dict[tuple[float, float], list[str]] = {}
     readers = sorted(study.readers.readers if study.readers else (), key=lambda r: r.assisted)
+    shapes = {reader.name: _SHAPES.get(reader.experience, "o") for reader in readers}
     for assisted, group in groupby(readers, lambda reader: reader.assisted):
         placed = {reader.name: point for reader in group if (point := _point(reader.performance))}
         label, face = ("Readers with idps", ORANGE) if assisted else ("Readers alone", "none")
-        xs, ys = np.reshape([*placed.values()], (-1, 2)).T
-        axes.plot(xs, ys, "o", c=ORANGE, mfc=face, label=label)
+        axes.plot([], [], "o", c=ORANGE, mfc=face, label=label)
         for name, point in placed.items():
+            axes.plot(*point, shapes[name], c=ORANGE, mfc=face)
             near = next((other for other in labels if math.dist(other, point) < _NEAR), point)
             labels.setdefault(near, []).append(f"{name}+" if assisted else name)
     for point, names in labels.items():
         text = " ".join(names)
         axes.annotate(text, point, (4, -7), textcoords="offset points", size=6, in_layout=False)
+    for level, shape in _SHAPES.items():
+        if shape in shapes.values():
+            axes.plot([], [], shape, c=ORANGE, mfc="none", label=level.capitalize())
     axes.legend(loc="lower right")
     caption = "ROC curves by lesion. The AUC in this study is {auc}.".format(
         auc=estimate_text(study.performance.auc, "auc")
     )
     if readers:
-        caption += " Each circle is a reader, and + marks a reading with idps."
+        caption += " Each orange mark is a reader, and + marks a reading with idps."
     return render(canvas, "roc", "Discrimination", caption)
 
 
@@ -138,7 +143,7 @@ def _features(study: Validation) -> Chart | None:
     if not (features := feature_values(study)):
         return None
     rows = math.ceil(len(features) / _PANELS_ACROSS)
-    canvas = Figure((TWO_COLUMNS, 1.5 * rows), layout="none")
+    canvas = Figure((TWO_COLUMNS, 1.5 * rows), layout="none")  # type: ignore[arg-type]
     # Fixed margins, since laying out this many panels takes longer than drawing them.
     canvas.subplots_adjust(0.07, 0.16 / rows, 0.98, 1 - 0.22 / rows, wspace=0.36, hspace=0.6)
     for place, (feature, classes) in enumerate(features.items(), 1):
