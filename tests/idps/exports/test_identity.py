@@ -88,3 +88,21 @@ def test_a_picture_that_the_manifest_leaves_out_is_not_filed_under_its_neighbour
         who(run)
     hospital.correct(run.frames[1], switches={"left_out": True})
     assert who(load_run(hospital.out)).subject.patient == "1"
+
+
+def test_another_language_is_a_new_version_with_the_same_coded_content(hospital, pdf_text):
+    hospital.dicom("a/1.dcm")
+    hospital.score()
+    hospital.export("dicom")
+    report, image, pdf = hospital.instances("a")
+    hospital.export("dicom", language="ja")
+    new_report, new_image, new_pdf = hospital.instances("a")
+    assert new_image.SOPInstanceUID != image.SOPInstanceUID
+    assert "判定" in pdf_text(new_pdf.EncapsulatedDocument) and "判定" not in pdf_text(
+        pdf.EncapsulatedDocument
+    )
+    texts = [
+        [item.value for item in each.iterall() if item.keyword == "TextValue"]
+        for each in (report, new_report)
+    ]
+    assert texts[0] == texts[1] != []
