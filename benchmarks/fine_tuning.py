@@ -26,7 +26,7 @@ from idps.inputs import View, read_mask, take_view
 from idps.simulator import IMPOSTORS, Scene, SimulatedFrame, simulate, simulate_impostor
 from idps.training import train
 from idps.training.labels import Mark, Truth
-from idps.training.mask_metrics import Tally, compare
+from idps.training.mask_metrics import ConfusionCounts, compare
 
 SIZE = (864, 752)
 CORRECTED, OTHERS = range(100, 105), range(400, 418)
@@ -109,13 +109,13 @@ def reviewed_run(folder: Path, seeds: Iterable[int]) -> Path:
 
 
 def show(title: str, frames: Iterable[SimulatedFrame], models: list[idps.Analyzer]) -> None:
-    tallies = Tally(), Tally()
+    counts = ConfusionCounts(), ConfusionCounts()
     for frame in frames:
-        for tally, model in zip(tallies, models, strict=True):
+        for count, model in zip(counts, models, strict=True):
             result = model.analyze_frame(frame.picture)
-            tally.add(truth_of(frame), result.evidence.mask(), accepted=result.status == "scored")
+            count.add(truth_of(frame), result.evidence.mask(), accepted=result.status == "scored")
     print(f"\n{title}")
-    for measure in compare(*tallies):
+    for measure in compare(*counts):
         print(f"  {measure.meaning:40} {measure.before:.3f} → {measure.after:.3f}")
 
 

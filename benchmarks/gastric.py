@@ -1,6 +1,6 @@
 """Train, fit, score and evaluate a gastric model on simulated lesions with known findings.
 
-Two networks train for the same steps on the same few labels, and one also sees unlabelled pictures.
+Two networks train for the same steps on the same few labels, and one also sees unlabelled images.
 Each is then fitted on a second cohort and evaluated on a third. It takes about half an hour on
 one core, and resumes in the same folder.
 """
@@ -17,7 +17,7 @@ from PIL import Image
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import idps
-from idps.analysis.gastric.locator import overlap
+from idps.analysis.gastric.locator import iou
 from idps.core.gastric_findings import FINDINGS
 from idps.simulator.stomach import draw_case, simulate_gastric
 
@@ -74,7 +74,7 @@ def study(work: Path, semi: bool, seed: int, steps: int | None) -> dict[str, str
         truths = {row["patient"]: row for row in csv.DictReader(file)}
     pairs = [(truths[x.lesion], x.frames[0]) for x in run.lesions if x.frames[0].evidence]
     boxes = [
-        overlap(
+        iou(
             np.array(frame.evidence.lesion),
             np.array([t[k] for k in ("x1", "y1", "x2", "y2")], float),
         )
@@ -98,7 +98,7 @@ def study(work: Path, semi: bool, seed: int, steps: int | None) -> dict[str, str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path, help="a folder for the pictures, models and runs")
+    parser.add_argument("work", type=Path, help="a folder for the images, models and runs")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int)
     arguments = parser.parse_args()

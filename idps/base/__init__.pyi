@@ -3,9 +3,6 @@ from .codes import as_code as as_code
 from .codes import code_for as code_for
 from .codes import may_hold_name as may_hold_name
 from .codes import patient_code as patient_code
-from .extras import check_torch as check_torch
-from .extras import needs_extra as needs_extra
-from .extras import needs_torch as needs_torch
 from .file_names import folded as folded
 from .file_names import printable as printable
 from .file_names import safe_stem as safe_stem
@@ -15,6 +12,11 @@ from .files import retrying as retrying
 from .files import write_atomically as write_atomically
 from .ledger import Ledger as Ledger
 from .ledger import Written as Written
+from .libraries import cannot_load as cannot_load
+from .libraries import check_torch as check_torch
+from .libraries import native_libraries as native_libraries
+from .libraries import needs_extra as needs_extra
+from .libraries import needs_torch as needs_torch
 from .output_layout import EARLIER as EARLIER
 from .output_layout import EXPORTS as EXPORTS
 from .output_layout import FILE_INDEX as FILE_INDEX

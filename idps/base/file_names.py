@@ -16,7 +16,7 @@ def safe_stem(text: str) -> str:
 
 
 def folded(name: str) -> str:
-    """Equal for names that Windows or macOS take to be the same file."""
+    """Return a key that is equal for names of the same file on Windows or macOS."""
     return unicodedata.normalize("NFKD", name.upper().casefold())
 
 

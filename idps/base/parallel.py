@@ -30,7 +30,7 @@ def map_in_threads(
 ) -> Generator[Result, None, None]:
     """Like `map`, in order, taking only a few items ahead.
 
-    After an error or Ctrl-C the jobs in hand finish and the rest never start.
+    After an error or Ctrl-C the running jobs finish and the rest never start.
     """
     workers = count_workers(workers)
     pool = ThreadPoolExecutor(workers, thread_name_prefix="idps")

@@ -1,4 +1,4 @@
-"""Worker processes that threads borrow, for jobs in which the GIL would hold threads back.
+"""A pool of worker processes, for jobs that the GIL would slow in threads.
 
 Each is a fresh interpreter at the end of two pipes. Unlike with `multiprocessing`, the caller's
 main module is never imported, one worker's death leaves the others working, and a worker ends
@@ -31,13 +31,13 @@ class Processes:
 
     Args:
         count: How many may run.
-        equip: Called once in each process, to make the first argument of its jobs. It gets a
+        initializer: Called once in each process, to make the first argument of its jobs. It gets a
             function through which they can call `answer` in this process.
         answer: Called on the thread whose job asks.
     """
 
-    def __init__(self, count: int, equip: Callable[[Ask], object], answer: Ask) -> None:
-        self._workers = [_Worker(equip, answer) for _ in range(min(count, MAX_PROCESSES))]
+    def __init__(self, count: int, initializer: Callable[[Ask], object], answer: Ask) -> None:
+        self._workers = [_Worker(initializer, answer) for _ in range(min(count, MAX_PROCESSES))]
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
@@ -66,19 +66,19 @@ class Processes:
 
 
 class _DiedError(ChildProcessError):
-    """Apart from its base, which a job might raise itself."""
+    """A worker died. A job may raise the base class for other reasons."""
 
 
 class _Worker:
-    def __init__(self, equip: Callable[[Ask], object], answer: Ask) -> None:
-        self._equip, self._answer = equip, answer
+    def __init__(self, initializer: Callable[[Ask], object], answer: Ask) -> None:
+        self._initializer, self._answer = initializer, answer
         self._process: subprocess.Popen[bytes] | None = None
 
     def run(self, job: Callable[..., Result], arguments: tuple[object, ...]) -> Result:
         if self._process is None:
             try:
                 self._process = _spawn()
-                self._exchange(self._equip)
+                self._exchange(self._initializer)
             except OSError as error:
                 raise DeviceError(
                     f"A worker process could not start ({error}). --workers 2 needs none."
@@ -114,7 +114,7 @@ def _spawn() -> subprocess.Popen[bytes]:
         stdout=subprocess.PIPE,
         pipesize=_PIPE_BYTES,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-        # Ctrl-C goes to the parent alone, which lets the jobs in hand finish.
+        # Ctrl-C goes to the parent alone, which lets the running jobs finish.
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
@@ -131,7 +131,7 @@ def _send_and_wait(message: object, out: IO[bytes], back: IO[bytes]) -> Any:
 
 def _serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # What a library prints must not pass for a reply.
+    os.dup2(2, 1)  # What a library prints must not be read as a reply.
 
     def tell(kind: int, value: object) -> Any:
         try:
@@ -141,15 +141,15 @@ def _serve() -> None:
 
     prepare_to_score()
     try:
-        equip = pickle.load(sys.stdin.buffer)
+        initializer = pickle.load(sys.stdin.buffer)
     except (EOFError, pickle.UnpicklingError):
         return
-    equipment = equip(lambda question: tell(_ASKING, question))
+    state = initializer(lambda question: tell(_ASKING, question))
     reply: tuple[int, object] = (_DONE, None)
     while True:
         job, arguments = tell(*reply)
         try:
-            reply = (_DONE, job(equipment, *arguments))
+            reply = (_DONE, job(state, *arguments))
         except Exception as error:
             error.add_note(f"In a worker process:\n{traceback.format_exc()}")
             reply = (_RAISED, error)

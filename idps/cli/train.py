@@ -98,7 +98,7 @@ def train(
         Path | None,
         typer.Option(
             help="Also train a model for each fold into this folder, and refit the depth prior "
-            "on what they say of the frames they never saw."
+            "on their out-of-fold results."
         ),
     ] = None,
     surface: Annotated[

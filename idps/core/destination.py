@@ -1,4 +1,4 @@
-"""A folder for a study's or a model's files. It may be handed on, so it holds no secret."""
+"""A folder for a study's or a model's files. It may be shared, so it holds no secret."""
 
 import json
 import os
@@ -14,7 +14,7 @@ FORMAT = 1
 
 
 class Destination:
-    """Checked when it is made, so that no long job ends in a refusal.
+    """The folder is checked at once, so that a long job does not fail at its end.
 
     Raises:
         OutputError: The folder is another job's or cannot be written, or a file is in the way.

@@ -60,6 +60,7 @@ class LocatorThresholds:
             log(blue / green) below the second. Blood reddens the rest of such an image.
         min_sharpness: The contrast of detail over that of coarser detail, at two sizes, since a
             sensor's grain can look like the finest.
+        min_contrast: Of the finest detail, in grey levels. Rounding alone gives this much.
     """
 
     min_lesion_px: int = 120
@@ -69,6 +70,7 @@ class LocatorThresholds:
     brown_red: float = 0.33
     brown_blue: float = -0.17
     min_sharpness: tuple[float, float] = (0.33, 0.55)
+    min_contrast: float = 0.08
     source: str = (
         "This project's own values. Those of colour and sharpness were set on 32 white-light and "
         "32 narrow-band frames of the oesophagus."

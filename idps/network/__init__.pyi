@@ -11,7 +11,6 @@ from .layout import MID_GREY as MID_GREY
 from .layout import REGION_STRIDE as REGION_STRIDE
 from .layout import REGIONS as REGIONS
 from .layout import STRIDE as STRIDE
-from .layout import VIEW_SIZE as VIEW_SIZE
 from .layout import level as level
 from .maps import Maps as Maps
 from .maps import Runtime as Runtime

@@ -1,4 +1,4 @@
-"""Tell what kind of frame an image is, before any time is spent on segmenting it."""
+"""Classify a frame before it is segmented."""
 
 import cv2
 import numpy as np

@@ -1,11 +1,8 @@
-"""What goes into the network and what comes out, for every runtime and for training."""
+"""The networks' inputs and outputs, shared by every runtime and by training."""
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-
-VIEW_SIZE = 576
-"""The longer side of the field of view, in the pixels that the network sees."""
 
 STRIDE = 32
 """The network takes images whose sides are multiples of this."""

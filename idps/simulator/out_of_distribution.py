@@ -1,4 +1,4 @@
-"""Pictures that must never get a depth, so that the network learns what squamous mucosa is not."""
+"""Images that must never get a depth, so that the network learns what squamous mucosa is not."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -72,25 +72,25 @@ def _clutter(canvas: Canvas) -> Plane:
     """No endoscopy at all: overlapping shapes, print and textures in any colours."""
     rng = canvas.rng
     spread = canvas.between(0, 1) ** 2
-    picture = tint(canvas.zeros() + 1, *(1 - spread * rng.uniform(0, 0.8, 3)))
+    image = tint(canvas.zeros() + 1, *(1 - spread * rng.uniform(0, 0.8, 3)))
     for centre in canvas.points(int(np.exp(canvas.between(0, 6)))):
         colour = np.clip(rng.uniform(0.05, 1) * (1 + spread * rng.uniform(-1, 1, 3)), 0.02, 1)
         radius = np.exp(canvas.between(1, 5.3))
         if canvas.chance(0.3):
             text = "".join(map(chr, rng.integers(48, 123, 24)))
             corner = (int(centre.real * canvas.scale) - 100, int(centre.imag * canvas.scale))
-            ink = np.zeros(picture.shape[:2], np.uint8)
+            ink = np.zeros(image.shape[:2], np.uint8)
             cv2.putText(ink, text, corner, 0, canvas.between(0.3, 1.2) * canvas.scale, 255)
-            picture[ink > 127] = colour
+            image[ink > 127] = colour
         else:
             outline = canvas.outline(centre, radius, rough=0.4, flat=canvas.between(0.03, 1))
-            canvas.fill(picture, outline[:: rng.choice([1, 16])], colour.tolist())
+            canvas.fill(image, outline[:: rng.choice([1, 16])], colour.tolist())
     grain, stretch, roughness = canvas.zeros(), canvas.between(1, 2) ** 2, canvas.between(0, 0.3)
     for size in (2, 4, 9, 20):
         noise = canvas.noise(size, stretch=stretch)
         noise = np.exp(-4 * noise**2) if canvas.chance(0.3) else noise
         grain += noise * roughness * canvas.between(0, 1)
-    return tint(grain, *rng.uniform(0.7, 1, 3)) - np.log(picture)
+    return tint(grain, *rng.uniform(0.7, 1, 3)) - np.log(image)
 
 
 _PAINTERS: dict[str, Callable[[Canvas], Plane]] = {
@@ -106,7 +106,7 @@ IMPOSTORS = ("magnified white light", *_PAINTERS)
 def simulate_impostor(
     seed: int, kind: str, *, size: tuple[int, int] = (1156, 1006)
 ) -> SimulatedFrame:
-    """Draw a picture of one of the `IMPOSTORS`."""
+    """Draw an image of one of the `IMPOSTORS`."""
     canvas = Canvas(np.random.default_rng(seed), *size)
     if kind == "magnified white light":
         return simulate(seed, replace(Scene.random(canvas.rng), white_light=True), size=size)

@@ -1,4 +1,4 @@
-"""Seeded white-light pictures of a gastric lesion with known findings.
+"""Seeded white-light images of a gastric lesion with known findings.
 
 They are caricatures, for showing that training, fitting and scoring work. They are no model of
 what a neoplasm looks like.
@@ -36,7 +36,7 @@ _BASELINE = -4.2
 
 @dataclass(frozen=True, eq=False)
 class GastricFrame:
-    """A picture, and its lesion's left, top, right and bottom if it has one."""
+    """An image, and its lesion's left, top, right and bottom if it has one."""
 
     picture: NDArray[np.uint8]
     box: tuple[int, int, int, int] | None

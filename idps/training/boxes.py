@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from classifiers import JES_TYPES
+from classifiers import JES_TYPES, JesType
 from idps.errors import InputError
 from idps.inputs import View, find_field, picture_digest, take_view
 from idps.sheets import FILE, read_sheet
@@ -47,7 +47,7 @@ class BoxedFrame:
     @staticmethod
     def in_view(boxes: NDArray, view: View) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         """Those of a source's boxes that show in a view, in its pixels, and which they are."""
-        corners = (np.sort(boxes.reshape(-1, 2, 2), axis=1) - view.field.box[:2]) / view.scale
+        corners = view.transform.edges_to_view(np.sort(boxes.reshape(-1, 2, 2), axis=1))
         corners = corners.round().clip(0, view.inside.shape[::-1])
         usable = (corners[:, 1] - corners[:, 0] >= 2).all(1)
         return corners[usable].reshape(-1, 4).astype(np.int64), usable
@@ -67,7 +67,7 @@ def read_boxed_frames(
     for row, corners in read_boxes(folder, encoding):
         if row["label"].upper() not in JES_TYPES:
             raise InputError(f"{row.place}: the label {row['label']!r} is not A, B1, B2 or B3")
-        boxes[row["file"]].append((JES_TYPES.index(row["label"].upper()) + 1, *corners))
+        boxes[row["file"]].append((JesType[row["label"].upper()], *corners))
     splits = read_splits(folder, encoding)
     if (folder / FRAMES).exists() and (missing := sorted(boxes.keys() - splits.keys())):
         raise InputError(f"{folder / FRAMES} gives no fold for {missing[0]}")

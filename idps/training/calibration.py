@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from classifiers import JES_TYPES, QualityThresholds, Typing
+from classifiers import JesType, QualityThresholds, Typing
 from fitting import OutcomeModel
 from fitting.cohort import TYPES, MeasuredFrame, draw_cohort
 from fitting.prior import fit_prior, operating_point
@@ -74,7 +74,7 @@ def measure_views(
     """Measure views of frames that the runtime's network never saw, and keep those it scores."""
     measured = []
     for frame in frames:
-        worst = JES_TYPES[frame.types.max() - 1]
+        worst = JesType(frame.types.max()).name
         for view in varied_views(frame, others, seed):
             reading = read_view(
                 view, predict_maps(runtime, view.picture, view.inside), REBUILT_RULES

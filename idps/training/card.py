@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from classifiers import JES_TYPES
+from classifiers import JesType
 from fitting import OutcomeModel, cohort
 from fitting.prior import B1_SPECIFICITY, SENSITIVITY
 from idps.training.boxes import TRAINING_VIEW, BoxedFrame
@@ -21,7 +21,7 @@ def write_card(
     calibration: Calibration | None,
 ) -> str:
     """The card as Markdown. It names no file and no patient."""
-    boxes = Counter(JES_TYPES[code - 1] for frame in frames for code in frame.types)
+    boxes = Counter(code for frame in frames for code in frame.types)
     weighted = [f"`{item.name}`" for item in depth.specification.inputs if item.weighted]
     return f"""# {name} {version}
 
@@ -32,7 +32,7 @@ For research. Not a medical device.
 A MobileNetV4 encoder, pretrained on ImageNet, with a light decoder. It sees the field at
 {TRAINING_VIEW} px. It was trained on simulated frames, and then on those and
 {len(frames)} real ones with typed boxes (`--steps {plan.steps} --seed {plan.seed}`, {plan.device}):
-{", ".join(f"{boxes[kind]} {kind}" for kind in JES_TYPES)}.
+{", ".join(f"{boxes[kind]} {kind.name}" for kind in JesType)}.
 
 {_WITH_OTHERS.format(others) if others else _WITHOUT_OTHERS}
 

@@ -1,4 +1,4 @@
-"""Keep unfinished and finished training, so that a job that is repeated goes on where it was."""
+"""Store checkpoints and finished stages, so that a repeated job resumes."""
 
 import hashlib
 from collections.abc import Callable
@@ -17,7 +17,7 @@ _KEY_LENGTH = 16
 
 
 class CheckpointStore:
-    """Trains networks, keeping each one and its checkpoint under a hash of all that it rests on."""
+    """Trains networks, keeping each one and its checkpoint under a hash of its inputs."""
 
     def __init__(self, home: Path, report: Reporter) -> None:
         self._folder, self._report = home / "checkpoints", report
@@ -42,7 +42,7 @@ class CheckpointStore:
         return finished.read_bytes()
 
     def tidy(self) -> None:
-        """Remove the checkpoints, with those of jobs that were given up."""
+        """Remove the checkpoints, with those of abandoned jobs."""
         for end in ("safetensors", "partial"):
             for path in self._folder.glob(f"{'[0-9a-f]' * _KEY_LENGTH}.{end}"):
                 path.unlink()

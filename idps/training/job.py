@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from idps.base import check_torch, needs_torch
-from idps.core import GASTRIC, Bundle, check_destination
+from idps.core import Bundle, check_destination
 from idps.errors import UsageError
 from idps.inputs import absolute_path
 from idps.training.options import STOMACH, Options, Reporter
 from idps.training.summary import Trained, check_summary_place
 
-Place = str | os.PathLike[str]
+AnyPath = str | os.PathLike[str]
 
 _NOT_GASTRIC = ("masks", "labels", "partial", "manifest", "zoom")
 _JOB = "Training"
@@ -28,14 +28,14 @@ _TUNING_ONLY = (
 
 
 def train(
-    data: Place,
-    out: Place,
+    data: AnyPath,
+    out: AnyPath,
     *,
-    model: Place | None = None,
-    masks: Place | None = None,
+    model: AnyPath | None = None,
+    masks: AnyPath | None = None,
     labels: Mapping[str, str] | None = None,
     partial: bool | None = None,
-    manifest: Place | None = None,
+    manifest: AnyPath | None = None,
     encoding: str | None = None,
     hold_out_patients: str | Iterable[str] | None = None,
     organ: str | None = None,
@@ -46,9 +46,9 @@ def train(
     device: str = "cpu",
     from_simulation: bool = False,
     hold_out: int | None = None,
-    folds: Place | None = None,
-    surface: Place | None = None,
-    other_frames: Place | None = None,
+    folds: AnyPath | None = None,
+    surface: AnyPath | None = None,
+    other_frames: AnyPath | None = None,
     pretrain_steps: int = 0,
     progress: Reporter | None = None,
 ) -> Trained:
@@ -57,7 +57,7 @@ def train(
     A call that was stopped resumes when it is repeated. Needs the torch extra.
 
     Args:
-        data: The output folder of a reviewed run; a folder of pictures with masks, with
+        data: The output folder of a reviewed run; a folder of images with masks, with
             `boxes.csv`, or with LabelMe or COCO files; or one such file.
         out: The model folder to write.
         model: The model to start from; by default the shipped one.
@@ -69,11 +69,11 @@ def train(
         encoding: Of CSV files that are not UTF-8.
         hold_out_patients: By default about a quarter of them. An empty list holds out nobody.
         organ: "oesophagus", or "other" for a model that measures vessels and gives no depth.
-            By default "other" if most frames are turned away as not magnified squamous mucosa.
+            By default "other" if most frames are rejected as not magnified squamous mucosa.
             "stomach", the default where `data` is or holds `findings.csv` or `findings.xlsx`,
             trains a gastric model from that sheet.
-        semi_supervised: Let a gastric model learn from its own answers where labels are missing.
-        zoom: How magnified the pictures are. The new model keeps it.
+        semi_supervised: Train a gastric model on its own predictions where labels are missing.
+        zoom: How magnified the images are. The new model keeps it.
         steps: How long to train.
         seed: Seeds every random choice.
         device: "cpu" or "cuda".
@@ -82,10 +82,10 @@ def train(
         hold_out: The fold of `frames.csv` to leave out.
         folds: Also train a model for each fold into this folder, and refit the depth prior.
         surface: A sheet that says which frames are nodular.
-        other_frames: A folder of real white-light frames, which teach what is not ME-NBI and not
-            a vessel. A frame classifier is trained too, which downloads an encoder.
+        other_frames: A folder of real white-light frames, as negatives for ME-NBI and for
+            vessels. A frame classifier is trained too, which downloads an encoder.
         pretrain_steps: Redo the simulation-only stage, which downloads an encoder.
-        progress: Called with the stage, how much of it is done, and how much there is.
+        progress: Called with the stage, the items done and their total.
 
     Raises:
         UsageError, InputError, ModelError, OutputError: With the cause.
@@ -129,7 +129,7 @@ def train(
         raise UsageError("Only the oesophageal network can be rebuilt from simulation.")
     labelled = None
     if not (sheet or rebuilding):
-        options.spare_the_starting_model()
+        options.check_output_folder()
         labelled = read_labels(
             options.data,
             masks=options.masks,
@@ -138,7 +138,7 @@ def train(
             encoding=options.encoding,
         )
 
-    with needs_torch(_JOB):  # This takes many seconds, which the usual mistakes are spared.
+    with needs_torch(_JOB):  # It takes seconds, so the usual mistakes are checked first.
         from idps.network import require_device
         from idps.training.building import rebuild
         from idps.training.gastric.pipeline import train_gastric
@@ -166,7 +166,7 @@ def _gastric_sheet(options: Options) -> Path | None:
     """
     from idps.training.gastric.label_sheet import SHEETS, find_sheet
 
-    from_gastric = bool(options.model and Bundle.load(options.model).rules.kind == GASTRIC)
+    from_gastric = bool(options.model) and not Bundle.load(options.model).rules.modality.has_vessels
     asked = from_gastric or options.semi_supervised or options.organ == STOMACH
     if not asked and (options.organ or not find_sheet(options.data)):
         return None
@@ -181,5 +181,5 @@ def _gastric_sheet(options: Options) -> Path | None:
     return sheet
 
 
-def _path(given: Place | None) -> Path | None:
+def _path(given: AnyPath | None) -> Path | None:
     return None if given is None else Path(given)

@@ -1,4 +1,4 @@
-"""Hold a model's masks against labels, on the labelled pixels only and at the source's size."""
+"""Compare a model's masks with labels, on the labelled pixels only and at the source's size."""
 
 from collections import Counter
 
@@ -24,7 +24,7 @@ MEANINGS = {
 }
 
 
-class Tally:
+class ConfusionCounts:
     """One model's counts, pooled over frames."""
 
     def __init__(self) -> None:
@@ -44,7 +44,7 @@ class Tally:
 
     @property
     def vessel_share(self) -> float:
-        """How much of the pictures was called vessel, labelled or not."""
+        """The share of all pixels predicted as vessel, labelled or not."""
         return float(self._pixels[:, TYPED].sum() / max(self._pixels.sum(), 1))
 
     def figures(self) -> dict[str, float]:
@@ -64,19 +64,19 @@ class Tally:
         return {name: float(part / whole) for name, (part, whole) in shares.items() if whole}
 
 
-def compare(before: Tally, after: Tally) -> tuple[Measure, ...]:
+def compare(before: ConfusionCounts, after: ConfusionCounts) -> tuple[Measure, ...]:
     old, new = before.figures(), after.figures()
     return tuple(Measure(n, text, old[n], new[n]) for n, text in MEANINGS.items() if n in old)
 
 
-def blind_spots(before: Tally, after: Tally) -> list[str]:
-    """Where only vessels are labelled, a network that saw them everywhere would look perfect."""
+def cautions(before: ConfusionCounts, after: ConfusionCounts) -> list[str]:
+    """Warn if only vessels are labelled, since false positives then go uncounted."""
     names = before.figures().keys()
     if "vessel_dice" in names or not names & {"vessel_recall", "boxes_found"}:
         return []
     return [
         "No background was labelled, so false vessels count against neither model. Vessels cover "
-        f"{before.vessel_share:.1%} of the held-out pictures before, and "
+        f"{before.vessel_share:.1%} of the held-out images before, and "
         f"{after.vessel_share:.1%} after."
     ]
 
@@ -85,13 +85,13 @@ def _overlap(
     table: NDArray[np.int64],
     present: tuple[Mark, ...],
     absent: tuple[Mark, ...],
-    called: tuple[Mark, ...],
+    predicted: tuple[Mark, ...],
     name: str,
     clear: str,
 ) -> dict[str, tuple[float, float]]:
     """Dice needs both kinds of label. With one kind, it is the share of that kind that is right."""
     there, not_there = table[list(present)], table[list(absent)]
-    hits, false = there[:, called].sum(), not_there[:, called].sum()
+    hits, false = there[:, predicted].sum(), not_there[:, predicted].sum()
     if there.any() and not_there.any():
         return {f"{name}_dice": (2 * hits, there.sum() + hits + false)}
     return {

@@ -1,4 +1,4 @@
-"""What every kind of training is told."""
+"""The options that every kind of training takes."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from idps.core import SHIPPED, Settings
 from idps.errors import UsageError
 
 Reporter = Callable[[str, int, int], None]
-"""Is told the stage, how much of it is done, and how much there is."""
+"""Called with the stage, the items done and their total."""
 
 OESOPHAGUS, STOMACH, OTHER = "oesophagus", "stomach", "other"
 
@@ -51,7 +51,7 @@ class Options:
         if self.zoom is not None:
             Settings(zoom=self.zoom)
 
-    def spare_the_starting_model(self) -> None:
+    def check_output_folder(self) -> None:
         if self.out.resolve() in (SHIPPED.resolve(), (self.model or SHIPPED).resolve()):
             raise UsageError(
                 "That would replace the starting model. Name a new folder for the new one."
@@ -59,7 +59,7 @@ class Options:
 
 
 def told(report: Reporter, stage: str, items: Sequence[Item]) -> Iterator[Item]:
-    """The items, with progress reported round each."""
+    """Yield the items, and report progress before and after each."""
     for done, item in enumerate(items):
         report(stage, done, len(items))
         yield item

@@ -1,4 +1,4 @@
-"""Tell whose each frame is from where it lies, when no sheet says."""
+"""Infer each frame's patient from its path, when no sheet gives it."""
 
 import re
 from collections import defaultdict
@@ -18,18 +18,18 @@ _SORTING = re.compile(
     r"|(un)?labell?ed|(non)?neoplas(tic|ms?|ia)|egc|adenoma|gastritis|polyps?|plain|(no)?lesions?"
     r"|cardia|fundus|body|corpus|angulus|antrum|pylorus"
 )
-"""What frames are sorted by other than the patient, who may then be in several folders."""
+"""Folder names that are categories, not patients. A patient may be in several."""
 
 _NUMBERED_PATIENT = re.compile(r"(?:patient|subject|患者|病人)[ _-]?(\d+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Origin:
-    """What tells whose a frame is.
+    """The facts from which a frame's patient is inferred.
 
     Attributes:
         name: Its file's path.
-        folder: The folders above it, less those that only say what they hold.
+        folder: The folders above it, without those such as "images".
         patient: The patient, if a run knows.
         lesions: Frames that share any of these ids are of one patient, unless a sheet says not.
     """
@@ -42,7 +42,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Patients:
-    """Each frame's patient, and where that comes from; `basis` is None if nothing tells."""
+    """Each frame's patient, and the source of the ids; None if there is none."""
 
     ids: Sequence[str]
     basis: str | None
@@ -51,7 +51,7 @@ class Patients:
 def infer_patients(origins: Sequence[Origin], others: Sequence[Origin] = ()) -> Patients:
     """From the run, else the first folder that differs, else the first part of the name that does.
 
-    The coarsest reading is taken: joining two patients costs little, and splitting one flatters.
+    The coarsest grouping wins: joining two patients costs little, but splitting one leaks data.
     `others` are unlabelled frames, without which one patient's two lesions would look like two
     patients.
     """
@@ -59,21 +59,20 @@ def infer_patients(origins: Sequence[Origin], others: Sequence[Origin] = ()) -> 
     if len(known) == len(origins):
         return Patients(known, "the run")
     everything = [*origins, *others]
-    ids, basis = _from_places(everything)
+    ids, basis = _from_paths(everything)
     numbers = [match[-1] for o in everything if (match := _NUMBERED_PATIENT.findall(o.name))]
-    if len(numbers) == len(ids) and len(set(numbers)) > 1 and not _alike(ids, numbers):
+    if len(numbers) == len(ids) and len(set(numbers)) > 1 and not _same_grouping(ids, numbers):
         ids, basis = numbers, "their numbers in the paths"
     if known:
         basis = f"the run, and {basis or 'file names'} where it does not know"
     return Patients([o.patient or guess for o, guess in zip(origins, ids, strict=False)], basis)
 
 
-def _alike(ids: Sequence[str], others: Sequence[str]) -> bool:
-    """Whether both group the frames in the same way."""
+def _same_grouping(ids: Sequence[str], others: Sequence[str]) -> bool:
     return len(set(ids)) == len(set(others)) == len(set(zip(ids, others, strict=True)))
 
 
-def _from_places(origins: Sequence[Origin]) -> tuple[list[str], str | None]:
+def _from_paths(origins: Sequence[Origin]) -> tuple[list[str], str | None]:
     ids = _by_folder([origin.folder.split("/") for origin in origins])
     if ids and all(ids):
         return ids, "folders"
@@ -86,13 +85,13 @@ def _from_places(origins: Sequence[Origin]) -> tuple[list[str], str | None]:
     for name, stem in zip(named, stems, strict=True):
         alike[name].add(stem)
     # One "IMG_0001 (2)" among serial numbers does not make them patients.
-    told = 2 * sum(len(alike[name]) > 1 for name in named) >= len(named)
-    return named, "file names" if told else None
+    grouped = 2 * sum(len(alike[name]) > 1 for name in named) >= len(named)
+    return named, "file names" if grouped else None
 
 
 def _by_folder(paths: Sequence[Sequence[str]]) -> list[str]:
     kept = [[f for f in path if f and not _SPLIT_FOLDER.fullmatch(simplified(f))] for path in paths]
-    for folders in _telling_columns(kept):
+    for folders in _varying_columns(kept):
         if not (words := _first_word(folders)):
             continue
         # P07_1 and P07_2 are two lesions of P07.
@@ -102,12 +101,12 @@ def _by_folder(paths: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _first_word(names: Sequence[str]) -> list[str]:
-    columns = _telling_columns([_TOKEN.findall(name) for name in names])
+    columns = _varying_columns([_TOKEN.findall(name) for name in names])
     return columns[0] if columns else []
 
 
-def _telling_columns(rows: Sequence[Sequence[str]]) -> list[list[str]]:
-    """Those that differ between the rows, and by more than a finding or the like."""
+def _varying_columns(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Return the columns that differ between rows and are not categories."""
     places = range(max(map(len, rows)))
     columns = [[row[place] if place < len(row) else "" for row in rows] for place in places]
     return [

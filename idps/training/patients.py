@@ -15,7 +15,7 @@ from idps.errors import UsageError
 
 HELD_OUT_SHARE = 0.25
 
-_ALIKE_FROM = 0.9
+_MIN_SIMILARITY = 0.9
 
 _Key = tuple[str, str]
 
@@ -28,7 +28,7 @@ class Split:
         training, held_out: The frames.
         patients: How many patients each side has.
         held_out_ids: The held-out patients.
-        joined: How many ids were taken for another's, since they share an image or a lesion.
+        joined: How many ids were merged with another, since they share an image or a lesion.
     """
 
     training: tuple[int, ...]
@@ -52,7 +52,7 @@ def copies(likenesses: Sequence[NDArray[np.float32]]) -> Iterator[tuple[int, int
     flat = stacked.reshape(len(stacked), -1)
     for start, turns, mirror in product(range(0, len(flat), 512), range(4), (1, -1)):
         some = np.rot90(stacked[start : start + 512], turns, (1, 2))[..., ::mirror]
-        rows, columns = np.nonzero(some.reshape(len(some), -1) @ flat[start:].T > _ALIKE_FROM)
+        rows, columns = np.nonzero(some.reshape(len(some), -1) @ flat[start:].T > _MIN_SIMILARITY)
         yield from zip((rows + start).tolist(), (columns + start).tolist(), strict=True)
 
 

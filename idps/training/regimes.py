@@ -1,4 +1,4 @@
-"""How a network is fine-tuned: gently on familiar mucosa, and hard on another organ."""
+"""The fine-tuning settings and loop, for the oesophagus and for another organ."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -24,9 +24,9 @@ class Regime:
         steps, rate: The default length, and the highest learning rate.
         crop_px: The side of a crop.
         own_crops: How many crops of each batch are of the user's frames.
-        rehearsed_crops: How many are simulated, and held to what the starting network says.
-        kept: How firmly the unlabelled vessel map of the user's frames, and then their other
-            maps, are held to the starting network's.
+        rehearsed_crops: How many are simulated, with the starting network's outputs as targets.
+        kept: The weights of the distillation loss where the user's frames have no labels: for
+            the vessel map, and for the other maps.
     """
 
     steps: int
@@ -37,8 +37,8 @@ class Regime:
     kept: tuple[float, float]
 
     @property
-    def familiar(self) -> bool:
-        """On another organ, rehearsal would teach the network to switch tasks by colour."""
+    def same_organ(self) -> bool:
+        """On another organ, rehearsal would train the network to switch tasks by colour."""
         return self.rehearsed_crops > 0
 
     def schedule(self, steps: int | None, seed: int, device: str) -> Schedule:
@@ -47,31 +47,35 @@ class Regime:
             rate=self.rate,
             seed=seed,
             device=device,
-            keep_statistics=self.familiar,
+            keep_statistics=self.same_organ,
         )
 
 
-FAMILIAR = Regime(steps=300, rate=3e-4, crop_px=192, own_crops=5, rehearsed_crops=3, kept=(0.05, 1))
-FOREIGN = Regime(steps=2000, rate=8e-3, crop_px=160, own_crops=8, rehearsed_crops=0, kept=(0, 0.1))
+SAME_ORGAN = Regime(
+    steps=300, rate=3e-4, crop_px=192, own_crops=5, rehearsed_crops=3, kept=(0.05, 1)
+)
+OTHER_ORGAN = Regime(
+    steps=2000, rate=8e-3, crop_px=160, own_crops=8, rehearsed_crops=0, kept=(0, 0.1)
+)
 _REHEARSAL_KEPT = (1, 3)
 
 
 def tune(
     weights: bytes,
-    lessons: Sequence[Callable[[], Example]],
+    makers: Sequence[Callable[[], Example]],
     regime: Regime,
     view_size: int,
     schedule: Schedule,
     checkpoint: Path,
     progress: Progress,
 ) -> Network:
-    """Go on from these weights, which also stand in for the labels that are missing."""
-    own, simulations, size = LabelledSupply(lessons), Simulations(view_size), regime.crop_px
+    """Train from these weights. Their network's outputs replace missing labels."""
+    own, simulations, size = LabelledSupply(makers), Simulations(view_size), regime.crop_px
 
     def batch(rng: np.random.Generator) -> list[dict[str, NDArray]]:
         kept = {"kept": np.array(regime.kept, np.float32)}
         return [
-            crop(own.take(rng), size, rng, real=True, spoil=regime.familiar) | kept
+            crop(own.take(rng), size, rng, real=True, spoil=regime.same_organ) | kept
             for _ in range(regime.own_crops)
         ] + [
             _unlabelled(crop(simulations.take(rng), size, rng, real=True))
@@ -80,14 +84,14 @@ def tune(
 
     teacher = load_network(weights).to(schedule.device, memory_format=torch.channels_last)
     network, objective = load_network(weights), partial(taught_and_kept, teacher)
-    if not regime.familiar:
-        # Levelling keeps hue, and another organ's would drown its vessels in the first layer.
+    if not regime.same_organ:
+        # Normalisation keeps hue, which in another organ would dominate the first layer.
         stem = network.encoder.model.conv_stem.weight.data
         stem -= 0.9 * stem.mean((2, 3), keepdim=True)
     return optimise(network, objective, stacked(batch), schedule, checkpoint, progress)
 
 
 def _unlabelled(arrays: dict[str, NDArray]) -> dict[str, NDArray]:
-    """The simulator's truth would pull the network back from what real frames have taught it."""
+    """Drop the simulator's labels, which would undo the training on real frames."""
     blank = {name: np.zeros_like(plane) for name, plane in arrays.items()}
     return blank | {"picture": arrays["picture"], "kept": np.array(_REHEARSAL_KEPT, np.float32)}

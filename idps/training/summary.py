@@ -18,7 +18,7 @@ _NOISE = 0.01
 
 @dataclass(frozen=True)
 class Measure:
-    """A figure from 0 to 1, of which more is better."""
+    """A figure from 0 to 1, where higher is better."""
 
     name: str
     meaning: str
@@ -28,18 +28,18 @@ class Measure:
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """What was trained on, and what came of it. It names no file and no patient.
+    """The training data and the held-out results. It names no file and no patient.
 
     Attributes:
-        labels: What kind they were.
+        labels: The kind of labels.
         started_from: The name and version of the starting model.
         frames, patients: How many were trained on, and how many held out.
-        patients_from: What told whose each frame is; None if nothing did.
-        already_seen: How many held-out frames the starting model had learnt from; None if it
+        patients_from: The source of the patient ids; None if there is none.
+        already_seen: How many held-out frames the starting model was trained on; None if it
             keeps no record.
         measures: The starting model's and the new one's, on the held-out frames.
-        notes: Whatever else a reader must know.
-        patients_option: How a user can say whose each frame is.
+        notes: Further notes for the reader.
+        patients_option: The option that gives the patient of each frame.
     """
 
     labels: str
@@ -73,11 +73,11 @@ class Summary:
         if sum(self.patients) == 1:
             whose = f"All frames count as one patient's. If they are not, {remedy}"
         elif self.patients_from:
-            whose = f"Patients were told apart by {self.patients_from}."
+            whose = f"Patients were identified by {self.patients_from}."
         else:
             whose = (
-                "Nothing told whose each file is, so each counts as a patient, and the figures "
-                f"flatter if some share one. {sentence(remedy)}"
+                "No patient ids were found, so each file counts as a patient. The figures are "
+                f"too high if files share a patient. {sentence(remedy)}"
             )
         return [
             f"Fine-tuned {self.started_from} with {self.labels}, on {trained}.",
@@ -86,7 +86,7 @@ class Summary:
         ]
 
     def verdict(self) -> list[str]:
-        """Whether it helped, and what to hold against the figures."""
+        """Say whether the model improved, with cautions on the figures."""
         if not self.measures:
             return ["There is no before and after, so nothing shows that the new model is better."]
         fell = ", ".join(self[name].meaning for name in self.worse)
@@ -97,11 +97,13 @@ class Summary:
         else:
             lines = [f"It got WORSE at: {fell}. Keep the starting model, or label more frames."]
         if self.already_seen is None:
-            lines.append("The starting model keeps no record of its frames, and may know these.")
+            lines.append(
+                "The starting model keeps no record of its frames, and may have seen these."
+            )
         elif self.already_seen:
             lines.append(
-                f"The starting model had already learnt from {self.already_seen} of the "
-                f"{_counted(self.frames[1], 'held-out frame')}, so both columns flatter."
+                f"The starting model was already trained on {self.already_seen} of the "
+                f"{_counted(self.frames[1], 'held-out frame')}, so both columns are too high."
             )
         return lines
 
@@ -121,7 +123,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Trained:
-    """What `idps.train` gives.
+    """The result of `idps.train`.
 
     Attributes:
         out: The model folder, for `--model`.
@@ -136,7 +138,7 @@ class Trained:
     held_out: tuple[str, ...] = ()
 
     def save(self) -> "Trained":
-        # First, so that no summary ever stands beside a model that it is not of.
+        # First, so that an old summary never stays beside a new model.
         (self.out / SUMMARY).unlink(missing_ok=True)
         self.bundle.save(self.out)
         if summary := self.summary:

@@ -1,4 +1,4 @@
-"""Endless supplies of examples."""
+"""Pools of simulated and labelled examples to draw batches from."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -11,10 +11,10 @@ from idps.training.examples import Example, from_simulation
 _FIRST_SEED = 2**32
 """Seeds below this are never trained on, so tests and benchmarks can use them as unseen frames."""
 
-_LESSONS_HELD = 100
-_IMPOSTOR_SHARE = 0.24
+_MAX_IN_MEMORY = 100
+_OUT_OF_DISTRIBUTION_SHARE = 0.24
 _HARDNESS = {"pit pattern": 8, "not endoscopy": 4, "unmagnified NBI": 2, "magnified white light": 2}
-_IMPOSTOR_ODDS = np.array([_HARDNESS.get(kind, 0.7) for kind in IMPOSTORS])
+_KIND_WEIGHTS = np.array([_HARDNESS.get(kind, 0.7) for kind in IMPOSTORS])
 
 
 def training_seed(rng: np.random.Generator) -> int:
@@ -27,7 +27,7 @@ def frame_size(view_size: int) -> tuple[int, int]:
 
 
 def simulated_impostor(rng: np.random.Generator, size: tuple[int, int]) -> Example:
-    kind = rng.choice(IMPOSTORS, p=_IMPOSTOR_ODDS / _IMPOSTOR_ODDS.sum())
+    kind = rng.choice(IMPOSTORS, p=_KIND_WEIGHTS / _KIND_WEIGHTS.sum())
     return from_simulation(simulate_impostor(training_seed(rng), kind, size=size))
 
 
@@ -47,7 +47,7 @@ class Simulations:
         return self._pool[rng.integers(len(self._pool))]
 
     def _draw(self, rng: np.random.Generator) -> Example:
-        if rng.random() < _IMPOSTOR_SHARE:
+        if rng.random() < _OUT_OF_DISTRIBUTION_SHARE:
             return simulated_impostor(rng, self._size)
         return from_simulation(simulate(training_seed(rng), size=self._size))
 
@@ -64,7 +64,7 @@ class LabelledSupply:
         self._taken += 1
         place = int(rng.integers(len(self._makers)))
         if place not in self._pool:
-            if len(self._pool) >= _LESSONS_HELD:
+            if len(self._pool) >= _MAX_IN_MEMORY:
                 if self._taken % 4:
                     return list(self._pool.values())[rng.integers(len(self._pool))]
                 del self._pool[next(iter(self._pool))]

@@ -1,4 +1,4 @@
-"""From users' labels to a fine-tuned model, with its before and after."""
+"""Fine-tune a model on a user's labels, and compare it with the starting model."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -14,21 +14,27 @@ from idps.inputs import picture_digest
 from idps.network import OpenVinoRuntime, Runtime
 from idps.training.checkpoints import CheckpointStore
 from idps.training.data_sheets import listed_patients
-from idps.training.derived import depth_note, derive, tuned_rules
 from idps.training.examples import Example
 from idps.training.export import export
+from idps.training.inspection import (
+    OTHER_ORGAN_REASONS,
+    InspectedFrame,
+    inspect_frame,
+    segment_and_measure,
+    view_at,
+)
 from idps.training.labels.discovery import LabelledSet
 from idps.training.labels.truth import Mark
-from idps.training.mask_metrics import Tally, blind_spots, compare
+from idps.training.mask_metrics import ConfusionCounts, cautions, compare
 from idps.training.options import OESOPHAGUS, OTHER, Options, told
 from idps.training.origins import infer_patients
 from idps.training.patients import Split, copies, split_patients
-from idps.training.regimes import FAMILIAR, FOREIGN, tune
+from idps.training.regimes import OTHER_ORGAN, SAME_ORGAN, tune
 from idps.training.summary import Summary, Trained
-from idps.training.survey import FOREIGN_REASONS, Surveyed, look, survey, view_at
-from idps.training.targets import lesson
+from idps.training.targets import labelled_example
+from idps.training.tuned_bundle import depth_note, tuned_bundle, tuned_rules
 
-_LEAST_ZOOM = 0.5
+_MIN_ZOOM = 0.5
 _MAX_REJECTED = 0.2  # of the frames with vessel labels, for the frame classifier to be kept
 
 
@@ -45,10 +51,10 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
     zoom = options.zoom or labelled.zoom or start.rules.zoom
     classifier = OpenVinoRuntime(start.files[CLASSIFIER]) if start.classifier_files else None
     to_read = told(report, "Reading", labelled.frames)
-    read = (survey(frame, old, classifier, start.rules, zoom) for frame in to_read)
+    read = (inspect_frame(frame, old, classifier, start.rules, zoom) for frame in to_read)
     frames = [frame for frame in read if frame]
     if not frames:
-        raise InputError(f"The labels in {options.data} mark nothing that can be learnt.")
+        raise InputError(f"The labels in {options.data} mark nothing to train on.")
     other_organ, notes = _organ(options, start, frames)
     if other_organ and not (options.zoom or labelled.zoom or start.rules.is_for_another_organ):
         zoom = _native_zoom(frames, start.rules.view_size)
@@ -56,17 +62,17 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
     split, basis = _split(options, labelled, frames, known)
     training, held_out = ([frames[i] for i in side] for side in (split.training, split.held_out))
 
-    regime = FOREIGN if other_organ else FAMILIAR
+    regime = OTHER_ORGAN if other_organ else SAME_ORGAN
     schedule = regime.schedule(options.steps, options.seed, options.device)
     organ = OTHER if other_organ else options.organ
-    lessons = [partial(_lesson, frame, zoom, old, organ) for frame in training]
+    makers = [partial(_example, frame, zoom, old, organ) for frame in training]
     inputs = f"{start.checksums[WEIGHTS]} {regime} {organ} {zoom} {[f.digest for f in training]}"
     checkpoints = CheckpointStore(options.out, report)
     weights = checkpoints.once(
         "Training",
         hashlib.sha256(inputs.encode()).digest(),
         schedule,
-        partial(tune, start.files[WEIGHTS], lessons, regime, start.rules.view_size),
+        partial(tune, start.files[WEIGHTS], makers, regime, start.rules.view_size),
     )
     report("Saving", 0, 1)
     network, rules = export(weights), tuned_rules(start, zoom, other_organ=other_organ)
@@ -79,10 +85,10 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
         _Model(OpenVinoRuntime(network[NETWORK]), rules, classified=keeps_classifier),
     )
     if unused := labelled.unlabelled + len(labelled.frames) - len(frames):
-        notes.append(f"Pictures without labels were passed over: {unused}.")
+        notes.append(f"Images skipped for lack of labels: {unused}.")
     if split.joined:
         notes.append(
-            f"Ids that share a picture or a lesion with another were joined: {split.joined}."
+            f"Ids that share an image or a lesion with another were joined: {split.joined}."
         )
     if labelled.outdated:
         notes.append(
@@ -91,12 +97,12 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
         )
     if labelled.network not in (None, start.checksums[WEIGHTS]):
         notes.append(
-            "The run was scored with another network than the starting one, so what that had "
-            "learnt is not in the new model. To go on from it, give it with --model."
+            "The run was scored with another network than the starting one, so the new model "
+            "does not continue from it. To continue from it, give it with --model."
         )
     if labelled.caution and held_out:
         notes.append(labelled.caution)
-    tallies = _check(told(report, "Checking", held_out), models, zoom, not other_organ)
+    counts = _check(told(report, "Checking", held_out), models, zoom, not other_organ)
     summary = Summary(
         labels=labelled.kind,
         started_from=f"{start.name} {start.version}",
@@ -104,11 +110,11 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
         patients=split.patients,
         patients_from=basis,
         already_seen=len(known & set(split.held_out)) if start.seen.trained else None,
-        measures=compare(*tallies),
-        notes=(*blind_spots(*tallies), *notes, depth_note(start, other_organ=other_organ)),
+        measures=compare(*counts),
+        notes=(*cautions(*counts), *notes, depth_note(start, other_organ=other_organ)),
     )
     marks = [mark for frame in training for mark in _marks(frame, zoom)]
-    bundle = derive(
+    bundle = tuned_bundle(
         start,
         network | start.classifier_files if keeps_classifier else network,
         rules,
@@ -123,32 +129,34 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
     return trained
 
 
-def _lesson(frame: Surveyed, zoom: float, teacher: Runtime, organ: str | None) -> Example:
+def _example(frame: InspectedFrame, zoom: float, teacher: Runtime, organ: str | None) -> Example:
     view, truth = frame.open(zoom)
-    if organ == OTHER:  # What the old network takes for an AVA or artefact there is worth nothing.
+    if organ == OTHER:  # The old network's AVAs and artefacts are not valid there.
         truth.marks[truth.marks == Mark.BACKGROUND] = Mark.MUCOSA
-    elif organ == OESOPHAGUS and frame.foreign:
+    elif organ == OESOPHAGUS and frame.other_organ:
         truth = replace(truth, taken_in=True)
-    return lesson(view, truth, teacher, frame.view_size / BASE_VIEW_SIZE)
+    return labelled_example(view, truth, teacher, frame.view_size / BASE_VIEW_SIZE)
 
 
-def _marks(frame: Surveyed, zoom: float) -> set[str]:
-    """A picture's digest depends on its zoom, which may have been chosen since it was read."""
+def _marks(frame: InspectedFrame, zoom: float) -> set[str]:
+    """Add the digest at the final zoom, which may differ from the first reading's."""
     view = view_at(frame.frame.picture()[0], frame.field, frame.view_size, zoom)
     return {*frame.marks, picture_digest(view)}
 
 
-def _organ(options: Options, start: Bundle, frames: Sequence[Surveyed]) -> tuple[bool, list[str]]:
-    """Whether the frames are of another organ, and why if that was not said."""
+def _organ(
+    options: Options, start: Bundle, frames: Sequence[InspectedFrame]
+) -> tuple[bool, list[str]]:
+    """Return whether the frames are of another organ, with a note if that was inferred."""
     if start.rules.is_for_another_organ:
         if options.organ == OESOPHAGUS:
             raise UsageError("The starting model was tuned on another organ. Start from another.")
         return True, []
     if options.organ:
         return options.organ == OTHER, []
-    if 2 * (foreign := sum(frame.foreign for frame in frames)) > len(frames):
-        why = f"sees no IPCLs under narrow-band light in {foreign} of {len(frames)} frames"
-    elif any(reason.name in start.rules.waived for reason in FOREIGN_REASONS):
+    if 2 * (count := sum(frame.other_organ for frame in frames)) > len(frames):
+        why = f"sees no IPCLs under narrow-band light in {count} of {len(frames)} frames"
+    elif any(reason.name in start.rules.waived for reason in OTHER_ORGAN_REASONS):
         why = "was fitted to score frames without IPCLs"
     else:
         return False, []
@@ -158,8 +166,8 @@ def _organ(options: Options, start: Bundle, frames: Sequence[Surveyed]) -> tuple
     ]
 
 
-def _review_classifier(training: Sequence[Surveyed], rules: Rules) -> tuple[bool, list[str]]:
-    """Whether to keep the frame classifier, which is not trained, and what to say of it."""
+def _review_classifier(training: Sequence[InspectedFrame], rules: Rules) -> tuple[bool, list[str]]:
+    """Return whether to keep the frame classifier, which is not trained, and a note."""
     shown = [frame for frame in training if frame.shows_vessels]
     strict = replace(rules, waived=())
     rejected = sum(bool(strict.rejection(Assessment(kinds=frame.kinds))) for frame in shown)
@@ -172,15 +180,14 @@ def _review_classifier(training: Sequence[Surveyed], rules: Rules) -> tuple[bool
     return True, [f"{fact}. It was kept; take such frames in with idps review."] if rejected else []
 
 
-def _native_zoom(frames: Sequence[Surveyed], view_size: int) -> float:
-    """Keeps the pictures' own pixels, since the usual size was chosen for IPCLs."""
-    boxes = (frame.field.box for frame in frames)
-    side = median(max(right - left, bottom - top) for left, top, right, bottom in boxes)
-    return min(max(int(20 * view_size / side) / 20, _LEAST_ZOOM), 1.0)
+def _native_zoom(frames: Sequence[InspectedFrame], view_size: int) -> float:
+    """Return the zoom that keeps the images' resolution. The usual one suits only IPCLs."""
+    side = median(frame.field.side for frame in frames)
+    return min(max(int(20 * view_size / side) / 20, _MIN_ZOOM), 1.0)
 
 
 def _split(
-    options: Options, labelled: LabelledSet, frames: Sequence[Surveyed], known: set[int]
+    options: Options, labelled: LabelledSet, frames: Sequence[InspectedFrame], known: set[int]
 ) -> tuple[Split, str | None]:
     origins = [frame.frame.origin for frame in frames]
     listed = listed_patients(labelled.top, options.manifest, origins, options.encoding)
@@ -201,20 +208,20 @@ def _split(
 
 
 def _check(
-    frames: Iterator[Surveyed],
+    frames: Iterator[InspectedFrame],
     models: Sequence[_Model],
     zoom: float,
     with_rejections: bool,
-) -> tuple[Tally, Tally]:
-    tallies = Tally(), Tally()
+) -> tuple[ConfusionCounts, ConfusionCounts]:
+    counts = ConfusionCounts(), ConfusionCounts()
     for frame in frames:
         view, truth = frame.open(zoom)
-        for tally, model in zip(tallies, models, strict=True):
-            reading = look(view, model.runtime, model.rules)
-            found = replace(reading.assessment, kinds=frame.kinds if model.classified else None)
+        for count, model in zip(counts, models, strict=True):
+            measured = segment_and_measure(view, model.runtime, model.rules)
+            found = replace(measured.assessment, kinds=frame.kinds if model.classified else None)
             reason = replace(model.rules, waived=()).rejection(found)
             accepted = reason in (None, RejectionReason.ONLY_TYPE_A)
-            tally.add(
-                truth, reading.evidence.mask(), accepted=accepted if with_rejections else None
+            count.add(
+                truth, measured.evidence.mask(), accepted=accepted if with_rejections else None
             )
-    return tallies
+    return counts

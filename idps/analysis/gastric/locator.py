@@ -56,7 +56,7 @@ class Detection:
         }
 
 
-def shrunk(view: View) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+def resize_view(view: View) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
     """The view's image and field at the network's size."""
     size = [max(1, round(SIZE * side / max(view.inside.shape))) for side in view.inside.shape[::-1]]
     image, inside = (
@@ -66,7 +66,7 @@ def shrunk(view: View) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
     return image, inside == 255
 
 
-def balanced(image: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.uint8]:
+def white_balance(image: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.uint8]:
     """Make the median mucosa grey, so that a lesion's colour is relative to it on any scope."""
     pixels = image[::2, ::2][inside[::2, ::2]]
     if not len(pixels):
@@ -74,15 +74,15 @@ def balanced(image: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.
     return cv2.transform(image, np.diag(_MUCOSA_LEVEL / (np.median(pixels, axis=0) + 1)))
 
 
-def sight(
+def detect(
     runtime: Runtime,
     image: NDArray[np.uint8],
     inside: NDArray[np.bool_],
     poses: tuple[Pose, ...] = (),
     thresholds: LocatorThresholds = _DEFAULTS,
 ) -> Detection:
-    """Run the network on what `shrunk` gives: in its standard pose, or averaged over `poses`."""
-    image = balanced(image, inside)
+    """Run the network on a resized view, in its standard pose or averaged over `poses`."""
+    image = white_balance(image, inside)
     passes = [predict_logits(runtime, image, inside, pose) for pose in poses or [None]]
     fine, planes = (np.mean(logits, axis=0) for logits in zip(*passes, strict=True))
     probability = inside / (1 + np.exp(-fine.clip(-30, 30)))
@@ -116,7 +116,7 @@ def cell_weights(box: Box, inside: NDArray[np.bool_]) -> NDArray[np.float32]:
     return planes / np.maximum(planes.sum((1, 2), keepdims=True), 1)
 
 
-def overlap(one: Box, other: Box) -> float:
+def iou(one: Box, other: Box) -> float:
     """Intersection over union."""
     shared = (np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2])).clip(0).prod()
     return float(shared / ((one[2:] - one[:2]).prod() + (other[2:] - other[:2]).prod() - shared))

@@ -6,14 +6,12 @@ from numpy.typing import NDArray
 
 from classifiers import Assessment, RejectionReason
 from idps.analysis.gastric.computed_findings import computed_features
-from idps.analysis.gastric.locator import Detection, shrunk, sight
+from idps.analysis.gastric.locator import Detection, detect, resize_view
 from idps.analysis.measurement import Measurement, dark_and_glare
 from idps.core import Evidence, Label, Rules
 from idps.core.gastric_findings import FEATURES, FINDINGS
 from idps.inputs import View
 from idps.network import Maps, Runtime
-
-_ROUNDING = 0.08  # of a grey level: the fine detail that whole numbers alone give
 
 
 def measure_lesion(
@@ -22,17 +20,17 @@ def measure_lesion(
     """Locate the lesion and measure it. A finding without training labels is unknown."""
     dark, glare = dark_and_glare(view, rules)
     usable = view.inside & ~dark & ~glare
-    detection = sight(runtime, *shrunk(view), thresholds=rules.locator)
+    detection = detect(runtime, *resize_view(view), thresholds=rules.locator)
     features: dict[str, float | None] = dict.fromkeys(feature.name for feature in FEATURES)
     labels = np.full(usable.shape, Label.UNASSESSABLE, np.uint8)
-    lesion, seen = None, 0.0
+    lesion, visible = None, 0.0
     if detection.box is not None:
         box = detection.box * np.tile(np.divide(usable.shape, detection.inside.shape)[::-1], 2)
         left, top, right, bottom = box.round().astype(int)
         window = np.s_[top:bottom, left:right]
         labels[window][usable[window]] = Label.MUCOSA
         lesion = tuple(view.transform.edges_to_source(box).round(1).tolist())
-        if seen := float(usable[window].sum() / view.inside[window].sum()):
+        if visible := float(usable[window].sum() / view.inside[window].sum()):
             features |= computed_features(view.picture[window], usable[window])
             probabilities = detection.findings(detection.box)
             features |= {
@@ -43,7 +41,7 @@ def measure_lesion(
                     finding.features, probabilities[finding.name][1:], strict=True
                 )
             }
-    fault = unfit(view, dark, glare, rules) or _lesion_fault(detection, seen, rules)
+    fault = image_fault(view, dark, glare, rules) or _lesion_fault(detection, visible, rules)
     if view.field.side < rules.acceptance.min_field_px:
         fault = RejectionReason.LOW_RESOLUTION
     nothing = np.zeros(usable.shape, np.uint8)
@@ -57,12 +55,12 @@ def measure_lesion(
         ),
         features=features,
         jes_type=None,
-        assessable=seen,
+        assessable=visible,
         assessment=Assessment(fault=fault),
     )
 
 
-def unfit(
+def image_fault(
     view: View, dark: NDArray[np.bool_], glare: NDArray[np.bool_], rules: Rules
 ) -> RejectionReason | None:
     """Return the reason to reject the image for its exposure, colour or blur, if there is one."""
@@ -85,13 +83,14 @@ def unfit(
     blurs = [cv2.GaussianBlur(green, (0, 0), sigma)[::4, ::4] for sigma in (1, 2, 5)]
     blurs.append(cv2.GaussianBlur(blurs[-1], (0, 0), np.sqrt(10**2 - 5**2) / 4))
     contrasts = abs(np.diff([blur[clear] for blur in blurs], axis=0)).mean(1)
-    sharp = contrasts[0] > _ROUNDING and all(contrasts[:-1] > contrasts[1:] * limits.min_sharpness)
+    sharp = contrasts[0] > limits.min_contrast
+    sharp = sharp and all(contrasts[:-1] > contrasts[1:] * limits.min_sharpness)
     return None if sharp else RejectionReason.BLURRED
 
 
-def _lesion_fault(detection: Detection, seen: float, rules: Rules) -> RejectionReason | None:
+def _lesion_fault(detection: Detection, visible: float, rules: Rules) -> RejectionReason | None:
     if detection.box is None:
         return RejectionReason.NO_LESION
     if detection.several:
         return RejectionReason.SEVERAL_LESIONS
-    return None if seen >= rules.locator.min_seen else RejectionReason.HIDDEN_LESION
+    return None if visible >= rules.locator.min_seen else RejectionReason.HIDDEN_LESION

@@ -92,7 +92,7 @@ def find_sheet(data: Path) -> Path | None:
     return found[0] if found else None
 
 
-def read_entries(path: Path, encoding: str | None = None) -> tuple[list[LabelledImage], int]:
+def read_label_sheet(path: Path, encoding: str | None = None) -> tuple[list[LabelledImage], int]:
     """The images below the sheet's folder, and how many others had to be skipped.
 
     A row is about one file, or about all below a folder; the nearer row wins, cell by cell. Where

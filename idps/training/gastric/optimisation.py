@@ -17,7 +17,7 @@ from idps.training.gastric.targets import UNLABELLED, GastricExample
 from idps.training.loop import Progress, Schedule, forward, optimise, stacked
 
 _PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
-_FROM_EACH_POOL = 4
+_CROPS_PER_POOL = 4
 
 
 def initial_weights(seed: int) -> bytes:
@@ -43,7 +43,7 @@ def train_round(
         return [
             pool[place].crop(rng)
             for pool in pools
-            for place in rng.integers(len(pool), size=_FROM_EACH_POOL)
+            for place in rng.integers(len(pool), size=_CROPS_PER_POOL)
         ]
 
     return optimise(
@@ -53,11 +53,11 @@ def train_round(
 
 def _objective(network: Network, batch: dict[str, Tensor]) -> dict[str, Tensor]:
     fine, planes = forward(network, batch["image"])
-    fine, lesion, judged = fine[:, 0], batch["lesion"], batch["judged"]
-    errors = functional.binary_cross_entropy_with_logits(fine, lesion, judged, reduction="sum")
-    found = fine.sigmoid() * judged
+    fine, lesion, loss_weight = fine[:, 0], batch["lesion"], batch["loss_weight"]
+    errors = functional.binary_cross_entropy_with_logits(fine, lesion, loss_weight, reduction="sum")
+    found = fine.sigmoid() * loss_weight
     dice = (2 * (found * lesion).sum() + 1) / (found.sum() + lesion.sum() + 1)
-    terms = {"locator": 4 * errors / (judged.sum() + 1) + 1 - dice}
+    terms = {"locator": 4 * errors / (loss_weight.sum() + 1) + 1 - dice}
     pooled = torch.einsum("bchw,bkhw->bkc", planes, batch["weights"])
     for place, finding in enumerate(FINDINGS):
         logits = functional.pad(pooled[:, int(finding.of_field), PLANES[finding.name]], (1, 0))

@@ -11,16 +11,16 @@ import numpy as np
 from classifiers import RejectionReason
 from fitting import Input, Outcome, OutcomeModel
 from fitting.model import Specification
-from idps.analysis.gastric import overlap, sight
+from idps.analysis.gastric import detect, iou
 from idps.base import map_in_threads
-from idps.core import CARD, DEPTH, GASTRIC, NETWORK, RULES, SEEN, WEIGHTS, Bundle, Provenance, Rules
+from idps.core import DEPTH, GASTRIC, NETWORK, RULES, WEIGHTS, Bundle, Provenance, Rules
 from idps.core.gastric_findings import FEATURES, FINDINGS
 from idps.errors import InputError
 from idps.inputs import content_hash
 from idps.network import OpenVinoRuntime, Runtime, TorchRuntime
 from idps.training.checkpoints import CheckpointStore
 from idps.training.export import export
-from idps.training.gastric.label_sheet import LabelledImage, read_entries
+from idps.training.gastric.label_sheet import LabelledImage, read_label_sheet
 from idps.training.gastric.optimisation import initial_weights, train_round
 from idps.training.gastric.targets import GastricExample
 from idps.training.loop import Schedule
@@ -28,14 +28,14 @@ from idps.training.options import Options, told
 from idps.training.origins import Origin, infer_patients
 from idps.training.patients import Split, copies, split_patients
 from idps.training.summary import Measure, Summary, Trained
-from idps.version import __version__
+from idps.training.tuned_bundle import new_bundle
 
 NAME = "idps-gastric"
 STEPS = 1600
 
 _ROUNDS = ((0.4, 2e-3), (0.3, 1.5e-3), (0.3, 1e-3))  # each one's share of the steps, and its rate
-_LEAST_BOXES, _LEAST_OF_A_CLASS = 5, 2
-_LOCATED_FROM = 0.5  # intersection over union
+_MIN_BOXES, _MIN_PER_CLASS = 5, 2
+_MIN_IOU = 0.5
 _NOT_FITTED = (
     "Not fitted yet. It only measures gastric lesions, and makes no prediction until idps fit has "
     "fitted it on pathology."
@@ -44,40 +44,42 @@ _NOT_FITTED = (
 
 def train_gastric(options: Options, sheet: Path) -> Trained:
     """See `idps.train`. Without a model, the locator and the findings are trained from scratch."""
-    options.spare_the_starting_model()
+    options.check_output_folder()
     start = Bundle.load(options.model) if options.model else None
-    entries, unlisted = read_entries(sheet, options.encoding)
+    entries, unlisted = read_label_sheet(sheet, options.encoding)
     entries, basis = _with_patients(entries)
     wanted = [entry for entry in entries if entry.labelled or options.semi_supervised]
     _require_boxes(sum(entry.box is not None for entry in wanted), sheet.name)
     read = list(map_in_threads(GastricExample.of, told(options.progress, "Reading", wanted), None))
     examples = [example for example in read if example]
     ids = [entry.patient for entry, example in zip(wanted, read, strict=True) if example]
-    seen = replace(start.seen, fitted=frozenset()) if start else Provenance()
+    provenance = replace(start.seen, fitted=frozenset()) if start else Provenance()
     known = {
-        place for place, example in enumerate(examples) if seen.knows(example.marks, "trained")
+        place
+        for place, example in enumerate(examples)
+        if provenance.knows(example.marks, "trained")
     }
     split = _split(options, ids, examples, known)
     training, held_out = ([examples[i] for i in side] for side in (split.training, split.held_out))
     _require_boxes(
         sum(example.box is not None for example in training), "the training patients' rows"
     )
-    taught = _trainable_findings(training)
+    trainable = _trainable_findings(training)
 
     checkpoints = CheckpointStore(options.out, options.progress)
     weights = start.files[WEIGHTS] if start else initial_weights(options.seed)
-    weights, pseudo_labels = _train(weights, training, taught, options, checkpoints)
+    weights, pseudo_labels = _train(weights, training, trainable, options, checkpoints)
     options.progress("Saving", 0, 1)
     network = export(weights)
-    after = _held_out_metrics(OpenVinoRuntime(network[NETWORK]), held_out, taught, options)
+    after = _held_out_metrics(OpenVinoRuntime(network[NETWORK]), held_out, trainable, options)
     before = {"located": 0.0, "clear": 0.0} | {f.name: 1 / len(f.classes) for f in FINDINGS}
     if start:
         before |= _held_out_metrics(
             OpenVinoRuntime(start.files[NETWORK]), held_out, start.rules.taught, options
         )
 
-    notes = [] if start else ["Before is a network that boxes at random and guesses."]
-    if untrained := [finding.name for finding in FINDINGS if finding.name not in taught]:
+    notes = [] if start else ["Before is the result of chance."]
+    if untrained := [finding.name for finding in FINDINGS if finding.name not in trainable]:
         notes.append(f"Too few labels to train on, and so always unknown: {', '.join(untrained)}.")
     if options.semi_supervised:
         notes.append(
@@ -103,16 +105,16 @@ def train_gastric(options: Options, sheet: Path) -> Trained:
             "It makes no prediction yet: score other patients with it, and run idps fit.",
         ),
     )
-    seen = seen.also_trained_on(mark for example in training for mark in example.marks)
-    bundle = _bundle(network, taught, seen, summary)
+    provenance = provenance.also_trained_on(mark for example in training for mark in example.marks)
+    bundle = _bundle(network, trainable, provenance, summary)
     trained = Trained(options.out, bundle, summary, split.held_out_ids).save()
     checkpoints.tidy()
     return trained
 
 
 def _require_boxes(count: int, where: str) -> None:
-    if count < _LEAST_BOXES:
-        raise InputError(f"The locator needs {_LEAST_BOXES} boxes, and finds {count} in {where}.")
+    if count < _MIN_BOXES:
+        raise InputError(f"The locator needs {_MIN_BOXES} boxes, and finds {count} in {where}.")
 
 
 def _with_patients(entries: list[LabelledImage]) -> tuple[list[LabelledImage], str | None]:
@@ -129,7 +131,7 @@ def _with_patients(entries: list[LabelledImage]) -> tuple[list[LabelledImage], s
 def _split(
     options: Options, ids: Sequence[str], examples: Sequence[GastricExample], known: set[int]
 ) -> Split:
-    """Only patients with labels are worth holding out, so the share is of those."""
+    """Hold out a share of the patients that have labels, with all their images."""
     pairs = list(copies([example.likeness for example in examples]))
     split = partial(split_patients, seed=options.seed)
     named = options.hold_out_patients
@@ -146,14 +148,14 @@ def _split(
 def _trainable_findings(examples: Sequence[GastricExample]) -> tuple[str, ...]:
     """The findings of which at least two classes have a few examples."""
     counts = Counter(pair for example in examples for pair in example.classes.items())
-    classes = Counter(name for (name, _), count in counts.items() if count >= _LEAST_OF_A_CLASS)
+    classes = Counter(name for (name, _), count in counts.items() if count >= _MIN_PER_CLASS)
     return tuple(finding.name for finding in FINDINGS if classes[finding.name] > 1)
 
 
 def _train(
     weights: bytes,
     examples: Sequence[GastricExample],
-    taught: Sequence[str],
+    trainable: Sequence[str],
     options: Options,
     checkpoints: CheckpointStore,
 ) -> tuple[bytes, int]:
@@ -168,7 +170,7 @@ def _train(
         stage = f"round {number + 1} of {len(_ROUNDS)}"
         if number:
             teacher = TorchRuntime(weights, options.device)
-            findings = taught if options.semi_supervised else ()
+            findings = trainable if options.semi_supervised else ()
             each = told(options.progress, f"Labelling for {stage}", examples)
             pairs = [(example, example.pseudo_labelled(teacher, findings)) for example in each]
             usable = [(own, new) for own, new in pairs if new.located or new.classes]
@@ -186,17 +188,15 @@ def _train(
 
 
 def _held_out_metrics(
-    runtime: Runtime, examples: Sequence[GastricExample], taught: Sequence[str], options: Options
+    runtime: Runtime, examples: Sequence[GastricExample], trainable: Sequence[str], options: Options
 ) -> dict[str, float]:
     """Findings are read in the network's own box, as in scoring, and only where it has one."""
-    hits: dict[str, dict[int, list[bool]]] = {name: {} for name in ("located", "clear", *taught)}
+    hits: dict[str, dict[int, list[bool]]] = {name: {} for name in ("located", "clear", *trainable)}
     for example in told(options.progress, "Checking", [x for x in examples if x.labelled]):
-        detection = sight(runtime, *example.unpack())
+        detection = detect(runtime, *example.unpack())
         box, results = detection.box, []
         if example.box is not None:
-            results.append(
-                ("located", 0, box is not None and overlap(box, example.box) >= _LOCATED_FROM)
-            )
+            results.append(("located", 0, box is not None and iou(box, example.box) >= _MIN_IOU))
         if example.visible is False:
             results.append(("clear", 0, box is None))
         if box is not None:
@@ -204,30 +204,30 @@ def _held_out_metrics(
             results += [
                 (n, k, probabilities[n].argmax() == k)
                 for n, k in example.classes.items()
-                if n in taught
+                if n in trainable
             ]
         for name, truth, right in results:
             hits[name].setdefault(truth, []).append(bool(right))
     return {
         name: float(np.mean([np.mean(right) for right in classes.values()]))
         for name, classes in hits.items()
-        if len(classes) > (name in taught)
+        if len(classes) > (name in trainable)
     }
 
 
 def _meaning(name: str) -> str:
     return {
         "located": "Lesions located (boxes overlap by half)",
-        "clear": "Frames without a lesion left unboxed",
+        "clear": "Frames without a lesion that got no box",
     }.get(name, f"{name.capitalize()}, balanced accuracy")
 
 
 def _bundle(
-    network: dict[str, bytes], taught: tuple[str, ...], seen: Provenance, summary: Summary
+    network: dict[str, bytes], trainable: tuple[str, ...], provenance: Provenance, summary: Summary
 ) -> Bundle:
-    """It has no trees: a fit on another network's features is never carried over."""
+    """Build the model without trees, since a fit is valid only for its own network."""
     # Having no vessels, every frame would otherwise count as one of normal oesophagus.
-    rules = Rules(kind=GASTRIC, taught=taught, waived=(RejectionReason.ONLY_TYPE_A.name,))
+    rules = Rules(kind=GASTRIC, taught=trainable, waived=(RejectionReason.ONLY_TYPE_A.name,))
     specification = Specification(
         inputs=tuple(Input(feature.name, weighted=False) for feature in FEATURES),
         outcome=Outcome("non-neoplastic", "neoplastic", "gastric neoplasia"),
@@ -236,12 +236,10 @@ def _bundle(
     )
     texts = {RULES: rules.to_json(), DEPTH: OutcomeModel(specification, "").to_json()}
     files = network | {name: text.encode() for name, text in texts.items()}
-    version = f"{__version__}+{Bundle(NAME, '', files).digest[:8]}"
     # A fitted model's card takes over the section on the network, so the last note stays out.
     figures = replace(summary, notes=summary.notes[:-1]).markdown()
     card = (
-        f"# {NAME} {version}\n\nFor research. Not a medical device.\n\n## Network\n\n"
         "It locates one focal gastric lesion under white light, and reads its findings.\n\n"
         f"{figures}\n\n## Outcome model\n\n{_NOT_FITTED}\n"
     )
-    return Bundle(NAME, version, files | {CARD: card.encode(), SEEN: seen.to_json().encode()})
+    return new_bundle(NAME, files, card, provenance)

@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from classifiers import RejectionReason
 from idps.analysis import dark_and_glare
-from idps.analysis.gastric import SIZE, Box, balanced, cell_weights, shrunk, sight, unfit
+from idps.analysis.gastric import (
+    SIZE,
+    Box,
+    cell_weights,
+    detect,
+    image_fault,
+    resize_view,
+    white_balance,
+)
 from idps.core import BASE_VIEW_SIZE, Rules
 from idps.core.gastric_findings import FINDINGS
 from idps.errors import InputError
@@ -25,7 +33,7 @@ UNLABELLED = -1
 _MIN_BOX_CONFIDENCE, _MIN_CLASS_CONFIDENCE = 0.85, 0.9
 _FLIPS = tuple(Pose(False, *flips) for flips in product((False, True), repeat=2))
 _OVERHANG = 0.02  # of the image, by which a box may stick out of it
-_LEAST_BOX_PX = 12
+_MIN_BOX_PX = 12
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -61,12 +69,12 @@ class GastricExample:
                 raise InputError(f"{entry.place}: the image is blank")
             return None
         view, box = take_view(rgb, field, size=BASE_VIEW_SIZE), None
-        image, inside = shrunk(view)
+        image, inside = resize_view(view)
         if entry.box:
             shares = np.divide(entry.box, field.source_size * 2)
             box = ViewTransform(field.box, inside.shape).edges_to_view(entry.box)
             box = box.clip(0, inside.shape[::-1] * 2)
-            if abs(shares - 0.5).max() > 0.5 + _OVERHANG or min(box[2:] - box[:2]) < _LEAST_BOX_PX:
+            if abs(shares - 0.5).max() > 0.5 + _OVERHANG or min(box[2:] - box[:2]) < _MIN_BOX_PX:
                 raise InputError(
                     f"{entry.place}: the box must be in pixels of the upright image "
                     "({}×{}), and cover at least a twentieth of the field of view each way".format(
@@ -74,7 +82,8 @@ class GastricExample:
                     )
                 )
         elif (
-            unfit(view, *dark_and_glare(view, Rules()), Rules()) == RejectionReason.NOT_WHITE_LIGHT
+            image_fault(view, *dark_and_glare(view, Rules()), Rules())
+            == RejectionReason.NOT_WHITE_LIGHT
         ):
             return None
         return cls(
@@ -108,7 +117,7 @@ class GastricExample:
         lacking = set(findings) - self.classes.keys()
         if self.visible is False or (self.located and not lacking):
             return self
-        detection, box = sight(teacher, *self.unpack(), _FLIPS), self.box
+        detection, box = detect(teacher, *self.unpack(), _FLIPS), self.box
         if box is None and not detection.several and detection.confidence >= _MIN_BOX_CONFIDENCE:
             box = detection.box
         if box is None:
@@ -147,9 +156,9 @@ class GastricExample:
             for f in FINDINGS
         ]
         return {
-            "image": level(balanced(_recoloured(image, rng), inside), inside),
+            "image": level(white_balance(_recoloured(image, rng), inside), inside),
             "lesion": (lesion * inside).astype(np.float32),
-            "judged": (inside * self.located).astype(np.float32),
+            "loss_weight": (inside * self.located).astype(np.float32),
             "weights": weights,
             "classes": np.array(classes, np.int64),
         }

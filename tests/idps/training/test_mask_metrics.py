@@ -3,14 +3,14 @@ import pytest
 
 from idps.training import Measure, Summary
 from idps.training.labels import Mark, Truth
-from idps.training.mask_metrics import Tally
+from idps.training.mask_metrics import ConfusionCounts
 
 
 def figures(marks, mask, boxes=()):
-    tally = Tally()
+    count = ConfusionCounts()
     truth = Truth(np.array([marks], np.uint8), np.array(boxes, float).reshape(-1, 5))
-    tally.add(truth, np.array([mask], np.uint8))
-    return tally.figures()
+    count.add(truth, np.array([mask], np.uint8))
+    return count.figures()
 
 
 def test_unlabelled_pixels_count_neither_way():
@@ -38,7 +38,7 @@ def test_a_box_takes_the_type_of_most_of_its_vessel_pixels():
         ((0.505, 0.495), 0, "no clear difference"),
         ((0.7, 0.4), 0, "WORSE at: Types"),
         ((0.4, 0.5), 0, "It got WORSE at: Dice"),
-        ((0.7, 0.5), 2, "already learnt from 2 of the 3 held-out frames"),
+        ((0.7, 0.5), 2, "already trained on 2 of the 3 held-out frames"),
         ((0.7, 0.5), None, "keeps no record"),
         ((), 0, "no before and after"),
     ],

@@ -11,7 +11,7 @@ from idps.training.examples import crop
 from idps.training.labels import Mark, Truth
 from idps.training.loss import taught_and_kept
 from idps.training.supply import LabelledSupply
-from idps.training.targets import lesson
+from idps.training.targets import labelled_example
 
 FRAME = simulate(1, Scene(worst="B1", artefacts=0), size=(576, 512))
 VIEW = View(FRAME.picture, FRAME.inside, 1.0, Field((0, 0, 576, 512), (), (576, 512)))
@@ -25,7 +25,7 @@ def analyzer():
 def test_vessels_that_nobody_drew_are_not_taught_as_background(analyzer):
     truth, vessel = Truth.blank((512, 576)), FRAME.vessel > 0.8
     truth.marks[:, :200][vessel[:, :200]] = Mark.VESSEL
-    example = lesson(VIEW, truth, analyzer.runtime)
+    example = labelled_example(VIEW, truth, analyzer.runtime)
     trust, drawn = example.trust["vessel"], truth.marks == Mark.VESSEL
     assert (trust[drawn] == 255).all() and (example.targets["vessel"][drawn] == 255).all()
     assert (trust[~drawn] > 0).sum() > drawn.sum()
@@ -38,7 +38,7 @@ def test_vessels_that_nobody_drew_are_not_taught_as_background(analyzer):
 
 def test_a_box_teaches_its_type_inside_it_and_nothing_outside(analyzer):
     boxes = np.array([(Mark.B2, 200, 200, 260, 260), (Mark.VESSEL, 300, 200, 360, 260)], float)
-    example = lesson(VIEW, Truth(Truth.blank((512, 576)).marks, boxes), analyzer.runtime)
+    example = labelled_example(VIEW, Truth(Truth.blank((512, 576)).marks, boxes), analyzer.runtime)
     assert np.count_nonzero(example.trust["vessel"]) == 2 * 60 * 60
     down, across = np.nonzero(example.label_weight * (example.labels == Mark.B2))
     assert len(down) > 50 and across.min() >= 200
@@ -46,7 +46,7 @@ def test_a_box_teaches_its_type_inside_it_and_nothing_outside(analyzer):
 
 
 def test_without_labels_the_loss_holds_the_network_where_it_was(analyzer):
-    example = lesson(VIEW, Truth.blank((512, 576)), analyzer.runtime)
+    example = labelled_example(VIEW, Truth.blank((512, 576)), analyzer.runtime)
     arrays = crop(example, 96, np.random.default_rng(0), real=True, spoil=False)
     batch = {name: torch.from_numpy(plane[None]) for name, plane in arrays.items()}
     teacher, network = (load_network(analyzer.bundle.files[WEIGHTS]) for _ in range(2))
@@ -64,15 +64,15 @@ def test_without_labels_the_loss_holds_the_network_where_it_was(analyzer):
 
 
 def test_a_large_set_is_gone_through_in_bounded_memory():
-    lessons, rng = LabelledSupply([lambda n=n: n for n in range(300)]), np.random.default_rng(0)
-    assert len({lessons.take(rng) for _ in range(4000)}) > 280
-    assert len(lessons._pool) == 100
+    makers, rng = LabelledSupply([lambda n=n: n for n in range(300)]), np.random.default_rng(0)
+    assert len({makers.take(rng) for _ in range(4000)}) > 280
+    assert len(makers._pool) == 100
 
 
 def test_a_frame_that_was_taken_in_teaches_acceptance_wherever_it_can_be_seen(analyzer):
     truth = Truth(Truth.blank((512, 576)).marks, taken_in=True)
     truth.marks[:100] = Mark.ARTEFACT
-    example = lesson(VIEW, truth, analyzer.runtime)
+    example = labelled_example(VIEW, truth, analyzer.runtime)
     assert (example.targets["squamous"] == 255).all()
     assert np.array_equal(example.trust["squamous"][100:] == 255, FRAME.inside[100:])
     assert not example.trust["squamous"][:100].any()

@@ -32,7 +32,7 @@ def masked(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def small_crops(monkeypatch):
-    for name in ("FAMILIAR", "FOREIGN"):
+    for name in ("SAME_ORGAN", "OTHER_ORGAN"):
         monkeypatch.setattr(tuning, name, replace(getattr(tuning, name), crop_px=64))
 
 
@@ -47,7 +47,7 @@ def test_another_organ_is_learnt_gives_no_depth_and_scores_as_it_was_checked(
     masked, tmp_path, monkeypatch
 ):
     # What is learnt from the tests' small crops does not carry over to whole pictures.
-    monkeypatch.setattr(tuning, "FOREIGN", regimes.FOREIGN)
+    monkeypatch.setattr(tuning, "OTHER_ORGAN", regimes.OTHER_ORGAN)
     data = shutil.copytree(masked, tmp_path / "data")
     for path in (data / "images").iterdir():
         rgb = read_image(path)
@@ -112,7 +112,7 @@ def test_a_site_fit_is_dropped_seen_is_extended_and_no_name_is_kept(
         main(["train", str(masked), *options.split()])
 
     printed, new = capsys.readouterr().out, Bundle.load(tmp_path / "new")
-    for words in ("by file names", "was not kept", "learnt from 1 of the 2 held-out", "Lovelace2"):
+    for words in ("by file names", "was not kept", "trained on 1 of the 2 held-out", "Lovelace2"):
         assert words in printed
     assert (new.depth.trees, new.rules) == (shipped.depth.trees, shipped.rules)
     assert "not for this fine-tuned one" in new.depth.specification.fitted_on

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from classifiers import RejectionReason
-from idps.analysis.gastric.measurement import measure_lesion, unfit
+from idps.analysis.gastric.measurement import image_fault, measure_lesion
 from idps.analysis.measurement import dark_and_glare
 from idps.core import GASTRIC, Rules
 from idps.core.evidence import Label
@@ -27,7 +27,7 @@ def views(folder):
 
 
 def refusal(view):
-    return unfit(view, *dark_and_glare(view, RULES), RULES)
+    return image_fault(view, *dark_and_glare(view, RULES), RULES)
 
 
 def test_the_box_is_in_source_pixels_and_untaught_findings_are_unknown(screen, painter):

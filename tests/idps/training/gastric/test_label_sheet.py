@@ -2,7 +2,7 @@ import pytest
 from PIL import Image
 
 from idps.errors import InputError
-from idps.training.gastric.label_sheet import find_sheet, read_entries
+from idps.training.gastric.label_sheet import find_sheet, read_label_sheet
 
 HEADER = "file,patient,x1,y1,x2,y2,visible,bleeding,surface,tone,location\n"
 
@@ -15,7 +15,7 @@ def read(tmp_path):
 
     def read(rows, header=HEADER):
         (tmp_path / "Findings.csv").write_text(header + rows, encoding="utf-8")
-        entries, unlisted = read_entries(find_sheet(tmp_path))
+        entries, unlisted = read_label_sheet(find_sheet(tmp_path))
         return {entry.name: entry for entry in entries}, unlisted
 
     return read

@@ -36,7 +36,7 @@ def test_a_lesion_without_a_box_is_never_taught_as_mucosa(example):
     crop = example(BOX, visible=True, classes={"surface": 1, "location": 2}).crop(
         np.random.default_rng(0)
     )
-    assert not crop["judged"].any()
+    assert not crop["loss_weight"].any()
     assert crop["classes"].tolist() == [UNLABELLED] * 6 + [2]
 
 

@@ -1,10 +1,10 @@
-"""The model folder of a fine-tuned network: what it takes over, and what it must not."""
+"""Build the model bundle of a fine-tuned network."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
 from fitting import OutcomeModel
-from idps.core import CARD, DEPTH, NEVER_SQUAMOUS, RULES, SEEN, Bundle, Rules
+from idps.core import CARD, DEPTH, NEVER_SQUAMOUS, RULES, SEEN, Bundle, Provenance, Rules
 from idps.training.summary import Summary
 from idps.version import __version__
 
@@ -18,7 +18,7 @@ _NO_DEPTH = (
 
 
 def tuned_rules(start: Bundle, zoom: float, *, other_organ: bool) -> Rules:
-    """Waivers go with the fit that they belong to. Another organ's model accepts no frame."""
+    """Drop the old fit's waivers. A model of another organ accepts no frame."""
     shipped = Bundle.load().rules  # The new model gets its prior, and so its definitions.
     acceptance = replace(start.rules.acceptance, min_sharpness=shipped.acceptance.min_sharpness)
     if other_organ:
@@ -30,10 +30,8 @@ def tuned_rules(start: Bundle, zoom: float, *, other_organ: bool) -> Rules:
 
 
 def depth_note(start: Bundle, *, other_organ: bool) -> str:
-    """What became of the starting model's depth model."""
-    dropped = (
-        "The starting model's own fit rested on the old network's features, and was not kept. "
-    )
+    """Say which depth model the new bundle has."""
+    dropped = "The starting model's own fit was for the old network's features, and was not kept. "
     return dropped * (start.depth.trees != Bundle.load().depth.trees) + (
         "The new model gives no depth, and measures frames only with --any-frame."
         if other_organ
@@ -42,7 +40,7 @@ def depth_note(start: Bundle, *, other_organ: bool) -> str:
     )
 
 
-def derive(
+def tuned_bundle(
     start: Bundle,
     network: dict[str, bytes],
     rules: Rules,
@@ -53,7 +51,7 @@ def derive(
     steps: int,
     seed: int,
 ) -> Bundle:
-    """The new model. Its depth model is always the shipped prior, and says what that is worth."""
+    """Return the new model. Its depth model is the shipped prior, with a caution."""
     shipped = Bundle.load()
     basis = shipped.depth.specification
     fitted_on = _NO_DEPTH if other_organ else basis.fitted_on + _RETUNED
@@ -62,21 +60,16 @@ def derive(
     seen = replace(start.seen, fitted=fitted).also_trained_on(marks)
     files = {**network, RULES: rules.to_json().encode(), DEPTH: depth.to_json().encode()}
     name = "idps-vessels" if other_organ else "idps-oesophagus-tuned"
+    card = (
+        f"Fine-tuned for {steps} steps (seed {seed}) at zoom {rules.zoom:g}, which `idps score` "
+        "takes from\nthis folder. The starting model's card describes its earlier training.\n\n"
+        f"{summary.markdown()}\n\n## Depth model\n\n{fitted_on}\n"
+    )
+    return new_bundle(name, files, card, seen)
+
+
+def new_bundle(name: str, files: dict[str, bytes], card: str, provenance: Provenance) -> Bundle:
+    """Give the files a version from their digest. `card` starts in the section on the network."""
     version = f"{__version__}+{Bundle(name, '', files).digest[:8]}"
-    card = f"""# {name} {version}
-
-For research. Not a medical device.
-
-## Network
-
-Fine-tuned for {steps} steps (seed {seed}) at zoom {rules.zoom:g}, which `idps score` takes from
-this folder. The starting model's card says what it had learnt before.
-
-{summary.markdown()}
-
-## Depth model
-
-{fitted_on}
-"""
-    extras = {CARD: card.encode(), SEEN: seen.to_json().encode()}
-    return Bundle(name, version, files | extras)
+    card = f"# {name} {version}\n\nFor research. Not a medical device.\n\n## Network\n\n{card}"
+    return Bundle(name, version, files | {CARD: card.encode(), SEEN: provenance.to_json().encode()})

@@ -1,4 +1,4 @@
-"""Read every frame and its labels once, so that a fault shows before training and not after."""
+"""Read every frame and its labels once, to find errors before training starts."""
 
 from dataclasses import dataclass, replace
 
@@ -14,7 +14,7 @@ from idps.network import Runtime, predict_maps
 from idps.training.labels.truth import VESSELS, Labelled, Truth, among
 from idps.training.patients import likeness
 
-FOREIGN_REASONS = (
+OTHER_ORGAN_REASONS = (
     RejectionReason.NOT_NARROW_BAND,
     RejectionReason.DISCOLOURED,
     RejectionReason.NO_IPCLS,
@@ -23,19 +23,19 @@ FOREIGN_REASONS = (
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Surveyed:
+class InspectedFrame:
     """What is kept in memory of a labelled frame.
 
     Attributes:
         frame: Reads it again.
         field: Its field of view.
         view_size: That of the starting model.
-        marks: What `Seen` knows it by.
-        likeness: Finds its copies.
-        digest: Changes with the picture or its labels.
-        kinds: What the starting model's frame classifier takes it for, if it has one.
+        marks: Its identifiers in a model's `Provenance`.
+        likeness: A descriptor that finds its copies.
+        digest: Changes with the image or its labels.
+        kinds: The probabilities from the starting model's frame classifier, if it has one.
         shows_vessels: Its labels say that vessels can be seen in it.
-        foreign: The starting model takes it for something else than magnified squamous mucosa.
+        other_organ: The starting model rejects it as not magnified squamous mucosa.
     """
 
     frame: Labelled
@@ -46,28 +46,31 @@ class Surveyed:
     digest: str
     kinds: KindProbabilities | None
     shows_vessels: bool
-    foreign: bool
+    other_organ: bool
 
     def open(self, zoom: float) -> tuple[View, Truth]:
         rgb, _ = self.frame.picture()
         return view_at(rgb, self.field, self.view_size, zoom), self.frame.truth(rgb)
 
 
-def survey(
+def inspect_frame(
     frame: Labelled, runtime: Runtime, classifier: Runtime | None, rules: Rules, zoom: float
-) -> Surveyed | None:
-    """Read a frame. It is None if its labels say nothing."""
+) -> InspectedFrame | None:
+    """Read a frame. Return None if nothing in it is labelled."""
     rgb, key = frame.picture()
     if not (truth := frame.truth(rgb)):
         return None
     if (field := find_field(rgb)) is None:
-        raise InputError(f"{frame.origin.name}: the picture is blank")
+        raise InputError(f"{frame.origin.name}: the image is blank")
     views = {each: view_at(rgb, field, rules.view_size, each) for each in {1.0, zoom}}
     kinds, strict = classify(classifier, rgb, field), replace(rules, waived=())
-    # Either network can tell that it is foreign: the classifier may take it for a spoilt view.
-    opinions = (Assessment(kinds=kinds), look(views[zoom], runtime, rules).assessment)
-    foreign = any(strict.rejection(opinion) in FOREIGN_REASONS for opinion in opinions)
-    return Surveyed(
+    # Both networks are asked, since the classifier may see only a spoilt view.
+    assessments = (
+        Assessment(kinds=kinds),
+        segment_and_measure(views[zoom], runtime, rules).assessment,
+    )
+    other = any(strict.rejection(assessment) in OTHER_ORGAN_REASONS for assessment in assessments)
+    return InspectedFrame(
         frame=frame,
         field=field,
         view_size=rules.view_size,
@@ -76,7 +79,7 @@ def survey(
         digest=key + truth.digest,
         kinds=kinds,
         shows_vessels=bool(truth.taken_in or len(truth.boxes) or among(truth.marks, VESSELS).any()),
-        foreign=foreign and not truth.taken_in,
+        other_organ=other and not truth.taken_in,
     )
 
 
@@ -84,5 +87,5 @@ def view_at(rgb: NDArray[np.uint8], field: Field, view_size: int, zoom: float) -
     return take_view(rgb, field, size=round(view_size / zoom))
 
 
-def look(view: View, runtime: Runtime, rules: Rules) -> Measurement:
+def segment_and_measure(view: View, runtime: Runtime, rules: Rules) -> Measurement:
     return read_view(view, predict_maps(runtime, view.picture, view.inside), rules)

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from idps.core import native_libraries
+from idps.base import native_libraries
 from tests.golden.results import FOLDER
 
 SCORE = """
