@@ -3,7 +3,7 @@
 import tomllib
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
@@ -104,7 +104,7 @@ def serve(
 
     It logs as JSON on standard error, and runs until it is stopped.
     """
-    given = locals() | {"caller": caller or ()}
+    given: dict[str, Any] = locals() | {"caller": caller or ()}
     prepare_to_score()
     from idps.runs import analyzer_for
     from idps.service import ServiceOptions, log_as_json, open_service

@@ -3,9 +3,11 @@
 import ipaddress
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 from pynetdicom import AE, _config, evt
 from pynetdicom.association import Association
+from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.events import Event
 from pynetdicom.pdu_primitives import A_RELEASE
 
@@ -89,7 +91,9 @@ class _Session:
                 self._whole = False
                 intake.monitor.warning("file_refused", reason="it is damaged or names no study")
                 return _CANNOT_UNDERSTAND
-            name = intake.name_of(header, f"{event.request.AffectedSOPInstanceUID}.dcm")
+            name = intake.name_of(
+                header, f"{cast(C_STORE, event.request).AffectedSOPInstanceUID}.dcm"
+            )
             if path.stat().st_size > (limit := intake.options.max_upload_mb) * 2**20:
                 self._transfer.refuse(lesion, name)
                 raise LimitError(f"The file is over {limit} MB.", 413)
@@ -105,7 +109,7 @@ class _Session:
 
     def _end_if_released(self, event: Event) -> None:
         """This comes before the answer, so a caller that has the answer can rely on it."""
-        if isinstance(event.primitive, A_RELEASE):
+        if isinstance(event.primitive, A_RELEASE):  # type: ignore[attr-defined]
             self._end(whole=self._whole)
 
     def _end(self, *, whole: bool) -> None:
