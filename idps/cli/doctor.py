@@ -10,7 +10,7 @@ from idps.version import __version__
 
 
 def doctor(model: Model = None) -> None:
-    """Check the libraries, the model, the GPU and known results, and say how to mend what fails."""
+    """Check the installation, and say how to mend what fails."""
     from idps.batch import diagnose
 
     say(f"idps {__version__}, Python {platform.python_version()}, {platform.platform()}")

@@ -100,9 +100,9 @@ def serve(
     device: Annotated[str | None, Option(metavar="auto|cpu|cuda", help="As for score.")] = None,
     workers: Workers = None,
 ) -> None:
-    """Score studies as they arrive by folder, DICOM or HTTP, and send the results on.
+    """Score studies as they arrive, and send the results on.
 
-    It logs as JSON on standard error, and runs until it is stopped.
+    They come by folder, DICOM or HTTP. It logs as JSON on standard error until it is stopped.
     """
     given: dict[str, Any] = locals() | {"caller": caller or ()}
     prepare_to_score()
