@@ -6,6 +6,7 @@ from .canvas import Plane as Plane
 from .canvas import smoothstep as smoothstep
 from .canvas import tint as tint
 from .frames import simulate as simulate
+from .frames import thick_vessels as thick_vessels
 from .out_of_distribution import IMPOSTORS as IMPOSTORS
 from .out_of_distribution import pit_pattern as pit_pattern
 from .out_of_distribution import simulate_impostor as simulate_impostor

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from idps.simulator import artefacts, camera, tissue
 from idps.simulator.canvas import Canvas, Plane, smoothstep, tint
 from idps.simulator.scene import FIELD_WIDTH_MM, Scene, SimulatedFrame
-from idps.simulator.vessels import B3, Vasculature, grow
+from idps.simulator.vessels import B3, Vasculature, grow, grow_thick
 
 _TOO_BLURRED = 3.6
 
@@ -69,8 +69,7 @@ def simulate(
 
     inside = camera.octagon(canvas)
     seen = inside & ~hidden
-    vessel = np.maximum(bed.fine.coverage, bed.thick.coverage) * seen
-    types = np.where(bed.thick.coverage > 0, np.uint8(B3), bed.fine.codes) * (vessel > 0)
+    vessel, types = _truth(bed, seen)
     return SimulatedFrame(
         picture=camera.record(canvas, light) * inside[..., None],
         inside=inside,
@@ -84,6 +83,23 @@ def simulate(
         squamous=not scene.white_light,
         um_per_px=1000 * FIELD_WIDTH_MM / scene.zoom / canvas.width,
     )
+
+
+def thick_vessels(
+    canvas: Canvas, non_loop: NDArray[np.bool_]
+) -> tuple[Plane, Plane, NDArray[np.uint8]]:
+    """B3 vessels to lay over a real frame: their optical density, coverage and types.
+
+    They lie where `non_loop` is true, if it is anywhere.
+    """
+    scene = Scene(worst="B3", zoom=canvas.between(0.7, 1.25))
+    bed = grow_thick(canvas, scene, non_loop)
+    return _blood_in(canvas, scene, bed), *_truth(bed, np.ones_like(non_loop))
+
+
+def _truth(bed: Vasculature, seen: NDArray[np.bool_]) -> tuple[Plane, NDArray[np.uint8]]:
+    vessel = np.maximum(bed.fine.coverage, bed.thick.coverage) * seen
+    return vessel, np.where(bed.thick.coverage > 0, np.uint8(B3), bed.fine.codes) * (vessel > 0)
 
 
 def _blood_in(canvas: Canvas, scene: Scene, bed: Vasculature) -> Plane:

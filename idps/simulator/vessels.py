@@ -46,25 +46,31 @@ def grow(canvas: Canvas, scene: Scene) -> Vasculature:
     sunken = scene.worst == "B3" and scene.nodular and canvas.chance(0.6)
     if scene.worst in ("B2", "B3") and not (sunken and canvas.chance(0.6)):
         codes[severity > core] = B2
-    bed = Vasculature(
-        Tubes(canvas),
-        Tubes(canvas),
-        Tubes(canvas),
-        smoothstep(severity, edge - canvas.between(0.3, 1.2), edge + 0.4) * (scene.worst != "A"),
-        np.zeros_like(codes),
-        sunken,
-    )
-    gardener = _Gardener(canvas, scene, bed, codes)
-    gardener.ring_avas()
+    lesion = smoothstep(severity, edge - canvas.between(0.3, 1.2), edge + 0.4)
+    bed = _bare(canvas, lesion * (scene.worst != "A"), sunken=sunken)
+    painter = _VesselPainter(canvas, scene, bed, codes)
+    painter.ring_avas()
     if scene.worst == "B3":
-        gardener.thick_vessels(sunken=sunken)
-    gardener.loops(A)
-    gardener.loops(B1)
-    gardener.non_loops()
+        painter.thick_vessels(sunken=sunken)
+    painter.loops(A)
+    painter.loops(B1)
+    painter.non_loops()
     return bed
 
 
-class _Gardener:
+def grow_thick(canvas: Canvas, scene: Scene, non_loop: NDArray[np.bool_]) -> Vasculature:
+    """Lay out B3 vessels and their twigs alone, where `non_loop` is true if it is anywhere."""
+    bed = _bare(canvas, canvas.zeros(), sunken=False)
+    _VesselPainter(canvas, scene, bed, non_loop * np.uint8(B2)).thick_vessels(sunken=False)
+    return bed
+
+
+def _bare(canvas: Canvas, lesion: Plane, *, sunken: bool) -> Vasculature:
+    avas = np.zeros(lesion.shape, np.uint8)
+    return Vasculature(Tubes(canvas), Tubes(canvas), Tubes(canvas), lesion, avas, sunken)
+
+
+class _VesselPainter:
     """Draws one frame's vessels in one style."""
 
     def __init__(
@@ -76,7 +82,7 @@ class _Gardener:
         self.contrast = canvas.between(0.35, 1.1) * np.exp(0.3 * canvas.noise(110))
         self.heading = canvas.between(0, 2 * np.pi) + canvas.between(0.2, 0.9) * canvas.noise(260)
         self.lean = np.clip(canvas.between(-1, 1.2) + 0.55 * canvas.noise(240), 0, 1.9)
-        self.calibre = 1.3 + 2.0 * canvas.between(0, 1) ** 1.4
+        self.calibre = 1.05 + 2.25 * canvas.between(0, 1) ** 1.3
         self.cleared = np.zeros_like(codes)
         # Mucosa that merely shows no vessels, which is no avascular area.
         self.bare = canvas.noise(200) + canvas.slope() > canvas.between(0.7, 5)
@@ -217,16 +223,18 @@ class _Gardener:
         heading = self.rng.uniform(0, 2 * np.pi, 40)
         starts = sites - np.exp(1j * heading) * length / 2.5
         trunks = canvas.meander(
-            starts, heading, length, bend=canvas.between(0.2, 0.45 if sunken else 0.8)
+            starts, heading, length, bend=canvas.between(0.2, 0.45 if sunken else 1.15)
         )
         trunks = trunks[~canvas.at(self.cleared, trunks).any(1)][: self.rng.integers(1, 7)]
         if not len(trunks):
             return
         taper = np.sin(np.linspace(canvas.between(0.3, 1.2), 2.85, 48)) ** 0.6
         calibre = max(self.calibre, 1.9) * zoom * (canvas.between(1, 1.7) if sunken else 1)
-        widths = calibre * self.rng.uniform(3.3, 7.5, (len(trunks), 1)) * taper
+        # A short vessel that is also wide would look like a clot.
+        most = np.clip(abs(np.diff(trunks)).sum(1, keepdims=True) / 8 / calibre, 3.3, 7.5)
+        widths = calibre * self.rng.uniform(3.3, most) * taper
         widths = widths * np.exp(0.16 * canvas.wobble(trunks.shape, 2.5))
-        darkness = canvas.between(0.35, 1.2) * np.exp(0.2 * canvas.wobble(trunks.shape, 3))
+        darkness = np.exp(canvas.between(-1.3, 0.18) + 0.2 * canvas.wobble(trunks.shape, 3))
         self.bed.thick.draw(trunks, widths, darkness, B3)
         if canvas.chance(0.1 if sunken else 0.4):
             lumps = trunks + widths * 0.4 * (canvas.wobble(trunks.shape, 1) * (1 + 1j))

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.simulator import Canvas, Plane, artefacts, smoothstep, tint, tissue
-from idps.training.examples import Example, as_bytes
+from idps.simulator import Canvas, Plane, artefacts, smoothstep, thick_vessels, tint, tissue
+from idps.training.examples import SIMULATED_TYPE_WEIGHT, Example, as_bytes, plainness
 from idps.training.other_frames import OtherFrame
 
 Picture = NDArray[np.uint8]
@@ -38,7 +38,8 @@ def real_shading(canvas: Canvas, other: OtherFrame, zoom: float) -> tuple[Plane,
     red = canvas.between(0.3, 1)
     grey = cv2.transform(other.picture, np.array([[red, 1 - red, 0]])).astype(np.float32) + 3
     grey = cv2.GaussianBlur(grey, (0, 0), canvas.between(0.8, 2.5))
-    light = cv2.blur(cv2.blur(grey, (49, 49)), (49, 49)) if canvas.chance(0.6) else np.median(grey)
+    reach = (int(canvas.between(25, 55)) | 1,) * 2
+    light = cv2.blur(cv2.blur(grey, reach), reach) if canvas.chance(0.7) else np.median(grey)
     density = -np.log(np.clip(grey / light, 0.12, 1.25)) * np.float32(canvas.between(0.7, 1.7))
     matrix = random_view(canvas, grey.shape, zoom)
     return warp(canvas, density, matrix), warp(canvas, other.polyps, matrix) / np.float32(255)
@@ -51,7 +52,7 @@ def darkened(picture: Picture, density: Plane) -> Picture:
 def with_shading(canvas: Canvas, example: Example, others: Sequence[OtherFrame]) -> Example:
     """Lay real folds and shadows over an example. A shadow darkens all colours nearly alike."""
     other = canvas.pick(others)
-    density, polyps = real_shading(canvas, other, np.exp(canvas.between(0, 0.9)))
+    density, polyps = real_shading(canvas, other, np.exp(canvas.between(-0.1, 0.8)))
     picture = darkened(example.picture, tint(density, canvas.between(0.88, 1.06), 1, 1))
     # A polyp's box is loose, and its shading may be too faint to see.
     doubtful = as_bytes(1 - cv2.dilate(polyps, np.ones((61, 61), np.uint8)))
@@ -65,8 +66,37 @@ def with_shading(canvas: Canvas, example: Example, others: Sequence[OtherFrame])
     return _hidden(example, smoothstep(density, 0.9, 1.4))
 
 
+def with_thick_vessels(canvas: Canvas, example: Example) -> Example:
+    """Draw B3 vessels on a real frame, among its B2 vessels if it has any.
+
+    Real B3 vessels are few. Without these, real texture would be a sign that there is none.
+    """
+    assert example.inside is not None, "draw before levelling"
+    non_loop = cv2.dilate((example.labels == 3).view(np.uint8), np.ones((41, 41), np.uint8)) > 0
+    density, coverage, types = thick_vessels(canvas, non_loop)
+    thick = coverage * (types == 4)
+    # The fine vessels above a thick one show only faintly.
+    above = 0.7 * canvas.blur(thick, 1)
+    smooth = cv2.blur(example.picture, (15, 15))
+    picture = darkened(cv2.blendLinear(example.picture, smooth, 1 - above, above), density)
+    visible = (example.inside == 255) & (example.targets["unassessable"] < 128)
+    vessel = np.maximum(coverage * plainness(picture), thick) * visible
+    own, drawn = vessel > 0.3, as_bytes(vessel)
+    return replace(
+        example,
+        picture=picture,
+        targets=example.targets | {"vessel": cv2.max(example.targets["vessel"], drawn)},
+        trust=example.trust | {"vessel": cv2.max(example.trust["vessel"], drawn)},
+        labels=np.where(own, types, example.labels),
+        label_weight=np.where(own, vessel * SIMULATED_TYPE_WEIGHT[types], example.label_weight),
+        highlights=np.vstack(
+            [example.highlights[::4], np.argwhere((own & (types == 4))[::8, ::8])[:, ::-1] * 8.0]
+        ),
+    )
+
+
 def with_artefacts(canvas: Canvas, example: Example, *, veins: bool) -> Example:
-    """Lay simulated blood, stains, a cap's rim, glare and normal `veins` over a real frame."""
+    """Lay simulated blood, stains, folds, a cap's rim, glare and normal `veins` over a real frame."""
     density, hidden = tint(canvas.zeros(), 0, 0, 0), canvas.zeros()
     for chance, draw in ((0.3, artefacts.blood), (0.15, artefacts.cap)):
         if canvas.chance(chance):
@@ -76,6 +106,8 @@ def with_artefacts(canvas: Canvas, example: Example, *, veins: bool) -> Example:
         density += artefacts.blotches(canvas)
     if canvas.chance(0.15):
         density += tissue.deep_vessels(canvas, canvas.between(0.7, 1.5), canvas.zeros())
+    if canvas.chance(0.2):
+        density += tint(tissue.folds(canvas), 1, 1, 1)
     if veins and canvas.chance(0.15):
         density += tissue.arborising(canvas, canvas.between(0.7, 1.5))
     # What lies under blood does not show.

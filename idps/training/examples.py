@@ -24,7 +24,7 @@ _VESSEL_WEIGHT = (
 _SPOILT_SHARE = 0.07
 _TOPOLOGY_WEIGHT = 2.0
 _BACKGROUND_TYPE_WEIGHT = 0.015
-_SIMULATED_TYPE_WEIGHT = np.array([0, 1.6, 1, 0.7, 1.3], np.float32)
+SIMULATED_TYPE_WEIGHT = np.array([0, 1.6, 1, 0.7, 1.3], np.float32)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +93,7 @@ class Example:
             "regions": coarse(self.targets[name] for name in MAPS[1:]) / 255,
             "region_trust": coarse(self.trust[name] for name in MAPS[1:]) / 255,
             "labels": coarse(self.label_weight * where for where in labelled),
+            "thick": coarse([self.targets["vessel"] * (self.labels == 4)]) / 255,
         }
 
 
@@ -172,7 +173,7 @@ def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Exam
             "squamous": inside * (evident & ~frame.unassessable),
         },
         labels=frame.types + twigs,
-        label_weight=vessel * _SIMULATED_TYPE_WEIGHT[frame.types] + np.float32(0.3) * twigs,
+        label_weight=vessel * SIMULATED_TYPE_WEIGHT[frame.types] + np.float32(0.3) * twigs,
         highlights=rare,
     )
 

@@ -13,13 +13,27 @@ from idps.training.loop import forward
 _ALLOWED = tuple(tuple(float(code in label) for code in range(4)) for label in TYPE_LABELS)
 _REGION_WEIGHT = (2.5, 0.5, 0.3, 0.7)
 _PRESENT_WEIGHT = (2.0, 1.0, 1.0, 1.0)
+_THICK_DICE_WEIGHT, _THICK_DICE_CELLS = 0.7, 40
 _KEPT_TYPES, _KEPT_REGIONS = 1.5, 3.0
 
 
 def taught(network: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
     """The objective of training from labels alone."""
     vessel, regions = forward(network, batch["picture"])
-    return losses(vessel, regions, batch)
+    return losses(vessel, regions, batch) | {"B3": _thick_dice(vessel, regions, batch)}
+
+
+def _thick_dice(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> Tensor:
+    """Soft Dice of B3 vessels over the whole batch.
+
+    They cover too few pixels to count in the other terms. Here a missed one and a false one each
+    cost the same however rare they are.
+    """
+    weight = functional.avg_pool2d(batch["vessel_trust"][:, None].clamp(max=1), REGION_STRIDE)
+    found = functional.avg_pool2d(vessel.sigmoid(), REGION_STRIDE)
+    found, target = found * regions[:, :4].softmax(1)[:, 3:], batch["thick"]
+    size = ((found.square() + target.square()) * weight).sum() + _THICK_DICE_CELLS
+    return _THICK_DICE_WEIGHT * ((found - target).square() * weight).sum() / size
 
 
 def taught_and_kept(

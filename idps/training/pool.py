@@ -22,7 +22,7 @@ from idps.training.loop import Batch, Schedule
 Maker = Callable[[np.random.Generator], dict[str, NDArray]]
 """Makes a frame's arrays. "corners" holds the rows and columns of cells where crops may start."""
 
-_COARSE = ("regions", "region_trust", "labels")
+_COARSE = ("regions", "region_trust", "labels", "thick")
 _JITTER = 0.1
 
 

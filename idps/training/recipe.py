@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from idps.core import Label
 from idps.network import REGION_STRIDE, Network, load_network
 from idps.simulator import Canvas, Scene, camera, simulate
 from idps.training import augmentation, negatives
@@ -30,14 +31,15 @@ from idps.training.supply import frame_size, simulated_impostor, training_seed
 from idps.training.weak_labels import bare_background
 
 _SIZE = frame_size(TRAINING_VIEW)
-_CORNERS = 16
-_BATCHES = {"cpu": (8, 256, 0.4), "cuda": (32, 320, 0.5)}  # crops, their side, new frames
-_WIDE_BATCHES = {"cpu": (2, 512, 0.5), "cuda": (12, 512, 0.5)}
+_CORNERS, _BAND_CORNERS = 16, 6
+_BATCHES = {"cpu": (8, 256, 0.3), "cuda": (32, 320, 0.5)}  # crops, their side, new frames
+_WIDE_BATCHES = {"cpu": (2, 512, 0.35), "cuda": (12, 512, 0.5)}
 # Each share is of the frames that the ones before it leave.
-_NEGATIVE_SHARE, _PLAIN_SHARE, _REAL_SHARE = 0.15, 0.13, 0.58
+_NEGATIVE_SHARE, _PLAIN_SHARE, _REAL_SHARE = 0.13, 0.11, 0.6
 _BLURRED_SHARE = 0.04
-_SHADING_CHANCE, _GRAFT_CHANCE, _DENOISED_CHANCE = 0.45, 0.5, 0.3
-_GRAFT_SHARES = np.array([0.0, 0.2, 0.25, 0.3, 0.25])
+_SHADING_CHANCE, _GRAFT_CHANCE, _DENOISED_CHANCE = 0.55, 0.5, 0.3
+_GRAFT_SHARES = np.array([0.0, 0.2, 0.27, 0.38, 0.12])
+_THICK_CHANCES = (0.0, 0.0, 0.14, 0.45, 0.2)  # of drawn B3 vessels, by the worst type
 
 
 class Mixture:
@@ -57,8 +59,12 @@ class Mixture:
     ) -> None:
         self._frames, self._examples, self._others = frames, examples, others
         self._backgrounds = [bare_background(frame.view) for frame in frames]
+        # On a nodule a B3 box holds shadows too, which must not count as B3 anywhere else.
         self._donors = [
-            (n, box) for n, frame in enumerate(frames) for box in range(len(frame.boxes))
+            (n, box)
+            for n, frame in enumerate(frames)
+            for box, code in enumerate(frame.types)
+            if not (frame.nodular and code == Label.B3)
         ]
         # A group of similar frames, or a frame with many boxes, must not outweigh the rest.
         groups = [frame.group for frame in frames]
@@ -88,7 +94,7 @@ class Mixture:
         example = replace(example, picture=augmentation.reprocessed(canvas, example.picture))
         arrays = with_background_labels(example, worst).levelled().arrays()
         arrays["vessel_trust"] *= topology_weight(arrays["vessel"])
-        arrays["corners"] = _corners(example, rng, crop_px)
+        arrays["corners"] = _corners(example, _dark_bands(arrays), rng, crop_px)
         return arrays
 
     def _real(self, canvas: Canvas) -> tuple[Example, int]:
@@ -104,6 +110,8 @@ class Mixture:
             donor, box = self._donors[rng.choice(len(chances), p=chances)]
             example = graft(example, self._examples[donor], self._frames[donor].boxes[box], rng)
             worst = max(worst, int(self._frames[donor].types[box]))
+        if canvas.chance(_THICK_CHANCES[worst]):
+            example, worst = augmentation.with_thick_vessels(canvas, example), int(Label.B3)
         example = replace(example, picture=augmentation.recoloured(canvas, example.picture))
         return augmentation.with_artefacts(canvas, example, veins=worst <= 2), worst
 
@@ -156,6 +164,10 @@ def train_network(
     """
     torch.manual_seed(schedule.seed)
     network = load_network(start) if start else Network(pretrained=True)
+    if schedule.keep_stem:
+        encoder = network.encoder.model
+        for early in (encoder.conv_stem, encoder.bn1, encoder.blocks[0]):
+            early.requires_grad_(False)
     crops, side, renewal = (_WIDE_BATCHES if schedule.keep_statistics else _BATCHES)[
         schedule.device
     ]
@@ -195,9 +207,25 @@ def _with_camera_noise(canvas: Canvas, picture: NDArray[np.uint8]) -> NDArray[np
     return camera.record(canvas, picture.astype(np.float32) / np.float32(255))
 
 
-def _corners(example: Example, rng: np.random.Generator, crop_px: int) -> NDArray[np.int64]:
-    """Where crops may start, in cells. Some of them hold the example's rare findings."""
+def _dark_bands(arrays: dict[str, NDArray]) -> NDArray[np.float64]:
+    """Points (x, y) on what is most easily taken for B3: thick dark bands that are no vessel."""
+    grey = cv2.cvtColor(arrays["picture"], cv2.COLOR_RGB2GRAY)
+    small, vessel = (
+        cv2.resize(plane, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+        for plane in (grey, arrays["vessel"])
+    )
+    depth = cv2.morphologyEx(small, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8))
+    depth = cv2.blur(depth * (cv2.dilate(vessel, np.ones((3, 3), np.uint8)) < 0.2), (7, 7))
+    return np.argwhere(depth >= np.quantile(depth, 0.99))[:, ::-1] * 4.0
+
+
+def _corners(
+    example: Example, bands: NDArray[np.float64], rng: np.random.Generator, crop_px: int
+) -> NDArray[np.int64]:
+    """Where crops may start, in cells. Some hold the example's rare findings, and some `bands`."""
     centres = rng.uniform(0.12, 0.88, (_CORNERS, 2)) * _SIZE
+    scatter = rng.uniform(-0.3, 0.3, (_BAND_CORNERS, 2)) * crop_px
+    centres[-_BAND_CORNERS:] = rng.choice(bands, _BAND_CORNERS) + scatter
     if len(example.highlights):
         focused = round(example.focus * _CORNERS)
         scatter = rng.uniform(-0.3, 0.3, (focused, 2)) * crop_px
