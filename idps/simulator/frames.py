@@ -75,7 +75,7 @@ def simulate(
         inside=inside,
         vessel=vessel,
         types=types,
-        branching=(veins[..., 1] - canvas.blur(veins[..., 1], 4) > 0.03) & seen,
+        branching=tissue.twigs(canvas, veins) & seen,
         avas=bed.avas * (seen & (vessel < 0.5)),
         unassessable=hidden & inside,
         relief=relief,

@@ -62,17 +62,22 @@ def arborising(canvas: Canvas, zoom: float) -> Plane:
     calibre, length = canvas.between(8, 26) * zoom, canvas.between(280, 460) * zoom
     starts = starts - 0.6 * length * np.exp(1j * heading)
     strength, softness = canvas.between(0.18, 0.6), canvas.between(0.04, 0.22)
-    for red, others, bend in ((1.1, 0.6, 0.4), (0.7, 1, 0.55), (0.55, 1, 0.65), (0.5, 0.9, 0.7)):
+    for red, others, bend in ((1.1, 0.4, 0.3), (0.8, 0.7, 0.4), (0.5, 1, 0.5), (0.5, 0.9, 0.6)):
         tubes, paths = Tubes(canvas), canvas.meander(starts, heading, length, bend=bend)[:, ::2]
         darkness = canvas.rng.uniform(0.4, 1.2, (len(paths), 1))
         tubes.draw(paths, calibre * np.linspace(1, 0.6, 24), darkness)
         plane = canvas.blur(tubes.darkness, 0.3 + softness * calibre) * strength
         density += tint(plane, red, others, others)
-        parents = np.repeat(np.arange(len(paths)), canvas.rng.integers(3, 5))
+        parents = np.repeat(np.arange(len(paths)), canvas.rng.integers(2, 5))
         starts = paths[parents, canvas.rng.integers(2, 24, len(parents))]
         heading = heading[parents] + canvas.rng.normal(0, 1, len(parents))
         calibre, length = calibre * 0.5, length * 0.58
     return np.minimum(density, 0.7)
+
+
+def twigs(canvas: Canvas, veins: Plane) -> NDArray[np.bool_]:
+    """Where the optical density of normal veins has lines as fine as IPCLs."""
+    return veins[..., 1] - canvas.blur(veins[..., 1], 4) > 0.03
 
 
 def erosion(canvas: Canvas) -> Plane:

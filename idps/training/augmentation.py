@@ -109,7 +109,8 @@ def with_artefacts(canvas: Canvas, example: Example, *, veins: bool) -> Example:
     if canvas.chance(0.2):
         density += tint(tissue.folds(canvas), 1, 1, 1)
     if veins and canvas.chance(0.15):
-        density += tissue.arborising(canvas, canvas.between(0.7, 1.5))
+        network = tissue.arborising(canvas, canvas.between(0.7, 1.5))
+        density, example = density + network, _with_twigs(example, tissue.twigs(canvas, network))
     # What lies under blood does not show.
     smooth = cv2.blur(example.picture, (15, 15))
     picture = darkened(cv2.blendLinear(example.picture, smooth, 1 - hidden, hidden), density)
@@ -121,6 +122,18 @@ def with_artefacts(canvas: Canvas, example: Example, *, veins: bool) -> Example:
         )
         hidden = np.maximum(hidden, canvas.blur(shine, 1) > 0.2)
     return _hidden(replace(example, picture=picture), hidden)
+
+
+def _with_twigs(example: Example, twigs: NDArray[np.bool_]) -> Example:
+    """The example where these normal vessels may be outlined, but only as type A."""
+    twigs = twigs & (example.targets["vessel"] < 64)
+    trust = np.where(twigs, example.trust["vessel"] // 20, example.trust["vessel"])
+    return replace(
+        example,
+        trust=example.trust | {"vessel": trust},
+        labels=np.where(twigs, np.uint8(1), example.labels),
+        label_weight=np.where(twigs, np.float32(0.3), example.label_weight),
+    )
 
 
 def _hidden(example: Example, hidden: Plane) -> Example:

@@ -165,7 +165,7 @@ def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Exam
         },
         trust={
             # Other tissues have vessels too, but their pictures come without masks.
-            "vessel": np.where(twigs, everywhere // 5, everywhere) * frame.types.any(),
+            "vessel": np.where(twigs, everywhere // 20, everywhere) * frame.types.any(),
             # Deep inside a large AVA no ring is in sight, and bare mucosa must not mean AVA.
             "ava": inside * (cv2.erode(frame.avas, np.ones((45, 45), np.uint8)) == 0),
             "unassessable": squamous,

@@ -11,7 +11,7 @@ from idps.training.examples import TYPE_LABELS
 from idps.training.loop import forward
 
 _ALLOWED = tuple(tuple(float(code in label) for code in range(4)) for label in TYPE_LABELS)
-_REGION_WEIGHT = (2.5, 0.5, 0.3, 0.7)
+_REGION_WEIGHT = (2.5, 0.5, 0.6, 0.7)
 _PRESENT_WEIGHT = (2.0, 1.0, 1.0, 1.0)
 _THICK_DICE_WEIGHT, _THICK_DICE_CELLS = 0.7, 40
 _KEPT_TYPES, _KEPT_REGIONS = 1.5, 3.0
@@ -79,6 +79,8 @@ def losses(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> dict[st
     found = vessel.sigmoid()
     mismatch = ((found - target).square() * trust).sum((1, 2))
     dice = mismatch / (((found.square() + target.square()) * trust).sum((1, 2)) + 300)
+    # On a crop with no vessel, Dice would teach the network to drop whole nets by their context.
+    dice = dice * (target.sum((1, 2)) / 200).clamp(0.05, 1)
 
     allowed = torch.einsum("lt,bthw->blhw", _on(vessel.device, _ALLOWED), regions[:, :4].softmax(1))
     types = -(batch["labels"] * (allowed + 1e-5).log()).sum(1).mean()

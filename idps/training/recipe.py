@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -37,6 +38,7 @@ _WIDE_BATCHES = {"cpu": (2, 512, 0.35), "cuda": (12, 512, 0.5)}
 # Each share is of the frames that the ones before it leave.
 _NEGATIVE_SHARE, _PLAIN_SHARE, _REAL_SHARE = 0.13, 0.11, 0.6
 _BLURRED_SHARE = 0.04
+_B3_FRAME_WEIGHT = 2.2
 _SHADING_CHANCE, _GRAFT_CHANCE, _DENOISED_CHANCE = 0.55, 0.5, 0.3
 _GRAFT_SHARES = np.array([0.0, 0.2, 0.27, 0.38, 0.12])
 _THICK_CHANCES = (0.0, 0.0, 0.14, 0.45, 0.2)  # of drawn B3 vessels, by the worst type
@@ -69,6 +71,7 @@ class Mixture:
         # A group of similar frames, or a frame with many boxes, must not outweigh the rest.
         groups = [frame.group for frame in frames]
         self._chances = np.array([groups.count(group) ** -0.5 for group in groups])
+        self._chances *= [_B3_FRAME_WEIGHT if Label.B3 in f.types else 1 for f in frames]
         odds = [
             self._chances[n] / np.sum(frames[n].types == frames[n].types[box]) ** 0.7
             for n, box in self._donors
