@@ -21,7 +21,6 @@ import idps
 from benchmarks.measuring import print_table
 from idps.base.startup import one_thread_per_worker
 from idps.inputs import read_image
-from idps.live import Freeze
 from idps.simulator import simulate
 from tests.browser import open_page
 from tests.clips import RATE, examination, freeze_times, on_screen, with_overlays, write_clip
@@ -56,27 +55,24 @@ def make_clip(path: Path, data: str | None, count: int) -> Path:
 
 def on_the_page(clip: Path, count: int, analyzer: idps.Analyzer) -> list[tuple[str, str]]:
     addresses: queue.Queue[str] = queue.Queue()
-    opened, zeros = threading.Event(), []
+    opened = threading.Event()
 
     def announce(url: str) -> None:
         addresses.put(url)
         opened.wait()
 
-    def note(freeze: Freeze) -> None:
-        zeros.append(time.time() - freeze.latency_s - freeze.time_s)
-
     with open_page(width=1920, height=1080) as page, ThreadPoolExecutor(1) as pool:
-        watch = pool.submit(idps.watch, clip, analyzer=analyzer, on_page=announce, on_freeze=note)
+        watch = pool.submit(idps.watch, clip, analyzer=analyzer, on_page=announce)
         page.goto(addresses.get(timeout=120))
         page.evaluate(NOTE_TIMES)
         page.wait_for_timeout(1000)
         cpu = time.process_time()
+        zero = time.time()  # The first frame is due just after this.
         opened.set()
         watched = watch.result()
         cpu = time.process_time() - cpu
         seen = page.evaluate("seen")
 
-    zero = min(zeros)  # when the first frame was due, by the wall clock
     times = freeze_times(count, live_frames=LIVE_FRAMES, frozen_frames=FROZEN_FRAMES)
     starts = np.array([start for start, _ in times])
     latencies = []

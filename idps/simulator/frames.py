@@ -94,7 +94,8 @@ def thick_vessels(
     """
     scene = Scene(worst="B3", zoom=canvas.between(0.7, 1.25))
     bed = grow_thick(canvas, scene, non_loop)
-    return _blood_in(canvas, scene, bed), *_truth(bed, np.ones_like(non_loop))
+    density = _blood_in(canvas, scene, bed) * np.float32(canvas.between(0.55, 1))
+    return density, *_truth(bed, np.ones_like(non_loop))
 
 
 def _truth(bed: Vasculature, seen: NDArray[np.bool_]) -> tuple[Plane, NDArray[np.uint8]]:

@@ -234,7 +234,7 @@ class _VesselPainter:
         most = np.clip(abs(np.diff(trunks)).sum(1, keepdims=True) / 8 / calibre, 3.3, 7.5)
         widths = calibre * self.rng.uniform(3.3, most) * taper
         widths = widths * np.exp(0.16 * canvas.wobble(trunks.shape, 2.5))
-        darkness = np.exp(canvas.between(-1.3, 0.18) + 0.2 * canvas.wobble(trunks.shape, 3))
+        darkness = canvas.between(0.35, 1.2) * np.exp(0.2 * canvas.wobble(trunks.shape, 3))
         self.bed.thick.draw(trunks, widths, darkness, B3)
         if canvas.chance(0.1 if sunken else 0.4):
             lumps = trunks + widths * 0.4 * (canvas.wobble(trunks.shape, 1) * (1 + 1j))

@@ -33,11 +33,11 @@ from idps.version import __version__
 PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
 """The network after simulation alone. It has seen no real frame, so any fold can start from it."""
 
-_STEPS = 3000
+_STEPS = 5200
 _PRETRAINING_RATE = 2.5e-3
-# The share of the steps and the learning rate, on small crops and then on wide ones.
-_STAGES = ((0.87, 1.3e-3), (0.13, 2e-4))
-_STAGES_AFTER_FOLDS = ((0.28, 1e-3), (0.37, 2.5e-4))
+_FIRST_STAGE = ("", 0.5, 1.3e-3)  # its title, its share of the steps and its learning rate
+_STAGES = (_FIRST_STAGE, (", later layers", 0.4, 1.2e-3), (", wide crops", 0.1, 2e-4))
+_STAGES_AFTER_FOLDS = ((", later layers", 1.1, 1.3e-3), (", wide crops", 0.2, 2.5e-4))
 _THUMBNAIL_SEEDS = 900
 HEAD_SCHEDULE = Schedule(steps=1000, rate=2e-3)
 
@@ -154,11 +154,17 @@ def rebuild(
             # The mean of the folds' weights keeps what each has learnt.
             weights = mean_weights([files[WEIGHTS] for files in networks.values()])
             stages = _STAGES_AFTER_FOLDS
-        for (share, rate), wide in zip(stages, (False, True), strict=True):
-            steps = math.ceil(plan.steps * share)
-            schedule = replace(plan, steps=steps, rate=rate, keep_statistics=wide)
-            job, title = partial(network, weights, sets[fold]), stage + ", wide crops" * wide
-            weights = checkpoints.once(title, start + weights + inputs, schedule, job)
+        for part in stages:
+            title, share, rate = part
+            schedule = replace(
+                plan,
+                steps=math.ceil(plan.steps * share),
+                rate=rate,
+                keep_stem=part != _FIRST_STAGE,
+                keep_statistics=part == stages[-1],
+            )
+            job = partial(network, weights, sets[fold])
+            weights = checkpoints.once(stage + title, start + weights + inputs, schedule, job)
         files = export(weights)
         if not data.others:
             return files | Bundle.load().classifier_files

@@ -25,9 +25,15 @@ REBUILT_RULES = Rules(
         least_b2_length=200,
         least_b1_share=0.08,
         least_b3_certainty=0.56,
+        source="The types are the JES's. The values were chosen on the cross-validation folds.",
     ),
     acceptance=QualityThresholds(
-        min_sharpness=0.18, min_usable=0.3, min_squamous=0.33, min_ipcl_length=0.6
+        min_sharpness=0.18,
+        min_usable=0.3,
+        min_squamous=0.33,
+        min_ipcl_length=0.6,
+        source="This project's own values. min_sharpness, min_usable, min_squamous and "
+        "min_ipcl_length were chosen on the cross-validation folds.",
     ),
     view_size=TRAINING_VIEW,
     feature_version=2,
