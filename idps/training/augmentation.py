@@ -96,7 +96,7 @@ def with_thick_vessels(canvas: Canvas, example: Example) -> Example:
 
 
 def with_artefacts(canvas: Canvas, example: Example, *, veins: bool) -> Example:
-    """Lay simulated blood, stains, folds, a cap's rim, glare and normal `veins` over a real frame."""
+    """Lay blood, stains, folds, a cap's rim, glare and normal `veins` over a real frame."""
     density, hidden = tint(canvas.zeros(), 0, 0, 0), canvas.zeros()
     for chance, draw in ((0.3, artefacts.blood), (0.15, artefacts.cap)):
         if canvas.chance(chance):
