@@ -41,7 +41,7 @@ REBUILT_RULES = Rules(
 """How the maps of a rebuilt network are read. The values were chosen on the folds."""
 
 ZOOMS = (1.0, 0.8, 0.87, 0.93, 1.0, 1.07, 1.15, 1.25, 1.33)
-LEAST_FLATNESS_AUC = 0.8
+LEAST_FLATNESS_AUC = 0.7
 
 
 @dataclass(frozen=True, kw_only=True)
