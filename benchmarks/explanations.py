@@ -21,9 +21,9 @@ import numpy as np
 import idps
 from benchmarks.held_out import print_table, with_interval
 from classifiers import JES_TYPES
-from fitting.performance import Calls, measure
+from fitting.performance import Calls, performance_of
 from idps.baseline import find_weights
-from idps.baseline.head_training import Encoded, Learner, encode
+from idps.baseline.head_training import Encoded, HeadTrainer, trunk_features
 from idps.baseline.resnet import ResNet, Top, from_imagenet, prepare
 from idps.explanations import METHODS, Checks
 from idps.explanations.catalogue import (
@@ -87,16 +87,16 @@ class Networks:
         _, tops, learner = self._comparison
         scores = [learner.score(tops[fold], np.array([i])) for i, fold in enumerate(self._folds)]
         logits = np.concatenate(scores)
-        auc = measure(self._truth, Calls(logits, logits >= 0), self._groups).auc
+        auc = performance_of(self._truth, Calls(logits, logits >= 0), self._groups).auc
         return f"{auc.value:.2f} ({auc.low:.2f} to {auc.high:.2f})"
 
     @cached_property
-    def _comparison(self) -> tuple[ResNet, dict[int, Top], Learner]:
+    def _comparison(self) -> tuple[ResNet, dict[int, Top], HeadTrainer]:
         network = from_imagenet(find_weights())
-        encodings = (encode(network, prepare(frame.view), "cpu") for frame in self._frames)
+        encodings = (trunk_features(network, prepare(frame.view), "cpu") for frame in self._frames)
         features, pooled = zip(*encodings, strict=True)
         encoded = Encoded(features, np.array(pooled), np.arange(len(self._frames)))
-        learner = Learner(network.top, encoded, self._truth, self._groups, "cpu")
+        learner = HeadTrainer(network.top, encoded, self._truth, self._groups, "cpu")
         tops = {k: learner.train(np.flatnonzero(self._folds != k)) for k in set(self._folds)}
         return network, tops, learner
 

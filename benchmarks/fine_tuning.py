@@ -23,10 +23,16 @@ from classifiers import JES_TYPES
 from idps.batch.morphometry import read_vessel_mask
 from idps.corrections import Action, Change, Edit, History, Shape, Step
 from idps.inputs import View, read_mask, take_view
-from idps.simulator import IMPOSTORS, Scene, SimulatedFrame, simulate, simulate_impostor
+from idps.simulator import (
+    OUT_OF_DISTRIBUTION_KINDS,
+    Scene,
+    SimulatedFrame,
+    simulate,
+    simulate_impostor,
+)
 from idps.training import train
+from idps.training.fine_tuning.mask_metrics import ConfusionCounts, compare
 from idps.training.labels import Mark, Truth
-from idps.training.mask_metrics import ConfusionCounts, compare
 
 SIZE = (864, 752)
 CORRECTED, OTHERS = range(100, 105), range(400, 418)
@@ -50,8 +56,8 @@ def through_fibres(frame: SimulatedFrame, seed: int) -> SimulatedFrame:
     waves = sum(np.cos(0.42 * (x * np.cos(a) + y * np.sin(a))) for a in angles)
     soft = cv2.GaussianBlur(frame.picture.astype(np.float32), (0, 0), 1.0)
     veiled = 0.7 * soft + 0.3 * frame.picture[frame.inside].mean(0)
-    picture = veiled * ((1 - 0.16 * np.clip(-waves, 0, 1)) * frame.inside)[..., None]
-    return replace(frame, picture=picture.astype(np.uint8))
+    image = veiled * ((1 - 0.16 * np.clip(-waves, 0, 1)) * frame.inside)[..., None]
+    return replace(frame, picture=image.astype(np.uint8))
 
 
 def truth_of(frame: SimulatedFrame) -> Truth:
@@ -124,7 +130,9 @@ def scope(work: Path, data: Path | None, steps: int | None) -> None:
     models = [idps.Analyzer(folder, any_frame=True) for folder in (None, work / "scope")]
     show(f"{len(OTHERS)} other simulated frames of that scope", map(unfamiliar, OTHERS), models)
     show("The same scenes through the usual scope", map(usual, OTHERS), models)
-    impostors = [simulate_impostor(seed, kind) for seed in range(4) for kind in IMPOSTORS]
+    impostors = [
+        simulate_impostor(seed, kind) for seed in range(4) for kind in OUT_OF_DISTRIBUTION_KINDS
+    ]
     refusable = {
         "Simulated impostors": [frame.picture for frame in impostors],
         "Those through that scope": [through_fibres(f, n).picture for n, f in enumerate(impostors)],
@@ -132,9 +140,9 @@ def scope(work: Path, data: Path | None, steps: int | None) -> None:
     if data:
         refusable["White-light frames"] = sorted((data / "white-light").rglob("*.jpg"))
     print()
-    for title, pictures in refusable.items():
-        refused = (sum(m.analyze_frame(p).status != "scored" for p in pictures) for m in models)
-        print(f"{title} refused, of {len(pictures)}: {' → '.join(map(str, refused))}")
+    for title, images in refusable.items():
+        refused = (sum(m.analyze_frame(p).status != "scored" for p in images) for m in models)
+        print(f"{title} refused, of {len(images)}: {' → '.join(map(str, refused))}")
     if data:
         paths = sorted((data / "ipcl/frames").glob("*.jpg"))
         pairs = [[model.analyze_frame(path) for model in models] for path in paths]
@@ -151,10 +159,10 @@ def retina(work: Path, data: Path, steps: int | None) -> None:
     folder, model = data / "retina", work / "retina"
     trained = train(folder, model, masks="obs1", hold_out_patients=HELD_OUT_CHILDREN, steps=steps)
     print(*trained.summary.lines(), sep="\n")
-    pictures = [p for child in HELD_OUT_CHILDREN for p in (folder / "images").glob(f"*_{child}*")]
+    images = [p for child in HELD_OUT_CHILDREN for p in (folder / "images").glob(f"*_{child}*")]
     analyzer = idps.Analyzer(model, any_frame=True)
-    idps.score(pictures, work / "masks", analyzer=analyzer, save_masks=True, reports=False)
-    stems = sorted(path.stem for path in pictures)
+    idps.score(images, work / "masks", analyzer=analyzer, save_masks=True, reports=False)
+    stems = sorted(path.stem for path in images)
     ours = np.stack([read_vessel_mask(next(work.glob(f"masks/masks/*{s}.png"))) for s in stems])
     first, second = (
         np.stack([read_mask(next(folder.glob(f"{name}/{s}*"))) > 0 for s in stems])

@@ -10,7 +10,7 @@ from scipy import special
 
 from fitting import Outcome
 from fitting.crossvalidation import cross_validate
-from fitting.performance import Calls, measure
+from fitting.performance import Calls, performance_of
 from fitting.site import fit_site
 from fitting.step_functions import Steps
 from tests.simulated_sites import plain_cohort
@@ -26,7 +26,9 @@ def trial(patients: int, copies: int, signal: float, seed: int) -> list[float]:
     fresh = plain_cohort(5000, 1, 10**6, signal=signal)
     model = fit_site(cases, outcome=Outcome("no", "yes", "test"), fitted_on="").model
     risk = special.expit(Steps.from_trees(model.trees).logit(fresh.table))
-    true = measure(fresh.truth, Calls.at(risk, model.specification.threshold), fresh.patients)
+    true = performance_of(
+        fresh.truth, Calls.at(risk, model.specification.threshold), fresh.patients
+    )
     run = cross_validate(cases, fitters=())
     pairs = [(getattr(run.performance, name), getattr(true, name).value) for name in MEASURES]
     held = [found.low <= value <= found.high for found, value in pairs]

@@ -10,7 +10,7 @@ import numpy as np
 
 from fitting import OutcomeModel
 from fitting.cases import MIN_PATIENTS, Cases
-from fitting.crossvalidation import cross_validate, redealt
+from fitting.crossvalidation import cross_validate, repeated_aucs
 from fitting.prior import fit_prior
 from fitting.site import fit_site
 from tests.simulated_sites import DIRECTIONS, draw_site, judge, made_up_frames
@@ -39,7 +39,7 @@ def main() -> None:
 
     cases, began = draw_site(frames, 500, 0, differs=True), time.process_time()
     cross_validate(cases, prior=prior)
-    redealt(cases, prior=prior)
+    repeated_aucs(cases, prior=prior)
     fit(cases)
     print(
         f"500 lesions, validated against all rivals and fitted: {time.process_time() - began:.1f} s"

@@ -44,8 +44,8 @@ def draw_hairpins(
 
 def errors(analyzer: idps.Analyzer, width: float, apart: float, depth: float) -> list[float]:
     """The relative errors of the total length and the mean diameter."""
-    picture, length = draw_hairpins(width, apart, depth, seed=0)
-    vessels = analyzer.analyze_frame(picture).evidence.vessels
+    image, length = draw_hairpins(width, apart, depth, seed=0)
+    vessels = analyzer.analyze_frame(image).evidence.vessels
     found = vessels["length_px"]
     return [found.sum() / length - 1, found @ vessels["diameter_px"] / found.sum() / width - 1]
 

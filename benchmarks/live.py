@@ -45,10 +45,10 @@ NOTE_TIMES = """() => {
 def make_clip(path: Path, data: str | None, count: int) -> Path:
     if data:
         files = sorted(Path(data, "ipcl", "frames").glob("*.jpg"))[:count]
-        pictures = [read_image(file) for file in files]
+        images = [read_image(file) for file in files]
     else:
-        pictures = [simulate(seed).picture for seed in range(count)]
-    screens = map(on_screen, pictures)
+        images = [simulate(seed).picture for seed in range(count)]
+    screens = map(on_screen, images)
     frames = examination(screens, live_frames=LIVE_FRAMES, frozen_frames=FROZEN_FRAMES)
     return write_clip(path, with_overlays(frames), options={"preset": "superfast"})
 

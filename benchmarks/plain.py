@@ -45,8 +45,8 @@ def main() -> None:
     for path in sorted(parser.parse_args().folder.glob("*.jpg")):
         mask = np.asarray(Image.open(path.with_suffix(".png"))) > 0
         with stage("Decode and resize"):
-            picture = Image.open(path).convert("RGB")
-            large, small = (to_tensor(picture.resize((side, side)))[None] for side in (512, 224))
+            image = Image.open(path).convert("RGB")
+            large, small = (to_tensor(image.resize((side, side)))[None] for side in (512, 224))
         with stage("Two U-Nets"):
             areas = [(network(large) > 0).sum().item() for network in segmenters]
         with stage("Five ResNet-50s"):

@@ -23,9 +23,9 @@ from idps.analysis.gastric import locator
 from idps.core import NETWORK, Bundle
 from idps.core.gastric_findings import PLANE_COUNT
 from idps.network import Network, OpenVinoRuntime
-from idps.training.export import weights_of
 from idps.training.gastric import pipeline, targets
 from idps.training.gastric.label_sheet import LabelledImage
+from idps.training.onnx_export import weights_of
 
 CORNERS = ["x1", "y1", "x2", "y2"]
 # Whether only a quarter of the boxes are used, and whether training is semi-supervised.

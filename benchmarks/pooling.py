@@ -18,14 +18,14 @@ SIZES = (1, 3, 10, 30)
 
 def other_views(case: Case, rng: np.random.Generator) -> list[FrameResult]:
     """The frame as the endoscope might have taken it again: turned, nearer, moved and relit."""
-    picture, results = take_view(case.rgb, find_field(case.rgb), size=1152).picture, []
-    size = np.array(picture.shape[1::-1])
+    image, results = take_view(case.rgb, find_field(case.rgb), size=1152).image, []
+    size = np.array(image.shape[1::-1])
     for _ in range(max(SIZES)):
         matrix = cv2.getRotationMatrix2D(
             tuple(size / 2), rng.uniform(-3, 3), rng.uniform(1.1, 1.25)
         )
         matrix[:, 2] += rng.uniform(-20, 20, 2)
-        moved = cv2.warpAffine(picture, matrix, tuple(size)) * picture.any(2, keepdims=True)
+        moved = cv2.warpAffine(image, matrix, tuple(size)) * image.any(2, keepdims=True)
         results.append(
             case.analyzer.analyze_frame(cv2.convertScaleAbs(moved, alpha=rng.uniform(0.85, 1.15)))
         )

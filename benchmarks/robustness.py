@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.held_out import Case, load_cases, print_table, with_interval
-from idps.analysis.measurement import read_view
+from idps.analysis.measurement import measure_view
 from idps.inputs import find_field, read_image, take_view
 from idps.network import predict_maps
 from idps.network.orientation import Pose
@@ -23,8 +23,8 @@ def types_by_pose(case: Case) -> list[str | None]:
     analyzer, rules = case.analyzer, case.analyzer.bundle.rules
     view = take_view(case.rgb, find_field(case.rgb), size=rules.view_size)
     poses = (Pose(*turns) for turns in product((False, True), repeat=3))
-    maps = (predict_maps(analyzer.runtime, view.picture, view.inside, pose) for pose in poses)
-    return [read_view(view, each, rules).jes_type for each in maps]
+    maps = (predict_maps(analyzer.runtime, view.image, view.inside, pose) for pose in poses)
+    return [measure_view(view, each, rules).jes_type for each in maps]
 
 
 def main() -> None:

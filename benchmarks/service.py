@@ -68,7 +68,11 @@ def fill_run(root: Path, lesions: int) -> Path:
     ledger = Ledger(out, WRITTEN)
     for name in run.groups:
         ledger.write(
-            f"reports/{name}.html", b"", subject=name, stamp=run.stamp(name), shows=run.shows(name)
+            f"reports/{name}.html",
+            b"",
+            subject=name,
+            stamp=run.stamp(name),
+            result_label=run.result_label(name),
         )
     return out
 

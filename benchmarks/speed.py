@@ -29,7 +29,7 @@ from PIL import Image
 import idps
 from benchmarks.measuring import milliseconds, print_table
 from benchmarks.precision import agreement
-from idps.analysis.measurement import read_view
+from idps.analysis.measurement import measure_view
 from idps.base.files import write_atomically
 from idps.base.parallel import count_workers
 from idps.batch.demo import FRAME_SIZE
@@ -137,9 +137,11 @@ def stage_seconds(
         timed("Hash", content_hash, jpeg)
         rgb = timed("Decode", read_image, jpeg)
         view = timed("Cut out the view", take_view, rgb, timed("Find the field", find_field, rgb))
-        maps = timed("Levelling and maps", predict_maps, network, view.picture, view.inside)
+        maps = timed("Levelling and maps", predict_maps, network, view.image, view.inside)
         seconds["Levelling and maps"][-1] -= seconds["Network"][-1]
-        reading = timed("Vessels, AVAs and features", read_view, view, maps, analyzer.bundle.rules)
+        reading = timed(
+            "Vessels, AVAs and features", measure_view, view, maps, analyzer.bundle.rules
+        )
         timed("Depth", analyzer.bundle.depth.probability, reading.features)
         timed("Store", store, analyzer.analyze_frame(rgb), folder / str(number))
         timed("Table rows", rows, folder / str(number))
@@ -177,15 +179,13 @@ def start_up(bench: Bench, jpeg: bytes) -> Iterator[Row]:
     yield ["The same with no Python bytecode at all", "", f"{uncompiled:.1f} s"]
 
 
-def other_inputs(bench: Bench, pictures: Sequence[np.ndarray], frames: int) -> Iterator[Row]:
-    large = (
-        cv2.resize(picture, (2482, 2160), interpolation=cv2.INTER_CUBIC) for picture in pictures
-    )
+def other_inputs(bench: Bench, images: Sequence[np.ndarray], frames: int) -> Iterator[Row]:
+    large = (cv2.resize(image, (2482, 2160), interpolation=cv2.INTER_CUBIC) for image in images)
     screens = (cv2.copyMakeBorder(p[..., ::-1], 0, 0, 679, 679, cv2.BORDER_CONSTANT) for p in large)
     finished = bench.score_copies([cv2.imencode(".jpg", s)[1].tobytes() for s in screens], frames)
     yield [f"{frames:,} JPEGs of 3840×2160", "", rate_and_memory(finished)]
     folder = bench.folder()
-    pngs = [cv2.imencode(".png", picture[..., ::-1])[1].tobytes() for picture in pictures]
+    pngs = [cv2.imencode(".png", image[..., ::-1])[1].tobytes() for image in images]
     for number, png in enumerate(islice(cycle(pngs), frames)):
         (folder / f"{number}.png").write_bytes(png + b"%d" % number)  # new to the store
     yield [f"{frames:,} PNGs", "", rate_and_memory(bench.score(folder, "--no-reports"))]
@@ -206,10 +206,10 @@ def report(analyzer: idps.Analyzer, jpegs: Sequence[bytes], path: Path) -> Row:
 def compare(bench: Bench, jpegs: Sequence[bytes], options: argparse.Namespace) -> None:
     analyzer = idps.Analyzer(device=options.device)
     measuring = idps.Analyzer(device=options.device, any_frame=True)
-    pictures, frames = [read_image(jpeg) for jpeg in jpegs], options.frames
-    masks = [measuring.analyze_frame(p).evidence.maps.vessel >= VESSEL_FROM for p in pictures]
+    images, frames = [read_image(jpeg) for jpeg in jpegs], options.frames
+    masks = [measuring.analyze_frame(p).evidence.maps.vessel >= VESSEL_FROM for p in images]
     # As a library user would meet them, before OpenCV is held to one thread.
-    latency = time_frames(analyzer, pictures, max(frames // 3, 1))
+    latency = time_frames(analyzer, images, max(frames // 3, 1))
     reported = report(analyzer, jpegs, bench.scratch / "report.html")
     cv2.setNumThreads(0)
     print_stages("idps, one frame on one core", stage_seconds(measuring, jpegs, bench.folder()))
@@ -245,7 +245,7 @@ def compare(bench: Bench, jpegs: Sequence[bytes], options: argparse.Namespace) -
     if options.many_frames:
         many = bench.score_copies(jpegs, options.many_frames, flat=True)
         rows.append([f"{many.frames:,} frames in one folder", "The same", rate_and_memory(many)])
-    rows += other_inputs(bench, pictures[:SAMPLE], max(frames // 5, 1))
+    rows += other_inputs(bench, images[:SAMPLE], max(frames // 5, 1))
     title = (
         f"{count_workers(None)} cores; {analyzer.runtime.description}; {len(jpegs)} "
         f"{'real' if options.data else 'simulated'} pictures in turn, of which "

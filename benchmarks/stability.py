@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 
 from benchmarks.held_out import Case, load_cases, print_table, with_interval
 
-Picture = NDArray[np.uint8]
+Rgb = NDArray[np.uint8]
 MEASURES = ("diameter", "tortuosity", "vessel_density")
 
 
-def as_jpeg(rgb: Picture) -> Picture:
+def as_jpeg(rgb: Rgb) -> Rgb:
     _, saved = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 75])
     return cv2.imdecode(saved, cv2.IMREAD_COLOR_RGB)
 
 
-def on_screen(rgb: Picture) -> Picture:
+def on_screen(rgb: Rgb) -> Rgb:
     screen = np.zeros((1080, 1920, 3), np.uint8)
     height, width = rgb.shape[:2]
     top, left = (1080 - height) // 2, min(600, 1920 - width)

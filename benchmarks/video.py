@@ -101,10 +101,10 @@ def main() -> None:
     minutes = parser.parse_args().minutes
     cv2.setNumThreads(0)
     if data := os.environ.get("IDPS_DATA"):
-        picture = read_image(min(Path(data, "ipcl/frames").iterdir()))
+        image = read_image(min(Path(data, "ipcl/frames").iterdir()))
     else:
-        picture = simulate(0, Scene(), size=(1156, 1006)).picture
-    screen = clips.on_screen(picture)
+        image = simulate(0, Scene(), size=(1156, 1006)).picture
+    screen = clips.on_screen(image)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for label, crf, grain in (("grainy", "21", 3), ("clean", "23", 0)):

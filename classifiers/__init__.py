@@ -8,7 +8,7 @@ from classifiers.assessment import (
     after_waivers,
     rejection_reason,
 )
-from classifiers.jes import JES_TYPES, JesType, Typing, type_branches, type_vessels
+from classifiers.jes import JES_TYPES, JesType, TypingThresholds, type_branches, type_vessels
 from classifiers.reasons import RejectionReason
 from classifiers.sharpness import directional_sharpness, mean_sharpness
 from classifiers.surface import Colours, colour_metrics, flatness, mucosa_colours
@@ -24,7 +24,7 @@ __all__ = [
     "QualityThresholds",
     "RejectionReason",
     "ShadowThresholds",
-    "Typing",
+    "TypingThresholds",
     "after_waivers",
     "colour_metrics",
     "directional_sharpness",

@@ -27,7 +27,7 @@ JES_TYPES = tuple(JesType.__members__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Typing:
+class TypingThresholds:
     """How votes become types. Lengths are in the pixels of the tracing.
 
     Attributes:
@@ -57,7 +57,7 @@ class Typing:
 
 
 def type_branches(
-    tracing: Tracing, votes: NDArray[np.floating], stride: int, typing: Typing
+    tracing: Tracing, votes: NDArray[np.floating], stride: int, typing: TypingThresholds
 ) -> NDArray[np.uint8]:
     """Return each branch's `JesType`.
 

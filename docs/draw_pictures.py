@@ -21,7 +21,7 @@ CLOSE = ("diameter", "tortuosity", "cyclization")
 
 
 def tile(frame: idps.FrameResult, name: str) -> Image.Image:
-    picture = frame.load_picture()
+    picture = frame.load_image()
     if name not in PLAIN:
         labels = frame.evidence.mask()
         opacity = np.array([0, 0.8, 0.8, 0.8, 0.8, 0.5, 0])[labels, None]

@@ -13,13 +13,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from fitting.cases import Cases, Floats, deal
+from fitting.cases import Cases, Floats, stratified_folds
 from fitting.cohort import TYPES
 from fitting.logistic import log_loss, logistic, threshold_for
 from fitting.performance import Calls
 
 _INNER_FOLDS = 3
-_LEAST_PROBABILITY = 0.005
+_MIN_PROBABILITY = 0.005
 
 FITTERS: dict[str, tuple[BaseEstimator, ...]] = {
     "Random forest": (RandomForestClassifier(60, min_samples_leaf=3, class_weight="balanced"),),
@@ -49,7 +49,7 @@ def fit_baseline(
     """Tune, fit and calibrate. Return scores and log-odds of `table`, and a threshold."""
     cases = cases[cases.order()]
     scaler = StandardScaler().fit(cases.table)
-    known, folds = scaler.transform(cases.table), deal(cases, _INNER_FOLDS, seed)
+    known, folds = scaler.transform(cases.table), stratified_folds(cases, _INNER_FOLDS, seed)
     trials = []
     for setting in FITTERS[name]:
         held_out = np.empty(len(cases))
@@ -78,5 +78,5 @@ def _score(setting: BaseEstimator, known: Floats, cases: Cases, asked: Floats, s
         return fitter.decision_function(asked)
     # Squeezed rather than clipped, so that extreme lesions keep their order.
     return special.logit(
-        _LEAST_PROBABILITY + (1 - 2 * _LEAST_PROBABILITY) * fitter.predict_proba(asked)[:, 1]
+        _MIN_PROBABILITY + (1 - 2 * _MIN_PROBABILITY) * fitter.predict_proba(asked)[:, 1]
     )

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import lightgbm
 import numpy as np
 
-from fitting.cases import Cases, Floats, Indices, count, deal
+from fitting.cases import Cases, Floats, Indices, count_patients, stratified_folds
 from fitting.logistic import SENSITIVITY, log_loss, logistic, threshold_for
 from fitting.step_functions import Steps
 
@@ -24,7 +24,7 @@ _ROUNDS = (60, 120, 240)
 # with a prior); a change in the prior's weight for one feature; a blending weight.
 _TREND, _FURTHER_TREND, _REWEIGHT, _BLEND = 0.25, 0.3, 0.3, 0.5
 # Where nothing predicts, the probabilities go to the prevalence but the lesions keep their order.
-_LEAST_WEIGHT = 0.05
+_MIN_WEIGHT = 0.05
 # The out-of-fold log-likelihood that anything new must gain before the prior's ranking is changed.
 _EVIDENCE = 2.0
 
@@ -63,13 +63,13 @@ def fit_steps(
     table, start = cases.table, prior.centred(cases.table)
     prior_logit = start.logit(table)
     held_out = np.zeros((len(cases), 1 + len(_ROUNDS)))
-    folds = deal(cases, INNER_FOLDS, seed)
+    folds = stratified_folds(cases, INNER_FOLDS, seed)
     for held in folds == np.unique(folds)[:, None]:
         parts = _fit_parts(cases[~held], prior, directions, seed)
         for column, steps in enumerate([parts.trend + prior.scaled(parts.reweight), *parts.stumps]):
             held_out[held, column] = steps.centred(table[~held]).logit(table[held])
 
-    expected, least = ((0.25, 0.25), 0.0) if len(prior) else ((1.0, 0.5), _LEAST_WEIGHT)
+    expected, least = ((0.25, 0.25), 0.0) if len(prior) else ((1.0, 0.5), _MIN_WEIGHT)
     blends = [
         _blend(cases, np.c_[prior_logit, held_out[:, 0], stumps], expected, least)
         for stumps in held_out.T[1:]
@@ -94,7 +94,7 @@ def fit_steps(
 
 def _weight(cases: Cases) -> float:
     """A lesion's weight against the penalties: a patient's lesions may be nearly identical."""
-    return count(cases.patients) / len(cases)
+    return count_patients(cases.patients) / len(cases)
 
 
 def _blend(
@@ -108,7 +108,7 @@ def _blend(
         weight=_weight(cases),
         expected=[0, 1, *expected],
         spread=[np.inf, _BLEND, *[_BLEND] * others],
-        least=[-np.inf, _LEAST_WEIGHT, *[least] * others],
+        least=[-np.inf, _MIN_WEIGHT, *[least] * others],
     )
     return weights.tolist(), _weight(cases) * float(log_loss(cases.truth, design @ weights).sum())
 

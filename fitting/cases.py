@@ -13,7 +13,7 @@ Flags = NDArray[np.bool_]
 Indices = NDArray[np.int64]
 
 MIN_PATIENTS = 5
-_MOST_UNKNOWN = 0.1
+_MAX_UNKNOWN = 0.1
 _SMALL_COHORT = 200
 
 
@@ -70,7 +70,7 @@ class Cases:
         keys = (self.wider, self.truth, *self.table.T[::-1])
         # Lesions that are alike in everything are told apart by their patient's other lesions.
         alike = np.unique(np.nan_to_num(keys, nan=np.inf)[::-1], axis=1, return_inverse=True)[1]
-        patient, alike = number(self.patients), alike.ravel()
+        patient, alike = patient_indices(self.patients), alike.ravel()
         own: dict[int, list[int]] = {}
         for row in np.argsort(alike).tolist():
             own.setdefault(int(patient[row]), []).append(int(alike[row]))
@@ -79,15 +79,15 @@ class Cases:
 
     def fewest_patients(self) -> int:
         """How many patients have the rarer outcome."""
-        return min(count(self.patients[side]) for side in (self.truth, ~self.truth))
+        return min(count_patients(self.patients[side]) for side in (self.truth, ~self.truth))
 
     def check(self) -> None:
         """Refuse a cohort that is too small to fit and validate."""
         if self.fewest_patients() < MIN_PATIENTS:
             raise FittingError(
                 f"Too few events to fit a model: it takes at least {MIN_PATIENTS} patients with "
-                f"each outcome, and there are {count(self.patients[self.truth])} positive and "
-                f"{count(self.patients[~self.truth])} negative."
+                f"each outcome, and there are {count_patients(self.patients[self.truth])} "
+                f"positive and {count_patients(self.patients[~self.truth])} negative."
             )
 
 
@@ -99,7 +99,7 @@ def complete(rows: Sequence[Row], names: Sequence[str], prior: OutcomeModel | No
     """
     unknown = np.isnan(_table(rows, names))
     needed = [item.name for item in prior.specification.inputs if item.weighted] if prior else []
-    kept = (unknown.sum(0) <= _MOST_UNKNOWN * len(rows)) | np.isin(names, needed)
+    kept = (unknown.sum(0) <= _MAX_UNKNOWN * len(rows)) | np.isin(names, needed)
     return unknown[:, kept].sum(1) == 0
 
 
@@ -110,10 +110,12 @@ def assign_folds(cases: Cases, *, seed: int = 0) -> Indices:
         FittingError: Too few patients have one of the outcomes.
     """
     cases.check()
-    return deal(cases, 10 if count(cases.patients) < _SMALL_COHORT else 5, seed)
+    return stratified_folds(
+        cases, 10 if count_patients(cases.patients) < _SMALL_COHORT else 5, seed
+    )
 
 
-def deal(cases: Cases, most: int, seed: int) -> Indices:
+def stratified_folds(cases: Cases, most: int, seed: int) -> Indices:
     """Assign whole patients to at most `most` folds, each with its share of both outcomes."""
     order = cases.order()
     ordered = cases.patients[order]
@@ -130,12 +132,12 @@ def deal(cases: Cases, most: int, seed: int) -> Indices:
     return folds
 
 
-def number(patients: ArrayLike) -> Indices:
+def patient_indices(patients: ArrayLike) -> Indices:
     """The patients as 0, 1, 2 and so on."""
     return np.unique(np.asarray(patients), return_inverse=True)[1]
 
 
-def count(patients: ArrayLike) -> int:
+def count_patients(patients: ArrayLike) -> int:
     return len(np.unique(np.asarray(patients)))
 
 

@@ -8,16 +8,25 @@ from scipy import special
 
 from fitting.baselines import FITTERS, fit_baseline
 from fitting.boosting import fit_steps
-from fitting.cases import Cases, FittingError, Flags, Floats, Indices, assign_folds, count, number
+from fitting.cases import (
+    Cases,
+    FittingError,
+    Flags,
+    Floats,
+    Indices,
+    assign_folds,
+    count_patients,
+    patient_indices,
+)
 from fitting.intervals import placements
 from fitting.logistic import SENSITIVITY
 from fitting.model import OutcomeModel, Row
-from fitting.performance import Calls, Comparison, Performance, compare, measure
+from fitting.performance import Calls, Comparison, Performance, compare_methods, performance_of
 from fitting.site import Start, fit_wider
 from fitting.step_functions import Steps
 
 PRIOR = "Prior"
-DEALS = 5
+REPEATS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +50,7 @@ class CrossValidation:
         contributions: Each lesion's SHAP values.
         performance: Of the predictions.
         pooled_auc: The AUC of the probabilities pooled over folds, which is biased low.
-        rivals: The seven fitters, the prior and the caller's own.
+        baselines: The seven fitters, the prior and the caller's own.
         names: The features, in the order that `models` uses.
         models: The log-odds of each fold's model.
     """
@@ -52,7 +61,7 @@ class CrossValidation:
     contributions: tuple[dict[str, float], ...]
     performance: Performance
     pooled_auc: float
-    rivals: tuple[Baseline, ...]
+    baselines: tuple[Baseline, ...]
     names: tuple[str, ...]
     models: tuple[Steps, ...]
 
@@ -60,7 +69,7 @@ class CrossValidation:
         """Predict each image with the model and threshold of its lesion's fold."""
         table = np.array([[row[name] for name in self.names] for row in rows], float)
         logits = np.array([steps.logit(table) for steps in self.models])
-        own = number(self.folds)[lesions], np.arange(len(rows))
+        own = patient_indices(self.folds)[lesions], np.arange(len(rows))
         risk, score = special.expit(logits[own]), np.array([*map(_standardised, logits)])[own]
         return Calls(score, risk >= self.thresholds[lesions], risk, self.calls.instability)
 
@@ -131,14 +140,14 @@ def cross_validate(
         calls=calls,
         thresholds=thresholds[0],
         contributions=tuple(dict(zip(cases.names, row.tolist(), strict=True)) for row in shap),
-        performance=measure(truth, calls, cases.patients),
+        performance=performance_of(truth, calls, cases.patients),
         pooled_auc=placements(truth, risks[0].round(12))[0],
-        rivals=tuple(
+        baselines=tuple(
             Baseline(
                 name,
                 other,
-                measure(truth, other, cases.patients),
-                compare(truth, calls, other, cases.patients),
+                performance_of(truth, other, cases.patients),
+                compare_methods(truth, calls, other, cases.patients),
             )
             for name, other in (baselines | dict(others or {})).items()
         ),
@@ -162,12 +171,12 @@ def wider_out_of_fold(
     return risk + (1 - risk) * among_negatives
 
 
-def redealt(cases: Cases, *, prior: OutcomeModel | None = None, seed: int = 0) -> list[float]:
-    """Return the out-of-fold AUCs for the next seeds, to make `DEALS` assignments with this one.
+def repeated_aucs(cases: Cases, *, prior: OutcomeModel | None = None, seed: int = 0) -> list[float]:
+    """Return the out-of-fold AUCs for the next seeds, to make `REPEATS` assignments with this one.
 
     In a small cohort, the AUC depends on the fold assignment by several points.
     """
-    seeds = ((seed + step) % 2**31 for step in range(1, DEALS))
+    seeds = ((seed + step) % 2**31 for step in range(1, REPEATS))
     runs = (cross_validate(cases, prior=prior, fitters=(), seed=other) for other in seeds)
     return [run.performance.auc.value or 0.0 for run in runs]
 
@@ -185,7 +194,9 @@ def _standardised(score: Floats) -> Floats:
 
 
 def _check(cases: Cases, held_out: Flags) -> None:
-    if sum(count(cases.patients[held]) for held in held_out) > count(cases.patients):
+    if sum(count_patients(cases.patients[held]) for held in held_out) > count_patients(
+        cases.patients
+    ):
         raise FittingError("A patient's lesions must all be in one fold.")
     if any(cases[~held].fewest_patients() < 2 for held in held_out):
         raise FittingError("Too few events: a fold leaves under two patients of one outcome.")

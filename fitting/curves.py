@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special, stats
 from sklearn.metrics import roc_curve
 
-from fitting.cases import Flags, Floats, count
+from fitting.cases import Flags, Floats, count_patients
 from fitting.intervals import Estimate, proportion, variance
 from fitting.logistic import logistic
 
-_LEAST_PROBABILITY = 1e-6
+_MIN_PROBABILITY = 1e-6
 _LESIONS_PER_BIN = 15
 
 
@@ -67,7 +67,7 @@ def roc(truth: ArrayLike, score: ArrayLike) -> Roc:
 def calibration(truth: ArrayLike, probability: ArrayLike, patients: ArrayLike) -> CalibrationCurve:
     positive, owners = np.asarray(truth, bool), np.asarray(patients)
     risk = np.asarray(probability, float)
-    logit = special.logit(np.clip(risk, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+    logit = special.logit(np.clip(risk, _MIN_PROBABILITY, 1 - _MIN_PROBABILITY))
     ones = np.ones((len(risk), 1))
     slope = intercept = Estimate()
     if positive.any() and not positive.all():
@@ -95,7 +95,7 @@ def _last_coefficient(design: Floats, truth: Flags, offset: Floats, patients: ND
     fitted = special.expit(offset + design @ weights)
     information = design.T * (fitted * (1 - fitted)) @ design
     influence = (truth - fitted) * (design @ np.linalg.pinv(information)[-1])
-    fewest = min(count(patients[truth]), count(patients[~truth]))
+    fewest = min(count_patients(patients[truth]), count_patients(patients[~truth]))
     value = float(weights[-1])
     if fewest < 2:
         return Estimate(value)
@@ -106,11 +106,11 @@ def _last_coefficient(design: Floats, truth: Flags, offset: Floats, patients: ND
 def _brier(truth: Flags, risk: Floats, patients: NDArray) -> Estimate:
     errors = (risk - truth) ** 2
     value = float(errors.mean())
-    if count(patients) < 2 or not 0 < value < 1:
+    if count_patients(patients) < 2 or not 0 < value < 1:
         return Estimate(value)
     # A few large errors make up most of it, so the interval is taken on the logit scale.
     error = np.sqrt(variance((errors - value) / len(errors), patients)) / (value * (1 - value))
-    reach = stats.t.ppf(0.975, count(patients) - 1) * error
+    reach = stats.t.ppf(0.975, count_patients(patients) - 1) * error
     low, high = special.expit(special.logit(value) + np.array([-reach, reach])).tolist()
     return Estimate(value, min(low, value), max(high, value))
 

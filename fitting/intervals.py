@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import optimize, stats
 from statsmodels.stats.proportion import proportion_confint
 
-from fitting.cases import Flags, Floats, count, number
+from fitting.cases import Flags, Floats, count_patients, patient_indices
 
 _Z = float(stats.norm.ppf(0.975))
 # How many patients' worth of evidence it takes to believe that a patient's lesions are not copies.
@@ -40,7 +40,7 @@ def proportion(hits: Flags, patients: NDArray, widening: float = 1.0) -> Estimat
     if not len(hits):
         return Estimate()
     share, size = float(hits.mean()), len(hits)
-    informative = min(count(patients[hits]), count(patients[~hits]))
+    informative = min(count_patients(patients[hits]), count_patients(patients[~hits]))
     measured = 1.0
     if informative:
         measured = variance((hits - share) / size, patients) / (share * (1 - share) / size)
@@ -62,7 +62,7 @@ def auc(truth: Flags, score: Floats, patients: NDArray, widening: float = 1.0) -
     sizes = [float(side.sum()) for side in sides]
     least = [_size_if_identical(patients[side]) for side in sides]
     informative = min(
-        count(patients[side & (placed != end)]) for side in sides for end in (0.0, 1.0)
+        count_patients(patients[side & (placed != end)]) for side in sides for end in (0.0, 1.0)
     )
     copies = _auc_variance(0.75, *least) / _auc_variance(0.75, *sizes)
     measured = 1.0
@@ -81,7 +81,7 @@ def auc(truth: Flags, score: Floats, patients: NDArray, widening: float = 1.0) -
 
 def auc_difference(truth: Flags, first: Floats, second: Floats, patients: NDArray) -> Difference:
     """DeLong's paired test, with Obuchowski's variance where a patient has several lesions."""
-    fewest = min(count(patients[side]) for side in (truth, ~truth))
+    fewest = min(count_patients(patients[side]) for side in (truth, ~truth))
     if not fewest:
         return Difference()
     (one, placed), (other, placed_other) = placements(truth, first), placements(truth, second)
@@ -101,7 +101,7 @@ def mcnemar(first: Flags, second: Flags, patients: NDArray) -> Difference:
     """
     if not len(first):
         return Difference()
-    patient = number(patients)
+    patient = patient_indices(patients)
     leads, sizes = np.bincount(patient, first.astype(int) - second), np.bincount(patient)
     chances = np.ones(1)
     for lead, times in zip(*np.unique(np.abs(leads[leads != 0]), return_counts=True), strict=True):
@@ -132,16 +132,16 @@ def placements(truth: Flags, score: Floats) -> tuple[float, Floats]:
 
 def variance(influence: Floats, patients: NDArray) -> float:
     """The variance of an estimate whose error is the sum of these terms, one for each lesion."""
-    totals = np.bincount(number(patients), influence)
+    totals = np.bincount(patient_indices(patients), influence)
     return float(totals @ totals * len(totals) / max(len(totals) - 1, 1))
 
 
 def _delong_variance(truth: Flags, residuals: Floats, patients: NDArray) -> float:
     influence = np.empty(len(truth))
     for side in (truth, ~truth):
-        size = count(patients[side])
+        size = count_patients(patients[side])
         influence[side] = residuals[side] / side.sum() * np.sqrt(size / max(size - 1, 1))
-    totals = np.bincount(number(patients), influence)
+    totals = np.bincount(patient_indices(patients), influence)
     return float(totals @ totals)
 
 
@@ -154,7 +154,7 @@ def _auc_variance(area: float, positives: float, negatives: float) -> float:
 
 def _size_if_identical(patients: NDArray) -> float:
     """How many independent lesions these are worth if each patient's are all the same."""
-    sizes = np.bincount(number(patients))
+    sizes = np.bincount(patient_indices(patients))
     return float(sizes.sum() ** 2 / (sizes @ sizes))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fitting.cases import Flags, Floats, Indices, count
+from fitting.cases import Flags, Floats, Indices, count_patients
 from fitting.intervals import Difference, Estimate, auc, auc_difference, mcnemar, proportion
 
 # Each lesion helps to fit the models that predict the others, so out-of-fold results are not
@@ -72,7 +72,7 @@ class Comparison:
     specificity: Difference
 
 
-def measure(truth: ArrayLike, calls: Calls, patients: ArrayLike) -> Performance:
+def performance_of(truth: ArrayLike, calls: Calls, patients: ArrayLike) -> Performance:
     positive, owners, called = np.asarray(truth, bool), np.asarray(patients), calls.called
     right = called == positive
 
@@ -81,8 +81,8 @@ def measure(truth: ArrayLike, calls: Calls, patients: ArrayLike) -> Performance:
 
     return Performance(
         lesions=len(positive),
-        patients=count(owners),
-        positive_patients=count(owners[positive]),
+        patients=count_patients(owners),
+        positive_patients=count_patients(owners[positive]),
         tp=int((right & positive).sum()),
         fn=int((~right & positive).sum()),
         fp=int((~right & ~positive).sum()),
@@ -96,7 +96,9 @@ def measure(truth: ArrayLike, calls: Calls, patients: ArrayLike) -> Performance:
     )
 
 
-def compare(truth: ArrayLike, first: Calls, second: Calls, patients: ArrayLike) -> Comparison:
+def compare_methods(
+    truth: ArrayLike, first: Calls, second: Calls, patients: ArrayLike
+) -> Comparison:
     """The first minus the second."""
     positive, owners = np.asarray(truth, bool), np.asarray(patients)
     one, other = first.called == positive, second.called == positive
@@ -114,4 +116,7 @@ def by_group(
     """The performance within each group, such as a centre."""
     positive, owners, names = np.asarray(truth, bool), np.asarray(patients), np.asarray(groups)
     members = {str(name): names == name for name in np.unique(names)}
-    return {name: measure(positive[own], calls[own], owners[own]) for name, own in members.items()}
+    return {
+        name: performance_of(positive[own], calls[own], owners[own])
+        for name, own in members.items()
+    }

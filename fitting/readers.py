@@ -9,9 +9,9 @@ from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_estimating_equations import GEE
 from statsmodels.stats.inter_rater import fleiss_kappa
 
-from fitting.cases import Flags, Floats, Indices, count, number
+from fitting.cases import Flags, Floats, Indices, count_patients, patient_indices
 from fitting.intervals import Estimate
-from fitting.performance import Calls, Comparison, Performance, compare, measure
+from fitting.performance import Calls, Comparison, Performance, compare_methods, performance_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ def reader_study(
     Raises:
         ValueError: A reader read a lesion twice in one arm.
     """
-    lesion, reader = readings.lesion, number(readings.reader)
+    lesion, reader = readings.lesion, patient_indices(readings.reader)
     if len(np.unique(np.c_[lesion, reader, readings.assisted], axis=0)) < len(lesion):
         raise ValueError("a reader may call a lesion once with assistance and once without")
     positive, owners = np.asarray(truth, bool)[lesion], np.asarray(patients)[lesion]
@@ -99,9 +99,9 @@ def reader_study(
             Reader(
                 str(name),
                 helped,
-                measure(positive[own], theirs[own], owners[own]),
-                measure(positive[own], ours[own], owners[own]),
-                compare(positive[own], ours[own], theirs[own], owners[own]),
+                performance_of(positive[own], theirs[own], owners[own]),
+                performance_of(positive[own], ours[own], owners[own]),
+                compare_methods(positive[own], ours[own], theirs[own], owners[own]),
                 str(experience[own][0]),
                 None if readings.confidence is None else float(readings.confidence[own].mean()),
                 None if readings.seconds is None else float(np.median(readings.seconds[own])),
@@ -118,12 +118,14 @@ def reader_study(
     assistance = tuple(
         _assistance(name, right[own], readings.assisted[own], owners[own])
         for name, chosen in among.items()
-        if count(readings.assisted[own := crossed & chosen]) == 2
+        if count_patients(readings.assisted[own := crossed & chosen]) == 2
     )
     agreement = tuple(
-        _agreement(helped, count(reader[arm]), lesion[arm], readings.called[arm], owners[arm])
+        _agreement(
+            helped, count_patients(reader[arm]), lesion[arm], readings.called[arm], owners[arm]
+        )
         for helped, arm in arms.items()
-        if count(reader[arm]) > 1
+        if count_patients(reader[arm]) > 1
     )
     return ReaderStudy(by(readings.reader), assistance, agreement, by(experience))
 
@@ -131,11 +133,11 @@ def reader_study(
 def _assistance(name: str, right: Flags, assisted: Flags, patients: NDArray) -> Assistance:
     """A logistic GEE by patient, with independence as its working correlation."""
     shares = float(right[~assisted].mean()), float(right[assisted].mean())
-    size = count(patients)
+    size = count_patients(patients)
     if size < 2 or not all(0 < share < 1 for share in shares):
         return Assistance(name, *shares, Estimate(), None)
     design = np.c_[np.ones(len(right)), assisted]
-    fit = GEE(right.astype(float), design, number(patients), family=Binomial()).fit()
+    fit = GEE(right.astype(float), design, patient_indices(patients), family=Binomial()).fit()
     effect, noise = fit.params[1], fit.cov_params()[1, 1] * size / (size - 1)
     if noise < 1e-12:  # No patient's readings changed, or every patient's changed alike.
         return Assistance(name, *shares, Estimate(float(np.exp(effect))), None)

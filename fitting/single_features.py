@@ -7,9 +7,9 @@ from statistics import fmean
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from fitting.cases import Cases, Flags, Floats, deal
+from fitting.cases import Cases, Flags, Floats, stratified_folds
 from fitting.intervals import placements
-from fitting.performance import Calls, Performance, measure
+from fitting.performance import Calls, Performance, performance_of
 
 _FOLDS = 10
 
@@ -62,13 +62,13 @@ def global_shap(contributions: Sequence[Mapping[str, float]]) -> tuple[Importanc
 
 
 def _alone(cases: Cases, direction: int) -> FeatureAlone:
-    values, folds = cases.table[:, 0], deal(cases, _FOLDS, seed=0)
+    values, folds = cases.table[:, 0], stratified_folds(cases, _FOLDS, seed=0)
     called = np.empty(len(cases), bool)
     for held in folds == np.unique(folds)[:, None]:
         sign, cut_off = _rule(values[~held], cases.truth[~held], direction)
         called[held] = sign * values[held] > sign * cut_off
     sign, cut_off = _rule(values, cases.truth, direction)
-    performance = measure(cases.truth, Calls(sign * values, called), cases.patients)
+    performance = performance_of(cases.truth, Calls(sign * values, called), cases.patients)
     return FeatureAlone(cases.names[0], sign, cut_off, performance)
 
 

@@ -38,10 +38,10 @@ def live(picture, frames, *, speed=3.0, blur=0.0):
 
 def examination(pictures, *, live_frames=15, frozen_frames=25):
     """For each picture a live stretch and then a freeze on it; last, one more live stretch."""
-    for picture in pictures:
-        yield from live(picture, live_frames, blur=1.0)
-        yield from [picture] * frozen_frames
-    yield from live(picture, live_frames, blur=1.0)
+    for image in pictures:
+        yield from live(image, live_frames, blur=1.0)
+        yield from [image] * frozen_frames
+    yield from live(image, live_frames, blur=1.0)
 
 
 def freeze_times(count, *, live_frames=15, frozen_frames=25, rate=RATE):
@@ -159,7 +159,7 @@ def dicom_of(pictures, *, syntax=uid.ExplicitVRLittleEndian, encoded=None, piece
     if len(pictures) > 1:
         dataset.NumberOfFrames = len(pictures)
     if encoded is None:
-        dataset.PixelData = b"".join(picture.tobytes() for picture in pictures)
+        dataset.PixelData = b"".join(image.tobytes() for image in pictures)
     else:
         dataset.PixelData = encapsulate(encoded, fragments_per_frame=pieces, has_bot=False)
     dataset["PixelData"].VR = "OB"

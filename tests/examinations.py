@@ -11,7 +11,7 @@ from PIL import Image
 
 import idps
 from classifiers import RejectionReason
-from idps.analysis.lesion import judge_lesion
+from idps.analysis.lesion import predict_lesion
 from idps.core.bundle import Bundle
 from idps.core.features import FEATURES
 from idps.core.results import FrameResult, Status
@@ -54,7 +54,7 @@ def frames_of(letters):
 
 def lesion_of(frames):
     frames = frames_of(frames) if isinstance(frames, str) else frames
-    return judge_lesion("case", frames, Bundle.load())
+    return predict_lesion("case", frames, Bundle.load())
 
 
 def score_folders(root, **examinations):
@@ -72,5 +72,5 @@ def score_folders(root, **examinations):
     def examine(rgb, runtime, bundle, settings, **_):
         return frame_of(chr(rgb[0, 0, 0]), str(crc32(rgb.tobytes())), bundle)
 
-    with mock.patch("idps.analysis.analyzer.examine", examine):
+    with mock.patch("idps.analysis.analyzer.score_image", examine):
         return idps.score(root / "in", root / "out", reports=False, workers=1)

@@ -26,12 +26,12 @@ def screen():
     """A processor's screen with a field of grainy pink mucosa, and a bluish patch in each box."""
 
     def screen(*boxes, colour=(200, 110, 100)):
-        picture = np.zeros((720, 1100, 3), np.uint8)
-        picture[40:680, 300:1060] = colour
+        image = np.zeros((720, 1100, 3), np.uint8)
+        image[40:680, 300:1060] = colour
         for left, top, right, bottom in boxes:
             middle = (left + right) / 2, (top + bottom) / 2
-            cv2.ellipse(picture, (middle, (right - left, bottom - top), 0), (90, 110, 190), -1)
+            cv2.ellipse(image, (middle, (right - left, bottom - top), 0), (90, 110, 190), -1)
         grain = np.random.default_rng(0).integers(0, 20, (360, 550, 1), np.uint8)
-        return picture + grain.repeat(2, 0).repeat(2, 1) * (picture > 0)
+        return image + grain.repeat(2, 0).repeat(2, 1) * (image > 0)
 
     return screen

@@ -5,7 +5,7 @@ from scipy import special, stats
 
 from fitting.curves import calibration
 from fitting.intervals import Estimate
-from fitting.performance import Calls, compare, measure
+from fitting.performance import Calls, compare_methods, performance_of
 
 # Patients, prevalence, AUC, most lesions for a patient, and the correlation between them.
 SETTINGS = (
@@ -41,8 +41,8 @@ def coverage(
         score = gap * (truth - 0.5) + own
         calls, blurred = Calls(score, score > 0), Calls(score + blur, score + blur > 0)
         curve = calibration(truth, special.expit(gap * score + special.logit(prevalence)), owner)
-        paired = compare(truth, calls, blurred, owner)
-        found: dict[str, Estimate] = vars(measure(truth, calls, owner)) | vars(curve)
+        paired = compare_methods(truth, calls, blurred, owner)
+        found: dict[str, Estimate] = vars(performance_of(truth, calls, owner)) | vars(curve)
         found |= {"auc gap": paired.auc, "accuracy gap": paired.accuracy}
         for name, value in true.items():
             if found[name].low is not None:

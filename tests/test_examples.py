@@ -91,7 +91,7 @@ def for_fitting(monkeypatch):
     pd.DataFrame(rows, columns=["lesion", "patient", "depth"]).to_excel("pathology.xlsx")
     one_baseline = partial(site_model.cross_validate, fitters=list(FITTERS)[:1])
     monkeypatch.setattr(site_model, "cross_validate", one_baseline)
-    monkeypatch.setattr("fitting.crossvalidation.DEALS", 1)
+    monkeypatch.setattr("fitting.crossvalidation.REPEATS", 1)
     monkeypatch.setattr("idps.validation.study_charts.study_charts", lambda _: [])
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from vessel.measures import Branches, Tracing
 
 _STUB_PX = 3
-_MOST_POINTS = 400  # bounds the table of distances for a very long, thick branch
+_MAX_POINTS = 400  # bounds the table of distances for a very long, thick branch
 
 
 def cut_by_label(
@@ -40,7 +40,7 @@ def cut_by_label(
     for branch in np.flatnonzero(mixed).tolist():
         own = pixels[owner == branch]
         line = tracing.centreline(branch) @ (1, 1j)
-        line = line[:: -(-len(line) // _MOST_POINTS)]
+        line = line[:: -(-len(line) // _MAX_POINTS)]
         nearest = abs((own % width + 1j * (own // width))[:, None] - line).argmin(1)
         settled = _settle(nearest, labels.take(own), firm.take(own))
         plane.put(own, settled)

@@ -16,11 +16,18 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from classifiers import RejectionReason
-from idps.analysis.failures import failed_frame, no_pictures, why_failed
-from idps.analysis.frame import affects, examine, rescaled
-from idps.analysis.lesion import describe, judge_lesion
+from idps.analysis.failures import failed_frame, failure_reason, no_images_error
+from idps.analysis.frame import correction_applies, score_image, with_scale
+from idps.analysis.lesion import model_info, predict_lesion
 from idps.analysis.recording import score_recording
-from idps.base import code_for, is_output, map_in_threads, may_hold_name, patient_code
+from idps.base import (
+    code_for,
+    is_output,
+    map_in_threads,
+    may_hold_name,
+    native_libraries,
+    patient_code,
+)
 from idps.core import (
     CLASSIFIER,
     CLASSIFIER_WEIGHTS,
@@ -31,7 +38,6 @@ from idps.core import (
     LesionResult,
     Settings,
     Status,
-    native_libraries,
 )
 from idps.corrections import Correction
 from idps.errors import InputError, UsageError
@@ -96,7 +102,7 @@ class Analyzer:
             zoom=self.bundle.rules.zoom if zoom is None else zoom,
             any_frame=any_frame,
         )
-        self.model = describe(self.bundle)
+        self.model = model_info(self.bundle)
         self._salt = _SALT  # A copy in another process then gives the same patient codes.
         if not self.model.modality.has_vessels and self.settings.zoom != 1:
             raise UsageError("This model reads the whole field, and takes no zoom.")
@@ -117,24 +123,22 @@ class Analyzer:
             path = Path(image).absolute()
             frame = self.analyze_frame(read_original(path))
             original = Original(str(path), cast(str, frame.sha256))
-            return replace(frame, path=os.fspath(image), load_picture=original)
+            return replace(frame, path=os.fspath(image), load_image=original)
         rgb, header = read_image(image), _header(image)
-        frame = self.analyze_picture(rgb, um_per_px=header.um_per_px)
+        frame = self.analyze_rgb(rgb, um_per_px=header.um_per_px)
         frame = replace(frame, **_identity(image, header))
         if isinstance(image, bytes):
             sha256 = content_hash(image)
-            return replace(frame, sha256=sha256, load_picture=partial(read_image, image))
+            return replace(frame, sha256=sha256, load_image=partial(read_image, image))
         # The caller may reuse an array before the report is made.
-        return replace(frame, load_picture=partial(read_image, rgb.copy()))
+        return replace(frame, load_image=partial(read_image, rgb.copy()))
 
-    def analyze_picture(
-        self, rgb: NDArray[np.uint8], *, um_per_px: float | None = None
-    ) -> FrameResult:
+    def analyze_rgb(self, rgb: NDArray[np.uint8], *, um_per_px: float | None = None) -> FrameResult:
         """Score upright RGB and keep no copy. `um_per_px` counts if the analyzer has no scale."""
         settings = self.settings
         if um_per_px and not settings.scaled:
             settings = replace(settings, um_per_px=um_per_px)
-        frame = examine(rgb, self.runtime, self.bundle, settings, classifier=self.classifier)
+        frame = score_image(rgb, self.runtime, self.bundle, settings, classifier=self.classifier)
         return replace(frame, model=self.model)
 
     def analyze_lesion(
@@ -179,7 +183,7 @@ class Analyzer:
         frames = list(map_in_threads(self._analyze_or_fail, stills, workers))
         for recording, header in recordings:
             frames += self._analyze_recording(recording, header, every_frame, workers)
-        result = judge_lesion(
+        result = predict_lesion(
             _UNNAMED if lesion in (None, "") else str(lesion), frames, self.bundle
         )
         patient = next(iter(patients.values()), None)
@@ -193,20 +197,20 @@ class Analyzer:
         frame: FrameResult,
         correction: Correction,
         *,
-        picture: NDArray[np.uint8] | None = None,
+        image: NDArray[np.uint8] | None = None,
     ) -> FrameResult:
         """Return the frame with a person's correction, in place of any earlier one.
 
         Args:
             frame: A result from this model.
             correction: What to change.
-            picture: The frame's upright RGB, if at hand; otherwise it is read again.
+            image: The frame's upright RGB, if at hand; otherwise it is read again.
 
         Raises:
             InputError: The image is needed, and is gone or has changed.
         """
         before = after = frame.uncorrected or frame
-        if not affects(correction, before):
+        if not correction_applies(correction, before):
             return before
         if correction.left_out:
             after = FrameResult(
@@ -214,23 +218,23 @@ class Analyzer:
                 reason_code=RejectionReason.LEFT_OUT,
                 features=dict.fromkeys(before.features),
             )
-        elif correction.reshapes or correction.taken_in:
-            if picture is None and not before.load_picture:
+        elif correction.changes_measurements or correction.taken_in:
+            if image is None and not before.load_image:
                 raise InputError("the picture is needed to apply its corrections")
             # A finding that a person drew must be kept even if a later model rejects the frame.
             accepted = before.rejection in (None, RejectionReason.ONLY_TYPE_A)
-            after = examine(
-                cast(Any, before.load_picture)() if picture is None else picture,
+            after = score_image(
+                cast(Any, before.load_image)() if image is None else image,
                 self.runtime,
                 self.bundle,
                 self.settings,
                 classifier=self.classifier,
                 earlier=before.evidence,
                 correction=correction,
-                reviewed=accepted or correction.taken_in or correction.vouches,
+                reviewed=accepted or correction.taken_in or correction.marks_a_finding,
             )
         if correction.um_per_px:
-            after = rescaled(after, Settings(um_per_px=correction.um_per_px))
+            after = with_scale(after, Settings(um_per_px=correction.um_per_px))
         return before.corrected_to(after, correction.describe())
 
     def _stills(
@@ -273,7 +277,7 @@ class Analyzer:
             return self.analyze_frame(frame)
         except Exception as error:
             path = os.fspath(frame) if isinstance(frame, str | os.PathLike) else None
-            return failed_frame(why_failed(error), self.model, path)
+            return failed_frame(failure_reason(error), self.model, path)
 
     def _analyze_recording(
         self, source: Any, header: Header, every_frame: bool, workers: int | None
@@ -283,7 +287,7 @@ class Analyzer:
         try:
             frames = score_recording(
                 source,
-                lambda shot, um_per_px: self.analyze_picture(shot.picture, um_per_px=um_per_px),
+                lambda shot, um_per_px: self.analyze_rgb(shot.picture, um_per_px=um_per_px),
                 self.model,
                 every_frame=every_frame,
                 workers=workers,
@@ -296,7 +300,7 @@ class Analyzer:
     def _files_at(self, path: Path) -> list[Path | FrameResult]:
         sources = find_sources([path], skip=is_output)
         if not sources:
-            raise no_pictures([path])
+            raise no_images_error([path])
         places = {source.origin for source in sources}
         if len(places) > 1:
             raise UsageError(

@@ -24,7 +24,7 @@ def failed_frame(reason: str, model: ModelInfo, path: str | None = None) -> Fram
     return failed(reason=reason)
 
 
-def no_pictures(inputs: Sequence[Path]) -> EmptyInputError:
+def no_images_error(inputs: Sequence[Path]) -> EmptyInputError:
     """The error for inputs in which there is nothing to read, with what is there instead."""
     where = ", ".join(map(str, inputs)) or "the inputs, apart from those idps made"
     if documents := find_sources(inputs, skip=is_output, documents=True):
@@ -36,7 +36,7 @@ def no_pictures(inputs: Sequence[Path]) -> EmptyInputError:
     return EmptyInputError(f"There are no images in {where}. {instead}")
 
 
-def why_failed(error: Exception) -> str:
+def failure_reason(error: Exception) -> str:
     """Return the reason for a file that raised this. An error that affects all files is raised.
 
     The text of an unforeseen error may hold a path, so it goes only to the "idps" logger.

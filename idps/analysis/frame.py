@@ -7,19 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classifiers import Assessment, KindProbabilities, RejectionReason
-from idps.analysis.measurement import Measurement, exposure_metrics, read_view
-from idps.core import (
-    FEATURES,
-    Bundle,
-    Evidence,
-    FrameResult,
-    Rules,
-    Settings,
-    Status,
-    native_libraries,
-)
+from idps.analysis.measurement import Measurement, exposure_metrics, measure_view
+from idps.base import native_libraries
+from idps.core import FEATURES, Bundle, Evidence, FrameResult, Rules, Settings, Status
 from idps.corrections import Correction
-from idps.inputs import Field, View, field_digest, find_field, picture_digest, take_view
+from idps.inputs import Field, View, field_digest, find_field, take_view, view_digest
 from idps.network import FRAME_KINDS, Runtime, classify_frame, predict_maps
 
 _SECOND_VIEW_SCALE = 4 / 3
@@ -27,7 +19,7 @@ _POWER_OF_SIZE = {"field widths": 1, "field widths²": 2, "radians": -1}
 
 
 @native_libraries()
-def examine(
+def score_image(
     rgb: NDArray[np.uint8],
     runtime: Runtime,
     bundle: Bundle,
@@ -56,7 +48,7 @@ def examine(
     if field is None:
         return rejected(reason_code=RejectionReason.BLANK)
     field_px = field.side * settings.zoom
-    kinds = classify(classifier, rgb, field)
+    kinds = frame_kinds(classifier, rgb, field)
     always_measured = settings.any_frame or reviewed
 
     early = Assessment(field_px=field_px, kinds=kinds)
@@ -67,7 +59,7 @@ def examine(
     if reason:  # It may be darkness or glare that spoils it.
         reason = rules.rejection(replace(early, metrics=exposure_metrics(view, rules)))
     if reason:
-        return rejected(reason_code=reason, digest=picture_digest(view))
+        return rejected(reason_code=reason, digest=view_digest(view))
 
     measured = _measure(rgb, view, runtime, rules, settings, earlier, correction)
     complete = not bundle.depth.unknown(measured.features)
@@ -75,7 +67,7 @@ def examine(
     reason = rules.rejection(assessment, reviewed=reviewed)
     if reason not in (None, RejectionReason.ONLY_TYPE_A) and not always_measured:
         return rejected(
-            reason_code=reason, assessable=measured.assessable, digest=picture_digest(view)
+            reason_code=reason, assessable=measured.assessable, digest=view_digest(view)
         )
     predicts = not reason and bundle.depth.trees
     return FrameResult(
@@ -85,12 +77,12 @@ def examine(
         features=measured.features,
         probability=bundle.depth.probability(measured.features) if predicts else None,
         assessable=measured.assessable,
-        digest=picture_digest(view),
+        digest=view_digest(view),
         load_evidence=partial(_identity, measured.evidence),
     )
 
 
-def classify(
+def frame_kinds(
     classifier: Runtime | None, rgb: NDArray[np.uint8], field: Field
 ) -> KindProbabilities | None:
     """Return the frame classifier's probabilities, if the model has one."""
@@ -100,14 +92,14 @@ def classify(
     return KindProbabilities(**dict(zip(FRAME_KINDS, probabilities, strict=True)))
 
 
-def affects(correction: Correction, frame: FrameResult) -> bool:
+def correction_applies(correction: Correction, frame: FrameResult) -> bool:
     """Whether the correction changes the frame. One without vessels can only be left out."""
     if frame.status == Status.FAILED or (frame.model and not frame.model.modality.has_vessels):
         return correction.left_out
     return bool(replace(correction, checked=False))
 
 
-def rescaled(frame: FrameResult, scale: Settings) -> FrameResult:
+def with_scale(frame: FrameResult, scale: Settings) -> FrameResult:
     """Return the result with another pixel size, on which no feature depends."""
     if not (evidence := frame.evidence):
         return frame
@@ -130,15 +122,15 @@ def _measure(
         from idps.analysis.gastric.measurement import measure_lesion
 
         return measure_lesion(view, runtime, rules, um_per_px)
-    maps = earlier.maps if earlier else predict_maps(runtime, view.picture, view.inside)
-    measured = read_view(view, maps, rules, um_per_px=um_per_px, correction=correction)
+    maps = earlier.maps if earlier else predict_maps(runtime, view.image, view.inside)
+    measured = measure_view(view, maps, rules, um_per_px=um_per_px, correction=correction)
     if settings.zoom < rules.features.two_views_from_zoom:
         return measured
     larger = take_view(
         rgb, view.field, size=round(rules.view_size / settings.zoom * _SECOND_VIEW_SCALE)
     )
-    maps = predict_maps(runtime, larger.picture, larger.inside)
-    second = read_view(larger, maps, rules, correction=correction)
+    maps = predict_maps(runtime, larger.image, larger.inside)
+    second = measure_view(larger, maps, rules, correction=correction)
     return replace(measured, features=_mean_features(measured.features, second.features))
 
 

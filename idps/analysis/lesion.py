@@ -8,16 +8,8 @@ from typing import NamedTuple
 
 from classifiers import JES_TYPES, RejectionReason, after_waivers
 from fitting import Input, pool
-from idps.core import (
-    Bundle,
-    FrameResult,
-    LesionResult,
-    ModelInfo,
-    OutcomeWording,
-    Rules,
-    Status,
-    native_libraries,
-)
+from idps.base import native_libraries
+from idps.core import Bundle, FrameResult, LesionResult, ModelInfo, OutcomeWording, Rules, Status
 
 MAX_STILLS = 300
 MAX_VIDEO_S = 300
@@ -48,7 +40,7 @@ class NoCall(NamedTuple):
     message: str
 
 
-def describe(bundle: Bundle) -> ModelInfo:
+def model_info(bundle: Bundle) -> ModelInfo:
     """Return what a result records of the model."""
     specification = bundle.depth.specification
     return ModelInfo(
@@ -66,7 +58,7 @@ def describe(bundle: Bundle) -> ModelInfo:
 
 
 @native_libraries()
-def judge_lesion(
+def predict_lesion(
     lesion: str, frames: Sequence[FrameResult], bundle: Bundle, *, unread: int = 0
 ) -> LesionResult:
     """Pool the frames and predict. Missing evidence rules out a negative prediction.
@@ -94,7 +86,7 @@ def pooled_row(
     return _pooled(used, inputs) if used else None
 
 
-def too_many(frames: Sequence[FrameResult]) -> NoCall | None:
+def not_one_lesion(frames: Sequence[FrameResult]) -> NoCall | None:
     """Return a reason if these frames are too many, or span too long, to be one lesion."""
     kept = _kept(frames)
     if (stills := sum(not frame.timeline for frame in kept)) > MAX_STILLS:
@@ -139,7 +131,7 @@ def missing_evidence(
 def _predict(
     lesion: str, frames: Sequence[FrameResult], bundle: Bundle, unread: int
 ) -> LesionResult:
-    model = describe(bundle)
+    model = model_info(bundle)
     result = LesionResult(
         lesion=lesion,
         frames=tuple(frames),
@@ -147,7 +139,7 @@ def _predict(
         status=Status.UNASSESSABLE,
         features=dict.fromkeys(feature.name for feature in model.features),
     )
-    if reason := too_many(frames):
+    if reason := not_one_lesion(frames):
         return _without_call(result, reason)
     distinct = _distinct(_kept(frames))
     scored = [frame for frame in distinct if frame.status == Status.SCORED]

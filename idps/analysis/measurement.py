@@ -50,7 +50,7 @@ class _Findings:
     drawn_ava: bool = False
 
 
-def read_view(
+def measure_view(
     view: View,
     maps: Maps,
     rules: Rules,
@@ -84,7 +84,7 @@ def read_view(
         avas=found.avas,
         assessable_px=int(np.count_nonzero(found.assessable)),
         colours=classifiers.mucosa_colours(
-            view.picture, found.assessable & ~found.mask, rules.features.min_brown_ratio
+            view.image, found.assessable & ~found.mask, rules.features.min_brown_ratio
         ),
         flatness=classifiers.flatness(maps.coarse("relief"), found.surface[_CELLS]),
         view_size=rules.view_size,
@@ -117,7 +117,7 @@ def read_view(
 
 def dark_and_glare(view: View, rules: Rules) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Return where the view is nearly black, and where it is overexposed."""
-    red, green, _ = cv2.split(view.picture)
+    red, green, _ = cv2.split(view.image)
     window = (int(rules.masks.dark_window_px * rules.view_scale) | 1,) * 2
     dark = cv2.blur(cv2.max(red, green), window) < rules.masks.dark_level
     return dark, green >= rules.masks.glare_level
@@ -140,7 +140,7 @@ def _model_findings(view: View, maps: Maps, rules: Rules, unlit: NDArray[np.bool
     if least and _may_have_b3(mask, maps, shadows.candidate_vote):
         b3 = maps.fine("B3")
         mask &= ~classifiers.false_thick_vessels(
-            mask, maps.vessel, b3, view.picture, view.inside, shadows, least_certainty=least
+            mask, maps.vessel, b3, view.image, view.inside, shadows, least_certainty=least
         )
     # A vessel that the network can follow is evidence, even where it doubts the surroundings.
     doubted = maps.fine("unassessable") > rules.masks.max_unassessable
@@ -186,7 +186,7 @@ def _corrected_findings(found: _Findings, markup: Markup, rules: Rules) -> _Find
     mask = (_denoised(markup.types > 0, rules) | markup.painted) & surface
     assessable = (found.assessable | mask | markup.ava) & surface
     tracing = trace(mask, field=field)
-    branches, branch_types, types = cut_by_label(tracing, markup.types, markup.said)
+    branches, branch_types, types = cut_by_label(tracing, markup.types, markup.typed_by_user)
     ids, likely = _vessel_ids(tracing), found.maps.fine("ava")
     drawn = drawn_avas(markup.ava, types, ids, field=field, thresholds=rules.avas)
     hidden = field & ~assessable
@@ -228,7 +228,7 @@ def _quality_metrics(
         sharpness=_sharpness(view, found.mask, glare, rules),
         squamous=float((squamous * assessable).sum() / max(assessable.sum(), 1)),
         ipcl_length=float(branches.length @ squamous[at_branches] / rules.view_size),
-        **classifiers.colour_metrics(view.picture, view.inside & ~dark & ~glare),
+        **classifiers.colour_metrics(view.image, view.inside & ~dark & ~glare),
     )
 
 
@@ -250,7 +250,7 @@ def _denoised(mask: NDArray[np.bool_], rules: Rules) -> NDArray[np.bool_]:
 def _sharpness(
     view: View, vessels: NDArray[np.bool_], glare: NDArray[np.bool_], rules: Rules
 ) -> float:
-    green = cv2.extractChannel(view.picture, 1)
+    green = cv2.extractChannel(view.image, 1)
     if rules.feature_version == 1:
         return classifiers.mean_sharpness(green, vessels, view.inside, rules.view_size)
     return classifiers.directional_sharpness(green, vessels, view.inside & ~glare, rules.view_size)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from idps.analysis.failures import failed_frame, why_failed
+from idps.analysis.failures import failed_frame, failure_reason
 from idps.base import map_in_threads
 from idps.core import FrameResult, ModelInfo
 from idps.errors import InputError
@@ -41,15 +41,15 @@ def score_recording(
         try:
             yield from recording.shots(every_frame, progress)
         except Exception as error:
-            damage.append(why_failed(error))
+            damage.append(failure_reason(error))
 
     def analyze_or_fail(shot: Shot) -> FrameResult:
         place = (shot.index, shot.time_s)
         load = Original(str(path), sha256, place) if sha256 else partial(read_shot, source, *place)
         try:
-            frame = replace(analyze(shot, um_per_px), load_picture=load)
+            frame = replace(analyze(shot, um_per_px), load_image=load)
         except Exception as error:
-            frame = failed_frame(why_failed(error), model)
+            frame = failed_frame(failure_reason(error), model)
         return replace(frame, index=shot.index, time_s=shot.time_s)
 
     frames = sorted(map_in_threads(analyze_or_fail, shots(), workers), key=lambda f: f.index)

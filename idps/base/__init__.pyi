@@ -3,11 +3,11 @@ from .codes import as_code as as_code
 from .codes import code_for as code_for
 from .codes import may_hold_name as may_hold_name
 from .codes import patient_code as patient_code
-from .file_names import folded as folded
+from .file_names import file_name_key as file_name_key
 from .file_names import printable as printable
 from .file_names import safe_stem as safe_stem
-from .files import DRAFT as DRAFT
-from .files import cannot as cannot
+from .files import TEMPORARY_FILE as TEMPORARY_FILE
+from .files import file_error as file_error
 from .files import retrying as retrying
 from .files import write_atomically as write_atomically
 from .ledger import Ledger as Ledger
@@ -35,9 +35,9 @@ from .parallel import Item as Item
 from .parallel import Result as Result
 from .parallel import count_workers as count_workers
 from .parallel import map_in_threads as map_in_threads
-from .processes import Ask as Ask
+from .processes import ParentCall as ParentCall
 from .processes import Processes as Processes
-from .startup import hidden as hidden
+from .startup import hidden_modules as hidden_modules
 from .startup import one_thread_per_worker as one_thread_per_worker
 from .startup import prepare_to_score as prepare_to_score
 from .translation import LANGUAGES as LANGUAGES

@@ -15,7 +15,7 @@ def safe_stem(text: str) -> str:
     return f"{stem}_" if _DEVICE.fullmatch(stem) else stem
 
 
-def folded(name: str) -> str:
+def file_name_key(name: str) -> str:
     """Return a key that is equal for names of the same file on Windows or macOS."""
     return unicodedata.normalize("NFKD", name.upper().casefold())
 

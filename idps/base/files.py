@@ -11,7 +11,7 @@ from pathlib import Path
 
 from idps.errors import OutputError
 
-DRAFT = re.compile(r"\.[0-9a-f]{12}\.tmp")
+TEMPORARY_FILE = re.compile(r"\.[0-9a-f]{12}\.tmp")
 """The name of the file that a killed `write_atomically` leaves."""
 
 _RETRY_AFTER_S = (0.02, 0.05, 0.1, 0.3, 0.5, 1.0)
@@ -42,7 +42,7 @@ def write_atomically(
         with suppress(OSError):
             draft.unlink()
         if isinstance(error, OSError):
-            raise cannot("write", path, error) from error
+            raise file_error("write", path, error) from error
         raise
     for folder in path.parents[:2] if durable else ():
         _flush_folder(folder)
@@ -59,7 +59,7 @@ def retrying(action: Callable[[], object]) -> None:
     action()
 
 
-def cannot(verb: str, path: Path, error: OSError) -> OutputError:
+def file_error(verb: str, path: Path, error: OSError) -> OutputError:
     """Return the error for a file that cannot be read, written or deleted, with advice."""
     cause = error.strerror or str(error)
     if error.errno in (errno.ENOSPC, errno.EDQUOT):

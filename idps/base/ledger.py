@@ -15,8 +15,8 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from idps.base.file_names import folded, safe_stem
-from idps.base.files import cannot, retrying, write_atomically
+from idps.base.file_names import file_name_key, safe_stem
+from idps.base.files import file_error, retrying, write_atomically
 from idps.errors import OutputError
 
 _INSIDE = re.compile(r"([^./\\:][^/\\:]*/)*[^./\\:][^/\\:]*")
@@ -30,14 +30,14 @@ class Written(NamedTuple):
         sha256: Its checksum.
         subject: Identifies what it is about, so that it keeps its name.
         stamp: Identifies what it was made from: the result, and after a space anything else.
-        shows: `Run.shows` of its lesion.
+        result_label: `Run.result_label` of its lesion.
     """
 
     name: str
     sha256: str
     subject: str = ""
     stamp: str = ""
-    shows: str = ""
+    result_label: str = ""
 
     @property
     def result(self) -> str:
@@ -80,14 +80,14 @@ class Ledger:
         name = self.last_name(subject)
         if name and (not os.path.lexists(self.path / name) or self._own(name)):
             return name
-        self._taken = self._taken or set(map(folded, self._by_name))
+        self._taken = self._taken or set(map(file_name_key, self._by_name))
         stem = f"{below}/{safe_stem(text)}"
         while True:
-            self._uses[folded(stem)] += 1
-            count = self._uses[folded(stem)]
+            self._uses[file_name_key(stem)] += 1
+            count = self._uses[file_name_key(stem)]
             name = f"{stem}-{count}{suffix}" if count > 1 else f"{stem}{suffix}"
-            if folded(name) not in self._taken and not os.path.lexists(self.path / name):
-                self._taken.add(folded(name))
+            if file_name_key(name) not in self._taken and not os.path.lexists(self.path / name):
+                self._taken.add(file_name_key(name))
                 return name
 
     def last_name(self, subject: str, result: str | None = None) -> str | None:
@@ -115,7 +115,7 @@ class Ledger:
         *,
         subject: str = "",
         stamp: str = "",
-        shows: str = "",
+        result_label: str = "",
     ) -> None:
         """Write a file atomically. See `Written` for the options."""
 
@@ -125,7 +125,7 @@ class Ledger:
                 checksum.update(chunk)
                 yield chunk
             self.check(name)
-            self.add(Written(name, checksum.hexdigest(), subject, stamp, shows))
+            self.add(Written(name, checksum.hexdigest(), subject, stamp, result_label))
 
         write_atomically(self.path / name, recorded())
 
@@ -141,7 +141,13 @@ class Ledger:
                 file = Path(name)
                 copy = other.name_for(line.subject, file.parent.name, file.stem, file.suffix)
                 content = (self.path / name).read_bytes()
-                other.write(copy, content, subject=line.subject, stamp=line.stamp, shows=line.shows)
+                other.write(
+                    copy,
+                    content,
+                    subject=line.subject,
+                    stamp=line.stamp,
+                    result_label=line.result_label,
+                )
 
     def delete(self, names: Iterable[str]) -> None:
         """Delete those of the files that are unedited."""
@@ -149,7 +155,7 @@ class Ledger:
             try:
                 retrying((self.path / name).unlink)
             except OSError as error:
-                raise cannot("delete", self.path / name, error) from error
+                raise file_error("delete", self.path / name, error) from error
 
     def sweep(self, below: Collection[str], keep: Collection[str]) -> None:
         """Delete idps's files in the folders `below`, except `keep`, and `compact`."""
@@ -178,7 +184,7 @@ class Ledger:
             with path.open("rb") as file:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         except OSError as error:
-            raise cannot("read", path, error) from error
+            raise file_error("read", path, error) from error
         return [line for line in self._by_name[name] if line.sha256 == sha256]
 
     def _load(self) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from idps.base.files import DRAFT
+from idps.base.files import TEMPORARY_FILE
 from idps.base.ledger import Ledger
 
 STORE = "idps-store"
@@ -37,7 +37,9 @@ def is_output(path: Path) -> bool:
             if os.path.lexists(above / WRITTEN):
                 state = (above / WRITTEN).stat()
                 names = _written_names(above, state.st_mtime_ns, state.st_size)
-                return path.relative_to(above).as_posix() in names or bool(DRAFT.match(path.name))
+                return path.relative_to(above).as_posix() in names or bool(
+                    TEMPORARY_FILE.match(path.name)
+                )
     return False
 
 

@@ -19,7 +19,7 @@ from idps.base.startup import prepare_to_score
 from idps.errors import DeviceError
 
 Result = TypeVar("Result")
-Ask = Callable[[Any], Any]
+ParentCall = Callable[[Any], Any]
 
 MAX_PROCESSES = 64
 _PIPE_BYTES = 2**18  # Linux only. Each pipeful that is read costs the parent a turn at the GIL.
@@ -36,7 +36,9 @@ class Processes:
         answer: Called on the thread whose job asks.
     """
 
-    def __init__(self, count: int, initializer: Callable[[Ask], object], answer: Ask) -> None:
+    def __init__(
+        self, count: int, initializer: Callable[[ParentCall], object], answer: ParentCall
+    ) -> None:
         self._workers = [_Worker(initializer, answer) for _ in range(min(count, MAX_PROCESSES))]
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in self._workers:
@@ -70,7 +72,7 @@ class _DiedError(ChildProcessError):
 
 
 class _Worker:
-    def __init__(self, initializer: Callable[[Ask], object], answer: Ask) -> None:
+    def __init__(self, initializer: Callable[[ParentCall], object], answer: ParentCall) -> None:
         self._initializer, self._answer = initializer, answer
         self._process: subprocess.Popen[bytes] | None = None
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def hidden(*names: str) -> Iterator[None]:
+def hidden_modules(*names: str) -> Iterator[None]:
     """Make these top-level modules look uninstalled to the imports inside the block."""
     loaded = {name: sys.modules[name] for name in names if name in sys.modules}
     sys.modules.update(dict.fromkeys(names))  # type: ignore[arg-type]
@@ -39,5 +39,5 @@ def prepare_to_score() -> None:
     arrays without them, but then takes no data frame for the life of the process.
     """
     one_thread_per_worker()
-    with hidden(*{"pandas", "sklearn"} - sys.modules.keys()):
+    with hidden_modules(*{"pandas", "sklearn"} - sys.modules.keys()):
         import lightgbm  # noqa: F401

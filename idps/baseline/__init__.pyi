@@ -3,8 +3,8 @@ from .fold_predictions import out_of_fold as out_of_fold
 from .resnet import SIDE as SIDE
 from .resnet import ResNet as ResNet
 from .resnet import Sum as Sum
+from .resnet import fast_precision as fast_precision
 from .resnet import prepare as prepare
-from .resnet import quickly as quickly
 from .saved_model import FOLDER as FOLDER
 from .saved_model import BaselineModel as BaselineModel
 from .weights import find_weights as find_weights

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from fitting import Outcome
 from fitting.logistic import SENSITIVITY
 from idps.base import needs_torch
-from idps.baseline.saved_model import BaselineModel, claim
+from idps.baseline.saved_model import BaselineModel, open_destination
 from idps.baseline.weights import JOB, find_weights
 from idps.core import BASE_VIEW_SIZE, FrameResult
 from idps.errors import InputError, UsageError
@@ -30,7 +30,7 @@ METHOD = (
     "model's. A lesion's score is the mean of its frames'."
 )
 
-_MOST_FRAMES = 12  # of one lesion, spread evenly, so that a video costs no more than some stills
+_MAX_FRAMES = 12  # of one lesion, spread evenly, so that a video costs no more than some stills
 
 
 def out_of_fold(
@@ -68,17 +68,17 @@ def out_of_fold(
         MissingExtraError, ModelError, DeviceError, OutputError: Before any long work.
     """
     with needs_torch(JOB):
-        from idps.baseline.head_training import Learner
+        from idps.baseline.head_training import HeadTrainer
         from idps.baseline.resnet import from_imagenet
     truth, patients, folds = np.asarray(labels, bool), np.asarray(patients), np.asarray(folds)
     _check(lesions, truth, patients, folds)
     if save_to and not outcome:
         raise UsageError("Give the outcome, so that the saved network can name its calls.")
-    destination = claim(save_to) if save_to else None
+    destination = open_destination(save_to) if save_to else None
     device, progress = _chosen(device), progress or (lambda *_: None)
     network = from_imagenet(weights or find_weights()).to(device)
     encoded = _encode(network, lesions, device, progress)
-    learner = Learner(network.top, encoded, truth, patients, device)
+    learner = HeadTrainer(network.top, encoded, truth, patients, device)
 
     logits, rounds = np.zeros(len(truth)), len(np.unique(folds)) + bool(save_to)
     called = np.zeros(len(truth), bool)
@@ -130,29 +130,29 @@ def _chosen(device: str) -> str:
 def _encode(
     network: "ResNet", lesions: Sequence[Sequence[FrameResult]], device: str, progress: "Progress"
 ) -> "Encoded":
-    from idps.baseline.head_training import Encoded, encode
+    from idps.baseline.head_training import Encoded, trunk_features
     from idps.baseline.resnet import prepare
 
     chosen = [(index, frame) for index, frames in enumerate(lesions) for frame in _some(frames)]
     encoded = []
     for done, (_, frame) in enumerate(chosen):
         progress("Reading", done, len(chosen))
-        encoded.append(encode(network, prepare(_view(frame)), device))
+        encoded.append(trunk_features(network, prepare(_view(frame)), device))
     features, pooled = zip(*encoded, strict=True)
     return Encoded(features, np.array(pooled), np.array([index for index, _ in chosen]))
 
 
 def _some(frames: Sequence[FrameResult]) -> list[FrameResult]:
     distinct = list({frame.digest or id(frame): frame for frame in frames}.values())
-    places = np.linspace(0, len(distinct) - 1, min(len(distinct), _MOST_FRAMES))
+    places = np.linspace(0, len(distinct) - 1, min(len(distinct), _MAX_FRAMES))
     return [distinct[round(place)] for place in places]
 
 
 def _view(frame: FrameResult) -> View:
     try:
-        if not frame.load_picture:
+        if not frame.load_image:
             raise InputError("it was not kept")
-        rgb = frame.load_picture()
+        rgb = frame.load_image()
         if (field := find_field(rgb)) is None:
             raise InputError("it is blank")
     except InputError as error:

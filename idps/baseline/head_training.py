@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional
 
-from fitting.cases import Cases, Flags, Floats, Indices, deal
+from fitting.cases import Cases, Flags, Floats, Indices, stratified_folds
 from fitting.logistic import log_loss, logistic, threshold_for
-from idps.baseline.resnet import ResNet, Top, quickly
+from idps.baseline.resnet import ResNet, Top, fast_precision
 
 _INNER_FOLDS = 3
 _PENALTIES = (1000.0, 100.0, 10.0, 1.0)
@@ -21,7 +21,7 @@ _EPOCHS = 2
 _EPOCH_FRAMES = 600  # at most, which bounds the time
 _BATCH = 16
 _RATE = 0.003  # of the spread of each layer's weights, which folding has made very uneven
-_LEAST_SLOPE = 0.1  # Noise in the inner folds must not reverse the network's ranking.
+_MIN_SLOPE = 0.1  # Noise in the inner folds must not reverse the network's ranking.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,15 +48,15 @@ class Encoded:
 
 
 @torch.no_grad()
-def encode(network: ResNet, picture: Tensor, device: str) -> tuple[Tensor, Floats]:
+def trunk_features(network: ResNet, image: Tensor, device: str) -> tuple[Tensor, Floats]:
     """One frame's `Encoded.features` and `Encoded.pooled`."""
-    with quickly(device):
-        features = network.trunk(picture.to(device))
+    with fast_precision(device):
+        features = network.trunk(image.to(device))
         pooled = network.top.block(features).float().mean((0, 2, 3))
     return features.to("cpu", torch.bfloat16), pooled.cpu().numpy()
 
 
-class Learner:
+class HeadTrainer:
     """Trains copies of `start`. Lesions are given by their indices into `truth` and `patients`."""
 
     def __init__(
@@ -74,7 +74,7 @@ class Learner:
         """
         truth = self._truth[lesions]
         cases = Cases.of([{}] * len(lesions), (), truth, self._patients[lesions])
-        folds = deal(cases, _INNER_FOLDS, 0)
+        folds = stratified_folds(cases, _INNER_FOLDS, 0)
         splits = [(lesions[folds != fold], folds == fold) for fold in np.unique(folds)]
 
         probed = np.zeros((len(_PENALTIES), len(lesions)))
@@ -149,7 +149,7 @@ class Learner:
 
     def _run(self, top: Top, frames: Indices) -> Tensor:
         features = torch.cat([self._encoded.features[frame] for frame in frames])
-        with quickly(self._device):
+        with fast_precision(self._device):
             return top(features.to(self._device).float())[:, 0]
 
 
@@ -159,7 +159,7 @@ def _best(candidates: Floats, truth: Flags) -> tuple[int, float, float]:
     for index, scores in enumerate(candidates):
         spread = scores.std() + 1e-9
         design = np.column_stack([(scores - scores.mean()) / spread, np.ones(len(scores))])
-        fitted = logistic(design, truth, weight=weight, spread=2.5, least=(_LEAST_SLOPE, -np.inf))
+        fitted = logistic(design, truth, weight=weight, spread=2.5, least=(_MIN_SLOPE, -np.inf))
         loss, slope = weight @ log_loss(truth, design @ fitted), float(fitted[0] / spread)
         results.append((loss, index, slope, float(fitted[1] - slope * scores.mean())))
     return min(results)[1:]

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from idps.errors import ModelError
 from idps.inputs import View
-from idps.network import level
+from idps.network import normalize_illumination
 
 SIDE = 224
 BLOCKS = (3, 4, 6, 3)
@@ -78,18 +78,20 @@ class ResNet(nn.Module):
         self.top = Top(blocks[-1])
         self.eval().to(memory_format=torch.channels_last)
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        return self.top(self.trunk(pictures))
+    def forward(self, images: Tensor) -> Tensor:
+        return self.top(self.trunk(images))
 
 
 def prepare(view: View) -> Tensor:
     """The field of view as (1, 3, SIDE, SIDE), without any border, margin or size as a cue."""
-    square = cv2.resize(level(view.picture, view.inside), (SIDE,) * 2, interpolation=cv2.INTER_AREA)
+    square = cv2.resize(
+        normalize_illumination(view.image, view.inside), (SIDE,) * 2, interpolation=cv2.INTER_AREA
+    )
     scaled = ((square - _IMAGENET_MEAN) / _IMAGENET_SPREAD).astype(np.float32)
     return torch.from_numpy(scaled)[None].permute(0, 3, 1, 2)
 
 
-def quickly(device: str = "cpu") -> torch.autocast:
+def fast_precision(device: str = "cpu") -> torch.autocast:
     """Compute in bfloat16 on a processor that has it, where that is 2.5 times as fast."""
     capabilities: dict = getattr(torch.cpu, "get_capabilities", dict)()  # Older releases lack it.
     native = device == "cpu" and capabilities.get("avx512_bf16", False)

@@ -64,6 +64,6 @@ class BaselineModel:
             raise ModelError(f"The network in {folder} is damaged. Copy it again.") from error
 
 
-def claim(folder: Path) -> Destination:
+def open_destination(folder: Path) -> Destination:
     """Raises `OutputError` if saving there would fail, or destroy what idps did not write."""
     return Destination(folder, "fit", (_WEIGHTS, _ABOUT))

@@ -17,7 +17,7 @@ from idps.base import (
     STORE,
     WRITTEN,
     Ledger,
-    cannot,
+    file_error,
     retrying,
     write_atomically,
 )
@@ -57,21 +57,29 @@ def keep_earlier(before: FileIndex, run: Run, folder: Folder) -> Run:
     run = _keep_lesions(before, run, folder)
     was_lost = {key for key, each in before.corrected.items() if each.lost}
     lost = [each for k, each in run.file_index.corrected.items() if each.lost and k not in was_lost]
-    rescored = before.recipe.mark != run.recipe.mark
+    rescored = before.recipe.digest != run.recipe.digest
     if not (rescored or lost):
         return run
 
     def copy(draft: Path) -> None:
-        labels = tuple(run.label(home_key(lesion)) for each in lost for lesion in each.lesions)
+        labels = tuple(
+            run.label_prefix(home_key(lesion)) for each in lost for lesion in each.lesions
+        )
         _copy(run.out, draft, _KEPT_TABLES)
-        reports = (f for f in folder if f.name.startswith(REPORTS) and f.shows.startswith(labels))
+        reports = (
+            f for f in folder if f.name.startswith(REPORTS) and f.result_label.startswith(labels)
+        )
         _copy(run.out, draft, [line.name for line in reports])
         exports = Ledger(run.out / EXPORTS, WRITTEN)  # They may not have been sent yet.
-        outdated = (f for f in exports if rescored or not f.shows or f.shows.startswith(labels))
+        outdated = (
+            f
+            for f in exports
+            if rescored or not f.result_label or f.result_label.startswith(labels)
+        )
         _copy(exports.path, draft / EXPORTS, [line.name for line in outdated])
 
     written = [line.sha256 for line in folder if line.name in _KEPT_TABLES[:1]]
-    place = _save(run, [before.recipe.mark, written, lost], copy)
+    place = _save(run, [before.recipe.digest, written, lost], copy)
     change = "Some corrections are lost"
     if before.recipe.model != run.recipe.model:
         change = f"The run was scored again with a new model, {run.model.name} {run.model.version}"
@@ -118,14 +126,16 @@ def _keep_lesions(before: FileIndex, run: Run, folder: Folder) -> Run:
             save_tables(kept, own, problems)
             problems.report()
 
-    place = _save(run, list(map(old.shows, old.lesions)), copy)
+    place = _save(run, list(map(old.result_label, old.lesions)), copy)
     return replace(run, dropped=len(lost), earlier=place)
 
 
 def _copy_exports(run: Run, to: Path) -> None:
     source, old = Ledger(run.out / EXPORTS, WRITTEN), unlabelled_exports(run.out)
-    results = {run.shows(lesion).split()[1] for lesion in run.lesions}
-    if subjects := [f.subject for f in source if old.get(f, f.shows.partition(" ")[2]) in results]:
+    results = {run.result_label(lesion).split()[1] for lesion in run.lesions}
+    if subjects := [
+        f.subject for f in source if old.get(f, f.result_label.partition(" ")[2]) in results
+    ]:
         _copy(source.path, to, [HEADER])
         source.copy_to(Ledger(to, WRITTEN), subjects)
 
@@ -138,7 +148,7 @@ def _copy(source: Path, to: Path, names: Collection[str]) -> None:
 
 def _save(run: Run, content: object, fill: Callable[[Path], None]) -> Path:
     """Fill a new folder in `earlier`, unless a stopped command has already saved this `content`."""
-    parent, mark = run.out / EARLIER, fingerprint(run.secret, content)[:8]
+    parent, mark = run.out / EARLIER, fingerprint(run.salt, content)[:8]
     if place := next(parent.glob(f"*-{mark}"), None):
         return place
     try:
@@ -153,5 +163,5 @@ def _save(run: Run, content: object, fill: Callable[[Path], None]) -> Path:
         fill(draft)
         retrying(lambda: draft.rename(place))
     except OSError as error:
-        raise cannot("save earlier results in", parent / _DRAFT, error) from error
+        raise file_error("save earlier results in", parent / _DRAFT, error) from error
     return place

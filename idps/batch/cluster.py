@@ -14,7 +14,7 @@ from idps.analysis import Analyzer
 from idps.base import MAX_WORKERS, Result
 from idps.core import Bundle
 from idps.errors import DeviceError
-from idps.runs import JobExecutor, Recipe
+from idps.runs import JobExecutor, ScoringRecipe
 from idps.version import __version__
 
 _CONNECT_S = 10
@@ -32,7 +32,7 @@ class _AnalyzerPlugin(WorkerPlugin):
         bundle = analyzer.bundle
         self.name = f"idps-{uuid.uuid4().hex}"
         self._model = (bundle.name, bundle.version, dict(bundle.files))
-        self._recipe, self._version = Recipe.of(analyzer), __version__
+        self._recipe, self._version = ScoringRecipe.of(analyzer), __version__
         self._analyzer: Analyzer | None = None
 
     def analyzer(self) -> Analyzer:

@@ -72,7 +72,7 @@ def save_run_json(run: Run, folder: Folder, *, complete: bool) -> None:
                 "file": entry.file,
                 "sha256": entry.sha256,
                 "lesion": lesion,
-                "group_by": "file" if entry.alone else "folder",
+                "group_by": "file" if entry.is_named_after_file else "folder",
                 **({"every_frame": entry.every_frame} if entry.kind == "video" else {}),
             }
             for lesion in run.groups

@@ -33,8 +33,8 @@ LESIONS = {
 def simulated_jpeg(seed: int, scene: Scene) -> bytes:
     """One simulated frame as a file's content, labelled as such in its comment."""
     buffer = io.BytesIO()
-    picture = Image.fromarray(simulate(seed, scene, size=FRAME_SIZE).picture)
-    picture.save(buffer, "JPEG", quality=92, comment="Simulated by idps; not from a patient")
+    image = Image.fromarray(simulate(seed, scene, size=FRAME_SIZE).picture)
+    image.save(buffer, "JPEG", quality=92, comment="Simulated by idps; not from a patient")
     return buffer.getvalue()
 
 

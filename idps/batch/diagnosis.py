@@ -55,7 +55,7 @@ def _run(name: str, check: Callable[[], str]) -> Check:
 
 
 def _load(name: str, module: str) -> str:
-    from idps.core import cannot_load
+    from idps.base import cannot_load
 
     try:
         import_module(module)

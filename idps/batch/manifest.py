@@ -86,7 +86,7 @@ class Manifest:
         return cls(lines)
 
     @property
-    def mark(self) -> str:
+    def digest(self) -> str:
         """A fingerprint of the rows, which changes when the sheet is edited."""
         return fingerprint([(str(line.path), line.values) for line in self.lines])[:12]
 

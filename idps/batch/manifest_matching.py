@@ -48,7 +48,7 @@ class ManifestMatch:
         Raises:
             InputError: A row could mean several files, two rows disagree, or none matches.
         """
-        lines, mark = self._manifest.lines, self._manifest.mark
+        lines, mark = self._manifest.lines, self._manifest.digest
         lesions, paths = {line.lesion for line in lines} - {None}, {line.path for line in lines}
         entries = [
             entry
@@ -159,7 +159,7 @@ class ManifestMatch:
         """A row without a lesion is of the same one as the other rows for files in its folder."""
         siblings: dict[_Parts, dict[tuple[str | None, str], Entry]] = defaultdict(dict)
         for line in self._manifest.lines:
-            if (entry := files.get(line.place)) and not (line.lesion or entry.alone):
+            if (entry := files.get(line.place)) and not (line.lesion or entry.is_named_after_file):
                 siblings[path_parts(line.file)[:-1]][entry.listed_as, entry.origin] = entry
         for line in unmatched:
             if not (line.lesion or line.subject or line.path.suffix):

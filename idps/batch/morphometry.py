@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.analysis import why_failed
+from idps.analysis import failure_reason
 from idps.base import MASKS, count_workers, is_output, printable
 from idps.core import PALETTE, Label, vessel_columns
 from idps.errors import InputError
@@ -20,7 +20,7 @@ from idps.runs import (
     Inputs,
     Progress,
     absolute,
-    find_pictures,
+    find_images,
     open_folder,
     run_stage,
     table_formats,
@@ -79,7 +79,7 @@ def measure(
     paths, (out,), workers = absolute(inputs), absolute(out), count_workers(workers)
     unsupported = unsupported_masks(paths)
     named = [file for path in paths for file in (*_run_masks(path), path)]
-    listed = {source.path: source for source in find_pictures([*named, *unsupported], "file")}
+    listed = {source.path: source for source in find_images([*named, *unsupported], "file")}
     sources = [replace(s, error=unsupported.get(path, s.error)) for path, s in listed.items()]
     given = within([Path(printable(str(path))) for path in paths])
     rows: list[dict[str, table_formats.Cell]] = []
@@ -129,7 +129,7 @@ def _measure(source: Source) -> tuple[dict[str, table_formats.Cell], bytes]:
         mask = read_vessel_mask(source.path)
         vessels = _vessels_in(mask)
     except Exception as error:
-        return row | {"status": "failed", "reason": why_failed(error)}, b""
+        return row | {"status": "failed", "reason": failure_reason(error)}, b""
     length = vessels["length_px"]
     row |= {
         "status": "measured",

@@ -106,13 +106,13 @@ def save_lesions(
     )
     keep = write(MASKS, ".png", list(measured), wanted=masks)
     keep |= write(REPORTS, ".html", [_report(run, each) for each in run.lesions], wanted=reports)
-    labels = tuple(map(run.label, [None] if index.part is None else homes))
+    labels = tuple(map(run.label_prefix, [None] if index.part is None else homes))
     with problems.noting():
         if index.part is None:
             folder.sweep((MASKS, REPORTS), keep)
         else:
             folder.delete(
-                f.name for f in folder if f.shows.startswith(labels) and f.name not in keep
+                f.name for f in folder if f.result_label.startswith(labels) and f.name not in keep
             )
     with problems.noting():
         if index.part is None:
@@ -155,7 +155,7 @@ def _write(
     """Write the outdated ones, if they are `wanted`. Return the names of all that are right."""
     if not wanted:
         return {name for file in files if (name := folder.kept(file.subject, file.result))}
-    shows = cache(run.shows)
+    result_label = cache(run.result_label)
 
     def write(named: tuple[_File, str]) -> str | None:
         file, name = named
@@ -171,7 +171,13 @@ def _write(
                     return name
                 _keep_earlier_report(folder, name, file.former)
             stamp = file.stamp if whole else file.stamp + _IN_PART
-            folder.write(name, content, subject=file.subject, stamp=stamp, shows=shows(file.lesion))
+            folder.write(
+                name,
+                content,
+                subject=file.subject,
+                stamp=stamp,
+                result_label=result_label(file.lesion),
+            )
             return name
         return folder.kept(file.subject, file.result)
 
@@ -189,30 +195,36 @@ def _keep_earlier_report(folder: Folder, name: str, former: Sequence[str]) -> No
 
 def _label_old_exports(run: Run) -> None:
     if lines := unlabelled_exports(run.out):
-        labels = dict(run.shows(lesion).split()[::-1] for lesion in run.lesions)
+        labels = dict(run.result_label(lesion).split()[::-1] for lesion in run.lesions)
         with open_folder(run.out / EXPORTS, job=None, writes="lesions") as folder:
             for line, result in lines.items():
-                folder.add(line._replace(shows=f"{labels.get(result, run.label(None))} {result}"))
+                folder.add(
+                    line._replace(
+                        result_label=f"{labels.get(result, run.label_prefix(None))} {result}"
+                    )
+                )
 
 
 def _withdraw_outdated(run: Run, path: Path, labels: tuple[str, ...]) -> None:
     """Delete the files that another command made from earlier results of these lesions."""
-    made = [line for line in Ledger(path, WRITTEN) if line.shows.startswith(labels)]
-    present = {run.shows(lesion).split()[1] for lesion in run.lesions} if made else set()
-    if any(line.shows.split()[1] not in present and (path / line.name).exists() for line in made):
+    made = [line for line in Ledger(path, WRITTEN) if line.result_label.startswith(labels)]
+    present = {run.result_label(lesion).split()[1] for lesion in run.lesions} if made else set()
+    if any(
+        line.result_label.split()[1] not in present and (path / line.name).exists() for line in made
+    ):
         with open_folder(path, job=None, writes="lesions") as folder:
-            own = (line for line in folder if line.shows.startswith(labels))
-            folder.delete(line.name for line in own if line.shows.split()[1] not in present)
+            own = (line for line in folder if line.result_label.startswith(labels))
+            folder.delete(line.name for line in own if line.result_label.split()[1] not in present)
 
 
 def _mask(run: Run, group: Group, entry: Entry, frame: FrameResult) -> _File:
     title, record = group.id, frame.load_evidence
-    if not (run.anonymized or (entry.alone and group.id == entry.lesion)):
+    if not (run.anonymized or (entry.is_named_after_file and group.id == entry.lesion)):
         title += f"_{Path(entry.file).stem}"
-    if entry.several:
+    if entry.is_multi_frame:
         title += f"_{frame.index}"
     variant = [record.name] if frame.uncorrected and isinstance(record, Record) else []
-    stamp = fingerprint(run.recipe.mark, entry.sha256, *variant)
+    stamp = fingerprint(run.recipe.digest, entry.sha256, *variant)
     assert record
     subject = fingerprint(MASKS, entry.place, title)
     return _File(group.id, subject, title, stamp, lambda: (mask_png(record()), True))
@@ -239,7 +251,7 @@ def _report_html(lesion: LesionResult, language: str) -> tuple[bytes, bool]:
             raise
 
     frames = tuple(
-        replace(frame, load_picture=frame.load_picture and partial(watched, frame.load_picture))
+        replace(frame, load_image=frame.load_image and partial(watched, frame.load_image))
         for frame in lesion.frames
     )
     with using_language(language):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from idps.base import Ask, Processes
+from idps.base import ParentCall, Processes
 from idps.batch.updating import refresh
 from idps.errors import IdpsError, OutputError
 
@@ -90,7 +90,7 @@ class Refresher:
             return 0
 
 
-def _lower_priority(_: Ask) -> None:
+def _lower_priority(_: ParentCall) -> None:
     with suppress(AttributeError, OSError):  # Windows has no `nice`.
         os.nice(10)
 

@@ -25,20 +25,20 @@ from idps.runs import (
     Inputs,
     JobExecutor,
     Progress,
-    Recipe,
     Run,
+    ScoringRecipe,
     Store,
     absolute,
     analyse_missing,
     analyzer_for,
     check_is_run,
     entries_for,
-    find_pictures,
+    find_images,
     follow_corrections,
     merge_inputs,
     open_executor,
     predict_lesions,
-    processes_pay,
+    processes_are_faster,
     with_plain_ids,
     within,
     without_lost,
@@ -135,7 +135,7 @@ def score(
             entries, notes = match.apply(entries, before.entries)
         entries, passed_over = _without_documents(entries)
 
-        store = Store(out, Recipe.of(analyzer), analyzer.bundle)
+        store = Store(out, ScoringRecipe.of(analyzer), analyzer.bundle)
         entries = analyse_missing(entries, store, executor, workers, progress)
 
         shown = replace(
@@ -211,7 +211,7 @@ def _find_files(
         """A wildcard can name the masks of an earlier run. The demo's frames may be asked for."""
         return path.parent.parent.name != SIMULATED and is_output(path)
 
-    return paths, find_pictures(paths, group_by, documents=True, leave_out=is_own)
+    return paths, find_images(paths, group_by, documents=True, leave_out=is_own)
 
 
 def _without_documents(entries: Sequence[Entry]) -> tuple[tuple[Entry, ...], tuple[str, ...]]:
@@ -220,7 +220,9 @@ def _without_documents(entries: Sequence[Entry]) -> tuple[tuple[Entry, ...], tup
     A document that is a lesion of its own stays. It needs a row, and its failure blocks no other.
     """
     entries = [
-        replace(e, kind="still") if e.kind == "document" and e.alone and not e.listed_as else e
+        replace(e, kind="still")
+        if e.kind == "document" and e.is_named_after_file and not e.listed_as
+        else e
         for e in entries
     ]
     notes = notes_on((_DOCUMENTS, (e.file for e in entries if e.kind == "document")))
@@ -240,4 +242,6 @@ def _executor(
         return open_cluster(scheduler, analyzer)
     if isinstance(processes, JobExecutor):
         return nullcontext(processes)
-    return open_executor(analyzer, workers, processes=processes and processes_pay(workers, frames))
+    return open_executor(
+        analyzer, workers, processes=processes and processes_are_faster(workers, frames)
+    )

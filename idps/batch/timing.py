@@ -16,7 +16,14 @@ from idps.base import count_workers, write_atomically
 from idps.batch.demo import LESIONS, simulated_jpeg
 from idps.batch.scoring import score
 from idps.errors import InputError
-from idps.runs import Progress, absolute, find_pictures, open_executor, processes_pay, run_stage
+from idps.runs import (
+    Progress,
+    absolute,
+    find_images,
+    open_executor,
+    processes_are_faster,
+    run_stage,
+)
 
 _WARM_UP_PER_WORKER = 4
 _FRAMES_PER_WORKER = 100
@@ -63,8 +70,8 @@ def time_scoring(
         if folder is None:
             folder, frames = scratch / "frames", frames or _FRAMES_PER_WORKER * workers
             write_copies(simulated_jpegs(frames, workers, progress), folder, frames)
-        paths = [source.path for source in find_pictures(absolute(folder), "folder")]
-        processes = processes_pay(workers, len(paths))
+        paths = [source.path for source in find_images(absolute(folder), "folder")]
+        processes = processes_are_faster(workers, len(paths))
         with open_executor(analyzer, workers, processes=processes) as executor:
             job = partial(
                 score, analyzer=analyzer, reports=False, workers=workers, processes=executor
@@ -73,7 +80,7 @@ def time_scoring(
             start = time.perf_counter()
             run = job(folder, scratch / "timed")
             seconds = time.perf_counter() - start
-        readable = (f.load_picture() for f in run.frames if f.load_picture)
+        readable = (f.load_image() for f in run.frames if f.load_image)
         images = list(islice(readable, _SINGLE_IMAGES))
     if not images:
         raise InputError(f"None of the images in {folder} could be read.")

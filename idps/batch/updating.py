@@ -21,14 +21,14 @@ from idps.runs import (
     Inputs,
     JobExecutor,
     Progress,
-    Recipe,
     Run,
+    ScoringRecipe,
     Store,
     absolute,
     analyse_missing,
     check_is_run,
     entries_for,
-    find_pictures,
+    find_images,
     load_related,
     merge_lesion,
     open_store,
@@ -46,14 +46,14 @@ def prepare_run(out: Path, analyzer: Analyzer) -> FileIndex:
     """
     with open_run(out, writes="lesions"):
         index = FileIndex.load(out, ())
-    _check_recipe(out, index, Recipe.of(analyzer))
+    _check_recipe(out, index, ScoringRecipe.of(analyzer))
     return index
 
 
 def analyse_ahead(out: Path, files: list[Path], executor: JobExecutor, workers: int) -> None:
     """Store the frames of these files, so that `add_lesion` will find them. No result changes."""
-    store = Store(out, Recipe.of(executor.analyzer), executor.analyzer.bundle)
-    found = entries_for(find_pictures(files, "folder"), read_salt(out))
+    store = Store(out, ScoringRecipe.of(executor.analyzer), executor.analyzer.bundle)
+    found = entries_for(find_images(files, "folder"), read_salt(out))
     analyse_missing(found, store, executor, workers, None)
 
 
@@ -98,8 +98,8 @@ def add_lesion(
     """
     (out,), workers = absolute(out), count_workers(workers)
     language = language and language_code(language)
-    sources = find_pictures(absolute(files), "folder")
-    store = Store(out, Recipe.of(analyzer), analyzer.bundle)
+    sources = find_images(absolute(files), "folder")
+    store = Store(out, ScoringRecipe.of(analyzer), analyzer.bundle)
     if not (out / HEADER).exists():
         prepare_run(out, analyzer)
     found = entries_for(sources, read_salt(out))
@@ -161,8 +161,10 @@ def refresh(
     return run
 
 
-def _check_recipe(out: Path, index: FileIndex, recipe: Recipe, *, anonymize: bool = False) -> None:
-    if index.recipe and (index.recipe.mark != recipe.mark or anonymize > index.anonymized):
+def _check_recipe(
+    out: Path, index: FileIndex, recipe: ScoringRecipe, *, anonymize: bool = False
+) -> None:
+    if index.recipe and (index.recipe.digest != recipe.digest or anonymize > index.anonymized):
         raise UsageError(
             f"{out} was scored with another model, settings or release. Run idps score -o on "
             "it with the new ones first, or choose another folder."

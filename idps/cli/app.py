@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from idps.base import native_libraries
 from idps.cli.batch import benchmark, demo, measure, score
 from idps.cli.doctor import doctor
 from idps.cli.evaluate import evaluate
@@ -19,7 +20,6 @@ from idps.cli.serve import serve
 from idps.cli.terminal import warn
 from idps.cli.train import train
 from idps.cli.watch import watch
-from idps.core import native_libraries
 from idps.errors import BusyError, EmptyInputError, IdpsError
 from idps.version import __version__
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from idps.base import STORE, one_thread_per_worker, prepare_to_score
-from idps.cli.terminal import counted, finish, progress_bar, say, show_log, summarise
+from idps.cli.terminal import counted, finish, print_run, progress_bar, say, show_log
 from idps.errors import UsageError
 
 _RESUMABLE = "Stopped. Finished frames are kept: run the same command again to carry on."
@@ -43,7 +43,7 @@ def demo(out: Out = Path("demo"), language: Language = None) -> None:
 
         run = run_demo(out, language=language, progress=progress)
     say("These lesions are simulated. No image is from a patient.", "")
-    summarise(run)
+    print_run(run)
 
 
 def score(
@@ -162,7 +162,7 @@ def score(
             scheduler=scheduler,
             progress=progress,
         )
-    summarise(run, as_json=as_json, quiet=quiet)
+    print_run(run, as_json=as_json, quiet=quiet)
 
 
 def measure(

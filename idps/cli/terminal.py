@@ -102,7 +102,7 @@ def progress_bar(*, if_stopped: str = "Stopped.", hidden: bool = False) -> Itera
         raise typer.Exit(130) from None
 
 
-def summarise(run: "Run", *, as_json: bool = False, quiet: bool = False) -> None:
+def print_run(run: "Run", *, as_json: bool = False, quiet: bool = False) -> None:
     """Print a run's results and warnings, then `finish`."""
     from idps.analysis import NoCallReason
 

@@ -95,13 +95,13 @@ def summarise_study(study: "Study", how: str) -> None:
         *(f"  {label:12} {with_interval(metrics, key)}" for key, label in HEADLINE.items()),
     )
     for name in ("Prior", "JES rule", "End-to-end ResNet"):
-        if rival := metrics["comparisons"].get(name):
-            gap = rival["difference"]["auc"]
+        if baseline := metrics["comparisons"].get(name):
+            gap = baseline["difference"]["auc"]
             say(
                 f"  AUC minus {name}: {figure(gap['value'], 'auc', signed=True)} "
                 f"({interval(gap, 'auc', signed=True)}), p {p_value(gap['p'])}; its sensitivity is "
-                f"{figure(rival['sensitivity']['value'], 'share')} and specificity "
-                f"{figure(rival['specificity']['value'], 'share')}"
+                f"{figure(baseline['sensitivity']['value'], 'share')} and specificity "
+                f"{figure(baseline['specificity']['value'], 'share')}"
             )
     if spread := over_assignments(metrics["auc_by_deal"]):
         say(spread)

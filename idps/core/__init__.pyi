@@ -6,8 +6,8 @@ from .bundle import COHORT as COHORT
 from .bundle import DEPTH as DEPTH
 from .bundle import MANIFEST as MANIFEST
 from .bundle import NETWORK as NETWORK
+from .bundle import PROVENANCE as PROVENANCE
 from .bundle import RULES as RULES
-from .bundle import SEEN as SEEN
 from .bundle import SHIPPED as SHIPPED
 from .bundle import WEIGHTS as WEIGHTS
 from .bundle import Bundle as Bundle
@@ -26,8 +26,6 @@ from .modality import GASTRIC as GASTRIC
 from .modality import MODALITIES as MODALITIES
 from .modality import VESSELS as VESSELS
 from .modality import Modality as Modality
-from .native import cannot_load as cannot_load
-from .native import native_libraries as native_libraries
 from .overlay import Overlay as Overlay
 from .provenance import Provenance as Provenance
 from .provenance import Role as Role

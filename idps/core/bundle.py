@@ -24,11 +24,11 @@ SHIPPED = Path(__file__).parents[1] / "model"
 MANIFEST = "bundle.json"
 NETWORK, WEIGHTS = "network.onnx", "network.safetensors"
 CLASSIFIER, CLASSIFIER_WEIGHTS = "classifier.onnx", "classifier.safetensors"
-RULES, DEPTH, CARD, SEEN = "rules.json", "depth.json", "card.md", "seen.json"
+RULES, DEPTH, CARD, PROVENANCE = "rules.json", "depth.json", "card.md", "seen.json"
 COHORT = "cohort.json"
 _FILES = (NETWORK, WEIGHTS, RULES, DEPTH, CARD)
 _CLASSIFIER_FILES = (CLASSIFIER, CLASSIFIER_WEIGHTS)
-_OPTIONAL = (SEEN, COHORT, *_CLASSIFIER_FILES)
+_OPTIONAL = (PROVENANCE, COHORT, *_CLASSIFIER_FILES)
 _BINARY = (NETWORK, WEIGHTS, *_CLASSIFIER_FILES)
 _MAX_UNZIPPED = 2**29
 
@@ -157,10 +157,12 @@ class Bundle:
         return OutcomeModel.from_json(self.files[DEPTH].decode())
 
     @cached_property
-    def seen(self) -> Provenance:
+    def provenance(self) -> Provenance:
         """The frames that it was trained or fitted on, if it has a record of them."""
         return (
-            Provenance.from_json(self.files[SEEN].decode()) if SEEN in self.files else Provenance()
+            Provenance.from_json(self.files[PROVENANCE].decode())
+            if PROVENANCE in self.files
+            else Provenance()
         )
 
 

@@ -27,15 +27,15 @@ class Overlay:
 
     Attributes:
         evidence: Its evidence.
-        picture: The shareable view, or a plain field if the source is `gone`.
+        image: The shareable view, or a plain field if `source_missing`.
         labels: A `Label` for each of its pixels; mucosa wherever it is blanked.
-        gone: Whether the source could not be read again.
+        source_missing: Whether the source could not be read again.
     """
 
     evidence: Evidence
-    picture: NDArray[np.uint8]
+    image: NDArray[np.uint8]
     labels: NDArray[np.uint8]
-    gone: bool
+    source_missing: bool
 
     @staticmethod
     def of(evidence: Evidence, load_image: Callable[[], NDArray[np.uint8]] | None) -> "Overlay":
@@ -44,17 +44,17 @@ class Overlay:
         size = min(max(field.side, _MIN_SIDE_PX), _MAX_SIDE_PX)
         with suppress(InputError):
             source = load_image() if load_image else None
-        if gone := source is None or source.shape[1::-1] != tuple(field.source_size):
+        if source_missing := source is None or source.shape[1::-1] != tuple(field.source_size):
             transform = ViewTransform.of_size(field.box, size)
             corners = np.rint(transform.edges_to_view(field.outline)).astype(np.int32)
             inside = cv2.fillConvexPoly(np.zeros(transform.shape, np.uint8), corners, 1).view(bool)
-            picture = np.array([(0, 0, 0), _NO_IMAGE], np.uint8).take(inside, axis=0)
+            image = np.array([(0, 0, 0), _NO_IMAGE], np.uint8).take(inside, axis=0)
         else:
             view = shareable_view(source, field, size=size)
-            picture, inside = view.picture, view.inside
+            image, inside = view.image, view.inside
         # Letters can be traced as vessels, so the labels are blanked wherever the image is.
         labels = evidence.labels_at(*inside.shape[::-1]) * inside
-        return Overlay(evidence=evidence, picture=picture, labels=labels, gone=gone)
+        return Overlay(evidence=evidence, image=image, labels=labels, source_missing=source_missing)
 
     @property
     def transform(self) -> ViewTransform:
@@ -83,7 +83,7 @@ class Overlay:
 
     def annotated(self) -> NDArray[np.uint8]:
         """Return the image with every layer on it."""
-        image = Image.fromarray(self.picture)
+        image = Image.fromarray(self.image)
         for layer in self.layers().values():
             coloured = layer.convert("RGBA")
             image.paste(coloured, mask=coloured)

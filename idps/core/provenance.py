@@ -13,22 +13,22 @@ Role = Literal["trained", "fitted"]
 
 @dataclass(frozen=True)
 class Provenance:
-    """Recognises a frame by its `FrameResult.marks`, and reveals nothing about it."""
+    """Recognises a frame by its `FrameResult.identifiers`, and reveals nothing about it."""
 
     salt: str = field(default_factory=lambda: secrets.token_hex(16))
     trained: frozenset[str] = frozenset()
     fitted: frozenset[str] = frozenset()
 
-    def also_trained_on(self, marks: Iterable[str]) -> "Provenance":
-        return replace(self, trained=self.trained | self._hashes(marks))
+    def also_trained_on(self, identifiers: Iterable[str]) -> "Provenance":
+        return replace(self, trained=self.trained | self._hashes(identifiers))
 
-    def fitted_on(self, marks: Iterable[str]) -> "Provenance":
+    def fitted_on(self, identifiers: Iterable[str]) -> "Provenance":
         """A new model of the outcome replaces the old one, and so do its frames."""
-        return replace(self, fitted=self._hashes(marks))
+        return replace(self, fitted=self._hashes(identifiers))
 
-    def knows(self, marks: Iterable[str], role: Role) -> bool:
+    def contains(self, identifiers: Iterable[str], role: Role) -> bool:
         """Whether the frame with these marks had that role."""
-        return not self._hashes(marks).isdisjoint(getattr(self, role))
+        return not self._hashes(identifiers).isdisjoint(getattr(self, role))
 
     def to_json(self) -> str:
         lists = {"trained": sorted(self.trained), "fitted": sorted(self.fitted)}
@@ -39,6 +39,8 @@ class Provenance:
         stored = json.loads(text)
         return cls(stored["salt"], frozenset(stored["trained"]), frozenset(stored["fitted"]))
 
-    def _hashes(self, marks: Iterable[str]) -> frozenset[str]:
+    def _hashes(self, identifiers: Iterable[str]) -> frozenset[str]:
         salt = self.salt.encode()
-        return frozenset(hmac.digest(salt, mark.encode(), "sha256").hex()[:20] for mark in marks)
+        return frozenset(
+            hmac.digest(salt, mark.encode(), "sha256").hex()[:20] for mark in identifiers
+        )

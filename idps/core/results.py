@@ -112,7 +112,7 @@ class FrameResult:
         header, dicom_tags: Of DICOM that an `Analyzer` was given: whose it is, and a copy of its
             tags up to group 0028. A run keeps neither.
         load_evidence: Gives `evidence`; a run reads it from disk only when asked.
-        load_picture: Gives the upright RGB source again, or raises `InputError`.
+        load_image: Gives the upright RGB source again, or raises `InputError`.
     """
 
     status: Status
@@ -135,7 +135,7 @@ class FrameResult:
     header: Header | None = field(default=None, repr=False)
     dicom_tags: "Dataset | None" = field(default=None, repr=False)
     load_evidence: Callable[[], Evidence] | None = field(default=None, repr=False)
-    load_picture: Callable[[], NDArray[np.uint8]] | None = field(default=None, repr=False)
+    load_image: Callable[[], NDArray[np.uint8]] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if rejection := self.rejection:
@@ -153,7 +153,7 @@ class FrameResult:
         return f"{self.sha256}-{self.index}" if self.sha256 else None
 
     @property
-    def marks(self) -> tuple[str, ...]:
+    def identifiers(self) -> tuple[str, ...]:
         """Two frames that share any of these are the same image."""
         return tuple(filter(None, (self.key, self.digest)))
 
@@ -196,7 +196,7 @@ class FrameResult:
         As in a report, text is blanked, and a plain field replaces a file that is gone or changed.
         """
         evidence = self.evidence
-        return Overlay.of(evidence, self.load_picture).annotated() if evidence else None
+        return Overlay.of(evidence, self.load_image).annotated() if evidence else None
 
     def vessel_graph(self) -> "nx.MultiGraph | None":
         """Return `Evidence.vessel_graph`, if the frame was measured."""

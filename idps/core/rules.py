@@ -14,7 +14,7 @@ from classifiers import (
     QualityThresholds,
     RejectionReason,
     ShadowThresholds,
-    Typing,
+    TypingThresholds,
     rejection_reason,
 )
 from idps.core.features import FeatureParameters
@@ -92,7 +92,7 @@ class Rules:
         feature_version: Which definitions of the features and of sharpness it was made for.
     """
 
-    typing: Typing = field(default_factory=Typing)
+    typing: TypingThresholds = field(default_factory=TypingThresholds)
     acceptance: QualityThresholds = field(default_factory=QualityThresholds)
     waived: tuple[str, ...] = ()
     zoom: float = 1.0

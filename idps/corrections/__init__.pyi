@@ -1,7 +1,7 @@
 from .correction import Action as Action
 from .correction import Correction as Correction
 from .correction import Edit as Edit
-from .correction import sight as sight
+from .correction import segmentation_id as segmentation_id
 from .history import FILE as FILE
 from .history import Corrections as Corrections
 from .history import History as History
@@ -12,5 +12,5 @@ from .markup import mark_up as mark_up
 from .shapes import Shape as Shape
 from .shapes import to_source as to_source
 from .steps import Change as Change
-from .steps import Namesake as Namesake
+from .steps import NameSource as NameSource
 from .steps import Step as Step

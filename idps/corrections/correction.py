@@ -121,7 +121,7 @@ class Correction:
         return self.checked and self.checked_with in (None, sight)
 
     @property
-    def vouches(self) -> bool:
+    def marks_a_finding(self) -> bool:
         """Whether the user pointed out a vessel or an AVA, and so could read the frame."""
         return any(e.action in (Action.PAINT, Action.RETYPE, Action.ADD_AVA) for e in self.edits)
 
@@ -132,7 +132,7 @@ class Correction:
         return {name: float(share) for name, share in given.items() if share is not None}
 
     @property
-    def reshapes(self) -> bool:
+    def changes_measurements(self) -> bool:
         """Whether it changes what is measured in the image."""
         return bool(self.edits or self.overruled)
 
@@ -179,7 +179,7 @@ class Correction:
         return plane
 
 
-def sight(bundle: Bundle, settings: Settings) -> str:
+def segmentation_id(bundle: Bundle, settings: Settings) -> str:
     """Changes whenever other vessels may be shown in a frame, and so not with `idps fit`."""
     return _fingerprint([bundle.checksums[NETWORK], float(settings.zoom)])
 

@@ -9,9 +9,9 @@ from itertools import product
 from pathlib import Path
 from typing import Protocol
 
-from idps.base import cannot, folded, write_atomically
+from idps.base import file_error, file_name_key, write_atomically
 from idps.corrections.correction import Correction
-from idps.corrections.steps import Change, Namesake, Step
+from idps.corrections.steps import Change, NameSource, Step
 from idps.errors import OutputError
 
 FORMAT = 2
@@ -49,7 +49,7 @@ class Corrections:
 
     frames: Mapping[str, Correction] = field(default_factory=dict)
     lesions: Mapping[str, str] = field(default_factory=dict)
-    namesakes: Mapping[str, Namesake] = field(default_factory=dict)
+    namesakes: Mapping[str, NameSource] = field(default_factory=dict)
     blind: Mapping[str, Correction] = field(default_factory=dict)
     moves: Mapping[str, Step] = field(default_factory=dict, compare=False, repr=False)
 
@@ -80,16 +80,18 @@ class Corrections:
                 lesions[key] = now[0] + lesions[key].removeprefix(namesake.id)
         # A folder that was added later may have the id that the user typed for another lesion.
         typed = {key: id_ for key, id_ in lesions.items() if key not in self.namesakes}
-        taken = {folded(home) for sha256, own in homes.items() if sha256 for home in own}
-        joined = {folded(id_) for key, id_ in lesions.items() if key in self.namesakes} | {
-            folded(home)
+        taken = {file_name_key(home) for sha256, own in homes.items() if sha256 for home in own}
+        joined = {file_name_key(id_) for key, id_ in lesions.items() if key in self.namesakes} | {
+            file_name_key(home)
             for key, id_ in typed.items()
             for home in homes.get(key[:64], ())
-            if folded(home) == folded(id_)
+            if file_name_key(home) == file_name_key(id_)
         }
         clashes = taken - joined
         return lesions | {
-            key: f"{id_} (made in review)" for key, id_ in typed.items() if folded(id_) in clashes
+            key: f"{id_} (made in review)"
+            for key, id_ in typed.items()
+            if file_name_key(id_) in clashes
         }
 
     def after(self, steps: Iterable[Step]) -> "Corrections":
@@ -263,7 +265,7 @@ class History:
                     raise StaleError("The corrections were changed in another window.")
                 write_atomically(self.path, content, durable=True)
         except OSError as error:
-            raise cannot("write", self.path, error) from error
+            raise file_error("write", self.path, error) from error
         known = self.known | named
         return History(self.path, revision, tuple(steps), done, corrections, known, content)
 

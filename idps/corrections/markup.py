@@ -25,7 +25,7 @@ class Markup:
     Attributes:
         lesion: What is measured: the field of view, or its outlined part.
         types: 0 for no vessel, and 1 to 4 for A to B3.
-        said: Where the user gave the type.
+        typed_by_user: Where the user gave the type.
         painted: The vessels that the user drew.
         artefact: What is neither vessel nor mucosa.
         ava, no_ava: Where the user drew an avascular area, and where they denied one.
@@ -33,7 +33,7 @@ class Markup:
 
     lesion: NDArray[np.bool_]
     types: NDArray[np.uint8]
-    said: NDArray[np.bool_]
+    typed_by_user: NDArray[np.bool_]
     painted: NDArray[np.bool_]
     artefact: NDArray[np.bool_]
     ava: NDArray[np.bool_]

@@ -14,7 +14,7 @@ _FLAGS = ("blind", "pathology_asked")
 
 
 @dataclass(frozen=True)
-class Namesake:
+class NameSource:
     """The folder or video after which a lesion is named, so that the lesion follows its renaming.
 
     Attributes:
@@ -44,7 +44,7 @@ class Change:
     add: tuple[Edit, ...] = ()
     switches: Mapping[str, Any] = field(default_factory=dict)
     lesion: str | None = None
-    named_after: Namesake | None = None
+    named_after: NameSource | None = None
 
     def __post_init__(self) -> None:
         if not _KEY.fullmatch(self.frame) or not isinstance(self.lesion, str | None):
@@ -76,7 +76,7 @@ class Change:
             tuple(map(Edit.from_dict, stored.get("add", ()))),
             dict(stored.get("set", {})),
             stored.get("lesion"),
-            Namesake(**stored["named_after"]) if "named_after" in stored else None,
+            NameSource(**stored["named_after"]) if "named_after" in stored else None,
         )
 
 

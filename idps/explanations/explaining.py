@@ -96,7 +96,7 @@ def explain(
         comparison = (
             BaselineModel.load(Path(model or SHIPPED) / FOLDER) if target == NETWORK else None
         )
-    frame = analyzer.analyze_picture(rgb)
+    frame = analyzer.analyze_rgb(rgb)
     # Normal vessels get no call, but were read like any others.
     normal = frame.rejection == RejectionReason.ONLY_TYPE_A and not comparison
     if not (evidence := frame.evidence) or not (frame.status == Status.SCORED or normal):
@@ -131,7 +131,7 @@ def explain(
         finding=question.finding,
         output=subject.output,
         basis=question.basis,
-        picture=shown.picture,
+        picture=shown.image,
         maps=maps,
         unsuitable={name: str(METHODS[name].unsuitable) for name in unsuitable},
         chance=checker.check(checker.random_map()) if checker else None,

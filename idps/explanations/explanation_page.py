@@ -50,12 +50,12 @@ def render_files(explanation: Explanation) -> dict[str, bytes]:
     return {FIELD_OF_VIEW: _png(explanation.picture), **files, PAGE: page.encode()}
 
 
-def overlay(picture: NDArray[np.uint8], values: Plane) -> NDArray[np.uint8]:
+def overlay(image: NDArray[np.uint8], values: Plane) -> NDArray[np.uint8]:
     """A map's positive values in colour over the image in grey, whose own reds would mislead."""
     positive = values[values > 0]
     full = np.percentile(positive, _FULL_FROM) if len(positive) else 1
     heat = (values / full).clip(0, 1)
-    grey = 0.8 * cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)[..., None]
+    grey = 0.8 * cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None]
     opacity = 0.75 * np.sqrt(heat)[..., None]
     return (grey + opacity * (_RAMP[(255 * heat).astype(int)] - grey)).astype(np.uint8)
 

@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from classifiers import JES_TYPES
-from idps.baseline import SIDE, ResNet, prepare, quickly
+from idps.baseline import SIDE, ResNet, fast_precision, prepare
 from idps.explanations.attribution import Plane
 from idps.inputs import View
-from idps.network import REGION_STRIDE, REGIONS, STRIDE, Pose, level
+from idps.network import REGION_STRIDE, REGIONS, STRIDE, Pose, normalize_illumination
 
 _BLUR = 1 / 12  # of the image's width, which leaves neither vessels nor nodules
 
@@ -65,7 +65,7 @@ class NetworkOutput:
     @torch.no_grad()
     def forward(self, images: Tensor) -> Tensor:
         """The model's score where no gradient is needed."""
-        with quickly():
+        with fast_precision():
             return self.model(images.contiguous(memory_format=torch.channels_last))
 
     def enlarge(self, cells: Tensor) -> Tensor:
@@ -125,11 +125,13 @@ def region_subject(network: nn.Module, view: View, region: str) -> NetworkOutput
     for module in network.modules():
         if isinstance(module, nn.ReLU):
             module.inplace = False  # or Captum's hooks would see the output as the input
-    pose = Pose.of(view.picture)
+    pose = Pose.of(view.image)
     inside = pose.apply(view.inside.view(np.uint8)).view(np.bool_)
     height, width = inside.shape
     margins = ((0, -height % STRIDE), (0, -width % STRIDE))
-    levelled = np.pad(level(pose.apply(view.picture), inside), (*margins, (0, 0)), "edge")
+    levelled = np.pad(
+        normalize_illumination(pose.apply(view.image), inside), (*margins, (0, 0)), "edge"
+    )
     inside = np.pad(inside, margins)
     return NetworkOutput(
         model=_Share(network, region, inside).eval().requires_grad_(False),

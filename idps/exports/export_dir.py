@@ -55,14 +55,14 @@ class ExportedLesion:
         lesion: Its result.
         name: The id that may be handed on.
         key: Identifies the lesion, whatever its result.
-        shows: The ledger's label for its files. By it, scoring can tell that they are outdated.
+        result_label: The ledger's label for its files, by which scoring finds outdated ones.
         language: That of its PDF and its image for DICOM viewers.
     """
 
     lesion: LesionResult
     name: str
     key: str
-    shows: str
+    result_label: str
     language: str
 
     @classmethod
@@ -70,15 +70,15 @@ class ExportedLesion:
         return cls(
             lesion=lesion,
             name=run.shown_id(lesion),
-            key=fingerprint(run.secret, run.real_id(lesion)),
-            shows=run.shows(lesion),
+            key=fingerprint(run.salt, run.real_id(lesion)),
+            result_label=run.result_label(lesion),
             language=language,
         )
 
     @property
     def result(self) -> str:
         """A hash of everything that its exports say."""
-        return self.shows.split()[1]
+        return self.result_label.split()[1]
 
     @property
     def stamp(self) -> str:
@@ -121,7 +121,7 @@ def open_export_dir(run: Run, path: Path) -> Iterator[Folder]:
     if os.path.realpath(path) == os.path.realpath(run.out):
         raise OutputError(f"Exports need a folder of their own, such as {run.out / EXPORTS}.")
     # Only another run ever sees this name, in the message that refuses it.
-    job = f"export for another run ({fingerprint(run.secret, EXPORTS)[:8]})"
+    job = f"export for another run ({fingerprint(run.salt, EXPORTS)[:8]})"
     with open_folder(path, job=job, tables=(), below=tuple(Format)) as folder:
         yield folder
 

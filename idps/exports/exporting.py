@@ -21,7 +21,7 @@ from idps.exports.export_dir import (
     open_export_dir,
     sweep,
 )
-from idps.exports.identity import Identity, identify
+from idps.exports.identity import Identity, identity_of
 from idps.exports.rendering import Renderer
 from idps.exports.versions import Issue, ReportVersions, open_history
 from idps.inputs import absolute_path
@@ -30,7 +30,7 @@ from idps.runs import Folder, Progress, Run, fingerprint, load_run, run_stage
 _CAUSES_SHOWN = 10
 
 
-class Refusal(NamedTuple):
+class SkippedExport(NamedTuple):
     """Why a lesion was not exported in a format. The reason holds no detail of the patient."""
 
     lesion: str
@@ -52,7 +52,7 @@ class Exported:
 
     folder: Path
     files: tuple[Path, ...]
-    refused: tuple[Refusal, ...]
+    refused: tuple[SkippedExport, ...]
     removed: tuple[Path, ...]
     notes: tuple[str, ...]
 
@@ -124,7 +124,7 @@ def export(
         written = run_stage("Export", partial(_write, target, history), jobs, workers, progress)
         files = tuple(target.path / name for names in written for name in names)
     refused = tuple(
-        Refusal(job.item.lesion.lesion, kind.value, job.refused[kind])
+        SkippedExport(job.item.lesion.lesion, kind.value, job.refused[kind])
         for job in jobs
         for kind in kinds
         if kind in job.refused
@@ -150,7 +150,7 @@ def render_lesion(run: Run, lesion: LesionResult, to: str) -> dict[str, bytes]:
     """
     kind, job = Format(to), _Job(ExportedLesion.of(run, lesion, run.language))
     if kind.for_record:
-        job.identity = identify(run, lesion)
+        job.identity = identity_of(run, lesion)
         _issue_versions(run, [job], [kind])
     renderer = Renderer(lesion, job.identity, run.language)
     return dict(renderer.files(kind, job.item.parts(kind), job.issues.get(kind)))
@@ -190,7 +190,7 @@ def _export_from_memory(
                     write_atomically(path, content)
                     files.append(path)
             except Exception as error:
-                refused.append(Refusal(lesion.lesion, kind.value, _reason(error)))
+                refused.append(SkippedExport(lesion.lesion, kind.value, _reason(error)))
     if not files:
         raise _nothing_exported(refused)
     return Exported(folder=root, files=tuple(files), refused=tuple(refused), removed=(), notes=())
@@ -236,7 +236,7 @@ def _chosen(
 
 def _identify(run: Run, for_record: list[Format], job: _Job) -> None:
     try:
-        job.identity = identify(run, job.item.lesion)
+        job.identity = identity_of(run, job.item.lesion)
     except (InputError, OSError) as error:
         job.refused |= dict.fromkeys(for_record, str(error))
 
@@ -248,7 +248,7 @@ def _issue_versions(run: Run, jobs: list[_Job], for_record: list[Format]) -> Rep
         for job in jobs:
             if job.identity:
                 who = job.identity.subject
-                token = fingerprint(run.secret, who.patient or who.patient_name, who.study_uid)
+                token = fingerprint(run.salt, who.patient or who.patient_name, who.study_uid)
                 for kind in for_record:
                     job.issues[kind] = history.issue(job.item.report(kind), job.item.stamp, token)
     return history
@@ -273,7 +273,13 @@ def _write(target: Folder, history: ReportVersions, job: _Job) -> list[str]:
                     if target.kept(subject, item.result):
                         continue
                     stamp += WITHOUT_IMAGES
-                target.write(names[part], content, subject=subject, stamp=stamp, shows=item.shows)
+                target.write(
+                    names[part],
+                    content,
+                    subject=subject,
+                    stamp=stamp,
+                    result_label=item.result_label,
+                )
         except Exception as error:  # One lesion must not cost the others their exports.
             job.refused[kind] = _reason(error)
         else:
@@ -290,7 +296,7 @@ def _reason(error: Exception) -> str:
     return f"a fault in idps ({type(error).__name__}) stopped this export"
 
 
-def _nothing_exported(refused: Sequence[Refusal]) -> InputError:
+def _nothing_exported(refused: Sequence[SkippedExport]) -> InputError:
     lines = [f"{lesion} ({kind}): {reason}" for lesion, kind, reason in refused[:_CAUSES_SHOWN]]
     if more := len(refused[_CAUSES_SHOWN:]):
         lines.append(f"And {more:,} more.")

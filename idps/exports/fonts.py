@@ -66,7 +66,7 @@ def for_pdf(text: str, *, bold: bool = False) -> list[tuple[Face, str]]:
     return _stretches(text, helvetica, lambda: (*_installed(), *_viewers_own()))
 
 
-def for_picture(text: str, *, bold: bool = False) -> list[tuple[Face, str]]:
+def for_image(text: str, *, bold: bool = False) -> list[tuple[Face, str]]:
     """The same from font files alone."""
     vera = Path(reportlab.__file__).with_name("fonts") / ("VeraBd.ttf" if bold else "Vera.ttf")
     return _stretches(text, _embedded(vera), _installed)

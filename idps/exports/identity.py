@@ -45,7 +45,7 @@ class Identity:
     compression: dict[str, Any]
 
 
-def identify(run: Run, lesion: LesionResult) -> Identity:
+def identity_of(run: Run, lesion: LesionResult) -> Identity:
     """Read the patient and study from the source DICOM and the manifest, which must agree.
 
     An anonymized run gets codes, which lead neither to the patient nor to the source images.
@@ -88,7 +88,7 @@ def identify(run: Run, lesion: LesionResult) -> Identity:
     if not run.anonymized:
         return Identity(subject, tuple(images.values()), compression)
     code = lesion.patient or run.patient_code(patient)
-    uid = uid_of("study", run.secret, code, subject.study_uid)
+    uid = uid_of("study", run.salt, code, subject.study_uid)
     return Identity(
         PatientStudy(patient=code, patient_name=f"{code}^", study_uid=uid), (), compression
     )

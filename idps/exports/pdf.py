@@ -148,7 +148,7 @@ def _verdict(summary: LesionSummary, width: float) -> Flowable:
     parts: list[Flowable] = [text(Bold(summary.headline), size=16, colour=tone)]
     if summary.why_no_call:
         parts.append(text(Bold(summary.why_no_call), size=10, before=6))
-    parts.append(text(summary.gloss, before=4))
+    parts.append(text(summary.meaning, before=4))
     if not summary.gauges:
         return panel([parts], [width], tint, everywhere("BOX", 1.2, tone, None, (4, 3)), pad=12)
 
@@ -181,10 +181,12 @@ def _basis(summary: LesionSummary) -> Flowable:
 
 
 def _frame(figure: FrameFigure, width: float) -> list[Flowable]:
-    plate = figure.plate
+    overlay = figure.overlay
     windows = [(item.letter, item.window) for item in figure.close_ups]
-    image = ts.photograph(plate.annotated(), width, plate.scale_bar(plate.labels.shape[1]), windows)
-    notes = [*figure.notes, figure.corrections, tr(TEXT["gone"]) if plate.gone else ""]
+    image = ts.photograph(
+        overlay.annotated(), width, overlay.scale_bar(overlay.labels.shape[1]), windows
+    )
+    notes = [*figure.notes, figure.corrections, tr(TEXT["gone"]) if overlay.source_missing else ""]
     return [image, note(Bold(figure.title), *(f" · {n}" for n in notes if n), before=3)]
 
 

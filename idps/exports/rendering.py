@@ -10,7 +10,7 @@ from idps.exports.character_sets import plain
 from idps.exports.export_dir import Format
 from idps.exports.identity import Identity
 from idps.exports.versions import Issue
-from idps.reports import ReportContent, report_content, summarise
+from idps.reports import ReportContent, lesion_summary, report_content
 
 
 class Renderer:
@@ -24,7 +24,7 @@ class Renderer:
     ) -> None:
         """`language` is that of the PDF and the image. Text that programs read is in English."""
         self._lesion = replace(lesion, lesion=plain(lesion.shown_id), code=None)
-        self._summary = summarise(self._lesion)
+        self._summary = lesion_summary(self._lesion)
         self._identity, self._language = identity, language
         self._report: ReportContent | None = None
         self._pdf = b""
@@ -33,7 +33,7 @@ class Renderer:
         with using_language(self._language):
             english = self._language == "en"
             self._report = self._report or report_content(
-                self._summary if english else summarise(self._lesion)
+                self._summary if english else lesion_summary(self._lesion)
             )
         return self._report
 
@@ -74,11 +74,13 @@ class Renderer:
         from idps.exports.dicom import render_dicom
         from idps.exports.fonts import drawable_language
         from idps.exports.secondary_capture import render_capture
-        from idps.inputs.dicom import quietly
+        from idps.inputs.dicom import without_pydicom_warnings
 
         language = drawable_language(self._language)
         with using_language(language):
             same = language == self._language
             image = render_capture(self.report() if same else report_content(self._summary))
-        with quietly():  # pydicom would print a source's invalid ids, which must be repeated.
+        with (
+            without_pydicom_warnings()
+        ):  # pydicom would print a source's invalid ids, which must be repeated.
             return render_dicom(self._summary, self._identity, issue, pdf=self.pdf(), image=image)

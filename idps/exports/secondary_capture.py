@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from idps.base import sentences, tr
 from idps.exports.character_sets import plain
-from idps.exports.fonts import LOCK, breakable, for_picture
+from idps.exports.fonts import LOCK, breakable, for_image
 from idps.reports import ReportContent, legend
 
 _WIDTH, _MARGIN, _GAP = 1280, 20, 8
@@ -26,9 +26,9 @@ def render_capture(report: ReportContent) -> NDArray[np.uint8]:
         page.write(summary.details, 18, _WHITE)
         for line in filter(None, (summary.correction, *summary.cautions)):
             page.write(line, 18, _AMBER)
-        for plate in (figure.plate for figure in report.figures[:1]):
-            page.row([plate.picture, plate.annotated()], 2)
-            page.write(tr("Frame {number}, plain and as marked", number=plate.number), 15, _GREY)
+        for overlay in (figure.overlay for figure in report.figures[:1]):
+            page.row([overlay.image, overlay.annotated()], 2)
+            page.write(tr("Frame {number}, plain and as marked", number=overlay.number), 15, _GREY)
             if summary.lesion.model.modality.has_vessels:
                 page.legend(legend())
         if report.close_ups:
@@ -60,7 +60,7 @@ class _Page:
         width: int = _INNER,
     ) -> None:
         x, line = 0.0, round(1.35 * size)
-        for face, stretch in for_picture(plain(text), bold=bold):
+        for face, stretch in for_image(plain(text), bold=bold):
             assert face.path
             font = _font(face.path, size)
             for word in breakable(stretch):

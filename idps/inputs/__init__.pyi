@@ -4,9 +4,6 @@ from .field.transform import ViewTransform as ViewTransform
 from .field.view import View as View
 from .field.view import shareable_view as shareable_view
 from .field.view import take_view as take_view
-from .files import exists as exists
-from .files import files_below as files_below
-from .files import open_file as open_file
 from .header import OWN_VIDEO as OWN_VIDEO
 from .header import Header as Header
 from .header import probe as probe
@@ -21,8 +18,8 @@ from .originals import Original as Original
 from .originals import content_hash as content_hash
 from .originals import field_digest as field_digest
 from .originals import file_hash as file_hash
-from .originals import picture_digest as picture_digest
 from .originals import read_original as read_original
+from .originals import view_digest as view_digest
 from .recording import Recording as Recording
 from .recording import Shot as Shot
 from .recording import read_shot as read_shot
@@ -31,3 +28,6 @@ from .sources import absolute_path as absolute_path
 from .sources import find_sources as find_sources
 from .stills import ImageSource as ImageSource
 from .stills import is_dataset as is_dataset
+from .zip_members import exists as exists
+from .zip_members import files_below as files_below
+from .zip_members import open_file as open_file

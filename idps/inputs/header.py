@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from idps.errors import InputError
-from idps.inputs.files import open_file
 from idps.inputs.formats import HEAD_BYTES, VIDEO_SUFFIXES, is_archive, sniff
 from idps.inputs.stills import inspect
+from idps.inputs.zip_members import open_file
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -54,14 +54,14 @@ def probe(source: "str | os.PathLike[str] | bytes | Dataset") -> Header:
         return _of_dicom(source)
     try:
         if isinstance(source, bytes):
-            return identify(io.BytesIO(source), "") or Header()
+            return identify_format(io.BytesIO(source), "") or Header()
         with open_file(Path(source)) as stream:
-            return identify(stream, Path(source).suffix) or Header()
+            return identify_format(stream, Path(source).suffix) or Header()
     except (InputError, OSError, ValueError):
         return Header()
 
 
-def identify(stream: BinaryIO, suffix: str) -> Header | None:
+def identify_format(stream: BinaryIO, suffix: str) -> Header | None:
     """Identify an open file, or return None if it is in no image or video format."""
     stream.seek(0)
     head = stream.read(HEAD_BYTES)

@@ -12,7 +12,7 @@ from idps.inputs.stills import DAMAGED, ImageSource, Still, decode
 
 _WIDE_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _JPEG_NOISE = 32
-_MOST_MID_TONES = 0.2  # of all pixels; a mask has them only along its edges
+_MAX_MID_TONES = 0.2  # of all pixels; a mask has them only along its edges
 
 
 def read_image(source: ImageSource) -> NDArray[np.uint8]:
@@ -63,7 +63,7 @@ def _jpeg_mask(still: Still) -> NDArray[np.uint8]:
     peak = int(grey.max())
     if 0 < peak < _JPEG_NOISE // 2:
         raise InputError("the mask's values are too faint to survive JPEG; save it as PNG")
-    if ((grey > peak // 4) & (grey < 3 * peak // 4)).mean() > _MOST_MID_TONES:
+    if ((grey > peak // 4) & (grey < 3 * peak // 4)).mean() > _MAX_MID_TONES:
         raise InputError("this JPEG is a photograph or has several labels; give a PNG mask")
     return (grey > peak // 2).astype(np.uint8)
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from idps.errors import InputError
-from idps.inputs.files import MAX_DEPTH, exists, open_file, unreadable, zip_members
 from idps.inputs.formats import (
     ARCHIVE_SUFFIXES,
     HEAD_BYTES,
@@ -19,8 +18,9 @@ from idps.inputs.formats import (
     is_zip,
     sniff,
 )
-from idps.inputs.header import Header, identify
+from idps.inputs.header import Header, identify_format
 from idps.inputs.side_files import DOCUMENT_SUFFIXES, has_side_name, holds_images, is_system_file
+from idps.inputs.zip_members import MAX_DEPTH, exists, open_file, unreadable, zip_members
 
 _DISC_DEPTH = 8  # DICOM allows no more levels below a DICOMDIR
 _DIGITS = re.compile(r"([0-9]+)")
@@ -187,7 +187,7 @@ class FileLister:
             with open_file(path) as stream:
                 head = stream.read(HEAD_BYTES)
                 is_other = (is_side or is_document) and not (sniff(head) or head[:2] == b"BM")
-                header = None if is_other else identify(stream, suffix)
+                header = None if is_other else identify_format(stream, suffix)
         except (InputError, OSError):  # Reading it will give the reason.
             head, header = b"", None
         if header:

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from idps.errors import InputError
-from idps.inputs.files import files_below
 from idps.inputs.images import read_mask, to_rgb
 from idps.inputs.raster import with_square_pixels
 from idps.inputs.stills import Still, decode
+from idps.inputs.zip_members import files_below
 
 _OTHER_FORMATS = {
     **dict.fromkeys((".nrrd", ".nhdr"), "NRRD"),
@@ -26,7 +26,7 @@ _OTHER_FORMATS = {
     ".roi": "ImageJ ROI",
 }
 _GREY_MODES = ("1", "L", "I", "F", "I;16", "I;16L", "I;16B", "I;16N")
-_LEAST_CONTRAST = 16  # Grey values that lie closer together are label numbers.
+_MIN_CONTRAST = 16  # Grey values that lie closer together are label numbers.
 _MAX_MID_TONES = 0.2
 _MAX_VESSEL_SHARE, _MAX_EDGE_SHARE = 0.6, 0.9
 _MAX_SPECKS = 50
@@ -183,15 +183,15 @@ def _thresholded(
     contrast = np.abs(grey - ground)
     peak = contrast.max()
     between = (contrast > 0) & (contrast < peak)
-    if peak < _LEAST_CONTRAST or not between.any():
+    if peak < _MIN_CONTRAST or not between.any():
         return None
     # An exact label is flat, while blur and noise nearly always have a stronger neighbour.
     sloping = (cv2.dilate(contrast, _SQUARE) > contrast)[between].mean()
     strong = contrast[contrast > peak / 2]
     levels = len(np.unique(contrast[between]))
     # The finest JPEG only scatters values by a step or two, round both levels.
-    is_dithered = peak > 4 * _LEAST_CONTRAST and contrast[between].min() < 3 and np.ptp(strong) > 0
-    is_dithered = is_dithered and np.minimum(contrast, peak - contrast).max() < _LEAST_CONTRAST / 2
+    is_dithered = peak > 4 * _MIN_CONTRAST and contrast[between].min() < 3 and np.ptp(strong) > 0
+    is_dithered = is_dithered and np.minimum(contrast, peak - contrast).max() < _MIN_CONTRAST / 2
     if not (is_dithered or (sloping > 0.5 and np.ptp(strong)) or (sloping > 0.25 and levels > 16)):
         return None
 
@@ -219,7 +219,7 @@ def _thresholded(
     # In a set of masks, each colour may be another label.
     colours = rgb[marked]
     colour = colours[colours.sum(axis=1).argmax()]
-    if np.ptp(colour) < 2 * _LEAST_CONTRAST:
+    if np.ptp(colour) < 2 * _MIN_CONTRAST:
         return mask
     return Mask((MaskValue(0, 0), MaskValue(int(colour.max()), int(_packed(colour)))), mask.indices)
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from idps.errors import InputError
 from idps.inputs.field.detection import Field
 from idps.inputs.field.view import View
-from idps.inputs.files import file_state, open_file, unreadable
 from idps.inputs.images import read_image
 from idps.inputs.recording import read_shot
+from idps.inputs.zip_members import file_state, open_file, unreadable
 
 _CHECK_FIRST_BYTES = 32 * 2**20
 
@@ -39,9 +39,9 @@ def content_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def picture_digest(view: View) -> str:
+def view_digest(view: View) -> str:
     """Return a hash of the pixels, which does not depend on the file that held them."""
-    return content_hash(view.picture[::4, ::4].tobytes())
+    return content_hash(view.image[::4, ::4].tobytes())
 
 
 def field_digest(rgb: NDArray[np.uint8], field: Field) -> str:

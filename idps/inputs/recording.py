@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.errors import InputError
-from idps.inputs.files import open_file
 from idps.inputs.header import probe
 from idps.inputs.images import to_rgb
 from idps.inputs.stills import decode_pages
 from idps.inputs.video.timeline import Timeline
+from idps.inputs.zip_members import open_file
 
 if TYPE_CHECKING:
     from pydicom import Dataset

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Literal
 
 from idps.errors import UsageError
-from idps.inputs.files import exists
 from idps.inputs.header import Header
 from idps.inputs.listing import FileLister, Found
+from idps.inputs.zip_members import exists
 
 # Windows gives EINVAL for a wildcard that matched nothing, or a stray quotation mark.
 _NO_SUCH_NAME = (errno.ENOENT, errno.ENOTDIR, errno.EINVAL, errno.ENAMETOOLONG)

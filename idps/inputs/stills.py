@@ -17,10 +17,10 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 
 from idps.errors import InputError
-from idps.inputs.files import open_file, unreadable
 from idps.inputs.formats import HEAD_BYTES, is_archive, is_zip, sniff
 from idps.inputs.jpeg import decode_jpeg, has_further_image
 from idps.inputs.raster import JOINED, MAX_PIXELS, TOO_LARGE, check_size, pixel_aspect
+from idps.inputs.zip_members import open_file, unreadable
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -133,9 +133,9 @@ def _reading() -> Iterator[None]:
 
 
 def _decode_dicom(source: "BinaryIO | Dataset") -> Still:
-    from idps.inputs.dicom.pixels import read_still
+    from idps.inputs.dicom.pixels import read_dicom_still
 
-    return Still(read_still(source))
+    return Still(read_dicom_still(source))
 
 
 def _decode_stream(stream: BinaryIO) -> Still:
@@ -170,9 +170,9 @@ def _decode_other(stream: BinaryIO, head: bytes) -> Still:
     is_heif, is_jpeg_ls = head[4:8] == b"ftyp", b"\xff\xf7\0" in head
     if sniff(head) == "still" and not (is_heif or is_jpeg_ls):
         raise InputError(DAMAGED)
-    from idps.inputs.video.reader import read_still
+    from idps.inputs.video.reader import read_video_still
 
-    return Still(read_still(stream))
+    return Still(read_video_still(stream))
 
 
 def _decode_page(image: Image.Image, stream: BinaryIO, head: bytes) -> Still:

@@ -15,9 +15,9 @@ from idps.reports import (
     call_of,
     clock,
     full_stop,
-    gloss,
     headline,
     jpeg_uri,
+    meaning,
     probability_text,
     sentence,
 )
@@ -95,11 +95,11 @@ class Card:
         return self.result.frames[0].reason or self.result.reason
 
     @property
-    def gloss(self) -> str:
+    def meaning(self) -> str:
         """What the prediction means, after the reason for having none and before any caution."""
         why = self.reason and full_stop(sentence(tr_stored(self.reason)))
         caution = self.finding.caution if self.finding else None
-        return sentences(why, gloss(self.result), caution)
+        return sentences(why, meaning(self.result), caution)
 
     @property
     def probability(self) -> str:

@@ -10,7 +10,7 @@ from idps.core import PALETTE, FrameResult, Label, LesionResult
 from idps.inputs import View
 from idps.live.field_tracking import Rgb
 from idps.live.text_painter import INK, Colour, TextPainter
-from idps.reports import VESSEL_LABELS, Plate, ScaleBar, caution
+from idps.reports import VESSEL_LABELS, FrameOverlay, ScaleBar, caution
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,18 @@ def draw_evidence(frame: FrameResult, view: View) -> Rgb:
     """The view under the frame's maps, if it has any, and blank wherever the view is."""
     evidence = frame.evidence
     if evidence is None:
-        return view.picture
+        return view.image
     labels = evidence.labels_at(*view.inside.shape[::-1]) * view.inside
-    plate = Plate(
-        number=1, frame=frame, evidence=evidence, picture=view.picture, labels=labels, gone=False
+    overlay = FrameOverlay(
+        number=1,
+        frame=frame,
+        evidence=evidence,
+        image=view.image,
+        labels=labels,
+        source_missing=False,
     )
-    bar = plate.scale_bar(view.inside.shape[1])
-    return _with_scale(plate.annotated(), bar) if bar else plate.annotated()
+    bar = overlay.scale_bar(view.inside.shape[1])
+    return _with_scale(overlay.annotated(), bar) if bar else overlay.annotated()
 
 
 def legend(frame: FrameResult) -> tuple[tuple[str, Colour], ...]:

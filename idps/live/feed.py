@@ -21,7 +21,7 @@ _STALL_S = 1.0
 _RETRY_S = 1.0
 _BLANK_S, _BLANK_PX, _BLANK_CHANGE = 0.3, 64, 0.1
 _FILL_S = 0.2  # between the frames that the video gets while the source gives none
-_LEAST_STEP_S = 0.025  # Halves 50 and 60 frames/s, whose drawing would slow the analysis.
+_MIN_STEP_S = 0.025  # Halves 50 and 60 frames/s, whose drawing would slow the analysis.
 _UNREAD_RESULTS = 8
 
 
@@ -156,7 +156,7 @@ class Feed:
         self.frames, self._last, self._in_outage = self.frames + 1, frame, False
         self.display.set_signal(Signal.BLANK if self._is_blank(frame) else Signal.LIVE)
         self._analysis.follow(frame, interval)
-        if self._unpaced or frame.time_s - self._passed_s >= _LEAST_STEP_S:
+        if self._unpaced or frame.time_s - self._passed_s >= _MIN_STEP_S:
             self._passed_s = frame.time_s
             if self._page:
                 self._page.put(frame)
@@ -183,7 +183,7 @@ class Feed:
 
     def _is_blank(self, frame: Frame) -> bool:
         """Whether it has stood still on black, colour bars or a menu, as unplugged cards do."""
-        if frame.sketch.is_picture:
+        if frame.sketch.shows_tissue:
             self._steady = None
             return False
         # Blurred mucosa shows no detail either, but it keeps changing.

@@ -123,7 +123,7 @@ def _field_mask(field: Field, transform: ViewTransform) -> NDArray[np.uint8]:
 
 def _masked(view: View, clear: NDArray[np.bool_]) -> View:
     inside = view.inside & clear
-    return replace(view, picture=cv2.copyTo(view.picture, inside.view(np.uint8)), inside=inside)
+    return replace(view, image=cv2.copyTo(view.image, inside.view(np.uint8)), inside=inside)
 
 
 def _is_menu(rgb: Rgb, field: Field) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from idps.analysis import Analyzer, judge_lesion, why_failed
+from idps.analysis import Analyzer, failure_reason, predict_lesion
 from idps.core import FrameResult, Status
 from idps.inputs.video import Frame, FreezeFinder, FreezeInterval
 from idps.live.cards import Card, Freeze, page_images
@@ -146,7 +146,7 @@ class FreezeAnalysis:
 
     def _start_early(self, frame: Frame) -> None:
         first = self._finder.candidate
-        if not first or not first.sketch.is_picture:
+        if not first or not first.sketch.shows_tissue:
             self._early = None
         elif not self._early and frame.time_s - first.time_s >= _HEAD_START_S:
             self._early = frame
@@ -169,7 +169,7 @@ class FreezeAnalysis:
         skipped: _Analysis = FrameResult(status=Status.FAILED, reason=_SKIPPED), {}
         scored, images = self._analyze(frame) if behind < _MAX_BEHIND else skipped
         scored = replace(scored, index=frame.index, time_s=frame.time_s)
-        result = judge_lesion(f"freeze {number}", [scored], self._analyzer.bundle)
+        result = predict_lesion(f"freeze {number}", [scored], self._analyzer.bundle)
         card = Card(number=number, time_s=freeze.start_s, result=result, final=final, **images)
         self._display.post(card)
         if freeze.latency_s is None:
@@ -181,9 +181,9 @@ class FreezeAnalysis:
         try:
             rgb = frame.rgb()
             if not self._cached or not np.array_equal(self._cached[0], rgb):
-                scored = self._analyzer.analyze_picture(rgb, um_per_px=self._um_per_px)
-                scored = replace(scored, load_picture=rgb.copy)
+                scored = self._analyzer.analyze_rgb(rgb, um_per_px=self._um_per_px)
+                scored = replace(scored, load_image=rgb.copy)
                 self._cached = rgb, (scored, page_images(scored, rgb) if self._for_page else {})
             return self._cached[1]
         except Exception as error:
-            return FrameResult(status=Status.FAILED, reason=why_failed(error)), {}
+            return FrameResult(status=Status.FAILED, reason=failure_reason(error)), {}

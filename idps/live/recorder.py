@@ -124,12 +124,12 @@ class Recorder:
         for view, (time_s, scene) in self._views(blanker):
             if scene.card is not card:
                 card, evidence = scene.card, None
-                if card and (frame := card.result.frames[0]).load_picture:
-                    still = blanker.still(frame.load_picture())
+                if card and (frame := card.result.frames[0]).load_image:
+                    still = blanker.still(frame.load_image())
                     evidence = draw_evidence(frame, still) if still else None
             if scene is not drawn:
                 drawn, canvas = scene, draw_scene(scene, self._model, evidence)
-            yield with_image(canvas, view.picture if view else None), time_s
+            yield with_image(canvas, view.image if view else None), time_s
 
     def _views(
         self, blanker: TextBlanker[tuple[float, DisplaySnapshot]]

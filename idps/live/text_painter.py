@@ -63,6 +63,6 @@ def _length(text: str, size: int, bold: bool) -> float:
 
 
 def _font_runs(text: str, size: int, bold: bool) -> list[tuple[ImageFont.FreeTypeFont, str]]:
-    from idps.exports import for_picture  # A page without a scale bar needs no fonts.
+    from idps.exports import for_image  # A page without a scale bar needs no fonts.
 
-    return [(_font(str(face.path), size), part) for face, part in for_picture(text, bold=bold)]
+    return [(_font(str(face.path), size), part) for face, part in for_image(text, bold=bold)]

@@ -62,7 +62,7 @@ def _paste(canvas: Rgb, rgb: Rgb | None, left: int) -> None:
 
 def _result(pen: TextPainter, scene: DisplaySnapshot) -> None:
     card = scene.card
-    heading, sentence = (card.headline, card.gloss) if card else scene.notice
+    heading, sentence = (card.headline, card.meaning) if card else scene.notice
     tone = TONES[card.style] if card else _SOFT
     pen.rectangle((_LEFT, 54, _RIGHT, 210), _PANEL)
     pen.rectangle((_LEFT, 54, _LEFT + 9, 210), tone if card else _RULE)

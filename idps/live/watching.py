@@ -129,5 +129,5 @@ def watch(
 
 def _without_images(freeze: Freeze) -> Freeze:
     """An image takes 6 MB, which is too much to keep for a day's freezes."""
-    frames = tuple(replace(f, load_evidence=None, load_picture=None) for f in freeze.result.frames)
+    frames = tuple(replace(f, load_evidence=None, load_image=None) for f in freeze.result.frames)
     return replace(freeze, result=replace(freeze.result, frames=frames))

@@ -11,7 +11,7 @@ from .layout import MID_GREY as MID_GREY
 from .layout import REGION_STRIDE as REGION_STRIDE
 from .layout import REGIONS as REGIONS
 from .layout import STRIDE as STRIDE
-from .layout import level as level
+from .layout import normalize_illumination as normalize_illumination
 from .maps import Maps as Maps
 from .maps import Runtime as Runtime
 from .maps import predict_logits as predict_logits

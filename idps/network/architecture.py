@@ -45,7 +45,7 @@ class Decoder(nn.Module):
 class Network(SegmentationModel):
     """Illumination-normalized images in, logits out.
 
-    The input is uint8, (batch, height, width, 3), from `idps.network.layout.level`. The outputs are
+    The input is uint8, (batch, height, width, 3), from `normalize_illumination`. The outputs are
     the vessel logits, (batch, 1, height, width), and the logits of `REGIONS` at stride 8. A
     modality without vessels has the logits of a lesion and of its findings instead.
     """

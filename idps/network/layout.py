@@ -22,7 +22,9 @@ The first two are ME-NBI of squamous mucosa, and so is the last, with red and bl
 """
 
 
-def level(image: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.uint8]:
+def normalize_illumination(
+    image: NDArray[np.uint8], inside: NDArray[np.bool_]
+) -> NDArray[np.uint8]:
     """Divide out the lighting, so that exposure and vignetting do not reach the network.
 
     Each pixel becomes 128 I / (0.8 L + 0.2 M), where L is the brightness around it and M that of

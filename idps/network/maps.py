@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.network.layout import REGION_STRIDE, REGIONS, STRIDE, level
+from idps.network.layout import REGION_STRIDE, REGIONS, STRIDE, normalize_illumination
 from idps.network.orientation import Pose
 
 _FAINTEST = 50  # of 255; lower vessel probabilities become 0, which makes the map cheap to store
@@ -93,7 +93,9 @@ def predict_logits(
     image, inside = pose.apply(image), pose.apply(inside.view(np.uint8)).view(np.bool_)
     height, width = inside.shape
     margins = (0, -height % STRIDE, 0, -width % STRIDE)
-    padded = cv2.copyMakeBorder(level(image, inside), *margins, cv2.BORDER_REPLICATE)
+    padded = cv2.copyMakeBorder(
+        normalize_illumination(image, inside), *margins, cv2.BORDER_REPLICATE
+    )
     fine, coarse = (np.asarray(logits, np.float32) for logits in runtime(padded))
     if not (np.isfinite(fine).all() and np.isfinite(coarse).all()):
         raise FloatingPointError("the network overflowed, so its maps are not valid")

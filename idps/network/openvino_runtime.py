@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.base import hidden
+from idps.base import hidden_modules
 from idps.network.maps import unbatched
 
 # OpenVINO reports its import to Google Analytics unless `openvino_telemetry` is missing.
-with hidden("openvino_telemetry"):
+with hidden_modules("openvino_telemetry"):
     import openvino
 
 # The bindings deadlock on the GIL if a process's first two inferences start together.

@@ -14,7 +14,7 @@ from idps.base import tr
 from idps.core import PALETTE, Label, LesionResult
 from idps.reports.contributions import is_trace
 from idps.reports.numbers import amount
-from idps.reports.overlays import VESSEL_LABELS, Plate, ScaleBar
+from idps.reports.overlays import VESSEL_LABELS, FrameOverlay, ScaleBar
 from idps.reports.prediction_text import call_of
 
 MAX_CLOSE_UPS = 4
@@ -63,7 +63,7 @@ class CloseUp:
 class _Finding:
     """A vessel or AVA, with its pixels, and its window's centre and side, on the plate."""
 
-    plate: Plate
+    overlay: FrameOverlay
     label: Label
     sizes: str
     mask: NDArray[np.bool_]
@@ -73,10 +73,14 @@ class _Finding:
 
     def repeats(self, other: "_Finding") -> bool:
         apart = max(abs(self.x - other.x), abs(self.y - other.y))
-        return self.plate is other.plate and self.label == other.label and apart < 0.75 * other.side
+        return (
+            self.overlay is other.overlay
+            and self.label == other.label
+            and apart < 0.75 * other.side
+        )
 
 
-def close_ups(lesion: LesionResult, plates: Sequence[Plate]) -> list[CloseUp]:
+def close_ups(lesion: LesionResult, overlays: Sequence[FrameOverlay]) -> list[CloseUp]:
     """Draw the largest finding of each kind, then further ones of the leading kinds.
 
     Under a positive prediction, kinds go by how far their features raise the probability, and B1
@@ -87,12 +91,12 @@ def close_ups(lesion: LesionResult, plates: Sequence[Plate]) -> list[CloseUp]:
     if positive:
         kinds.sort(key=lambda k: -sum(lesion.contributions.get(n, 0) for n in _FEATURES_OF[k]))
     by_kind = {
-        Label.B3: _thick_stretches(plates),
-        Label.B2: _vessels(plates, Label.B2),
-        Label.AVA: _avas(plates),
+        Label.B3: _thick_stretches(overlays),
+        Label.B2: _vessels(overlays, Label.B2),
+        Label.AVA: _avas(overlays),
     }
     queues = [by_kind[kind] for kind in kinds]
-    loops = _vessels(plates, Label.B1)
+    loops = _vessels(overlays, Label.B1)
 
     chosen: list[_Finding] = []
 
@@ -107,87 +111,88 @@ def close_ups(lesion: LesionResult, plates: Sequence[Plate]) -> list[CloseUp]:
     return [_draw(lesion, *pair) for pair in zip(ascii_lowercase, chosen, strict=False)]
 
 
-def _vessels(plates: Sequence[Plate], label: Label) -> Iterator[_Finding]:
+def _vessels(overlays: Sequence[FrameOverlay], label: Label) -> Iterator[_Finding]:
     """Yield the vessels of one type, those that cover most of their field first."""
     ranked = []
-    for plate in plates:
-        columns = plate.evidence.vessels
-        cover = columns["length_px"] * columns["diameter_px"] / plate.evidence.field.side**2
+    for overlay in overlays:
+        columns = overlay.evidence.vessels
+        cover = columns["length_px"] * columns["diameter_px"] / overlay.evidence.field.side**2
         extent = np.maximum(columns["right"] - columns["left"], columns["bottom"] - columns["top"])
-        wanted = (columns["type"] == label) & (extent >= _MIN_EXTENT * plate.evidence.field.side)
-        ranked += [(cover[row], plate, row) for row in np.flatnonzero(wanted)]
-    for _, plate, row in sorted(ranked, key=lambda entry: -entry[0])[:_MAX_TRIES]:
-        vessel = {name: column[row] for name, column in plate.evidence.vessels.items()}
+        wanted = (columns["type"] == label) & (extent >= _MIN_EXTENT * overlay.evidence.field.side)
+        ranked += [(cover[row], overlay, row) for row in np.flatnonzero(wanted)]
+    for _, overlay, row in sorted(ranked, key=lambda entry: -entry[0])[:_MAX_TRIES]:
+        vessel = {name: column[row] for name, column in overlay.evidence.vessels.items()}
         text = tr("Mean width {width}, length {length}")
         if vessel["cut"]:
             text = tr("Mean width {width}, length at least {length}")
         sizes = text.format(
-            width=_length(plate, vessel["diameter_px"]), length=_length(plate, vessel["length_px"])
+            width=_length(overlay, vessel["diameter_px"]),
+            length=_length(overlay, vessel["length_px"]),
         )
-        mask = _vessel_mask(plate, vessel["x"], vessel["y"])
-        yield from _framed(plate, label, sizes, mask, _MAX_VESSEL_WINDOW)
+        mask = _vessel_mask(overlay, vessel["x"], vessel["y"])
+        yield from _framed(overlay, label, sizes, mask, _MAX_VESSEL_WINDOW)
 
 
-def _vessel_mask(plate: Plate, x: float, y: float) -> NDArray[np.bool_]:
+def _vessel_mask(overlay: FrameOverlay, x: float, y: float) -> NDArray[np.bool_]:
     """Return the plate's pixels of the one vessel that passes through a point of the source."""
     # Vessels are told apart in the labels that were measured: resampling can join or split them.
-    labels = plate.evidence.labels
-    point = plate.evidence.transform.points_to_view((x, y))
+    labels = overlay.evidence.labels
+    point = overlay.evidence.transform.points_to_view((x, y))
     measured = _is_vessel(labels).view(np.uint8)
     left, top = (np.rint(point).astype(int) - 2).clip(0).tolist()
     rows, columns = np.nonzero(measured[top : top + 5, left : left + 5])
     if len(rows):  # The centreline of a thin vessel can pass between its pixels.
         at = np.hypot(left + columns - point[0], top + rows - point[1]).argmin()
         cv2.floodFill(measured, None, (left + int(columns[at]), top + int(rows[at])), 2, flags=8)
-    near = cv2.resize((measured == 2) * np.uint8(255), plate.labels.shape[::-1]) > 0
-    return near & _is_vessel(plate.labels)
+    near = cv2.resize((measured == 2) * np.uint8(255), overlay.labels.shape[::-1]) > 0
+    return near & _is_vessel(overlay.labels)
 
 
 def _is_vessel(labels: NDArray[np.uint8]) -> NDArray[np.bool_]:
     return (labels >= np.uint8(Label.A)) & (labels <= np.uint8(Label.B3))
 
 
-def _thick_stretches(plates: Sequence[Plate]) -> Iterator[_Finding]:
+def _thick_stretches(overlays: Sequence[FrameOverlay]) -> Iterator[_Finding]:
     """Yield the unbroken stretches typed B3, those that cover most of their field first.
 
     One thick branch makes a whole net B3, so the net's own middle and mean width would mislead.
     """
     ranked = []
-    for plate in plates:
-        thick = (plate.labels == np.uint8(Label.B3)).view(np.uint8)
+    for overlay in overlays:
+        thick = (overlay.labels == np.uint8(Label.B3)).view(np.uint8)
         for outline in cv2.findContours(thick, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             left, top, width, height = cv2.boundingRect(outline)
             box = np.s_[top : top + height, left : left + width]
             shape = np.zeros((height, width), np.uint8)
             cv2.drawContours(shape, [outline], 0, 1, cv2.FILLED, offset=(-left, -top))
             shape &= thick[box]
-            ranked.append((shape.sum() / max(thick.shape) ** 2, plate, box, shape))
-    for _, plate, box, shape in sorted(ranked, key=lambda entry: -entry[0])[:_MAX_TRIES]:
+            ranked.append((shape.sum() / max(thick.shape) ** 2, overlay, box, shape))
+    for _, overlay, box, shape in sorted(ranked, key=lambda entry: -entry[0])[:_MAX_TRIES]:
         # At twice the size, the radius of the widest circle that fits inside is the width.
         doubled = np.pad(shape.repeat(2, 0).repeat(2, 1), 1)
         radii = cv2.distanceTransform(doubled, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        size = _length(plate, float(radii.max()) * plate.transform.scale)
-        mask = np.zeros(plate.labels.shape, bool)
+        size = _length(overlay, float(radii.max()) * overlay.transform.scale)
+        mask = np.zeros(overlay.labels.shape, bool)
         mask[box] = shape
         sizes = tr("The marked part is up to {width} wide", width=size)
-        yield from _framed(plate, Label.B3, sizes, mask)
+        yield from _framed(overlay, Label.B3, sizes, mask)
 
 
-def _avas(plates: Sequence[Plate]) -> Iterator[_Finding]:
+def _avas(overlays: Sequence[FrameOverlay]) -> Iterator[_Finding]:
     """Yield the avascular areas, longest first."""
-    areas = [(plate, area) for plate in plates for area in plate.evidence.avas]
+    areas = [(overlay, area) for overlay in overlays for area in overlay.evidence.avas]
     areas.sort(key=lambda pair: -pair[1].major_axis / pair[0].evidence.field.side)
-    for plate, area in areas[:_MAX_TRIES]:
-        corners = np.rint(plate.transform.points_to_view(area.outline)).astype(np.int32)
-        inside = cv2.fillPoly(np.zeros_like(plate.labels), [corners], 1).view(np.bool_)
-        mask = inside & (plate.labels == np.uint8(Label.AVA))
-        yield from _framed(plate, Label.AVA, _ava_sizes(plate, area), mask)
+    for overlay, area in areas[:_MAX_TRIES]:
+        corners = np.rint(overlay.transform.points_to_view(area.outline)).astype(np.int32)
+        inside = cv2.fillPoly(np.zeros_like(overlay.labels), [corners], 1).view(np.bool_)
+        mask = inside & (overlay.labels == np.uint8(Label.AVA))
+        yield from _framed(overlay, Label.AVA, _ava_sizes(overlay, area), mask)
 
 
-def _ava_sizes(plate: Plate, area: Ava) -> str:
+def _ava_sizes(overlay: FrameOverlay, area: Ava) -> str:
     text = tr("Major axis at least {length}") if area.cut else tr("Major axis {length}")
-    parts = [text.format(length=_length(plate, area.major_axis))]
-    if size := plate.evidence.ava_class(area):
+    parts = [text.format(length=_length(overlay, area.major_axis))]
+    if size := overlay.evidence.ava_class(area):
         name = f"AVA-{size}"
         parts.append(tr("at least {size}", size=name) if area.cut and size != "large" else name)
     if area.ring_type:  # One that a person drew may have no ring.
@@ -195,19 +200,19 @@ def _ava_sizes(plate: Plate, area: Ava) -> str:
     return " · ".join(parts)
 
 
-def _length(plate: Plate, pixels: float) -> str:
-    side, um_per_px = plate.evidence.field.side, plate.evidence.um_per_px
+def _length(overlay: FrameOverlay, pixels: float) -> str:
+    side, um_per_px = overlay.evidence.field.side, overlay.evidence.um_per_px
     return amount(pixels / side, "field widths", um_per_px and um_per_px * side)
 
 
 def _framed(
-    plate: Plate, label: Label, sizes: str, mask: NDArray[np.bool_], widest: float = 1
+    overlay: FrameOverlay, label: Label, sizes: str, mask: NDArray[np.bool_], widest: float = 1
 ) -> Iterator[_Finding]:
     """Yield the finding in a window that suits it, unless only a speck of it can be seen."""
     field = max(mask.shape)
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
     box, extent = np.s_[top : top + height, left : left + width], max(width, height)
-    rows, columns = np.nonzero(mask[box] & (plate.labels[box] == np.uint8(label)))
+    rows, columns = np.nonzero(mask[box] & (overlay.labels[box] == np.uint8(label)))
     if extent < _MIN_EXTENT * field or not len(rows):
         return
     side = min(round(np.clip(1.4 * extent, _MIN_WINDOW * field, widest * field)), *mask.shape)
@@ -216,17 +221,17 @@ def _framed(
         # A long vessel can be of mixed types, so go to a part that has this one.
         nearest = np.hypot(columns - columns.mean(), rows - rows.mean()).argmin()
         x, y = left + columns[nearest], top + rows[nearest]
-    yield _Finding(plate, label, sizes, mask, x, y, side)
+    yield _Finding(overlay, label, sizes, mask, x, y, side)
 
 
 def _draw(lesion: LesionResult, letter: str, finding: _Finding) -> CloseUp:
-    plate, side = finding.plate, finding.side
-    height, width = plate.labels.shape
+    overlay, side = finding.overlay, finding.side
+    height, width = overlay.labels.shape
     left = int(np.clip(finding.x - side / 2, 0, width - side))
     top = int(np.clip(finding.y - side / 2, 0, height - side))
     window = np.s_[top : top + side, left : left + side]
     method = cv2.INTER_CUBIC if side < _SIZE_PX else cv2.INTER_AREA
-    plain = cv2.resize(plate.picture[window], (_SIZE_PX, _SIZE_PX), interpolation=method)
+    plain = cv2.resize(overlay.image[window], (_SIZE_PX, _SIZE_PX), interpolation=method)
     titles = {
         Label.B3: tr("Stretch typed B3 (thick)"),
         Label.B2: tr("Trace of B2")
@@ -237,13 +242,13 @@ def _draw(lesion: LesionResult, letter: str, finding: _Finding) -> CloseUp:
     }
     return CloseUp(
         letter=letter,
-        number=plate.number,
+        number=overlay.number,
         title=titles[finding.label],
         sizes=finding.sizes,
-        plain=None if plate.gone else plain,
-        marked=_marked(plain, plate.labels[window] * finding.mask[window]),
+        plain=None if overlay.source_missing else plain,
+        marked=_marked(plain, overlay.labels[window] * finding.mask[window]),
         window=(left / width, top / height, side / width, side / height),
-        scale_bar=plate.scale_bar(side),
+        scale_bar=overlay.scale_bar(side),
     )
 
 

@@ -73,7 +73,7 @@ class FeatureRow:
 
 
 @dataclass(frozen=True)
-class Reason:
+class ContributionText:
     """A sentence on a finding, and one on what it does to the probability."""
 
     finding: str
@@ -137,7 +137,9 @@ def is_trace(jes_type: str, lesion: LesionResult) -> bool:
     return worst is not None and JES_TYPES.index(worst) < JES_TYPES.index(jes_type)
 
 
-def reasons(lesion: LesionResult, widths: Mapping[str, float] | None = None) -> list[Reason]:
+def reasons(
+    lesion: LesionResult, widths: Mapping[str, float] | None = None
+) -> list[ContributionText]:
     """List the strongest findings for the prediction, then the strongest against it.
 
     `widths` are the lesion's `field_widths_um`, if they are at hand.
@@ -150,7 +152,7 @@ def reasons(lesion: LesionResult, widths: Mapping[str, float] | None = None) -> 
             findings[finding] = findings.get(finding, 0) + row.contribution
     positive = OutcomeWording.of(lesion.model).positive
     ranked = [
-        Reason(finding, _effect(push).format(positive=positive), raises=push > 0)
+        ContributionText(finding, _effect(push).format(positive=positive), raises=push > 0)
         for finding, push in sorted(findings.items(), key=lambda item: -abs(item[1]))
         if abs(push) >= _SLIGHT
     ]

@@ -10,7 +10,7 @@ from idps.analysis import pooled_row
 from idps.base import pluralize, tr, tr_stored
 from idps.core import FrameResult, LesionResult, ModelInfo, OutcomeWording, Status
 from idps.inputs.video import Timeline
-from idps.reports.numbers import clock, frame_numbers, runs, sentence
+from idps.reports.numbers import clock, frame_numbers, number_ranges, sentence
 from idps.reports.prediction_text import call_of, probability_text
 
 MAX_FRAMES = 20
@@ -181,7 +181,7 @@ def left_out_sections(lesion: LesionResult, times: Mapping[int, str]) -> list[Le
             frames, when = pluralize("{count} frame", "{count} frames", len(numbers)), ""
         else:
             frames = frame_numbers(numbers, most=_MAX_RUNS if timed else None)
-            when = _at(runs(timed, times.__getitem__, most=_MAX_RUNS))
+            when = _at(number_ranges(timed, times.__getitem__, most=_MAX_RUNS))
         (missing if is_missing else rest).append(LeftOutRow(frames, reason, when))
     unassessed = tr("These may show the lesion, but could not be assessed.")
     unseen = tr("These have no image here, since they may show something other than the lesion.")

@@ -88,11 +88,11 @@ def phrases(stored: Iterable[str]) -> str:
 
 def frame_numbers(numbers: Sequence[int], *, most: int | None = None) -> str:
     """Name frames by their numbers, such as "Frames 1–3, 7"."""
-    listed = runs(numbers, most=most)
+    listed = number_ranges(numbers, most=most)
     return pluralize("Frame {numbers}", "Frames {numbers}", len(numbers), numbers=listed)
 
 
-def runs(
+def number_ranges(
     numbers: Sequence[int], name: Callable[[int], str] = str, *, most: int | None = None
 ) -> str:
     """Rising numbers in short, such as "1–3, 7". Those past the first `most` runs are counted."""

@@ -25,7 +25,7 @@ class ScaleBar:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Plate(Overlay):
+class FrameOverlay(Overlay):
     """The overlay of a frame, with its result and its place among the lesion's frames, from 1."""
 
     number: int
@@ -45,11 +45,11 @@ class Plate(Overlay):
         return {name: _uri(layer, "png", compress_level=3) for name, layer in self.layers().items()}
 
 
-def make_plate(number: int, frame: FrameResult) -> Plate | None:
+def frame_overlay(number: int, frame: FrameResult) -> FrameOverlay | None:
     """Read a frame's evidence and image. A frame without evidence has no known field to show."""
     if (evidence := frame.evidence) is None:
         return None
-    return Plate(number=number, frame=frame, **vars(Overlay.of(evidence, frame.load_picture)))
+    return FrameOverlay(number=number, frame=frame, **vars(Overlay.of(evidence, frame.load_image)))
 
 
 def jpeg_uri(rgb: NDArray[np.uint8], **options: Any) -> str:

@@ -62,7 +62,7 @@ def headline(lesion: LesionResult) -> str:
     return call.title(lesion.model, over_a_half=(lesion.probability or 0) >= 0.5)
 
 
-def gloss(lesion: LesionResult) -> str:
+def meaning(lesion: LesionResult) -> str:
     """Explain the headline in a sentence or two, without `lesion.reason`."""
     call, words = call_of(lesion), OutcomeWording.of(lesion.model)
     probability = lesion.probability or 0

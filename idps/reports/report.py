@@ -12,9 +12,9 @@ from idps.reports.contributions import FeatureRow, feature_rows
 from idps.reports.counterfactual_text import change_sentence
 from idps.reports.frames import LeftOutSection, distinct_scored, frames_to_show, left_out_sections
 from idps.reports.numbers import percent, phrases, quantity, signed
-from idps.reports.overlays import Plate, jpeg_uri, make_plate
+from idps.reports.overlays import FrameOverlay, frame_overlay, jpeg_uri
 from idps.reports.prediction_text import probability_text
-from idps.reports.summary import LesionSummary, summarise
+from idps.reports.summary import LesionSummary, lesion_summary
 from idps.reports.templating import render_page
 from idps.reports.timeline_chart import Chart, charts, frame_times
 
@@ -46,7 +46,7 @@ def legend() -> dict[str, str]:
 class FrameFigure:
     """A frame with its caption, and the close-ups that were taken from it."""
 
-    plate: Plate
+    overlay: FrameOverlay
     title: str
     notes: list[str]
     corrections: str
@@ -106,7 +106,7 @@ class ReportContent:
     @property
     def has_all_images(self) -> bool:
         """Whether the source of every figure could be read again."""
-        return not any(figure.plate.gone for figure in self.figures)
+        return not any(figure.overlay.source_missing for figure in self.figures)
 
     def unshown_note(self, shown: int) -> str:
         """Say how many scored frames a page with `shown` figures leaves out, if any."""
@@ -128,7 +128,7 @@ def render_report(lesion: LesionResult) -> str:
     It holds the lesion's id and the field of view of at most 20 scored frames, and no path, file
     name or tag. A frame that was not scored is never shown: it may be anything.
     """
-    report = report_content(summarise(lesion))
+    report = report_content(lesion_summary(lesion))
     return render_page(
         "report",
         report=report,
@@ -158,19 +158,19 @@ def report_content(summary: LesionSummary) -> ReportContent:
     usable, times = distinct_scored(lesion.frames), frame_times(lesion)
     pooled = any(value is not None for value in lesion.features.values())
     shown = frames_to_show(usable, deciding.number if deciding else None) if pooled else []
-    plates = [plate for pair in shown if (plate := make_plate(*pair))]
-    found = close_ups(lesion, plates) if lesion.model.modality.has_vessels else []
+    overlays = [overlay for pair in shown if (overlay := frame_overlay(*pair))]
+    found = close_ups(lesion, overlays) if lesion.model.modality.has_vessels else []
     figures: list[FrameFigure] = []
-    for plate in plates:
-        title = tr("Frame {number} at {time}") if plate.number in times else tr("Frame {number}")
-        made = phrases(plate.frame.corrections)
+    for overlay in overlays:
+        title = tr("Frame {number} at {time}") if overlay.number in times else tr("Frame {number}")
+        made = phrases(overlay.frame.corrections)
         figures.append(
             FrameFigure(
-                plate=plate,
-                title=title.format(number=plate.number, time=times.get(plate.number)),
-                notes=_notes(summary, plate, several=len(usable) > 1, first=not figures),
+                overlay=overlay,
+                title=title.format(number=overlay.number, time=times.get(overlay.number)),
+                notes=_notes(summary, overlay, several=len(usable) > 1, first=not figures),
                 corrections=made and tr("Corrected: {corrections}", corrections=made),
-                close_ups=[item for item in found if item.number == plate.number],
+                close_ups=[item for item in found if item.number == overlay.number],
             )
         )
     heading = summary.words.close_ups_heading if summary.call.made else tr("Vessels to look at")
@@ -181,15 +181,17 @@ def report_content(summary: LesionSummary) -> ReportContent:
         figures=figures,
         close_ups_heading=heading,
         close_ups=found,
-        features=_feature_table(summary, plates, several=len(usable) > 1) if pooled else None,
-        charts=charts(lesion, [plate.number for plate in plates]),
+        features=_feature_table(summary, overlays, several=len(usable) > 1) if pooled else None,
+        charts=charts(lesion, [overlay.number for overlay in overlays]),
         left_out=left_out_sections(lesion, times),
     )
 
 
-def _notes(summary: LesionSummary, plate: Plate, *, several: bool, first: bool) -> list[str]:
-    frame, notes = plate.frame, []
-    if summary.deciding and summary.deciding.number == plate.number:
+def _notes(
+    summary: LesionSummary, overlay: FrameOverlay, *, several: bool, first: bool
+) -> list[str]:
+    frame, notes = overlay.frame, []
+    if summary.deciding and summary.deciding.number == overlay.number:
         notes.append(tr("decides the call"))
     elif first and several:
         notes.append(tr("most suspicious"))
@@ -202,12 +204,14 @@ def _notes(summary: LesionSummary, plate: Plate, *, several: bool, first: bool) 
     return notes
 
 
-def _feature_table(summary: LesionSummary, plates: list[Plate], *, several: bool) -> FeatureTable:
+def _feature_table(
+    summary: LesionSummary, overlays: list[FrameOverlay], *, several: bool
+) -> FeatureTable:
     lesion, rows, total = summary.lesion, feature_rows(summary.lesion), ""
     notes = [summary.words.pooling_note] if several else []
     if lesion.model.modality.has_vessels and not summary.field_widths_um:
         notes.append(tr("Sizes are in widths of the field of view."))
-    if any(area.cut for plate in plates for area in plate.evidence.avas[:1]):
+    if any(area.cut for overlay in overlays for area in overlay.evidence.avas[:1]):
         notes.append(tr("An avascular area leaves the field, so the AVA sizes may be too low."))
     if summary.call.made:
         text = tr("Contributions are exact SHAP values, in log-odds of {positive}.")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from idps.base import sentences, tr, tr_stored
 from idps.core import LesionResult, OutcomeWording, Status
-from idps.reports.contributions import Reason, field_widths_um, is_trace, reasons
+from idps.reports.contributions import ContributionText, field_widths_um, is_trace, reasons
 from idps.reports.correction_notes import correction_note, corrections_made
 from idps.reports.frames import DecidingFrame, count_frames, deciding_frame, distinct_scored
 from idps.reports.numbers import full_stop, labelled, sentence
@@ -15,8 +15,8 @@ from idps.reports.prediction_text import (
     assumption,
     call_of,
     caution,
-    gloss,
     headline,
+    meaning,
     probability_text,
 )
 from idps.version import __version__
@@ -44,7 +44,7 @@ class LesionSummary:
 
     Attributes:
         title: The lesion's id, as a heading.
-        headline, gloss: The prediction in a few words, and its meaning.
+        headline, meaning: The prediction in a few words, and its meaning.
         why_no_call: The reason for having no prediction.
         gauges: The main probability, then any other. There are none without a prediction.
         threshold_note: From which probability the prediction is positive.
@@ -64,12 +64,12 @@ class LesionSummary:
     call: Call
     title: str
     headline: str
-    gloss: str
+    meaning: str
     why_no_call: str
     gauges: list[Gauge]
     threshold_note: str
     facts: list[Fact]
-    reasons: list[Reason]
+    reasons: list[ContributionText]
     correction: str
     corrections: list[str]
     deciding: DecidingFrame | None
@@ -84,13 +84,13 @@ class LesionSummary:
     def details(self) -> str:
         """What follows the headline: its meaning, with the probability or why there is none."""
         if not self.gauges:
-            return sentences(self.why_no_call, self.gloss)
+            return sentences(self.why_no_call, self.meaning)
         probability = tr(
             "Probability of {positive}: {probability}.",
             positive=self.words.positive,
             probability=self.gauges[0].text,
         )
-        return sentences(self.gloss, probability)
+        return sentences(self.meaning, probability)
 
     @property
     def result(self) -> str:
@@ -107,7 +107,7 @@ class LesionSummary:
         return [*self.cautions, *(reason.text for reason in self.reasons)]
 
 
-def summarise(lesion: LesionResult) -> LesionSummary:
+def lesion_summary(lesion: LesionResult) -> LesionSummary:
     """Put a lesion's result into words."""
     model, call, words = lesion.model, call_of(lesion), OutcomeWording.of(lesion.model)
     probabilities = {words.probability_label: lesion.probability}
@@ -120,7 +120,7 @@ def summarise(lesion: LesionResult) -> LesionSummary:
         call=call,
         title=tr("Lesion {id}", id=lesion.shown_id),
         headline=headline(lesion),
-        gloss=gloss(lesion),
+        meaning=meaning(lesion),
         why_no_call=full_stop(sentence(tr_stored(lesion.reason)))
         if lesion.reason and not call.made
         else "",

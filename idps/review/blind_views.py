@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from idps.analysis import too_many
+from idps.analysis import not_one_lesion
 from idps.base import code_for, printable
 from idps.corrections import home_of
 from idps.errors import InputError
@@ -40,7 +40,7 @@ def sheet_view(session: ReviewSession, group: Group) -> list[dict[str, Any]]:
             "frames": [_tile(now, *each) for each in enumerate(now.members[other.id], 1)],
             "version": now.version(other.id),
             "too_long": any(frame.timeline for _, frame in other.rows)
-            and bool(too_many([frame for _, frame in other.rows])),
+            and bool(not_one_lesion([frame for _, frame in other.rows])),
         }
         for other, title in _worklist(session)
         if any(home_of(entry) in homes for entry, _ in other.rows)
@@ -80,7 +80,7 @@ def _worklist(session: ReviewSession) -> list[tuple[Group, str]]:
     """The lesions with their titles, in an order that is random and the same at every start."""
     run = session.now.run
     homes = {home_of(entry) for entry in run.file_index.entries}
-    shuffled = sorted(homes, key=lambda home: code_for(home, run.secret + "order"))
+    shuffled = sorted(homes, key=lambda home: code_for(home, run.salt + "order"))
     numbers = {home: number for number, home in enumerate(shuffled, 1)}
     numbered = [(numbers[home_of(group.rows[0][0])], group) for group in run.groups.values()]
     totals, parts, titled = Counter(number for number, _ in numbered), Counter[int](), []

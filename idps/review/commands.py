@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.analysis import too_many
-from idps.base import folded, printable
+from idps.analysis import not_one_lesion
+from idps.base import file_name_key, printable
 from idps.core import Evidence, Status
-from idps.corrections import Action, Change, Edit, Namesake, Shape, Step, home_of
+from idps.corrections import Action, Change, Edit, NameSource, Shape, Step, home_of
 from idps.errors import UsageError
 from idps.inputs import View
 from idps.reports import pluralize
@@ -239,7 +239,7 @@ def _returning(
         return entry.lesion, entry.listed_as, entry.patient, entry.study
 
     merged = [*members, *arriving]
-    if too_many([slot.frame for slot in merged]):
+    if not_one_lesion([slot.frame for slot in merged]):
         return set()
     own = {origin(slot.entry) for slot in members if _is_named_after(lesion, slot.entry)}
     foreign = {slot.frame.key for slot in merged if origin(slot.entry) not in own}
@@ -277,9 +277,9 @@ def _divide(
     names: Sequence[str] = (),
 ) -> Step:
     """The part at `keeper` keeps the lesion's id, and with that its pathology. None may."""
-    typed = [folded(_new_id(name, session)) for name in names]
+    typed = [file_name_key(_new_id(name, session)) for name in names]
     unused = chain(
-        names, (id_ for id_ in unused_ids(session.now, group) if folded(id_) not in typed)
+        names, (id_ for id_ in unused_ids(session.now, group) if file_name_key(id_) not in typed)
     )
     changes = list[Change]()
     for position, part in enumerate(parts):
@@ -294,11 +294,11 @@ def _is_named_after(lesion: str, entry: Entry) -> bool:
     return home_of(entry) in (lesion, entry.is_dicom and lesion.rpartition("/")[0])
 
 
-def _namesake(lesion: str, now: Snapshot) -> Namesake | None:
+def _namesake(lesion: str, now: Snapshot) -> NameSource | None:
     entries = now.run.file_index.entries
     copies = Counter(entry.sha256 for entry in entries)
     own = (
-        Namesake(home_of(e), e.sha256) for e in entries if e.sha256 and _is_named_after(lesion, e)
+        NameSource(home_of(e), e.sha256) for e in entries if e.sha256 and _is_named_after(lesion, e)
     )
     return min(own, key=lambda each: (each.id != lesion, copies[each.file]), default=None)
 
@@ -320,7 +320,9 @@ def _new_id(typed: str, session: ReviewSession) -> str:
     name = " ".join(unicodedata.normalize("NFC", typed).split())
     if not (0 < len(name) <= _LONGEST_ID and name.isprintable()):
         raise UsageError(f"A lesion’s id is 1 to {_LONGEST_ID} printable characters.")
-    if folded(name) in {folded(group.real_id) for group in session.now.run.groups.values()}:
+    if file_name_key(name) in {
+        file_name_key(group.real_id) for group in session.now.run.groups.values()
+    }:
         raise UsageError("A lesion has that id already. Choose another, or use “Move to”.")
     return name
 

@@ -16,11 +16,11 @@ from idps.review.outlines import ava_facts, length_text
 from idps.review.session import ReviewSession, Slot
 from idps.runs import Group
 
-MOST_LISTED = 60  # of each kind
+MAX_LISTED = 60  # of each kind
 
 _KINDS = (Label.B3, Label.B2, Label.AVA)
 _FRAMES_KEPT = 400
-_LEAST_WINDOW = 0.16  # of the field
+_MIN_WINDOW = 0.16  # of the field
 _MARGIN = np.ones((5, 5), np.uint8)  # keeps the outline off the vessel's wall
 
 _Finding = dict[str, Any]
@@ -45,7 +45,7 @@ class Findings:
         found.sort(key=lambda finding: -finding["share"])
         kinds = {kind.name: [f for f in found if f["kind"] == kind.name] for kind in _KINDS}
         return [
-            {"kind": kind, "count": len(items), "items": items[:MOST_LISTED]}
+            {"kind": kind, "count": len(items), "items": items[:MAX_LISTED]}
             for kind, items in kinds.items()
             if items
         ]
@@ -111,7 +111,7 @@ def _avas(evidence: Evidence, drawn: NDArray[np.bool_]) -> Iterator[_Finding]:
 def _finding(evidence: Evidence, kind: Label, outline: NDArray[np.float64]) -> _Finding:
     """`window` is the close-up's left, top, width and height in the source."""
     low, high, field = outline.min(0), outline.max(0), evidence.field
-    side = max(1.3 * (high - low).max(), _LEAST_WINDOW * field.side)
+    side = max(1.3 * (high - low).max(), _MIN_WINDOW * field.side)
     corner = np.minimum((low + high - side) / 2, np.array(field.box[2:]) - side)
     return {
         "id": f"{kind.name} {outline[0].round().tolist()}",

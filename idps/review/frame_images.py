@@ -29,8 +29,8 @@ def field_jpeg(rgb: NDArray[np.uint8]) -> bytes:
 def thumbnail_jpeg(frame: FrameResult) -> bytes | None:
     """None if the source cannot be read again."""
     with suppress(InputError):
-        if frame.load_picture:
-            field = _cropped(frame.load_picture())
+        if frame.load_image:
+            field = _cropped(frame.load_image())
             size = [max(1, side * _THUMBNAIL_PX // max(field.shape)) for side in field.shape[1::-1]]
             return _jpeg(cv2.resize(field, size, interpolation=cv2.INTER_AREA), 85)
     return None

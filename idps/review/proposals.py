@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, groupby, pairwise
 
-from idps.base import folded, printable
+from idps.base import file_name_key, printable
 from idps.core import FrameResult, Status
 from idps.reports import distinct_scored, is_other_view
 from idps.review.session import Slot, Snapshot
@@ -60,7 +60,7 @@ def proposed_lesions(now: Snapshot, group: Group) -> list[ProposedLesion]:
 
 def unused_ids(now: Snapshot, group: Group) -> Iterator[str]:
     """Ids for new lesions made from this one."""
-    taken = {folded(other.real_id) for other in now.run.groups.values()}
+    taken = {file_name_key(other.real_id) for other in now.run.groups.values()}
     # A video's own id is its file's name, which must not get into a report this way.
     names = (printable(f"{group.shown_id}-{number}") for number in count(2))
-    return (name for name in names if folded(name) not in taken)
+    return (name for name in names if file_name_key(name) not in taken)

@@ -8,7 +8,7 @@ from typing import Any
 
 from flask import request
 
-from idps.analysis import judge_lesion
+from idps.analysis import predict_lesion
 from idps.core import Status
 from idps.corrections import StaleError
 from idps.errors import OutputError, UsageError
@@ -120,7 +120,7 @@ class ReadingRound:
         if self._assisted:
             # The run's own model may have been fitted on this lesion, so only its features stay.
             result = replace(
-                judge_lesion(title, [slot.frame for slot in slots], self._run.bundle),
+                predict_lesion(title, [slot.frame for slot in slots], self._run.bundle),
                 status=Status.SCORED,
                 call=shown.call,
                 probability=shown.probability,

@@ -11,10 +11,10 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.analysis import affects
+from idps.analysis import correction_applies
 from idps.base import FILE_INDEX, code_for
 from idps.core import Evidence, FrameResult, LesionResult
-from idps.corrections import Correction, Corrections, History, Step, sight
+from idps.corrections import Correction, Corrections, History, Step, segmentation_id
 from idps.errors import InputError, UsageError
 from idps.inputs import Field, View, take_view
 from idps.reports import DecidingFrame, deciding_frame
@@ -85,7 +85,7 @@ class Snapshot:
 
     @cached_property
     def sight(self) -> str:
-        return sight(self.run.bundle, self.run.settings)
+        return segmentation_id(self.run.bundle, self.run.settings)
 
     def version(self, lesion: str) -> str:
         """Changes when a lesion's frames or their corrections do."""
@@ -127,7 +127,7 @@ class ReviewSession:
 
     def id_of(self, group: Group) -> str:
         """The id by which the page knows a lesion."""
-        return code_for(group.real_id, self.now.run.secret + "blind") if self.blind else group.id
+        return code_for(group.real_id, self.now.run.salt + "blind") if self.blind else group.id
 
     def view(self, slot: Slot, evidence: Evidence) -> View:
         """Return the view in which this evidence of the frame was found."""
@@ -205,7 +205,9 @@ class ReviewSession:
                 continue
             try:
                 results[slot] = (
-                    self._corrected(slot, new) if new and affects(new, slot.frame) else slot.frame
+                    self._corrected(slot, new)
+                    if new and correction_applies(new, slot.frame)
+                    else slot.frame
                 )
             except InputError as error:
                 if strict:
@@ -223,7 +225,9 @@ class ReviewSession:
         return cast(Evidence, self._correct(slot, correction).evidence)
 
     def _apply(self, slot: Slot, correction: Correction) -> FrameResult:
-        needed = (correction.reshapes or correction.taken_in) and not correction.left_out
+        needed = (
+            correction.changes_measurements or correction.taken_in
+        ) and not correction.left_out
         image = self.image(slot) if needed else None
         return apply_correction(self._analyzer, slot.entry, slot.frame, correction, image=image)
 
@@ -233,7 +237,7 @@ class ReviewSession:
             ((slot.entry, frame) for slot, frame in results.items()),
             corrections.lesions_among(run.file_index.entries),
             Aliases(run.file_index.aliases),
-            run.secret,
+            run.salt,
             anonymized=run.anonymized,
         )
         slots = {_address(slot.entry, frame): slot for slot, frame in results.items()}
@@ -243,9 +247,9 @@ class ReviewSession:
 
 
 def _load_image(slot: Slot) -> NDArray[np.uint8]:
-    if slot.frame.load_picture is None:
+    if slot.frame.load_image is None:
         raise InputError(slot.frame.reason or "the file cannot be read")
-    return slot.frame.load_picture()
+    return slot.frame.load_image()
 
 
 def _address(entry: Entry, frame: FrameResult) -> tuple[str, int, str | None]:
@@ -262,4 +266,4 @@ def _modified(run: Run) -> int | None:
 def _inputs(file_index: FileIndex) -> object:
     """What only `score` changes. A refresh writes the file index too."""
     entries = [replace(entry, failure=None) for entry in file_index.entries]
-    return entries, file_index.anonymized, file_index.recipe and file_index.recipe.mark
+    return entries, file_index.anonymized, file_index.recipe and file_index.recipe.digest

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from classifiers import RejectionReason
-from idps.analysis import too_many
+from idps.analysis import not_one_lesion
 from idps.base import printable
 from idps.core import (
     PALETTE,
@@ -28,12 +28,12 @@ from idps.reports import (
     feature_rows,
     field_widths_um,
     figures,
-    gloss,
     headline,
+    meaning,
+    number_ranges,
     probability_text,
     quantity,
     reasons,
-    runs,
     sentence,
 )
 from idps.review.blind_views import NO_BOX, plain_tile
@@ -103,7 +103,7 @@ def prediction_view(lesion: LesionResult) -> dict[str, Any]:
         "scale": "Probability of {positive}; the threshold is {threshold}.".format(
             positive=words.positive, threshold=words.threshold
         ),
-        "gloss": gloss(lesion),
+        "meaning": meaning(lesion),
         "reasons": [{"text": each.text, "raises": each.raises} for each in reasons(lesion, widths)],
         # In the model's order, so that rows stay where they are from one edit to the next.
         "features": [
@@ -131,7 +131,7 @@ def lesion_view(session: ReviewSession, group: Group) -> dict[str, Any]:
     earlier = lesion.before_regrouping or lesion.uncorrected
     return summary | {
         "reason": lesion.reason and sentence(lesion.reason),
-        "too_many": bool(too_many(lesion.frames)),
+        "too_many": bool(not_one_lesion(lesion.frames)),
         "deciding": deciding and deciding.warning,
         "caution": caution(lesion),
         "before": earlier
@@ -152,7 +152,7 @@ def sheet_view(session: ReviewSession, group: Group) -> list[dict[str, Any]]:
         | {
             "next_name": next(unused_ids(session.now, groups[id_])),
             "too_long": any(frame.timeline for _, frame in groups[id_].rows)
-            and bool(too_many(session.lesion(groups[id_]).frames)),
+            and bool(not_one_lesion(session.lesion(groups[id_]).frames)),
         }
         for id_ in near[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS]
     ]
@@ -281,7 +281,7 @@ def _row(session: ReviewSession, group: Group) -> dict[str, Any]:
         "regrouped": regrouped,
         "done": _is_done(now, group),
         "one_frame": bool(session.deciding(group)),
-        "proposed": [runs(each.me_nbi, most=3) for each in proposed_lesions(now, group)],
+        "proposed": [number_ranges(each.me_nbi, most=3) for each in proposed_lesions(now, group)],
         "opens": _opening_frame(session, group).id,
     }
 

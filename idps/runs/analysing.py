@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.analysis import Analyzer, score_recording, why_failed
+from idps.analysis import Analyzer, failure_reason, score_recording
 from idps.core import FrameResult
 from idps.errors import InputError
 from idps.inputs import Shot, content_hash, file_hash, read_original
@@ -43,25 +43,25 @@ def analyse_missing(
         try:
             if not (entry.sha256 and store.has(entry)):
                 path = Path(entry.file)
-                content = b"" if entry.several else read_original(path)
-                sha256 = file_hash(path) if entry.several else content_hash(content)
+                content = b"" if entry.is_multi_frame else read_original(path)
+                sha256 = file_hash(path) if entry.is_multi_frame else content_hash(content)
                 if entry.sha256 not in (None, sha256):  # It may be another patient's now.
                     raise InputError(
                         "the file has changed since it was listed; give it as an input again"
                     )
                 entry = replace(entry, sha256=sha256)
-                if not entry.several:
+                if not entry.is_multi_frame:
                     store.frame(entry, 0, partial(executor, _analyze_file, content))
                 elif not store.has(entry, unfailed=True):
                     _analyse_recording(entry, store, executor, workers, advance)
         except Exception as error:
-            return replace(entry, failure=why_failed(error))
+            return replace(entry, failure=failure_reason(error))
         return replace(entry, failure=None) if entry.failure else entry
 
     # A recording's frames are spread over the workers, so recordings are taken one at a time.
-    stills = [entry for entry in entries if not entry.several]
+    stills = [entry for entry in entries if not entry.is_multi_frame]
     done = iter(list(run_stage("Frames", analyse, stills, workers, progress)))
-    return tuple(analyse(entry) if entry.several else next(done) for entry in entries)
+    return tuple(analyse(entry) if entry.is_multi_frame else next(done) for entry in entries)
 
 
 def _analyse_recording(
@@ -92,4 +92,4 @@ def _analyze_file(analyzer: Analyzer, content: bytes) -> Encoded:
 
 
 def _analyze_image(analyzer: Analyzer, rgb: NDArray[np.uint8], um_per_px: float | None) -> Encoded:
-    return records.encode(analyzer.analyze_picture(rgb, um_per_px=um_per_px))
+    return records.encode(analyzer.analyze_rgb(rgb, um_per_px=um_per_px))

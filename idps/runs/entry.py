@@ -34,7 +34,7 @@ class Entry:
         listed_as: The lesion's id in the manifest, which overrides `lesion`.
         um_per_px, field_width_mm: Its scale in the manifest.
         subject: What the manifest says of the patient and the study.
-        sheet: The `Manifest.mark` of the last manifest that listed it.
+        sheet: The `Manifest.digest` of the last manifest that listed it.
     """
 
     file: str
@@ -61,17 +61,17 @@ class Entry:
     sheet: str | None = None
 
     @property
-    def several(self) -> bool:
+    def is_multi_frame(self) -> bool:
         """Whether it may hold more than one frame."""
         return self.kind != "still" and not self.error
 
     @property
-    def alone(self) -> bool:
+    def is_named_after_file(self) -> bool:
         """Whether `lesion` is named after this file."""
         return self.by_file or self.kind == "video"
 
     @property
-    def why(self) -> str | None:
+    def failure_reason(self) -> str | None:
         """Why it has no result, if that is known."""
         return self.error or self.failure
 

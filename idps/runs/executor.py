@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from idps.analysis import Analyzer
-from idps.base import Ask, Processes, Result
+from idps.base import ParentCall, Processes, Result
 
 _RUNTIMES = ("runtime", "classifier")
 _USEFUL_THREADS = 3  # A frame holds the GIL for 22% of its time, so more mostly wait.
@@ -33,7 +33,7 @@ class JobExecutor:
         return job(self.analyzer, *arguments)
 
 
-def processes_pay(workers: int, frames: int) -> bool:
+def processes_are_faster(workers: int, frames: int) -> bool:
     """Whether processes would finish before threads, although they must start first."""
     return frames * (1 / _USEFUL_THREADS - 1 / workers) > _FRAMES_PER_START
 
@@ -52,7 +52,7 @@ def open_executor(analyzer: Analyzer, workers: int, *, processes: bool) -> Itera
         yield JobExecutor(analyzer, pool)
 
 
-def _set_up(copied: Analyzer, kept: list[str], ask: Ask) -> Analyzer:
+def _set_up(copied: Analyzer, kept: list[str], ask: ParentCall) -> Analyzer:
     for name in kept:
         setattr(copied, name, lambda image, name=name: ask((name, image)))
     return copied

@@ -14,13 +14,13 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from idps.base import FILE_INDEX, HEADER, SIMULATED, STORE, WRITTEN, Ledger, folded
+from idps.base import FILE_INDEX, HEADER, SIMULATED, STORE, WRITTEN, Ledger, file_name_key
 from idps.corrections import home_of
 from idps.errors import OutputError
 from idps.runs import migration
 from idps.runs.entry import Entry
 from idps.runs.folder import FORMAT, as_json, damaged, read_stored, write_stored
-from idps.runs.scoring_recipe import Recipe
+from idps.runs.scoring_recipe import ScoringRecipe
 
 DATABASE = f"{STORE}/index.sqlite"
 
@@ -78,7 +78,7 @@ class FileIndex:
     show_ids: bool = False
     language: str = "en"
     aliases: dict[str, str] = field(default_factory=dict)
-    recipe: Recipe | None = None
+    recipe: ScoringRecipe | None = None
     shipped_model: bool = False
     corrected: dict[str, Corrected] = field(default_factory=dict)
     behind: frozenset[str] = frozenset()
@@ -137,7 +137,7 @@ class FileIndex:
 
     def hashes(self, *, read: bool = False) -> set[str]:
         """Return the hashes of all the files, or of those that were `read` and have a result."""
-        return {e.sha256 for e in self.entries if e.sha256 and not (read and e.why)}
+        return {e.sha256 for e in self.entries if e.sha256 and not (read and e.failure_reason)}
 
     def homes(self) -> frozenset[str]:
         return frozenset(map(home_key, self.entries))
@@ -172,7 +172,7 @@ class FileIndex:
                 show_ids=state["show_ids"],
                 language=state["language"],
                 aliases=dict(database.execute("SELECT code, alias FROM aliases")),
-                recipe=state["recipe"] and Recipe.from_dict(state["recipe"]),
+                recipe=state["recipe"] and ScoringRecipe.from_dict(state["recipe"]),
                 shipped_model=state["shipped_model"],
                 corrected={key: Corrected(*each) for key, each in state["corrected"].items()},
                 behind=frozenset(state["behind"]),
@@ -182,7 +182,7 @@ class FileIndex:
     @classmethod
     def _of_json(cls, out: Path, stored: dict) -> "FileIndex":
         entries = migration.entries_of(out, stored)
-        recipe = stored["recipe"] and Recipe.from_dict(stored["recipe"])
+        recipe = stored["recipe"] and ScoringRecipe.from_dict(stored["recipe"])
         return cls(
             entries=with_plain_ids(entries, ()),
             anonymized=stored["anonymized"],
@@ -195,7 +195,7 @@ class FileIndex:
 
 def home_key(of: Entry | str) -> str:
     """Return the home of a file or of a lesion's id, in the form that the index stores."""
-    return folded(_SPLIT.sub("", of if isinstance(of, str) else home_of(of)))
+    return file_name_key(_SPLIT.sub("", of if isinstance(of, str) else home_of(of)))
 
 
 def homes_with(out: Path, hashes: Iterable[str]) -> Iterator[tuple[str, str]]:

@@ -17,7 +17,7 @@ from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
-from idps.base import DRAFT, HEADER, RECORDS, STORE, WRITTEN, Ledger, write_atomically
+from idps.base import HEADER, RECORDS, STORE, TEMPORARY_FILE, WRITTEN, Ledger, write_atomically
 from idps.core import check_no_model
 from idps.errors import BusyError, OutputError
 
@@ -86,7 +86,7 @@ def open_folder(
             folder.check(name)
         for name in ("", STORE, RECORDS, *below) if writes == "all" else ():
             for draft in (path / name).glob(".*.tmp"):
-                if DRAFT.fullmatch(draft.name):
+                if TEMPORARY_FILE.fullmatch(draft.name):
                     draft.unlink(missing_ok=True)
         yield folder
 

@@ -139,7 +139,7 @@ def group_rows(
     for name, (part, unread) in merged.items():
         known = next((entry for entry, _ in part if entry.patient), None)
         id_ = shown = code_for(name, salt) if anonymized else name
-        paths = {(e.lesion, e.alone) for e, _ in part if not _is_listed(name, e)}
+        paths = {(e.lesion, e.is_named_after_file) for e, _ in part if not _is_listed(name, e)}
         if not (anonymized or show_ids) and any(_is_private(name, *path) for path in paths):
             first = part[0][0]
             shown = aliases.of(code_for(name, salt), first.sha256, name)

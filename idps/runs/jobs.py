@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from idps.analysis import no_pictures
+from idps.analysis import no_images_error
 from idps.base import Item, Result, is_output, map_in_threads
 from idps.inputs import Source, absolute_path, find_sources
 
@@ -21,7 +21,7 @@ def absolute(inputs: Inputs) -> list[Path]:
     return [absolute_path(path) for path in given]
 
 
-def find_pictures(
+def find_images(
     inputs: Sequence[Path],
     group_by: GroupBy,
     *,
@@ -36,7 +36,7 @@ def find_pictures(
     sources = find_sources(inputs, group_by=group_by, skip=is_output, documents=documents)
     sources = [source for source in sources if not leave_out(source.path)]
     if all(source.header.kind == "document" for source in sources):
-        raise no_pictures(inputs)
+        raise no_images_error(inputs)
     return sources
 
 

@@ -65,7 +65,9 @@ def corrected_frames(out: Path, entries: Sequence[Entry]) -> list[str]:
 
 def unlabelled_exports(out: Path) -> dict[Written, str]:
     """Return the run's exports that have no `shows`, each with the result that it shows."""
-    lines = [line for line in Ledger(out / EXPORTS, WRITTEN) if line.sha256 and not line.shows]
+    lines = [
+        line for line in Ledger(out / EXPORTS, WRITTEN) if line.sha256 and not line.result_label
+    ]
     owner = read_stored(out / EXPORTS / HEADER, "job")["job"] if lines else ""
     if fingerprint(read_salt(out), EXPORTS)[:8] not in owner:
         return {}

@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.analysis import Analyzer, affects, failed_frame, rescaled
+from idps.analysis import Analyzer, correction_applies, failed_frame, with_scale
 from idps.core import FrameResult
 from idps.corrections import Correction, History
 from idps.errors import InputError
@@ -42,7 +42,7 @@ def predict_lesions(index: FileIndex, store: Store, history: History, *, writabl
         file_index=replace(track_corrections(index, store, history), aliases=aliases.known),
         groups={group.id: group for group in groups},
         corrections=corrections,
-        secret=salt,
+        salt=salt,
         fresh=store.fresh,
     )
     return replace(run, lesions=tuple(map(run.predict, groups)))
@@ -61,8 +61,8 @@ def apply_correction(
     Raises:
         InputError: The image is needed, was not given, and is gone or has changed.
     """
-    after = analyzer.correct_frame(frame, correction, picture=image)
-    return rescaled(after, entry.scale) if entry.scale and not correction.um_per_px else after
+    after = analyzer.correct_frame(frame, correction, image=image)
+    return with_scale(after, entry.scale) if entry.scale and not correction.um_per_px else after
 
 
 def failed_correction(frame: FrameResult, correction: Correction, error: InputError) -> FrameResult:
@@ -80,7 +80,7 @@ def _corrected(
     frame: FrameResult,
     correction: Correction | None,
 ) -> FrameResult:
-    if not (correction and affects(correction, frame)):
+    if not (correction and correction_applies(correction, frame)):
         return frame
 
     def apply() -> FrameResult:

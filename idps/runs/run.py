@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from idps.analysis import Analyzer, NoCallReason, describe, judge_lesion
+from idps.analysis import Analyzer, NoCallReason, model_info, predict_lesion
 from idps.base import REPORTS, code_for, patient_code
 from idps.core import Bundle, FrameResult, LesionResult, ModelInfo, Settings, Status
 from idps.corrections import Corrections
@@ -14,7 +14,7 @@ from idps.runs.entry import Entry
 from idps.runs.file_index import FileIndex, home_key
 from idps.runs.folder import names_by_subject
 from idps.runs.grouping import Group
-from idps.runs.scoring_recipe import Recipe, fingerprint
+from idps.runs.scoring_recipe import ScoringRecipe, fingerprint
 
 _LOST_CODE = NoCallReason.CORRECTIONS_LOST.value
 _LOST = (
@@ -40,11 +40,11 @@ class Run:
     out: Path
     lesions: tuple[LesionResult, ...] = field(default=(), repr=False)
     bundle: Bundle = field(repr=False)
-    recipe: Recipe = field(repr=False)
+    recipe: ScoringRecipe = field(repr=False)
     file_index: FileIndex = field(repr=False)
     groups: Mapping[str, Group] = field(repr=False)
     corrections: Corrections = field(repr=False)
-    secret: str = field(repr=False)
+    salt: str = field(repr=False)
     fresh: int = 0
     dropped: int = 0
     earlier: Path | None = None
@@ -53,7 +53,7 @@ class Run:
     @cached_property
     def model(self) -> ModelInfo:
         """The model, and what it was fitted on."""
-        return describe(self.bundle)
+        return model_info(self.bundle)
 
     @property
     def settings(self) -> Settings:
@@ -107,7 +107,7 @@ class Run:
         model = (self.model.name, self.model.version, self.model.fitted_on)
         source = [frame.key for frame in group.before_regrouping]
         lost = [_LOST_CODE] if self._lost_corrections(group) else []
-        return fingerprint(self.recipe.mark, model, frames, grouped, group.unread, *lost, *source)
+        return fingerprint(self.recipe.digest, model, frames, grouped, group.unread, *lost, *source)
 
     def shown_id(self, lesion: LesionResult | str) -> str:
         """The id that may be handed on: a code, if the lesion's own may be a patient's name."""
@@ -116,7 +116,7 @@ class Run:
     def report_subjects(self, lesion: LesionResult | str) -> list[str]:
         """The ledger's subjects for its report: the present one, then any under its other id."""
         group = self._group(lesion)
-        code = self.file_index.aliases.get(code_for(group.real_id, self.secret))
+        code = self.file_index.aliases.get(code_for(group.real_id, self.salt))
         ids = dict.fromkeys(filter(None, (group.shown_id, group.id, not self.anonymized and code)))
         return [fingerprint(REPORTS, id_) for id_ in ids]
 
@@ -130,7 +130,7 @@ class Run:
 
     def patient_code(self, patient: str) -> str:
         """What `LesionResult.patient` is for a patient's id in a sheet or a DICOM file."""
-        code = patient_code(patient, self.secret)
+        code = patient_code(patient, self.salt)
         return self.file_index.aliases.get(code, code)
 
     def study_of(self, lesion: LesionResult | str) -> dict[str, str | None]:
@@ -142,23 +142,23 @@ class Run:
             for values in [(getattr(entry, tag) or entry.subject.get(tag) for entry in entries)]
         }
 
-    def label(self, home: str | None) -> str:
-        """Return how `shows` begins for the lesions of one home, or of the whole run."""
-        return fingerprint(self.secret)[:8] + (fingerprint(self.secret, home)[:16] if home else "")
+    def label_prefix(self, home: str | None) -> str:
+        """Return how `result_label` begins for the lesions of one home, or of the whole run."""
+        return fingerprint(self.salt)[:8] + (fingerprint(self.salt, home)[:16] if home else "")
 
-    def shows(self, lesion: LesionResult | str) -> str:
+    def result_label(self, lesion: LesionResult | str) -> str:
         """Return two words for a ledger: the lesion's `label`, and its result with its patient."""
         entries = self.sources(lesion)
         subjects = [sorted(entry.subject.items()) for entry in entries]
-        result = fingerprint(self.secret, self.shown_id(lesion), self.stamp(lesion), subjects)
-        return f"{self.label(home_key(entries[0]))} {result}"
+        result = fingerprint(self.salt, self.shown_id(lesion), self.stamp(lesion), subjects)
+        return f"{self.label_prefix(home_key(entries[0]))} {result}"
 
     def predict(self, group: Group) -> LesionResult:
         """Pool a lesion's frames and predict it."""
         frames = tuple(frame for _, frame in group.rows)
-        lesion = judge_lesion(group.id, frames, self.bundle, unread=group.unread)
+        lesion = predict_lesion(group.id, frames, self.bundle, unread=group.unread)
         if group.before_regrouping:
-            source = judge_lesion(group.id, group.before_regrouping, self.bundle)
+            source = predict_lesion(group.id, group.before_regrouping, self.bundle)
             lesion = replace(lesion, before_regrouping=source)
         if self._lost_corrections(group):
             lesion = LesionResult(
@@ -188,7 +188,9 @@ class Run:
         """The lesions with lost corrections. Leaving out the file that replaced one settles it."""
         lost = [each for each in self.file_index.corrected.values() if each.lost]
         rows = (row for group in self.groups.values() for row in group.rows) if lost else ()
-        left_out = {entry.place for entry, frame in rows if frame.is_left_out and not entry.several}
+        left_out = {
+            entry.place for entry, frame in rows if frame.is_left_out and not entry.is_multi_frame
+        }
         return {lesion for each in lost if each.place not in left_out for lesion in each.lesions}
 
 

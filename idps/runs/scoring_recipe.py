@@ -21,7 +21,7 @@ def fingerprint(*values: object) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class ScoringRecipe:
     """How a run's frames were scored.
 
     `model` is the model's digest, and `analysis` the `ANALYSIS_VERSION`. A release that changes
@@ -36,7 +36,7 @@ class Recipe:
     analysis: str
 
     @classmethod
-    def of(cls, analyzer: Analyzer) -> "Recipe":
+    def of(cls, analyzer: Analyzer) -> "ScoringRecipe":
         runtime = analyzer.runtime
         return cls(
             model=analyzer.model.digest,
@@ -48,7 +48,7 @@ class Recipe:
         )
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Recipe":
+    def from_dict(cls, stored: dict[str, Any]) -> "ScoringRecipe":
         return cls(**{**stored, "settings": Settings(**stored["settings"])})
 
     def analyzer(self, bundle: Bundle, *, device: str = "cpu") -> Analyzer:
@@ -57,7 +57,7 @@ class Recipe:
         return Analyzer(bundle, device=device, precision=precision, **asdict(self.settings))
 
     @cached_property
-    def mark(self) -> str:
+    def digest(self) -> str:
         """Part of each record's name, so that a record made any other way is never found."""
         settings = {name: value and float(value) for name, value in asdict(self.settings).items()}
         made_with = (self.analysis, self.model, self.device, self.precision)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 from zipfile import BadZipFile
 
-from idps.analysis import describe, failed_frame
+from idps.analysis import failed_frame, model_info
 from idps.base import MODELS, RECORDS, write_atomically
 from idps.core import Bundle, Evidence, FrameResult, Settings, Status
 from idps.errors import ModelError, OutputError
@@ -23,7 +23,7 @@ from idps.inputs import Original
 from idps.inputs.video import Timeline
 from idps.runs import records
 from idps.runs.entry import Entry
-from idps.runs.scoring_recipe import Recipe, fingerprint
+from idps.runs.scoring_recipe import ScoringRecipe, fingerprint
 
 _Part = TypeVar("_Part")
 _NOT_STORED = "its stored result is gone or damaged; score the run again"
@@ -76,10 +76,10 @@ class Store:
         fresh: How many frames this object has had to analyse.
     """
 
-    def __init__(self, out: Path, recipe: Recipe, bundle: Bundle) -> None:
-        self.out, self.recipe, self.bundle, self.model = out, recipe, bundle, describe(bundle)
+    def __init__(self, out: Path, recipe: ScoringRecipe, bundle: Bundle) -> None:
+        self.out, self.recipe, self.bundle, self.model = out, recipe, bundle, model_info(bundle)
         self.fresh = 0
-        self._folder, self._mark = out / RECORDS, recipe.mark
+        self._folder, self._mark = out / RECORDS, recipe.digest
         self._lock = threading.Lock()
         self._in_progress: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._summaries: dict[str, dict[str, Any]] = {}
@@ -95,7 +95,7 @@ class Store:
     def frames(self, entry: Entry) -> list[FrameResult]:
         """Return a file's frames, or one failed frame. Their evidence is read when asked for."""
         if not self.has(entry):
-            return [self._frame(entry, _Position(failure=entry.why or _NOT_STORED))]
+            return [self._frame(entry, _Position(failure=entry.failure_reason or _NOT_STORED))]
         positions, timeline = self._positions(entry)
         return [self._frame(entry, position, timeline) for position in positions]
 
@@ -150,7 +150,7 @@ class Store:
         )
 
     def _positions(self, entry: Entry) -> tuple[list[_Position], Timeline | None]:
-        if not entry.several:
+        if not entry.is_multi_frame:
             return [_Position()], None
         try:
             scan = json.loads(self._scan_path(entry).read_bytes())
@@ -176,7 +176,7 @@ class Store:
         name = self._name(entry, at.number, variant)
         summary, scale = self._summaries[name], None if variant else entry.scale
         scaled = bool(scale) or summary.get("scaled", self.recipe.settings.scaled)
-        place = (at.number, at.time_s) if entry.several else None
+        place = (at.number, at.time_s) if entry.is_multi_frame else None
         return FrameResult(
             status=Status(summary["status"]),
             probability=summary["p_deep"],
@@ -186,5 +186,5 @@ class Store:
             load_evidence=Record(self._folder, name, scaled, scale)
             if summary["measured"]
             else None,
-            load_picture=Original(entry.file, entry.sha256 or "", place),
+            load_image=Original(entry.file, entry.sha256 or "", place),
         )

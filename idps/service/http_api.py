@@ -13,7 +13,7 @@ from flask import Flask, Response, abort, jsonify, request
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from werkzeug.exceptions import HTTPException
 
-from idps.base import STORE, cannot, using_language, web_app
+from idps.base import STORE, file_error, using_language, web_app
 from idps.core import LesionResult
 from idps.errors import InputError, UsageError
 from idps.exports import render_lesion
@@ -38,7 +38,7 @@ def read_token(options: ServiceOptions) -> str:
             path.write_text(secrets.token_urlsafe(32))
         token = path.read_text("utf-8-sig", errors="replace").strip()
     except OSError as error:
-        raise cannot("read", path, error) from error
+        raise file_error("read", path, error) from error
     if not re.fullmatch(r"[!-~]{16,}", token):
         raise UsageError(
             f"{path} must hold one token of 16 or more ASCII characters, saved as UTF-8."

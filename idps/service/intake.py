@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from idps.base import DRAFT, STORE, code_for, write_atomically
+from idps.base import STORE, TEMPORARY_FILE, code_for, write_atomically
 from idps.errors import IdpsError
 from idps.inputs import Header, file_hash, open_file
 from idps.runs import read_salt
@@ -77,7 +77,7 @@ class Intake:
         return f"{number or 0}-{self.code(otherwise, 'I')[2:]}{suffix}"
 
     def files(self, key: str) -> list[Path]:
-        return [f for f in (self.folder / key).glob("*") if not DRAFT.fullmatch(f.name)]
+        return [f for f in (self.folder / key).glob("*") if not TEMPORARY_FILE.fullmatch(f.name)]
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.options.out).free

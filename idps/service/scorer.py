@@ -80,7 +80,7 @@ class Scorer:
         for lesion in run.lesions if self._intake.options.send_to else ():
             folders = [Path(e.file).parent for e in run.sources(lesion) if e.study]
             if own := [folder for folder in folders if folder.parent == self._intake.folder]:
-                self._queues.add_send(run.real_id(lesion), own[0].name, run.shows(lesion))
+                self._queues.add_send(run.real_id(lesion), own[0].name, run.result_label(lesion))
 
     def _follow_corrections(self) -> None:
         with suppress(FileNotFoundError):

@@ -13,7 +13,7 @@ from idps.analysis import Analyzer
 from idps.base import STORE, WebServer, count_workers
 from idps.batch import Refresher, prepare_run
 from idps.errors import BusyError, UsageError
-from idps.runs import absolute, open_executor, processes_pay
+from idps.runs import absolute, open_executor, processes_are_faster
 from idps.service.dicom_receiver import receive_dicom
 from idps.service.dicom_sender import DicomSender
 from idps.service.http_api import create_api, read_token
@@ -64,7 +64,7 @@ def open_service(options: ServiceOptions, analyzer: Analyzer) -> Iterator[dict[s
 
         tables = Refresher(out, behind=bool(index.recipe)).__enter__()
         stack.callback(monitor.watching("tables")(tables.__exit__))  # The next start tries again.
-        processes = processes_pay(workers, _FRAMES_IN_A_LIFETIME)
+        processes = processes_are_faster(workers, _FRAMES_IN_A_LIFETIME)
         executor = stack.enter_context(open_executor(analyzer, workers, processes=processes))
         repeat = partial(_repeat, stack, monitor, stopping)
         repeat("scorer", Scorer(intake, executor, tables, workers).step, _IDLE_S)

@@ -10,7 +10,7 @@ from .delimited import decode_text as decode_text
 from .loader import read_sheet as read_sheet
 from .rows import Row as Row
 from .rows import Sheet as Sheet
-from .rows import folded as folded
+from .rows import comparable_text as comparable_text
 from .rows import is_unknown as is_unknown
 from .rows import path_endings as path_endings
 from .rows import path_parts as path_parts

@@ -22,19 +22,21 @@ _EXTENSION = re.compile(r"\.[a-z][a-z\d]{1,4}$")
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+")
 
 
-def folded(text: str) -> str:
+def comparable_text(text: str) -> str:
     """Return text that is equal for values that differ in case, spacing or character width."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def is_unknown(text: str) -> bool:
     """Whether a cell is empty, or says that the value is not known."""
-    return folded(text) in _UNKNOWN
+    return comparable_text(text) in _UNKNOWN
 
 
 def path_parts(path: str) -> tuple[str, ...]:
     """Split a path that a person typed. Case, character width and the kind of slash are ignored."""
-    return tuple(part for part in re.split(r"[\\/]", folded(path)) if part not in ("", "."))
+    return tuple(
+        part for part in re.split(r"[\\/]", comparable_text(path)) if part not in ("", ".")
+    )
 
 
 def path_endings(path: str) -> list[tuple[str, ...]]:

@@ -5,9 +5,9 @@ from .canvas import Canvas as Canvas
 from .canvas import Plane as Plane
 from .canvas import smoothstep as smoothstep
 from .canvas import tint as tint
-from .frames import simulate as simulate
-from .frames import thick_vessels as thick_vessels
-from .out_of_distribution import IMPOSTORS as IMPOSTORS
+from .oesophagus import simulate as simulate
+from .oesophagus import thick_vessels as thick_vessels
+from .out_of_distribution import OUT_OF_DISTRIBUTION_KINDS as OUT_OF_DISTRIBUTION_KINDS
 from .out_of_distribution import pit_pattern as pit_pattern
 from .out_of_distribution import simulate_impostor as simulate_impostor
 from .scene import FIELD_WIDTH_MM as FIELD_WIDTH_MM

@@ -46,9 +46,9 @@ def record(canvas: Canvas, light: Plane) -> NDArray[np.uint8]:
     )
     grey = cv2.cvtColor(light, cv2.COLOR_RGB2GRAY)
     edges = (grey - canvas.blur(grey, canvas.between(0.8, 2.2))) * canvas.between(0.1, 1.4)
-    picture = cv2.convertScaleAbs(np.maximum(light + tint(edges, 1, 1, 1), 0), alpha=255)
+    image = cv2.convertScaleAbs(np.maximum(light + tint(edges, 1, 1, 1), 0), alpha=255)
     quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(78, 100))]
-    _, saved = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), quality)
+    _, saved = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), quality)
     return cv2.imdecode(saved, cv2.IMREAD_COLOR_RGB)
 
 

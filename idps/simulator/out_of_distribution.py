@@ -8,7 +8,7 @@ import numpy as np
 
 from idps.simulator import artefacts, camera, tissue
 from idps.simulator.canvas import Canvas, Plane, smoothstep, tint
-from idps.simulator.frames import simulate
+from idps.simulator.oesophagus import simulate
 from idps.simulator.scene import Scene, SimulatedFrame
 
 
@@ -100,13 +100,13 @@ _PAINTERS: dict[str, Callable[[Canvas], Plane]] = {
     "pit pattern": _pits,
     "not endoscopy": _clutter,
 }
-IMPOSTORS = ("magnified white light", *_PAINTERS)
+OUT_OF_DISTRIBUTION_KINDS = ("magnified white light", *_PAINTERS)
 
 
 def simulate_impostor(
     seed: int, kind: str, *, size: tuple[int, int] = (1156, 1006)
 ) -> SimulatedFrame:
-    """Draw an image of one of the `IMPOSTORS`."""
+    """Draw an image of one of the `OUT_OF_DISTRIBUTION_KINDS`."""
     canvas = Canvas(np.random.default_rng(seed), *size)
     if kind == "magnified white light":
         return simulate(seed, replace(Scene.random(canvas.rng), white_light=True), size=size)

@@ -155,7 +155,7 @@ def lumen(canvas: Canvas) -> Plane:
     return 0.6 * canvas.blur(body, canvas.between(1.5, 14)) + 0.4 * canvas.blur(body, 28)
 
 
-def from_photograph(canvas: Canvas, picture: NDArray[np.uint8]) -> Plane:
+def from_photograph(canvas: Canvas, image: NDArray[np.uint8]) -> Plane:
     """The optical density of a real picture that has been cleared of vessels."""
-    fitted = cv2.resize(picture, (canvas.width, canvas.height)).astype(np.float32) + 2
+    fitted = cv2.resize(image, (canvas.width, canvas.height)).astype(np.float32) + 2
     return -np.log(fitted / fitted.mean())

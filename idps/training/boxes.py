@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from classifiers import JES_TYPES, JesType
 from idps.errors import InputError
-from idps.inputs import View, find_field, picture_digest, take_view
+from idps.inputs import View, find_field, take_view, view_digest
 from idps.sheets import FILE, read_sheet
 from idps.training.data_sheets import FRAMES, number_in, read_boxes, read_findings
 from idps.training.labels.truth import read_keyed
@@ -32,7 +32,7 @@ class BoxedFrame:
         group: Frames of one group may share a lesion.
         fold: Its cross-validation fold, if the folder has folds.
         nodular: Whether its surface is nodular, if that is known.
-        marks: What `Seen` knows it by.
+        identifiers: What `Seen` knows it by.
     """
 
     path: Path
@@ -42,7 +42,7 @@ class BoxedFrame:
     group: str
     fold: int | None
     nodular: bool | None = None
-    marks: tuple[str, ...] = ()
+    identifiers: tuple[str, ...] = ()
 
     @staticmethod
     def in_view(boxes: NDArray, view: View) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
@@ -113,5 +113,5 @@ def _frame(path: Path, rows: NDArray[np.float64], group: str, fold: int | None) 
         types=rows[usable, 0].astype(np.int64),
         group=group,
         fold=fold,
-        marks=(key, picture_digest(view)),
+        identifiers=(key, view_digest(view)),
     )

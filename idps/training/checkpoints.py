@@ -8,8 +8,8 @@ from pathlib import Path
 from torch import nn
 
 from idps.base import write_atomically
-from idps.training.export import weights_of
-from idps.training.loop import Progress, Schedule
+from idps.training.loop import Schedule, StepReport
+from idps.training.onnx_export import weights_of
 from idps.training.options import Reporter
 from idps.version import __version__
 
@@ -22,12 +22,12 @@ class CheckpointStore:
     def __init__(self, home: Path, report: Reporter) -> None:
         self._folder, self._report = home / "checkpoints", report
 
-    def once(
+    def run_stage(
         self,
         stage: str,
         inputs: bytes,
         schedule: Schedule,
-        run: Callable[[Schedule, Path, Progress], nn.Module],
+        run: Callable[[Schedule, Path, StepReport], nn.Module],
     ) -> bytes:
         """The weights that `run` gives. It is not called if it has finished on these inputs."""
         key = hashlib.sha256(inputs + f"{schedule}{__version__}".encode()).hexdigest()[:_KEY_LENGTH]
@@ -41,7 +41,7 @@ class CheckpointStore:
             checkpoint.unlink(missing_ok=True)
         return finished.read_bytes()
 
-    def tidy(self) -> None:
+    def clear(self) -> None:
         """Remove the checkpoints, with those of abandoned jobs."""
         for end in ("safetensors", "partial"):
             for path in self._folder.glob(f"{'[0-9a-f]' * _KEY_LENGTH}.{end}"):

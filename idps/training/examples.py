@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.morphology import skeletonize
 
-from idps.network import MID_GREY, REGION_STRIDE, level
+from idps.network import MID_GREY, REGION_STRIDE, normalize_illumination
 from idps.simulator import SimulatedFrame, smoothstep
 
 TYPE_LABELS = ((0,), (1,), (2,), (3,), (0, 1), (0, 1, 2))
@@ -32,30 +32,32 @@ class Example:
     """One frame to learn from.
 
     Attributes:
-        picture: The levelled picture, or with `inside` the picture in true colour.
+        image: The levelled picture, or with `inside` the picture in true colour.
         inside: The field of view, until the picture is levelled.
         targets: For each of `MAPS`, the wanted probability times 255.
-        trust: For each of `MAPS`, how much each pixel counts, 255 for fully and 0 for unknown.
+        loss_weight: For each of `MAPS`, how much each pixel counts, from 0 (unknown) to 255.
         labels: For each pixel 0, or the number from 1 of one of `TYPE_LABELS`.
         label_weight: How much each pixel's label counts.
         highlights: Points (x, y) with rare findings, which crops should often hold.
         focus: The share of crops that hold one.
     """
 
-    picture: NDArray[np.uint8]
+    image: NDArray[np.uint8]
     inside: NDArray[np.uint8] | None = None
     targets: dict[str, NDArray[np.uint8]]
-    trust: dict[str, NDArray[np.uint8]]
+    loss_weight: dict[str, NDArray[np.uint8]]
     labels: NDArray[np.uint8]
     label_weight: NDArray[np.float32]
     highlights: NDArray[np.floating] = field(default_factory=lambda: np.zeros((0, 2)))
     focus: float = 0.4
 
-    def levelled(self) -> "Example":
+    def normalized(self) -> "Example":
         """The example as the network sees it."""
         if self.inside is None:
             return self
-        return replace(self, picture=level(self.picture, self.inside > 127), inside=None)
+        return replace(
+            self, image=normalize_illumination(self.image, self.inside > 127), inside=None
+        )
 
     def warped(self, matrix: NDArray, size: tuple[int, int]) -> "Example":
         """The example through a matrix that takes new pixels to old ones, mirrored at its edges."""
@@ -68,10 +70,10 @@ class Example:
         points = self.highlights @ forward[:, :2].T + forward[:, 2]
         return replace(
             self,
-            picture=warp(self.picture, cv2.INTER_CUBIC),
+            image=warp(self.image, cv2.INTER_CUBIC),
             inside=None if self.inside is None else warp(self.inside) // 255 * np.uint8(255),
             targets={name: warp(plane) for name, plane in self.targets.items()},
-            trust={name: warp(plane) for name, plane in self.trust.items()},
+            loss_weight={name: warp(plane) for name, plane in self.loss_weight.items()},
             labels=warp(self.labels, cv2.INTER_NEAREST),
             label_weight=warp(self.label_weight, cv2.INTER_NEAREST),
             highlights=points[((points >= 0) & (points < size)).all(1)],
@@ -87,11 +89,11 @@ class Example:
 
         labelled = (self.labels == n + 1 for n in range(len(TYPE_LABELS)))
         return {
-            "picture": self.picture,
+            "image": self.image,
             "vessel": self.targets["vessel"] / np.float32(255),
-            "vessel_trust": self.trust["vessel"] * _VESSEL_WEIGHT[self.labels],
+            "vessel_weight": self.loss_weight["vessel"] * _VESSEL_WEIGHT[self.labels],
             "regions": coarse(self.targets[name] for name in MAPS[1:]) / 255,
-            "region_trust": coarse(self.trust[name] for name in MAPS[1:]) / 255,
+            "region_weight": coarse(self.loss_weight[name] for name in MAPS[1:]) / 255,
             "labels": coarse(self.label_weight * where for where in labelled),
             "thick": coarse([self.targets["vessel"] * (self.labels == 4)]) / 255,
         }
@@ -101,12 +103,12 @@ def as_bytes(share: NDArray) -> NDArray[np.uint8]:
     return (np.asarray(share, np.float32) * 255 + 0.5).astype(np.uint8)
 
 
-def plainness(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
+def visibility(image: NDArray[np.uint8]) -> NDArray[np.float32]:
     """From 0 to 1, how plainly something darker than its surroundings shows near each pixel.
 
     A network that is taught to find vessels too faint to see learns to find them in noise.
     """
-    grey = cv2.GaussianBlur(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32), (0, 0), 1)
+    grey = cv2.GaussianBlur(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32), (0, 0), 1)
     darkness = 1 - grey / (cv2.GaussianBlur(grey, (0, 0), 7) + 1)
     return smoothstep(cv2.dilate(darkness, np.ones((5, 5), np.uint8)), 0.03, 0.085)
 
@@ -124,7 +126,7 @@ def topology_weight(vessel: NDArray[np.float32]) -> NDArray[np.float32]:
     return 1 + np.float32(_TOPOLOGY_WEIGHT) * decisive
 
 
-def at_worst(worst: int) -> int:
+def limit_types(worst: int) -> int:
     """The label of whatever has none of its own, in a frame with this worst type."""
     return _AT_WORST[worst]
 
@@ -138,7 +140,7 @@ def with_background_labels(example: Example, worst: int) -> Example:
     free = (example.label_weight < _BACKGROUND_TYPE_WEIGHT) & (near_b3 == 0)
     return replace(
         example,
-        labels=np.where(free, np.uint8(at_worst(max(worst, 2))), example.labels),
+        labels=np.where(free, np.uint8(limit_types(max(worst, 2))), example.labels),
         label_weight=np.where(free, np.float32(_BACKGROUND_TYPE_WEIGHT), example.label_weight),
     )
 
@@ -148,13 +150,13 @@ def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Exam
     everywhere, inside = np.full(frame.inside.shape, 255, np.uint8), as_bytes(frame.inside)
     squamous = inside * frame.squamous
     rare = np.argwhere((frame.types[::8, ::8] == 4) | (frame.avas[::8, ::8] > 0))[:, ::-1] * 8.0
-    vessel = frame.vessel * np.maximum(plainness(frame.picture), frame.types == 4)
+    vessel = frame.vessel * np.maximum(visibility(frame.picture), frame.types == 4)
     # Bare mucosa is no evidence of what it is, and could be told only by the simulator's noise.
     evident = cv2.blur(vessel, (65, 65)) > 0.004 if frame.squamous else frame.inside
     # A network that must never outline a twig also breaks up B2 nets, so it may call one type A.
     twigs = frame.branching & (frame.types == 0)
     return Example(
-        picture=frame.picture,
+        image=frame.picture,
         inside=inside,
         targets={
             "vessel": as_bytes(vessel),
@@ -163,7 +165,7 @@ def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Exam
             "relief": as_bytes(frame.relief),
             "squamous": squamous,
         },
-        trust={
+        loss_weight={
             # Other tissues have vessels too, but their pictures come without masks.
             "vessel": np.where(twigs, everywhere // 20, everywhere) * frame.types.any(),
             # Deep inside a large AVA no ring is in sight, and bare mucosa must not mean AVA.
@@ -199,7 +201,7 @@ def crop(
     axes = axes * [rng.choice([-1, 1]), np.exp(rng.normal(0, 0.08)) if real else 1]
     matrix = np.column_stack([axes, centre - axes @ np.full(2, (size - 1) / 2)])
     arrays = example.warped(matrix, (size, size)).arrays()
-    arrays["picture"] = _recolour(arrays["picture"], rng, degrade=real)
+    arrays["image"] = _recolour(arrays["image"], rng, degrade=real)
     return _spoil(arrays, rng) if spoil and rng.random() < _SPOILT_SHARE else arrays
 
 
@@ -209,32 +211,32 @@ def _spoil(arrays: dict[str, NDArray], rng: np.random.Generator) -> dict[str, ND
     Otherwise every real picture in training would be a good one, and "real" would mean "accept".
     """
     spoilt = {name: np.zeros_like(plane) for name, plane in arrays.items()}
-    picture, regions = arrays["picture"], MAPS[1:]
-    spoilt["region_trust"][[regions.index("ava"), regions.index("squamous")]] = 1
+    image, regions = arrays["image"], MAPS[1:]
+    spoilt["region_weight"][[regions.index("ava"), regions.index("squamous")]] = 1
     if rng.random() < 0.6:
-        spoilt["picture"] = cv2.GaussianBlur(picture, (0, 0), rng.uniform(4, 8.5))
-        spoilt["vessel_trust"][:] = 1
-        for name in ("regions", "region_trust"):
+        spoilt["image"] = cv2.GaussianBlur(image, (0, 0), rng.uniform(4, 8.5))
+        spoilt["vessel_weight"][:] = 1
+        for name in ("regions", "region_weight"):
             spoilt[name][regions.index("unassessable")] = 1
     elif rng.random() < 0.5:
-        spoilt["picture"] = cv2.transform(picture, np.column_stack([np.eye(3) - 2 / 3, [250] * 3]))
+        spoilt["image"] = cv2.transform(image, np.column_stack([np.eye(3) - 2 / 3, [250] * 3]))
     else:
         shrink = rng.uniform(0.2, 0.3)
-        far = cv2.resize(picture, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-        rest = len(picture) - len(far)
-        spoilt["picture"] = cv2.copyMakeBorder(far, 0, rest, 0, rest, cv2.BORDER_REFLECT)
+        far = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+        rest = len(image) - len(far)
+        spoilt["image"] = cv2.copyMakeBorder(far, 0, rest, 0, rest, cv2.BORDER_REFLECT)
     return spoilt
 
 
 def _recolour(
-    picture: NDArray[np.uint8], rng: np.random.Generator, *, degrade: bool
+    image: NDArray[np.uint8], rng: np.random.Generator, *, degrade: bool
 ) -> NDArray[np.uint8]:
     """Another processor's colours, contrast, sharpness and compression."""
     spread = 1.0 if degrade else 0.5
     saturation, contrast = np.exp(rng.normal(0, 0.18 * spread, 2))
     mix = contrast * (saturation * np.eye(3) + (1 - saturation) / 3)
     cast = rng.normal(0, [7 * spread, 2, 4 * spread])
-    recoloured = cv2.transform(picture, np.column_stack([mix, MID_GREY * (1 - contrast) + cast]))
+    recoloured = cv2.transform(image, np.column_stack([mix, MID_GREY * (1 - contrast) + cast]))
     if degrade:
         soft, amount = cv2.GaussianBlur(recoloured, (0, 0), 1.0), rng.uniform(-0.6, 0.7)
         recoloured = cv2.addWeighted(recoloured, 1 + amount, soft, -amount, 0)

@@ -8,8 +8,8 @@ from idps.base import check_torch, needs_torch
 from idps.core import Bundle, check_destination
 from idps.errors import UsageError
 from idps.inputs import absolute_path
+from idps.training.held_out_summary import Trained, check_summary_place
 from idps.training.options import STOMACH, Options, Reporter
-from idps.training.summary import Trained, check_summary_place
 
 AnyPath = str | os.PathLike[str]
 
@@ -140,9 +140,9 @@ def train(
 
     with needs_torch(_JOB):  # It takes seconds, so the usual mistakes are checked first.
         from idps.network import require_device
-        from idps.training.building import rebuild
+        from idps.training.fine_tuning.tuning import fine_tune
         from idps.training.gastric.pipeline import train_gastric
-        from idps.training.tuning import fine_tune
+        from idps.training.rebuild.pipeline import rebuild
     require_device(device)
     if sheet:
         return train_gastric(options, sheet)

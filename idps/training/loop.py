@@ -22,7 +22,7 @@ Batch = dict[str, Tensor]
 Batches = Callable[["Schedule", int], Iterator[Batch]]
 """Gives batches on the schedule's device, from a step to the last."""
 
-Progress = Callable[[int, dict[str, float]], None]
+StepReport = Callable[[int, dict[str, float]], None]
 Model = TypeVar("Model", bound=nn.Module)
 Objective = Callable[[Model, Batch], dict[str, Tensor]]
 """Runs the network on a batch, and gives the terms of the loss by name."""
@@ -57,7 +57,7 @@ def optimise(
     batches: Batches,
     schedule: Schedule,
     checkpoint: Path,
-    progress: Progress,
+    progress: StepReport,
 ) -> Model:
     """Train with AdamW on a cosine schedule, and return a running average of the weights."""
     network.to(schedule.device, memory_format=torch.channels_last)
@@ -155,15 +155,15 @@ def _resume(path: Path, modules: nn.Module, optimiser: torch.optim.Optimizer) ->
     return 0
 
 
-def forward(network: nn.Module, pictures: Tensor) -> tuple[Tensor, ...]:
+def forward(network: nn.Module, images: Tensor) -> tuple[Tensor, ...]:
     """The network's outputs, in bfloat16 where the hardware has it."""
     halved = (
         torch.cuda.is_bf16_supported(including_emulation=False)
-        if pictures.is_cuda
+        if images.is_cuda
         else torch.cpu._is_avx512_bf16_supported()
     )
-    with torch.autocast(pictures.device.type, torch.bfloat16, enabled=halved, cache_enabled=False):
-        return tuple(output.float() for output in network(pictures))
+    with torch.autocast(images.device.type, torch.bfloat16, enabled=halved, cache_enabled=False):
+        return tuple(output.float() for output in network(images))
 
 
 def stacked(make: Callable[[np.random.Generator], list[dict[str, NDArray]]]) -> Batches:

@@ -17,9 +17,9 @@ _THICK_DICE_WEIGHT, _THICK_DICE_CELLS = 0.7, 40
 _KEPT_TYPES, _KEPT_REGIONS = 1.5, 3.0
 
 
-def taught(network: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+def supervised_loss(network: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
     """The objective of training from labels alone."""
-    vessel, regions = forward(network, batch["picture"])
+    vessel, regions = forward(network, batch["image"])
     return losses(vessel, regions, batch) | {"B3": _thick_dice(vessel, regions, batch)}
 
 
@@ -29,36 +29,36 @@ def _thick_dice(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> Te
     They cover too few pixels to count in the other terms. Here a missed one and a false one each
     cost the same however rare they are.
     """
-    weight = functional.avg_pool2d(batch["vessel_trust"][:, None].clamp(max=1), REGION_STRIDE)
+    weight = functional.avg_pool2d(batch["vessel_weight"][:, None].clamp(max=1), REGION_STRIDE)
     found = functional.avg_pool2d(vessel.sigmoid(), REGION_STRIDE)
     found, target = found * regions[:, :4].softmax(1)[:, 3:], batch["thick"]
     size = ((found.square() + target.square()) * weight).sum() + _THICK_DICE_CELLS
     return _THICK_DICE_WEIGHT * ((found - target).square() * weight).sum() / size
 
 
-def taught_and_kept(
+def loss_with_distillation(
     teacher: nn.Module, network: nn.Module, batch: dict[str, Tensor]
 ) -> dict[str, Tensor]:
     """The objective of fine-tuning: the labels where there are any, and elsewhere the teacher.
 
-    `batch["kept"]` says how firmly each crop's unlabelled vessel map, then its other maps, are held
-    to the teacher's. Those terms have no gradient while the network agrees with the teacher.
+    `batch["distillation"]` says how firmly each crop's unlabelled vessel map, then its other maps,
+    are held to the teacher's. Those terms have no gradient while the network agrees with it.
     """
-    vessel, regions = forward(network, batch["picture"])
+    vessel, regions = forward(network, batch["image"])
     with torch.no_grad():
-        old_vessel, old_regions = forward(teacher, batch["picture"])
-    firm_vessel, firm = batch["kept"].T[..., None, None]
+        old_vessel, old_regions = forward(teacher, batch["image"])
+    firm_vessel, firm = batch["distillation"].T[..., None, None]
     entropy = functional.binary_cross_entropy_with_logits
 
     was_vessel = old_vessel.sigmoid()
-    unlabelled = (1 - batch["vessel_trust"]).clamp(0) * firm_vessel
+    unlabelled = (1 - batch["vessel_weight"]).clamp(0) * firm_vessel
     # Types matter only where a vessel is, or is to be.
     near = functional.max_pool2d(torch.maximum(was_vessel, batch["vessel"][:, None]), REGION_STRIDE)
     untyped = near[:, 0] * (batch["labels"].sum(1) == 0) * firm
     types = functional.cross_entropy(
         regions[:, :4], old_regions[:, :4].softmax(1), reduction="none"
     )
-    untaught = (1 - batch["region_trust"]) * firm[:, None]
+    untaught = (1 - batch["region_weight"]) * firm[:, None]
     return losses(vessel, regions, batch) | {
         "kept vessel": 5 * entropy(vessel, was_vessel, unlabelled[:, None]),
         "kept types": _KEPT_TYPES * (types * untyped).mean(),
@@ -74,11 +74,11 @@ def losses(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> dict[st
     given to the types that its label allows, so partly known labels teach what they can.
     """
     vessel = vessel[:, 0]
-    target, trust = batch["vessel"], batch["vessel_trust"]
-    entropy = functional.binary_cross_entropy_with_logits(vessel, target, trust)
+    target, loss_weight = batch["vessel"], batch["vessel_weight"]
+    entropy = functional.binary_cross_entropy_with_logits(vessel, target, loss_weight)
     found = vessel.sigmoid()
-    mismatch = ((found - target).square() * trust).sum((1, 2))
-    dice = mismatch / (((found.square() + target.square()) * trust).sum((1, 2)) + 300)
+    mismatch = ((found - target).square() * loss_weight).sum((1, 2))
+    dice = mismatch / (((found.square() + target.square()) * loss_weight).sum((1, 2)) + 300)
     # On a crop with no vessel, Dice would teach the network to drop whole nets by their context.
     dice = dice * (target.sum((1, 2)) / 200).clamp(0.05, 1)
 
@@ -88,7 +88,7 @@ def losses(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> dict[st
     coarse = functional.binary_cross_entropy_with_logits(
         regions[:, 4:],
         batch["regions"],
-        batch["region_trust"],
+        batch["region_weight"],
         reduction="none",
         pos_weight=_on(vessel.device, _PRESENT_WEIGHT)[:, None, None],
     )

@@ -58,7 +58,7 @@ class Options:
             )
 
 
-def told(report: Reporter, stage: str, items: Sequence[Item]) -> Iterator[Item]:
+def with_progress(report: Reporter, stage: str, items: Sequence[Item]) -> Iterator[Item]:
     """Yield the items, and report progress before and after each."""
     for done, item in enumerate(items):
         report(stage, done, len(items))

@@ -38,7 +38,7 @@ class Split:
     joined: int
 
 
-def likeness(image: NDArray[np.uint8]) -> NDArray[np.float32]:
+def coarse_signature(image: NDArray[np.uint8]) -> NDArray[np.float32]:
     """A field's coarse detail, of unit length, which resizing and compression hardly change."""
     small = cv2.resize(image[..., 1], (64, 64), interpolation=cv2.INTER_AREA).astype(np.float32)
     # The middle only, since the rim of the field is the same in every image.
@@ -46,9 +46,9 @@ def likeness(image: NDArray[np.uint8]) -> NDArray[np.float32]:
     return detail / (np.linalg.norm(detail) + np.float32(1e-3))
 
 
-def copies(likenesses: Sequence[NDArray[np.float32]]) -> Iterator[tuple[int, int]]:
+def duplicate_pairs(signatures: Sequence[NDArray[np.float32]]) -> Iterator[tuple[int, int]]:
     """Yield the pairs of frames that show the same image, even if mirrored or rotated by 90°."""
-    stacked = np.stack(likenesses)
+    stacked = np.stack(signatures)
     flat = stacked.reshape(len(stacked), -1)
     for start, turns, mirror in product(range(0, len(flat), 512), range(4), (1, -1)):
         some = np.rot90(stacked[start : start + 512], turns, (1, 2))[..., ::mirror]

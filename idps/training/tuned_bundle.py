@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from fitting import OutcomeModel
-from idps.core import CARD, DEPTH, NEVER_SQUAMOUS, RULES, SEEN, Bundle, Provenance, Rules
-from idps.training.summary import Summary
+from idps.core import CARD, DEPTH, NEVER_SQUAMOUS, PROVENANCE, RULES, Bundle, Provenance, Rules
+from idps.training.held_out_summary import Summary
 from idps.version import __version__
 
 _RETUNED = (
@@ -44,7 +44,7 @@ def tuned_bundle(
     start: Bundle,
     network: dict[str, bytes],
     rules: Rules,
-    marks: Iterable[str],
+    identifiers: Iterable[str],
     summary: Summary,
     *,
     other_organ: bool,
@@ -56,8 +56,12 @@ def tuned_bundle(
     basis = shipped.depth.specification
     fitted_on = _NO_DEPTH if other_organ else basis.fitted_on + _RETUNED
     depth: OutcomeModel = replace(shipped.depth, specification=replace(basis, fitted_on=fitted_on))
-    fitted = shipped.seen.fitted if start.seen.salt == shipped.seen.salt else frozenset()
-    seen = replace(start.seen, fitted=fitted).also_trained_on(marks)
+    fitted = (
+        shipped.provenance.fitted
+        if start.provenance.salt == shipped.provenance.salt
+        else frozenset()
+    )
+    seen = replace(start.provenance, fitted=fitted).also_trained_on(identifiers)
     files = {**network, RULES: rules.to_json().encode(), DEPTH: depth.to_json().encode()}
     name = "idps-vessels" if other_organ else "idps-oesophagus-tuned"
     card = (
@@ -72,4 +76,6 @@ def new_bundle(name: str, files: dict[str, bytes], card: str, provenance: Proven
     """Give the files a version from their digest. `card` starts in the section on the network."""
     version = f"{__version__}+{Bundle(name, '', files).digest[:8]}"
     card = f"# {name} {version}\n\nFor research. Not a medical device.\n\n## Network\n\n{card}"
-    return Bundle(name, version, files | {CARD: card.encode(), SEEN: provenance.to_json().encode()})
+    return Bundle(
+        name, version, files | {CARD: card.encode(), PROVENANCE: provenance.to_json().encode()}
+    )

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from idps.core import Label
 from idps.inputs import View
-from idps.network import Pose, Runtime, level, predict_maps
+from idps.network import Pose, Runtime, normalize_illumination, predict_maps
 from idps.simulator import smoothstep
 from idps.training.boxes import BoxedFrame
-from idps.training.examples import Example, as_bytes, at_worst, plainness
+from idps.training.examples import Example, as_bytes, limit_types, visibility
 
 _BOX_WEIGHT = {Label.A: 700, Label.B1: 260, Label.B2: 950, Label.B3: 3600}
 _UNBOXED_WEIGHT = 0.6
-_LEAST_FILL = {Label.A: 0.05, Label.B1: 0.06, Label.B2: 0.04}
+_MIN_FILL = {Label.A: 0.05, Label.B1: 0.06, Label.B2: 0.04}
 RELIEF_GAIN = {False: 0, None: 1, True: 4}
 _THICK_FILL = 0.27
 _UNBOXED_DOUBT = 1.4
@@ -28,22 +28,22 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
     Every box holds a vessel, so where the teacher sees too little its threshold is lowered.
     """
     view = frame.view
-    picture = level(view.picture, view.inside)
+    image = normalize_illumination(view.image, view.inside)
     seen = _averaged_maps(view, teacher)
-    visible = view.inside & (view.picture[..., 1] < 225)
-    faint, thick = darkness(picture, visible, 1.3, 27), darkness(picture, visible, 2.8, 81)
+    visible = view.inside & (view.image[..., 1] < 225)
+    faint, thick = darkness(image, visible, 1.3, 27), darkness(image, visible, 2.8, 81)
     # Where nobody drew a box, what the teacher is unsure of is mostly texture, folds and rims.
-    vessel = seen["vessel"] ** _UNBOXED_DOUBT * plainness(picture)
+    vessel = seen["vessel"] ** _UNBOXED_DOUBT * visibility(image)
     # A dark pixel of which the teacher is unsure teaches little, or it would teach broken vessels.
-    trust = 1 - 0.75 * smoothstep(seen["vessel"], 0.1, 0.3) * (vessel < 0.5) * (faint > 0.04)
-    labels = np.full(vessel.shape, at_worst(int(frame.types.max(initial=Label.A))), np.uint8)
+    loss_weight = 1 - 0.75 * smoothstep(seen["vessel"], 0.1, 0.3) * (vessel < 0.5) * (faint > 0.04)
+    labels = np.full(vessel.shape, limit_types(int(frame.types.max(initial=Label.A))), np.uint8)
     weight = _UNBOXED_WEIGHT * vessel * (vessel > 0.3)
     boxed, non_loop = np.zeros_like(vessel), np.zeros_like(vessel)
     for code, window in frame.windows():
         if code == Label.B3:
             own = _thick_vessel(thick[window])
             weight[window] = 0
-            trust[window] = np.where((own < 0.5) & (thick[window] > 0.05), 0.1, 1)
+            loss_weight[window] = np.where((own < 0.5) & (thick[window] > 0.05), 0.1, 1)
         else:
             own = _at_least(seen["vessel"][window], faint[window], visible[window], code)
         vessel[window] = np.maximum(vessel[window], own)
@@ -58,7 +58,7 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
     ringed = smoothstep(seen["ava"], 0.15, 0.45) * non_loop
     middles = (frame.boxes[:, :2] + frame.boxes[:, 2:]) / 2
     return Example(
-        picture=view.picture,
+        image=view.image,
         inside=inside,
         targets={
             "vessel": as_bytes(vessel * visible),
@@ -67,8 +67,8 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
             "relief": as_bytes(np.minimum(seen["relief"] * RELIEF_GAIN[frame.nodular], 1)),
             "squamous": inside,
         },
-        trust={
-            "vessel": as_bytes(trust * view.inside),
+        loss_weight={
+            "vessel": as_bytes(loss_weight * view.inside),
             "ava": as_bytes(np.maximum(1 - cv2.dilate(non_loop, np.ones((31, 31))), ringed)),
             "unassessable": inside // 2,
             "relief": inside // (4 if frame.nodular is None else 1),
@@ -82,8 +82,8 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
 
 def bare_background(view: View) -> NDArray[np.uint8]:
     """The frame with its fine vessels and its border painted out, for the simulator to draw on."""
-    small = cv2.resize(view.picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    lost = cv2.resize(as_bytes(~view.inside | (view.picture[..., 1] > 225)), small.shape[1::-1])
+    small = cv2.resize(view.image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    lost = cv2.resize(as_bytes(~view.inside | (view.image[..., 1] > 225)), small.shape[1::-1])
     small = cv2.inpaint(small, cv2.dilate(lost, np.ones((3, 3), np.uint8)), 2, cv2.INPAINT_TELEA)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
     return cv2.medianBlur(cv2.morphologyEx(small, cv2.MORPH_CLOSE, disc), 9)
@@ -95,19 +95,19 @@ def _averaged_maps(view: View, teacher: Runtime) -> dict[str, NDArray[np.float32
     total = np.zeros((4, *view.inside.shape), np.float32)
     for mirrored, upside_down in product((False, True), repeat=2):
         scale = _LARGER if mirrored == upside_down else 1
-        picture = cv2.resize(view.picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
-        inside = cv2.resize(as_bytes(view.inside), picture.shape[1::-1]) == 255
-        maps = predict_maps(teacher, picture, inside, Pose(False, mirrored, upside_down))
+        image = cv2.resize(view.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+        inside = cv2.resize(as_bytes(view.inside), image.shape[1::-1]) == 255
+        maps = predict_maps(teacher, image, inside, Pose(False, mirrored, upside_down))
         planes: list[NDArray] = [maps.vessel / np.float32(255), *map(maps.fine, names)]
         total += np.stack([cv2.resize(plane, size) for plane in planes]) / 4
     return dict(zip(("vessel", *names), total, strict=True))
 
 
 def darkness(
-    picture: NDArray[np.uint8], visible: NDArray[np.bool_], sigma: float, reach: int
+    image: NDArray[np.uint8], visible: NDArray[np.bool_], sigma: float, reach: int
 ) -> NDArray[np.float32]:
     """How much darker each pixel is than the median within `reach`, in log units."""
-    grey = cv2.transform(picture, np.array([[0.55, 0.45, 0]]))
+    grey = cv2.transform(image, np.array([[0.55, 0.45, 0]]))
     near = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), sigma)
     return np.log((cv2.medianBlur(grey, reach | 1) + np.float32(5)) / (near + 5)) * visible
 
@@ -125,7 +125,7 @@ def _at_least(
     code: int,
 ) -> NDArray[np.float32]:
     """The teacher's mask, topped up with the box's darkest pixels if it is nearly empty."""
-    least = _LEAST_FILL[Label(code)]
+    least = _MIN_FILL[Label(code)]
     if np.mean(vessel > 0.5) >= least:
         return vessel
     score = (vessel + 4 * faint.clip(0)) * _middle(vessel.shape) * visible

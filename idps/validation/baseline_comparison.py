@@ -28,7 +28,7 @@ def starting_weights(
     return find_weights(path, download=download) if wanted else None
 
 
-def train(
+def train_baseline(
     cohort: StudyCohort,
     folds: Indices,
     images: Sequence[ImageRow],

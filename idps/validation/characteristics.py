@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fitting.cases import MIN_PATIENTS, Flags, Floats, count
-from idps.sheets import folded, is_unknown, simplified
+from fitting.cases import MIN_PATIENTS, Flags, Floats, count_patients
+from idps.sheets import comparable_text, is_unknown, simplified
 from idps.validation.depths import mentioned_levels
 from idps.validation.inclusion import StudyCohort
 
@@ -40,7 +40,7 @@ _PLAIN_VALUE = re.compile(
     r"\d|[-+ynmf男女是否有无無]|yes|no|(?:fe)?male|[阴阳陰陽男女]性|あり|なし"
 )
 _NUMBER = re.compile(r"((?:0|[1-9]\d{0,2})(?:[.,]\d\d?|\.\d+)?) ?([cm]m|%|kg|[岁歳才]|y|years?|)")
-_MOST_LEVELS, _LONGEST_LEVEL, _FEWEST_SHARING = 10, 40, 3
+_MAX_LEVELS, _LONGEST_LEVEL, _FEWEST_SHARING = 10, 40, 3
 _NUMERIC_SHARE = 0.8
 
 
@@ -120,7 +120,7 @@ def characteristics_of(
     for header in cohort.pathology.passed_over:
         meaning, name = meanings.get(simplified(header)), _one_line(header)
         is_chosen = meaning == "characteristic"
-        if not is_chosen and (meaning or _IDENTIFYING.search(folded(header))):
+        if not is_chosen and (meaning or _IDENTIFYING.search(comparable_text(header))):
             continue
         texts = [_one_line(case.further.get(header, "")) for case in cohort.cases]
         texts = ["" if is_unknown(text) else text for text in texts]
@@ -131,7 +131,9 @@ def characteristics_of(
             found[name] = Characteristic(name, _halves(values), values, header)
         elif levels := _levels(texts, cohort.patients):
             shown = set(levels) - {"", OTHER}
-            if not is_clinical and not all(_PLAIN_VALUE.fullmatch(folded(t)) for t in shown):
+            if not is_clinical and not all(
+                _PLAIN_VALUE.fullmatch(comparable_text(t)) for t in shown
+            ):
                 if any(map(mentioned_levels, shown)):
                     continue  # These may be a reader's answers, under the reader's name.
                 coded = codes.add("V", [f"{name}: {t}" * (t in shown) for t in levels])
@@ -153,8 +155,8 @@ def in_order(levels: Iterable[str]) -> list[str]:
 
 def _is_clinical(header: str, texts: Iterable[str]) -> bool:
     """Under a header such as "location", the values may still be hospitals."""
-    is_known = bool(_CLINICAL.search(folded(header).replace("_", " ")))
-    return is_known and not any(_INSTITUTION.search(folded(text)) for text in texts)
+    is_known = bool(_CLINICAL.search(comparable_text(header).replace("_", " ")))
+    return is_known and not any(_INSTITUTION.search(comparable_text(text)) for text in texts)
 
 
 def _one_line(text: str) -> str:
@@ -163,14 +165,14 @@ def _one_line(text: str) -> str:
 
 def _numbers(texts: Sequence[str], patients: NDArray) -> Floats | None:
     """Return a column of measurements. Ids are longer, and a few distinct numbers are levels."""
-    matches = [_NUMBER.fullmatch(folded(text)) for text in texts]
+    matches = [_NUMBER.fullmatch(comparable_text(text)) for text in texts]
     units = {match[2] for match in matches if match}
     values = np.array([m[1].replace(",", ".") if m else np.nan for m in matches], float)
     known = ~np.isnan(values)
     is_numeric = (
         known.sum() >= _NUMERIC_SHARE * sum(map(bool, texts))
-        and count(patients[known]) >= MIN_PATIENTS
-        and count(values[known]) > MIN_PATIENTS
+        and count_patients(patients[known]) >= MIN_PATIENTS
+        and count_patients(values[known]) > MIN_PATIENTS
         and not ("cm" in units and len(units) > 1)
     )
     return values if is_numeric else None
@@ -185,13 +187,13 @@ def _levels(texts: Sequence[str], patients: NDArray) -> list[str]:
     """Return each text in one spelling, with rare ones as `OTHER`; nothing for free text."""
     owners, spelling = defaultdict[str, set[int]](set), dict[str, str]()
     for text, patient in zip(texts, patients.tolist(), strict=True):
-        owners[folded(text)].add(patient)
-        spelling.setdefault(folded(text), text)
+        owners[comparable_text(text)].add(patient)
+        spelling.setdefault(comparable_text(text), text)
     shown = {
         key: text
         for key, text in spelling.items()
         if len(owners[key]) >= _FEWEST_SHARING and 0 < len(text) <= _LONGEST_LEVEL
     }
-    levels = [text and shown.get(folded(text), OTHER) for text in texts]
+    levels = [text and shown.get(comparable_text(text), OTHER) for text in texts]
     is_free_text = 2 * levels.count(OTHER) > sum(map(bool, texts))
-    return levels if 0 < len(shown) <= _MOST_LEVELS and not is_free_text else []
+    return levels if 0 < len(shown) <= _MAX_LEVELS and not is_free_text else []

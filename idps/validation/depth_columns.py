@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from idps.sheets import Row, Sheet, folded, is_unknown, simplified
+from idps.sheets import Row, Sheet, comparable_text, is_unknown, simplified
 from idps.validation import depths
 from idps.validation.depths import Level, Levels, Unclear
 
@@ -36,11 +36,11 @@ _NUMBER = re.compile(r"(?:约|約|ca\.?|~|[<>≤≥≦≧]=?)? ?(\d[\d.,]*) ?(\D
 _NO_DEPTH = {"-", "–", "—", "/", "tx", "ptx", "无", "無", "なし"}
 _NO_DISTANCE = re.compile(r"0+(?:[.,]0*)? ?\D*|no|none|[否无無]|なし")
 _CODE = re.compile(r"1?\d|[有是否]|あり|yes|no|[yn+]", re.IGNORECASE)
-_LEAST_UM = 20  # No invasion is as many millimetres deep.
+_MIN_UM = 20  # No invasion is as many millimetres deep.
 
 
 def _words(header: str) -> str:
-    return " ".join(re.findall(r"[a-zμ\d]+|[^\W_a-zμ\d]+", folded(header)))
+    return " ".join(re.findall(r"[a-zμ\d]+|[^\W_a-zμ\d]+", comparable_text(header)))
 
 
 def states_depth(header: str) -> bool:
@@ -85,7 +85,7 @@ class _Column:
         # MM is also a layer, as in "MM invasion" and "depth (1 = EP, 2 = MM)".
         words = _words(re.sub(r"(?<![(（\[])MM|MM(?![)）\]])", "", header))
         unit = None if re.search(r"\b(?:ep|lpm|sm\d)\b", words) else _UNIT.search(words)
-        unit = unit or _UNIT.search(folded(sheet.units.get(key, "")))
+        unit = unit or _UNIT.search(comparable_text(sheet.units.get(key, "")))
         cells = {row[key] for row in sheet.rows if _is_filled(row[key])}
         coded = bool(cells) and not unit and all(map(_CODE.fullmatch, cells))
         of_distances = bool(unit or _SUBMUCOSA.search(words) or _DISTANCE.search(words))
@@ -166,7 +166,7 @@ def _is_understood(text: str) -> bool:
 
 def _distance(text: str, column: _Column) -> Levels | None:
     """Return the levels of a cell that is only a distance; no levels for 0; None for words."""
-    plain = folded(text)
+    plain = comparable_text(text)
     if re.fullmatch(r"\d(?:\.\d+)?e[-+]?\d\d?", plain):
         plain = f"{float(plain):g}"
     if column.of_distances and _NO_DISTANCE.fullmatch(plain):
@@ -184,7 +184,7 @@ def _distance(text: str, column: _Column) -> Levels | None:
     unit = column.unit
     if not unit and re.fullmatch(r"\d[.,]\d\d?|0[.,]\d+", number[1]):
         unit = "mm"
-    elif not unit and number[1].isdecimal() and int(number[1]) >= _LEAST_UM:
+    elif not unit and number[1].isdecimal() and int(number[1]) >= _MIN_UM:
         unit = "um"
     if not unit:
         raise Unclear("has no unit; add (µm) or (mm) to the header")

@@ -12,13 +12,13 @@ import numpy as np
 from classifiers import JES_TYPES
 from fitting.baselines import jes_rule
 from fitting.crossvalidation import Baseline
-from fitting.performance import Calls, compare, measure
-from idps.analysis import describe
+from fitting.performance import Calls, compare_methods, performance_of
+from idps.analysis import model_info
 from idps.base import FILE_INDEX
-from idps.core import COHORT, SEEN, Bundle, Destination, ModelInfo, OutcomeWording
+from idps.core import COHORT, PROVENANCE, Bundle, Destination, ModelInfo, OutcomeWording
 from idps.errors import UsageError
 from idps.runs import Run, absolute, load_run
-from idps.sheets import folded
+from idps.sheets import comparable_text
 from idps.validation.inclusion import StudyCohort
 from idps.validation.manuscript import MANUSCRIPT_FILES, Manuscript
 from idps.validation.matching import Lesion
@@ -110,16 +110,16 @@ def evaluate(
         folder_pattern=folder_pattern,
     )
     code = run.patient_code if run else str
-    cohort = sheets.cohort(source.lesions, code, source.bundle.seen, ("trained", "fitted"))
+    cohort = sheets.cohort(source.lesions, code, source.bundle.provenance, ("trained", "fitted"))
     if not cohort.cases:
-        raise cohort.refusal("No lesion is left to evaluate.")
+        raise cohort.error("No lesion is left to evaluate.")
     readings, notes = sheets.readings(cohort, run)
     cautions = []
     if not run:
         cautions.append(_NO_FRAMES)
-    elif SEEN not in source.bundle.files:
+    elif PROVENANCE not in source.bundle.files:
         cautions.append(_NO_RECORD)
-    is_own_outcome = folded(question.column or "") == folded(info.outcome or "")
+    is_own_outcome = comparable_text(question.column or "") == comparable_text(info.outcome or "")
     if run and not is_own_outcome:
         cautions.append("The model was not fitted for this column of the sheet.")
 
@@ -173,16 +173,16 @@ def _open(
     bundle = run.bundle if run and model is None else Bundle.load(model)
     if run and table.is_dir():
         return _of_run(run_lesions(run), run, bundle)
-    features = describe(bundle).features
+    features = model_info(bundle).features
     sheet = read_table(table, features, encoding)
     lesions = table_lesions(sheet, features)
     if run and (same := of_this_run(sheet, run)):
         return _of_run(same, run, bundle)
 
     said = {row["model"] for row in sheet.rows} - {""}
-    if model is None and said != {describe(bundle).fitted_on}:
+    if model is None and said != {model_info(bundle).fitted_on}:
         bundle = Bundle.load()
-    info = describe(bundle)
+    info = model_info(bundle)
     if "status" in sheet.columns and said - {info.fitted_on} and not threshold_given:
         raise UsageError(
             f"{sheet.name} was scored by another model, which has its own threshold. Name that "
@@ -258,16 +258,19 @@ def _with_images(
 def _predictions(cohort: StudyCohort, model: ModelInfo) -> Predictions:
     lesions, truth, patients = [c.lesion for c in cohort.cases], cohort.truth, cohort.patients
     calls = Calls.at(np.array([lesion.probability for lesion in lesions], float), model.threshold)
-    rivals = []
+    baselines = []
     if OutcomeWording.of(model).is_depth and all(
         lesion.jes_type in JES_TYPES for lesion in lesions
     ):
         rule = jes_rule([lesion.jes_type for lesion in lesions])
-        figures = measure(truth, rule, patients), compare(truth, calls, rule, patients)
-        rivals.append(Baseline(JES_RULE, rule, *figures))
+        figures = (
+            performance_of(truth, rule, patients),
+            compare_methods(truth, calls, rule, patients),
+        )
+        baselines.append(Baseline(JES_RULE, rule, *figures))
     return Predictions(
         calls=calls,
         thresholds=np.full(len(lesions), model.threshold),
         contributions=[lesion.contributions for lesion in lesions if lesion.contributions],
-        rivals=rivals,
+        baselines=baselines,
     )

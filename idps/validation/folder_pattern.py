@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from itertools import pairwise
 
 from idps.errors import UsageError
-from idps.sheets import folded
+from idps.sheets import comparable_text
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
@@ -71,7 +71,7 @@ class FolderPattern:
 
 def possible_dates(text: str) -> set[str]:
     """Return the dates that a text may mean, as YYMMDD. 01/02/2024 has two."""
-    plain = re.sub(r"[a-z]{3,}", lambda name: _MONTHS.get(name[0][:3], ""), folded(text))
+    plain = re.sub(r"[a-z]{3,}", lambda name: _MONTHS.get(name[0][:3], ""), comparable_text(text))
     if re.fullmatch(r"\d{5}", plain):  # Excel's serial number
         return {f"{date(1899, 12, 30) + timedelta(int(plain)):%y%m%d}"}
     if found := re.match(r"(?:19|20)?(\d\d)(\d\d)(\d\d)", plain):
@@ -87,8 +87,10 @@ def candidate_patterns(
 ) -> list[FolderPattern]:
     """Guess patterns from where the values of a sheet's rows occur in the lesions' ids."""
     keys = ("centre", "name", "lesion", "exam", "patient")  # A later one takes precedence.
-    known = {folded(row[key]): key for key in keys for row in rows if len(row.get(key, "")) > 1}
-    names = (folded(name) for id_ in ids for name in id_.split("/"))
+    known = {
+        comparable_text(row[key]): key for key in keys for row in rows if len(row.get(key, "")) > 1
+    }
+    names = (comparable_text(name) for id_ in ids for name in id_.split("/"))
     patterns = []
     for text, _ in Counter(_as_pattern(name, known) for name in names).most_common():
         with suppress(UsageError):

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from fitting.readers import Readings
-from idps.base import cannot, write_atomically
+from idps.base import file_error, write_atomically
 from idps.core import Status
 from idps.errors import InputError, OutputError, UsageError
 from idps.runs import Run
@@ -95,7 +95,7 @@ class HeldStudy:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
-            raise cannot("read", path, error) from error
+            raise file_error("read", path, error) from error
         except (ValueError, KeyError, TypeError) as error:
             raise OutputError(
                 f"The reader study in {path} is damaged ({error}). Restore the file from a backup."
@@ -235,7 +235,7 @@ def _locked(out: Path) -> Iterator[None]:
         with FileLock(path.with_suffix(".lock"), timeout=_LOCK_WAIT_S):
             yield
     except OSError as error:
-        raise cannot("write", path, error) from error
+        raise file_error("write", path, error) from error
 
 
 def _save(out: Path, study: HeldStudy) -> None:

@@ -13,7 +13,7 @@ from fitting import Outcome
 from idps.core import Provenance, Role
 from idps.errors import InputError
 from idps.reports import plural
-from idps.sheets import folded
+from idps.sheets import comparable_text
 from idps.validation.matching import (
     LOST_ZEROS,
     SEVERAL,
@@ -25,7 +25,7 @@ from idps.validation.matching import (
 from idps.validation.pathology import NO_RESULT, Diagnosis, Pathology, as_name, row_problems
 
 NO_ROW = "no row in the sheet"
-STEPS = UNLABELLED, INELIGIBLE, SEEN, UNASSESSABLE = (
+STEPS = UNLABELLED, INELIGIBLE, PROVENANCE, UNASSESSABLE = (
     "without pathology",
     "not eligible",
     "seen by the model",
@@ -156,7 +156,7 @@ class StudyCohort:
         everyone = tuple(case if case.left_out else changed(case) for case in self.everyone)
         return replace(self, everyone=everyone)
 
-    def refusal(self, message: str) -> InputError:
+    def error(self, message: str) -> InputError:
         """Return an error that also says why lesions were excluded."""
         lines = [
             message,
@@ -176,14 +176,16 @@ class StudyCohort:
 
 def column_notes(columns: Mapping[str, str], passed_over: Sequence[str]) -> list[str]:
     """Say which columns of the sheet were used, and which were passed over."""
-    used = (name if folded(name) == key else f"{name} ({key})" for name, key in columns.items())
+    used = (
+        name if comparable_text(name) == key else f"{name} ({key})" for name, key in columns.items()
+    )
     notes = [f"Columns used: {', '.join(used)}"]
     if passed_over:
         notes.append(f"Columns passed over: {', '.join(passed_over)}")
     return notes
 
 
-def assemble(
+def build_cohort(
     lesions: Sequence[Lesion],
     pathology: Pathology,
     *,
@@ -233,7 +235,7 @@ def assemble(
         patients[lesion]: f"{_SEEN_IN[role]} on a frame of this patient"
         for role in roles
         for lesion in lesions
-        if seen.knows(lesion.marks, role)
+        if seen.contains(lesion.identifiers, role)
     }
     centres: dict[str, str] = {}
     everyone = []
@@ -296,7 +298,7 @@ def _no_match(
 def _conflict(rows: Sequence[tuple[RowIdentifiers, Diagnosis]]) -> str | None:
     said = {
         "results": [finding.name for _, finding in rows],
-        "patients": [folded(row.patient) for row, _ in rows if row.patient],
+        "patients": [comparable_text(row.patient) for row, _ in rows if row.patient],
         "centres": [as_name(row.centre) for row, _ in rows if row.centre],
     }
     for what, values in said.items():
@@ -310,7 +312,7 @@ def _patients(ids: dict[Lesion, list[str]], code: Callable[[str], str]) -> dict[
     groups = DisjointSet(ids)
     first: dict[str, Lesion] = {}
     for lesion, own in ids.items():
-        for name in filter(None, (lesion.patient, *map(code, own), *map(folded, own))):
+        for name in filter(None, (lesion.patient, *map(code, own), *map(comparable_text, own))):
             groups.merge(first.setdefault(name, lesion), lesion)
     numbers: dict[Lesion, int] = {}
     return {lesion: numbers.setdefault(groups[lesion], len(numbers) + 1) for lesion in ids}
@@ -323,7 +325,7 @@ def _left_out(lesion: Lesion, finding: Diagnosis, seen_by: str | None) -> tuple[
     if 0 < lesion.left_out_blind == len(lesion.frames):
         return INELIGIBLE, _NO_FRAME_CHOSEN
     if seen_by:
-        return SEEN, seen_by
+        return PROVENANCE, seen_by
     return (UNASSESSABLE, lesion.no_call) if lesion.no_call else None
 
 
@@ -335,7 +337,7 @@ def _check_shared_images(cases: Iterable[Case]) -> None:
         for case in cases
         for frame in case.lesion.frames
         if any(value is not None for value in frame.features.values())
-        for mark in frame.marks
+        for mark in frame.identifiers
         if (first := owners.setdefault(mark, case)).patient != case.patient
     }
     if pairs:

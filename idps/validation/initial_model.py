@@ -8,7 +8,7 @@ from classifiers import RejectionReason
 from fitting import Input, OutcomeModel
 from fitting.cases import complete
 from fitting.prior import FITTED_ON
-from idps.analysis import missing_evidence, pooled_row, too_many
+from idps.analysis import missing_evidence, not_one_lesion, pooled_row
 from idps.core import Bundle, Rules, Status
 from idps.errors import UsageError
 from idps.runs import Run
@@ -71,7 +71,7 @@ def _pooled(run: Run, inputs: Sequence[Input], rules: Rules, lesion: Lesion) -> 
     Keeping it only when it is predicted positive would overstate the sensitivity.
     """
     frames = lesion.frames
-    if no_call := too_many(frames):
+    if no_call := not_one_lesion(frames):
         return replace(lesion, no_call=short_reason(no_call.message))
     row = pooled_row(frames, inputs, rules.waived)
     if row is None:

@@ -17,7 +17,7 @@ from idps.sheets import (
     LESION,
     PATIENT,
     Sheet,
-    folded,
+    comparable_text,
     path_endings,
     path_parts,
     simplified,
@@ -100,7 +100,7 @@ class Lesion:
         centre: From the manifest.
         report: Its page.
         frames: Without corrections, but for those that were left out blind.
-        marks: Of all its frames.
+        identifiers: Of all its frames.
         no_call: Why it has no prediction.
         edited: Whether a person corrected a frame, which is undone here.
         trimmed: Whether a person cut it out of a whole examination, which is followed.
@@ -122,7 +122,7 @@ class Lesion:
     centre: str = ""
     report: Path | None = None
     frames: tuple[FrameResult, ...] = ()
-    marks: tuple[str, ...] = ()
+    identifiers: tuple[str, ...] = ()
     no_call: str | None = None
     edited: bool = False
     trimmed: bool = False
@@ -197,8 +197,8 @@ def match(
     listed, owners = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     for row in rows:
         for owner in (row.patient, row.folder, row.exam):
-            listed[folded(owner)].add(row.lesion)
-        owners[row.lesion].add(folded(row.patient or row.folder or row.exam))
+            listed[comparable_text(owner)].add(row.lesion)
+        owners[row.lesion].add(comparable_text(row.patient or row.folder or row.exam))
     alone = {owner for owner, own in listed.items() if len(own) == 1}
     # Where each patient's lesions are numbered from 1, a bare "3" may be someone else's third.
     numbered = any(
@@ -225,7 +225,7 @@ def match(
         has_id = row.lesion or row.folder or row.exam
         if not found[place] and not row.lesion:
             found[place] = _first(by_folder, map(_path, (row.folder, row.exam)))
-        if row.patient and (not has_id or (folded(row.patient) in alone and not ids_fit)):
+        if row.patient and (not has_id or (comparable_text(row.patient) in alone and not ids_fit)):
             own = _first(by_code, (code(row.patient), row.patient))
             own = own or _first(exact, [row.patient]) or by_folder[_path(row.patient)]
             found[place] = own or found[place]
@@ -250,9 +250,9 @@ def suggest_options(
     """Return the options that would match most rows, and how many; None if none would."""
     ids = [lesion.real_id for lesion in lesions]
     readings = {"": rows}
-    text = folded("/".join(ids))
+    text = comparable_text("/".join(ids))
     for header in rows[0].further if rows else ():
-        values = {folded(row.further[header]) for row in rows}
+        values = {comparable_text(row.further[header]) for row in rows}
         if 2 * sum(len(value) > 2 and value in text for value in values) > min(len(rows), len(ids)):
             readings[f'--column "{header}=patient"'] = [
                 replace(row, patient=row.further[header]) for row in rows
@@ -310,7 +310,7 @@ def _match_fields(
 
 
 def _field(key: str, value: str) -> str:
-    return simplified(value) if key == "name" else folded(value)
+    return simplified(value) if key == "name" else comparable_text(value)
 
 
 def _differing(row: RowIdentifiers, lesion: Lesion) -> set[str]:
@@ -346,7 +346,8 @@ def _spellings(row: RowIdentifiers, alone: set[str], *, numbered: bool) -> list[
     or examination that is `alone` has one lesion, which may have no folder of its own.
     """
     folder, exam, patient = (
-        owner if folded(owner) in alone else "" for owner in (row.folder, row.exam, row.patient)
+        owner if comparable_text(owner) in alone else ""
+        for owner in (row.folder, row.exam, row.patient)
     )
     ways = [(row.folder, row.lesion), (folder,), (row.centre, row.patient, row.lesion)]
     ways += [(row.patient, row.exam, row.lesion), (row.patient, row.lesion), (row.exam, row.lesion)]

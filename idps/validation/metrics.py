@@ -10,7 +10,7 @@ import numpy as np
 from fitting.cases import MIN_PATIENTS, Cases, Floats, Indices
 from fitting.crossvalidation import Baseline
 from fitting.curves import CalibrationCurve, DecisionCurve, Roc, calibration, decision_curve, roc
-from fitting.performance import Calls, Performance, by_group, measure
+from fitting.performance import Calls, Performance, by_group, performance_of
 from fitting.readers import ReaderStudy, Readings, reader_study
 from fitting.single_features import FeatureAlone, Importance, each_feature, global_shap
 from idps.core import ModelInfo
@@ -51,7 +51,7 @@ class Predictions:
         thresholds: The threshold that was applied to each.
         contributions: SHAP values, if they are known.
         folds: In cross-validation.
-        rivals: Other methods on the same lesions.
+        baselines: Other methods on the same lesions.
         pooled_auc: In cross-validation, the AUC of the probabilities as they stand.
         reassigned_aucs: The AUCs with other fold assignments.
         wider: The probabilities of MM or deeper, if the model gives them.
@@ -65,7 +65,7 @@ class Predictions:
     thresholds: Floats
     contributions: Sequence[Mapping[str, float]] = ()
     folds: Indices | None = None
-    rivals: Sequence[Baseline] = ()
+    baselines: Sequence[Baseline] = ()
     pooled_auc: float | None = None
     reassigned_aucs: Sequence[float] = ()
     wider: Floats | None = None
@@ -115,7 +115,11 @@ class Validation:
     def with_corrections(self) -> Performance | None:
         """The same models' figures with the corrections that were not blind, if there are any."""
         calls, own = self.predictions.corrected, list(self.predictions.corrected_lesions)
-        return measure(self.cohort.truth[own], calls, self.cohort.patients[own]) if calls else None
+        return (
+            performance_of(self.cohort.truth[own], calls, self.cohort.patients[own])
+            if calls
+            else None
+        )
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -160,8 +164,9 @@ class Validation:
                 "review": cohort.review._asdict(),
             },
             "comparisons": {
-                rival.name: asdict(rival.performance) | {"difference": asdict(rival.difference)}
-                for rival in predictions.rivals
+                baseline.name: asdict(baseline.performance)
+                | {"difference": asdict(baseline.difference)}
+                for baseline in predictions.baselines
             },
             "features": [asdict(feature) for feature in self.features],
             "shap": [asdict(feature) for feature in self.importance],
@@ -200,7 +205,7 @@ def validate(
 ) -> Validation:
     truth, patients, calls = cohort.truth, cohort.patients, predictions.calls
     assert calls.probability is not None
-    performance = measure(truth, calls, patients)
+    performance = performance_of(truth, calls, patients)
     known = [
         feature
         for feature in model.features
@@ -228,7 +233,7 @@ def validate(
         decision_curve=decision_curve(truth, calls.probability),
         features=alone,
         importance=global_shap(predictions.contributions) if predictions.contributions else (),
-        by_image=measure(truth[lesions], images, patients[lesions]) if images else None,
+        by_image=performance_of(truth[lesions], images, patients[lesions]) if images else None,
         centres=subgroups.get(CENTRE, {}),
         characteristics=described,
         subgroups=subgroups,

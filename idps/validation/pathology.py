@@ -9,7 +9,7 @@ from functools import partial
 
 from fitting import Outcome
 from idps.errors import InputError, UsageError
-from idps.sheets import Row, Sheet, folded, is_unknown, read_sheet, simplified
+from idps.sheets import Row, Sheet, comparable_text, is_unknown, read_sheet, simplified
 from idps.validation import depths
 from idps.validation.depth_columns import DepthColumns, states_depth
 from idps.validation.depths import Level, Unclear
@@ -80,12 +80,12 @@ class OutcomeColumn:
 
 def as_value(text: str) -> str:
     """Fold the text, and return 1 for the 1.0 that pandas writes in a column with gaps."""
-    return re.sub(r"^(\d+)[.,]00?$", r"\1", folded(text))
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", comparable_text(text))
 
 
 def as_name(text: str) -> str:
     """Return text that is equal for "Dr. Li" and "dr Li"."""
-    return folded(text.replace(".", " "))
+    return comparable_text(text.replace(".", " "))
 
 
 def read_pathology(

@@ -54,8 +54,12 @@ def save_cases(run: Run, validation: "Validation") -> None:
     keys: dict[int, set[str]] = {}
     for case in cohort.everyone:
         lesion = case.lesion
-        marks = [mark for frame in lesion.frames if frame.load_evidence for mark in frame.marks]
-        known = _patient_keys(run.secret, lesion.real_id, lesion.patient, case.patient_ids, marks)
+        identifiers = [
+            mark for frame in lesion.frames if frame.load_evidence for mark in frame.identifiers
+        ]
+        known = _patient_keys(
+            run.salt, lesion.real_id, lesion.patient, case.patient_ids, identifiers
+        )
         known |= {entry.patient for entry in run.sources(lesion.id) if entry.patient}
         keys.setdefault(case.patient, set()).update(known)
     weights = {}
@@ -115,9 +119,9 @@ def _similar_in_run(place: Path, file: Path, lesion: LesionResult, ids: list[str
         read_stored(file, "weights", "patients", "cases"),
         read_salt(place),
     )
-    marks = [mark for frame in lesion.frames for mark in frame.marks]
+    identifiers = [mark for frame in lesion.frames for mark in frame.identifiers]
     # In an anonymized run the lesion's id is already the code.
-    own = _patient_keys(salt, lesion.lesion, lesion.patient, ids, marks) | {lesion.lesion}
+    own = _patient_keys(salt, lesion.lesion, lesion.patient, ids, identifiers) | {lesion.lesion}
     others = {patient for patient, keys in stored["patients"].items() if own.isdisjoint(keys)}
     reports, anonymized = names_by_subject(place), FileIndex.load(place, ()).anonymized
 
@@ -140,11 +144,11 @@ def _similar_in_run(place: Path, file: Path, lesion: LesionResult, ids: list[str
 
 
 def _patient_keys(
-    salt: str, lesion: str, patient: str | None, ids: Iterable[str], marks: Iterable[str]
+    salt: str, lesion: str, patient: str | None, ids: Iterable[str], identifiers: Iterable[str]
 ) -> set[str]:
     """Two lesions that share any of these may be one patient's."""
     codes = (patient_code(id_, salt) for id_ in ids)
-    return {code_for(lesion, salt), *filter(None, [patient]), *codes, *marks}
+    return {code_for(lesion, salt), *filter(None, [patient]), *codes, *identifiers}
 
 
 def _file(out: Path, model: ModelInfo) -> Path:

@@ -8,7 +8,17 @@ from tempfile import TemporaryDirectory
 
 from classifiers import RejectionReason
 from fitting import OutcomeModel
-from idps.core import CARD, COHORT, DEPTH, MANIFEST, RULES, SEEN, Bundle, OutcomeWording, Rules
+from idps.core import (
+    CARD,
+    COHORT,
+    DEPTH,
+    MANIFEST,
+    PROVENANCE,
+    RULES,
+    Bundle,
+    OutcomeWording,
+    Rules,
+)
 from idps.reports import plural
 from idps.validation.inclusion import StudyCohort
 from idps.validation.metric_text import HEADLINE, over_assignments, with_interval
@@ -38,18 +48,18 @@ def fitted_bundle(start: Bundle, model: OutcomeModel, rules: Rules, cohort: Stud
     """The run's bundle with a new model of the outcome. The network's files stay as they are."""
     patients = set(cohort.patients.tolist())
     # A blank frame is the same everywhere, and would make other patients look like these.
-    marks = (
+    identifiers = (
         mark
         for case in cohort.everyone
         if case.patient in patients
         for frame in case.lesion.frames
         if frame.load_evidence
-        for mark in frame.marks
+        for mark in frame.identifiers
     )
     changed = {
         DEPTH: model.to_json(),
         RULES: rules.to_json(),
-        SEEN: start.seen.fitted_on(marks).to_json(),
+        PROVENANCE: start.provenance.fitted_on(identifiers).to_json(),
     }
     bundle = Bundle(NAME, "", {**start.files, **{n: text.encode() for n, text in changed.items()}})
     if start.predates_classifier:

@@ -11,13 +11,13 @@ import numpy as np
 from fitting import Input, OutcomeModel
 from fitting.baselines import jes_rule
 from fitting.cases import FittingError, assign_folds
-from fitting.crossvalidation import cross_validate, redealt, wider_out_of_fold
+from fitting.crossvalidation import cross_validate, repeated_aucs, wider_out_of_fold
 from fitting.logistic import SENSITIVITY
 from fitting.site import ONLY_RECALIBRATED, SiteFit, fit_site
-from idps.analysis import describe, pooled_row
+from idps.analysis import model_info, pooled_row
 from idps.base import safe_stem
 from idps.baseline import METHOD
-from idps.core import CARD, COHORT, DEPTH, NETWORK, SEEN, SHIPPED, Bundle, Destination, Rules
+from idps.core import CARD, COHORT, DEPTH, NETWORK, PROVENANCE, SHIPPED, Bundle, Destination, Rules
 from idps.errors import OutputError, UsageError
 from idps.reports import percent
 from idps.runs import Progress, Run, absolute, load_run
@@ -132,7 +132,7 @@ def fit(
         columns=columns,
         folder_pattern=folder_pattern,
     )
-    cohort = sheets.cohort(lesions, run.patient_code, run.bundle.seen, ["trained"])
+    cohort = sheets.cohort(lesions, run.patient_code, run.bundle.provenance, ["trained"])
     rules = rules_for(run, cohort)
     cohort, site = _fit(run, cohort, rules, prior, sensitivity, seed)
     readings, notes = sheets.readings(cohort, run)
@@ -146,7 +146,7 @@ def fit(
     images = image_rows(cohort, site.model.specification.inputs, rules)
     image_lesions = np.array([image.lesion for image in images], np.int64)
     if weights:
-        others[baseline_comparison.NAME], network_files = baseline_comparison.train(
+        others[baseline_comparison.NAME], network_files = baseline_comparison.train_baseline(
             cohort,
             folds,
             images,
@@ -170,15 +170,15 @@ def fit(
             progress=on_fold,
         )
     except FittingError as error:
-        raise cohort.refusal(str(error)) from error
+        raise cohort.error(str(error)) from error
     predictions = Predictions(
         calls=tested.calls,
         thresholds=tested.thresholds,
         contributions=tested.contributions,
         folds=folds,
-        rivals=tested.rivals,
+        baselines=tested.baselines,
         pooled_auc=tested.pooled_auc,
-        reassigned_aucs=redealt(cases, prior=prior, seed=seed),
+        reassigned_aucs=repeated_aucs(cases, prior=prior, seed=seed),
         wider=wider_out_of_fold(cases, tested, prior=prior, seed=seed),
         images=tested.by_image([image.features for image in images], image_lesions),
         image_lesions=image_lesions,
@@ -195,7 +195,7 @@ def fit(
 
     bundle = fitted_bundle(run.bundle, site.model, rules, cohort)
     validation = validate(
-        describe(bundle),
+        model_info(bundle),
         cohort,
         predictions,
         readings=readings,
@@ -219,7 +219,7 @@ def _destinations(run: Run, out: Path) -> tuple[Destination, Destination]:
         raise OutputError(
             f"{out} holds the run, and a model must hold no patient's data. Name a new folder."
         )
-    names = [*bundle_files(run.bundle), SEEN, COHORT, *SUMMARY_FILES, *MANUSCRIPT_FILES]
+    names = [*bundle_files(run.bundle), PROVENANCE, COHORT, *SUMMARY_FILES, *MANUSCRIPT_FILES]
     # Files that a user has changed, and models from elsewhere, are refused here.
     destination = Destination(out, "fit", names)
     # Not by all its files, since loading a model may have added the frame classifier.
@@ -259,7 +259,7 @@ def _fit(
                 seed=seed,
             )
         except FittingError as error:
-            raise cohort.refusal(str(error)) from error
+            raise cohort.error(str(error)) from error
         again = pooled(run, labelled, site.model.specification.inputs, rules, prior)
         if attempt == _POOLINGS or _rows(again) == _rows(cohort):
             break
@@ -276,7 +276,9 @@ def _cautions(run: Run, site: SiteFit) -> list[str]:
         "It could not be checked whether the network has seen any of these patients: it keeps no "
         "record of its frames."
     )
-    return [unchecked] * (SEEN not in run.bundle.files) + [ONLY_RECALIBRATED] * (not site.trees)
+    return [unchecked] * (PROVENANCE not in run.bundle.files) + [ONLY_RECALIBRATED] * (
+        not site.trees
+    )
 
 
 def _methods(

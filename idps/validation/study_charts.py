@@ -55,10 +55,10 @@ def _roc(study: Validation) -> Chart | None:
         (title, cohort["roc"], cohort["by_lesion"]["auc"]["value"])
         for title, cohort in reversed(cohorts(study).items())
     ]
-    for rival in study.predictions.rivals:
-        if rival.name == NETWORK:
-            points = vars(roc(study.cohort.truth, rival.calls.score))
-            curves.append((NETWORK, points, rival.performance.auc.value))
+    for baseline in study.predictions.baselines:
+        if baseline.name == NETWORK:
+            points = vars(roc(study.cohort.truth, baseline.calls.score))
+            curves.append((NETWORK, points, baseline.performance.auc.value))
     for (name, points, area), colour in zip(curves, (BLUE, GREEN), strict=False):
         label = _CURVE.format(name=name, auc=figure(area, "auc"))
         axes.plot(points["false_positive_rate"], points["sensitivity"], c=colour, label=label)

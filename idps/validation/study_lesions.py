@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from classifiers import RejectionReason
-from idps.analysis import judge_lesion, too_many
+from idps.analysis import not_one_lesion, predict_lesion
 from idps.base import may_hold_name
 from idps.core import Feature, FrameResult, LesionResult, Status
 from idps.corrections import Corrections, Step, home_of
@@ -55,7 +55,7 @@ def _of_run(run: Run, result: LesionResult) -> Lesion:
     before = result
     if frames != result.frames:
         unread = run.groups[result.lesion].unread
-        before = judge_lesion(result.lesion, frames, run.bundle, unread=unread)
+        before = predict_lesion(result.lesion, frames, run.bundle, unread=unread)
     report = run.reports.get(result.lesion)
     centres = (entry.subject.get("centre") for entry in run.sources(result))
     left_out = [_is_left_out_blind(f, run.corrections) for f in frames if f.is_left_out]
@@ -67,7 +67,7 @@ def _of_run(run: Run, result: LesionResult) -> Lesion:
         centre=next(filter(None, centres), ""),
         report=run.out / report if report else None,
         frames=frames,
-        marks=tuple(mark for frame in result.frames for mark in frame.marks),
+        identifiers=tuple(mark for frame in result.frames for mark in frame.identifiers),
         no_call=None if before.call else short_reason(before.reason),
         edited=frames != result.frames,
         trimmed=not all(left_out),
@@ -107,7 +107,7 @@ def _chosen_blind(
         _left_out(frame) if _is_left_out_blind(frame, corrections) else frame.uncorrected or frame
         for frame in frames
     )
-    if not too_many(chosen):
+    if not not_one_lesion(chosen):
         return chosen
     pairs = zip(frames, chosen, strict=True)
     return tuple(frame if frame.is_left_out else before for frame, before in pairs)

@@ -13,7 +13,7 @@ from idps.runs import Run, absolute, load_run, table_formats
 from idps.sheets import Sheet, simplified
 from idps.validation.folder_pattern import FolderPattern
 from idps.validation.held_study import HeldStudy
-from idps.validation.inclusion import StudyCohort, assemble
+from idps.validation.inclusion import StudyCohort, build_cohort
 from idps.validation.matching import Lesion, with_pattern
 from idps.validation.pathology import OutcomeColumn, Pathology, read_pathology
 from idps.validation.reader_sheet import read_reader_sheet, readings_of
@@ -70,9 +70,9 @@ class StudySheets:
         seen: Provenance,
         roles: Collection[Role],
     ) -> StudyCohort:
-        """Join the lesions to their pathology; see `assemble`."""
+        """Join the lesions to their pathology; see `build_cohort`."""
         lesions = with_pattern(lesions, self.pattern) if self.pattern else lesions
-        return assemble(lesions, self.pathology, code=code, seen=seen, roles=roles)
+        return build_cohort(lesions, self.pathology, code=code, seen=seen, roles=roles)
 
     def readings(self, cohort: StudyCohort, run: Run | None) -> tuple[Readings | None, list[str]]:
         """Return the answers of the readers' sheet or else of the run's reader study, and notes."""

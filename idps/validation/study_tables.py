@@ -33,7 +33,7 @@ _COUNTS = {
     "tn": "True negatives",
 }
 _BY_LESION, _BY_IMAGE = "{cohort}, by lesion", "{cohort}, by image"
-_MOST_UNWRAPPED = 5  # columns
+_MAX_UNWRAPPED = 5  # columns
 _PERFORMANCE = "Performance for {positive}"
 _PREVALENCE = "The prevalence in this study is {prevalence}; PPV and NPV hold only at that one."
 _WORST_CASE = (
@@ -55,7 +55,7 @@ class StudyTable:
 
     def wrapped(self, cell: str) -> str:
         """Return a cell's text for print. In a wide table, its interval goes on a second line."""
-        return cell.replace(" (", "\n(") if len(self.header) > _MOST_UNWRAPPED else cell
+        return cell.replace(" (", "\n(") if len(self.header) > _MAX_UNWRAPPED else cell
 
 
 def study_tables(study: Validation) -> list[StudyTable]:
@@ -212,9 +212,9 @@ def _features_alone(study: Validation) -> StudyTable:
 
 
 def _other_methods(study: Validation) -> Iterator[StudyTable]:
-    if not (rivals := study.predictions.rivals):
+    if not (baselines := study.predictions.baselines):
         return
-    methods = {THIS_MODEL: study.performance} | {r.name: r.performance for r in rivals}
+    methods = {THIS_MODEL: study.performance} | {r.name: r.performance for r in baselines}
     yield StudyTable(
         "methods",
         "Other methods",
@@ -227,7 +227,7 @@ def _other_methods(study: Validation) -> Iterator[StudyTable]:
         "method differences",
         "This model minus each other method",
         ["Method", *_difference_header(keys)],
-        [(rival.name, _differences(rival.difference, keys)) for rival in rivals],
+        [(baseline.name, _differences(baseline.difference, keys)) for baseline in baselines],
         "Shares differ in percentage points. p is from DeLong's test for the AUC, and otherwise "
         "from McNemar's exact test, by patient. It is not adjusted for the number of comparisons.",
     )

@@ -1,12 +1,12 @@
 import numpy as np
 
-from classifiers import Typing, type_branches, type_vessels
+from classifiers import TypingThresholds, type_branches, type_vessels
 from vessel import trace
 
 
 def typed(mask, votes):
     tracing = trace(mask)
-    branches = type_branches(tracing, votes, 8, Typing())
+    branches = type_branches(tracing, votes, 8, TypingThresholds())
     return branches, type_vessels(tracing, branches).tolist()
 
 

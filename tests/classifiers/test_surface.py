@@ -7,9 +7,9 @@ ALL = np.ones((60, 60), bool)
 
 
 def two_tone(scale=1.0):
-    picture = np.full((60, 60, 3), (100, 130, 105), float)
-    picture[:, :18] = 160, 110, 90
-    return (picture * scale).astype(np.uint8)
+    image = np.full((60, 60, 3), (100, 130, 105), float)
+    image[:, :18] = 160, 110, 90
+    return (image * scale).astype(np.uint8)
 
 
 def test_the_brownish_share_and_hue_ignore_exposure():

@@ -20,12 +20,12 @@ def test_a_band_is_judged_by_its_probability_neighbours_and_light(
     probability, among_vessels, surroundings, is_false
 ):
     mask, vote = np.zeros((256, 256), bool), np.zeros((256, 256), np.float32)
-    picture = np.full((256, 256, 3), 120, np.uint8)
-    picture[100:156, 40:220] = surroundings
+    image = np.full((256, 256, 3), 120, np.uint8)
+    image[100:156, 40:220] = surroundings
     mask[::9] = among_vessels
     mask[BAND], vote[BAND] = True, 0.9
     chance, field = np.full(mask.shape, 255 * probability, np.uint8), np.ones_like(mask)
     false = false_thick_vessels(
-        mask, chance, vote, picture, field, ShadowThresholds(), least_certainty=0.7
+        mask, chance, vote, image, field, ShadowThresholds(), least_certainty=0.7
     )
     assert np.array_equal(false, (vote > 0) & is_false)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fitting.cases import Cases, FittingError, assign_folds, complete, deal
+from fitting.cases import Cases, FittingError, assign_folds, complete, stratified_folds
 from tests.simulated_sites import plain_cohort
 
 
@@ -16,7 +16,7 @@ def test_folds_keep_patients_whole_and_share_out_both_outcomes(seed, patients):
     owners = rng.integers(patients, size=80)
     truth = rng.permutation(80) < 20
     cases = Cases(("a",), rng.integers(3, size=(80, 1)) * 1.0, truth, owners, np.full(80, np.nan))
-    folds = deal(cases, 5, seed)
+    folds = stratified_folds(cases, 5, seed)
     assert all(len(set(folds[owners == owner])) == 1 for owner in owners)
     assert set(folds[truth]) == set(folds[~truth]) == set(folds)
 

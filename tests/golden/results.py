@@ -18,7 +18,7 @@ from PIL import Image
 
 import idps
 from idps.inputs import file_hash
-from idps.runs import Recipe
+from idps.runs import ScoringRecipe
 from idps.simulator import Scene, simulate
 
 FOLDER = Path(__file__).parent
@@ -43,7 +43,7 @@ def open_analyzer():
 
 def versions(analyzer):
     """What tells a run that its stored results are out of date."""
-    recipe = Recipe.of(analyzer)
+    recipe = ScoringRecipe.of(analyzer)
     return {"model": recipe.model, "analysis": recipe.analysis}
 
 

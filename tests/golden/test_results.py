@@ -30,7 +30,7 @@ def test_results_are_as_recorded(analyzer, name, request):
 
 
 def no_calibre_weight(monkeypatch):
-    monkeypatch.setattr(jes.Typing, "calibre_weight", property(lambda _: 0.0))
+    monkeypatch.setattr(jes.TypingThresholds, "calibre_weight", property(lambda _: 0.0))
 
 
 def smaller_cluster_gap(monkeypatch):

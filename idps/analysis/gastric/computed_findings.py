@@ -13,7 +13,7 @@ from skimage.util import view_as_blocks
 Rgb = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 
-_MAIN_COLOURS, _MOST_SAMPLED = 10, 4096
+_MAIN_COLOURS, _MAX_SAMPLED = 10, 4096
 _NEIGHBOURS = 8
 _ORIENTATIONS, _CELL_PX = 9, 16
 
@@ -41,7 +41,7 @@ def main_colour_level(pixels: Rgb) -> float:
     """The median, over ten k-means colours, of each one's mean of red, green and blue."""
     # Sorted first, so that the result is of the colours and not of where they lie.
     ranked = pixels[np.lexsort((*pixels.T, pixels.sum(1)))]
-    sample = ranked[:: -(-len(ranked) // _MOST_SAMPLED)].astype(float)
+    sample = ranked[:: -(-len(ranked) // _MAX_SAMPLED)].astype(float)
     starts = np.unique(sample, axis=0)
     if len(starts) > _MAIN_COLOURS:
         middles = (np.arange(_MAIN_COLOURS) + 0.5) / _MAIN_COLOURS

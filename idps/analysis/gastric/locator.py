@@ -61,7 +61,7 @@ def resize_view(view: View) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
     size = [max(1, round(SIZE * side / max(view.inside.shape))) for side in view.inside.shape[::-1]]
     image, inside = (
         cv2.resize(plane, size, interpolation=cv2.INTER_AREA)
-        for plane in (view.picture, view.inside * np.uint8(255))
+        for plane in (view.image, view.inside * np.uint8(255))
     )
     return image, inside == 255
 

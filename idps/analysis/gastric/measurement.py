@@ -31,7 +31,7 @@ def measure_lesion(
         labels[window][usable[window]] = Label.MUCOSA
         lesion = tuple(view.transform.edges_to_source(box).round(1).tolist())
         if visible := float(usable[window].sum() / view.inside[window].sum()):
-            features |= computed_features(view.picture[window], usable[window])
+            features |= computed_features(view.image[window], usable[window])
             probabilities = detection.findings(detection.box)
             features |= {
                 feature.name: float(value)
@@ -74,12 +74,12 @@ def image_fault(
     clear = cv2.erode(lit, np.ones((25, 25), np.uint8))[::4, ::4].view(np.bool_)
     if not clear.any():
         return RejectionReason.GLARE
-    pixels = view.picture[::4, ::4][clear] + np.float32(1)
+    pixels = view.image[::4, ::4][clear] + np.float32(1)
     red, _, blue = np.log(pixels / pixels[:, 1:2]).T
     brown = np.quantile(red, 0.1) < limits.brown_red and np.median(blue) < limits.brown_blue
     if brown or np.median(red) < limits.min_red:
         return RejectionReason.NOT_WHITE_LIGHT
-    green = view.picture[..., 1].astype(np.float32)
+    green = view.image[..., 1].astype(np.float32)
     blurs = [cv2.GaussianBlur(green, (0, 0), sigma)[::4, ::4] for sigma in (1, 2, 5)]
     blurs.append(cv2.GaussianBlur(blurs[-1], (0, 0), np.sqrt(10**2 - 5**2) / 4))
     contrasts = abs(np.diff([blur[clear] for blur in blurs], axis=0)).mean(1)

@@ -1,3 +1,3 @@
 from .dataset import open_dicom as open_dicom
 from .dataset import reading_dicom as reading_dicom
-from .silencing import quietly as quietly
+from .silencing import without_pydicom_warnings as without_pydicom_warnings

@@ -14,9 +14,9 @@ from pydicom.filereader import read_dataset, read_preamble
 
 from idps.errors import InputError
 from idps.inputs.dicom.fragments import find_fragments, find_frames
-from idps.inputs.dicom.silencing import quietly
-from idps.inputs.files import Decompressed, check_expansion, safe_parts, unreadable
+from idps.inputs.dicom.silencing import without_pydicom_warnings
 from idps.inputs.raster import JOINED, pixel_aspect
+from idps.inputs.zip_members import Decompressed, check_expansion, safe_parts, unreadable
 
 DAMAGED = "the DICOM file is cut off or damaged; copy or export it again"
 
@@ -33,7 +33,7 @@ _PART_OF_A_FRAME = 0.1  # fewer surplus bytes are padding
 def reading_dicom() -> Iterator[None]:
     """Silence pydicom, and replace its errors, which quote values, with one that does not."""
     try:
-        with quietly():
+        with without_pydicom_warnings():
             yield
     except (InputError, MemoryError):
         raise

@@ -28,7 +28,7 @@ _NEEDS_EXTRA = (
 )
 
 
-def read_still(source: BinaryIO | Dataset) -> NDArray[np.uint8]:
+def read_dicom_still(source: BinaryIO | Dataset) -> NDArray[np.uint8]:
     """Decode the one frame of a DICOM still."""
     dicom = open_dicom(source)
     check_image(dicom)
@@ -45,7 +45,7 @@ def check_image(dicom: Dicom) -> None:
         if dicom.lacks_its_pixels:
             raise InputError(DAMAGED)
         if dicom.start is None:
-            raise InputError("the DICOM file holds no picture: it is a report or other document")
+            raise InputError("the DICOM file holds no image: it is a report or other document")
         if tags.PhotometricInterpretation.startswith("MONOCHROME"):
             raise InputError("the DICOM image is grey; idps needs colour endoscopy")
         check_size(tags.Columns, tags.Rows)

@@ -1,7 +1,8 @@
 """Keep pydicom's warnings and log records, which quote tags' values, from the user's logs.
 
 `warnings.catch_warnings` is not safe across threads, and a plain filter would also silence the
-host program's own use of pydicom. These filters act only on the thread that is inside `quietly`.
+host program's own use of pydicom. These filters act only on the thread that is inside
+`without_pydicom_warnings`.
 """
 
 import logging
@@ -33,7 +34,7 @@ def _filter_loggers() -> None:
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
+def without_pydicom_warnings() -> Iterator[None]:
     """Wrap every use of pydicom. It parses a value only when that is first asked for."""
     _filter_loggers()
     if not warnings.filters or warnings.filters[0][2] is not _Unwanted:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.inputs.field.margins import trim_margins
-from idps.inputs.field.planes import Box, Plane, brightness, largest_patch, sketch_of
+from idps.inputs.field.planes import Box, Plane, brightness, largest_patch, subsample
 
 _MIN_SIDE_PX = 16
 _BLACK = 3
@@ -53,7 +53,7 @@ def find_field(rgb: NDArray[np.uint8]) -> Field | None:
         return None
     (start, over, stop, under), corners_in_margin = trim_margins(rgb)
     rgb = rgb[over:under, start:stop]
-    level = brightness(sketch_of(rgb))
+    level = brightness(subsample(rgb))
     if corners_in_margin is not None:
         level[corners_in_margin > 0] = 0
     shape = _field_shape(level)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from idps.inputs.field.planes import Box, Plane, brightness, largest_patch, sketch_of
+from idps.inputs.field.planes import Box, Plane, brightness, largest_patch, subsample
 
 _DARK = 40  # anything darker is a processor's own surround
 _FLAT = 3  # the range of levels among a margin's neighbouring pixels
@@ -17,8 +17,8 @@ _STEP = 6
 _EDGE_PX = 3
 _LAYERS = 4  # such as a viewer's background, the page, a title band and a frame line
 _SMALLEST_PX = 64
-_LEAST_PLAIN = 0.005  # of the image; a thinner margin is found from the image's edge
-_LEAST_CONTENT = 0.1  # of its longer side
+_MIN_PLAIN = 0.005  # of the image; a thinner margin is found from the image's edge
+_MIN_CONTENT = 0.1  # of its longer side
 _LONGEST_ASPECT = 3  # a longer strip is a band of the image, and no image on a page
 _LINES = 51
 _MIDDLE_LINES, _CENTRE_LINES = slice(10, 41), slice(23, 28)
@@ -32,7 +32,7 @@ def trim_margins(rgb: NDArray[np.uint8]) -> tuple[Box, Plane | None]:
     """The box within the margins, which is the whole image if there are none.
 
     If the margin's colour also fills the field's corners, the second value marks that area in the
-    `sketch_of` the box.
+    `subsample` the box.
     """
     left, top, right, bottom = 0, 0, rgb.shape[1], rgb.shape[0]
     for layer in range(_LAYERS + 1):
@@ -40,7 +40,7 @@ def trim_margins(rgb: NDArray[np.uint8]) -> tuple[Box, Plane | None]:
         height, width = crop.shape[:2]
         if min(height, width) < _SMALLEST_PX or np.sum(_corners(crop).max(axis=1) > _DARK) < 2:
             break
-        content, shaped = _content(sketch_of(crop))
+        content, shaped = _content(subsample(crop))
         box = _inner_box(crop, content, shaped)
         if box == (0, 0, width, height) or layer == _LAYERS:
             return (left, top, right, bottom), 1 - content if shaped else None
@@ -67,12 +67,12 @@ def _only_dim_edges(rgb: NDArray[np.uint8], box: Box) -> bool:
 def _content(sketch: NDArray[np.uint8]) -> tuple[Plane, bool]:
     """The largest area that is no margin, and whether a margin cuts off all four of its corners."""
     plain = _plain_from_corners(sketch)
-    if cv2.countNonZero(plain) < _LEAST_PLAIN * plain.size:
+    if cv2.countNonZero(plain) < _MIN_PLAIN * plain.size:
         return np.ones_like(plain), False
     distance = _distance_from_margin(sketch, plain)
     content = largest_patch(distance, _ALIKE)
     x, y, w, h = cv2.boundingRect(content)
-    if min(w, h) < _LEAST_CONTENT * max(content.shape):
+    if min(w, h) < _MIN_CONTENT * max(content.shape):
         return np.ones_like(content), False
     if _corners(content[y : y + h, x : x + w]).any():
         return content, False

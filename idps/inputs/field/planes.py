@@ -10,7 +10,7 @@ Box = tuple[int, int, int, int]
 _SKETCH_PX = 256  # shapes are found at this size; only a box's sides are read from the source
 
 
-def sketch_of(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def subsample(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Evenly spaced pixels of the image, not averaged, so that edges stay sharp."""
     height, width = rgb.shape[:2]
     step = max(1.0, max(height, width) / _SKETCH_PX)

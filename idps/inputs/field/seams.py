@@ -19,7 +19,7 @@ _SHARPER = 1.2
 _NEIGHBOURS = np.array([[1, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1]], np.uint8)
 _FOR, _AGAINST = 3, -1  # the evidence of a cell with a seam and of one without
 _CANDIDATES = 8
-_LEAST_SIDE, _LEAST_TOTAL = 9, 28
+_MIN_SIDE, _MIN_TOTAL = 9, 28
 _SHORTEST, _LONGEST = 0.08, 0.55  # of the field
 _NEAR_SIDE, _OFF_SIDE = 0.2, 12
 
@@ -39,7 +39,7 @@ def find_borderless_inset(rgb: NDArray[np.uint8], inside: Plane) -> list[Box]:
     across = _along(level, tops, lefts, rights) + _along(level, bottoms, lefts, rights)
     down = _along(upright, lefts, tops, bottoms) + _along(upright, rights, tops, bottoms)
     total = across + down.T - _off_side(tops, bottoms)[:, None] - _off_side(lefts, rights)
-    if not total.size or total.max() < _LEAST_TOTAL:
+    if not total.size or total.max() < _MIN_TOTAL:
         return []
     y, x = np.unravel_index(total.argmax(), total.shape)
     box = np.array([lefts[x] - 2, tops[y] - 2, rights[x] + 3, bottoms[y] + 3])
@@ -66,7 +66,7 @@ def _seams(evidence: NDArray[np.int32]) -> tuple[list[int], list[int]]:
     """The lines with the best stretch of seam, and where the best of those starts and ends."""
     gain = evidence - np.minimum.accumulate(evidence)
     best = gain.max(axis=0)
-    lines = [int(line) for line in np.argsort(-best)[:_CANDIDATES] if best[line] >= _LEAST_SIDE]
+    lines = [int(line) for line in np.argsort(-best)[:_CANDIDATES] if best[line] >= _MIN_SIDE]
     if not lines:
         return [], []
     end = int(gain[:, lines[0]].argmax())

@@ -31,7 +31,7 @@ _CERTAIN, _LIKELY, _POSSIBLE, _DOUBTFUL = 31.0, 28.0, 26.0, 22.0
 _LEVEL_PENALTY = 1.0  # a mistake at a coarser level blanks more
 _RIM_DOUBT_PX = 6  # the outline's error, and the bright line that sharpening draws along it
 _PANEL_CONTRAST, _LIGHTEST_PANEL = 60, 110
-_LEAST_REACH = 0.25  # of the field's width
+_MIN_REACH = 0.25  # of the field's width
 _COLOUR_BONUS = 4.0  # tissue is never bright yellow, green or cyan in thin strokes
 
 
@@ -87,7 +87,7 @@ def find_panel_lines(rgb: NDArray[np.uint8], field: Plane, text: list[Box]) -> l
     outside = 1 - cv2.dilate(field, np.ones((2 * _RIM_DOUBT_PX + 1,) * 2, np.uint8))
     ink = (plane - ground > _PANEL_CONTRAST) & (ground < _LIGHTEST_PANEL)
     smeared = cv2.morphologyEx(ink * outside, cv2.MORPH_CLOSE, _LETTER_GAP)
-    reach, lines = round(_LEAST_REACH * cv2.boundingRect(field)[2]), []
+    reach, lines = round(_MIN_REACH * cv2.boundingRect(field)[2]), []
     for contour in cv2.findContours(smeared, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, w, h = cv2.boundingRect(contour)
         columns = np.flatnonzero(field[y : y + h].any(axis=0))

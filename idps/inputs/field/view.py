@@ -25,13 +25,13 @@ class View:
     """The field of view at a standard size.
 
     Attributes:
-        picture: RGB, black wherever not `inside`.
+        image: RGB, black wherever not `inside`.
         inside: The field, a little in from its rim, less what the processor drew over it.
         scale: Source pixels for each view pixel.
         field: Where the view was taken.
     """
 
-    picture: NDArray[np.uint8]
+    image: NDArray[np.uint8]
     inside: NDArray[np.bool_]
     scale: float
     field: Field
@@ -44,9 +44,9 @@ class View:
 
 def take_view(rgb: NDArray[np.uint8], field: Field, *, size: int = 576) -> View:
     """Cut the field out for measuring, with the longer side of its box `size` pixels long."""
-    picture = _resample(rgb, _transform(rgb, field, size))
-    inside = _interior(field, picture.shape)
-    return _view(picture, inside, field, find_plain_text(picture))
+    image = _resample(rgb, _transform(rgb, field, size))
+    inside = _interior(field, image.shape)
+    return _view(image, inside, field, find_plain_text(image))
 
 
 def shareable_view(rgb: NDArray[np.uint8], field: Field, *, size: int) -> View:
@@ -90,10 +90,10 @@ def _resample(rgb: NDArray[np.uint8], transform: ViewTransform) -> NDArray[np.ui
         return cv2.resize(crop, (width, height), interpolation=cv2.INTER_CUBIC)
     # INTER_AREA is vectorised only for halving, so go to a power of two above the size first.
     halvings = max(1, round(math.log2(scale)))
-    picture = cv2.resize(crop, (width << halvings, height << halvings))
+    image = cv2.resize(crop, (width << halvings, height << halvings))
     for _ in range(halvings):
-        picture = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return picture
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return image
 
 
 def _interior(field: Field, shape: tuple[int, ...]) -> NDArray[np.uint8]:
@@ -105,8 +105,8 @@ def _interior(field: Field, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     return cv2.polylines(inside, [corners], True, 0, max(1, 2 * round(_RIM * max(height, width))))
 
 
-def _view(picture: NDArray[np.uint8], inside: Plane, field: Field, text: list[Box]) -> View:
-    for overlay in text + find_insets(picture, inside) + find_borderless_inset(picture, inside):
+def _view(image: NDArray[np.uint8], inside: Plane, field: Field, text: list[Box]) -> View:
+    for overlay in text + find_insets(image, inside) + find_borderless_inset(image, inside):
         cv2.rectangle(inside, overlay[:2], overlay[2:], 0, cv2.FILLED)
     scale = ViewTransform(field.box, inside.shape).scale
-    return View(cv2.copyTo(picture, inside), inside.view(np.bool_), scale, field)
+    return View(cv2.copyTo(image, inside), inside.view(np.bool_), scale, field)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from idps.errors import InputError
 from idps.inputs.field.planes import Plane
 from idps.inputs.raster import with_square_pixels
-from idps.inputs.video.sketch import Sketch
+from idps.inputs.video.sketch import Thumbnail
 
 # swscale's default path is quicker, but darkens by over a level and repeats chroma samples.
 _EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
@@ -32,14 +32,14 @@ class Frame:
         index: Its number, from 0.
         time_s: Seconds since the first frame.
         decoded: As the decoder gave it.
-        pixel_shape: A pixel's width over its height.
+        pixel_aspect: A pixel's width over its height.
         follows_damage: Whether frames were lost just before it.
     """
 
     index: int
     time_s: float
     decoded: av.VideoFrame
-    pixel_shape: float = 1.0
+    pixel_aspect: float = 1.0
     follows_damage: bool = False
     # PyAV rewrites a frame's colour tags while it converts it.
     _converting: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
@@ -59,17 +59,17 @@ class Frame:
             rgb = self._convert(interpolation=_EXACT)
             if self._is_combed():
                 rgb = _from_one_field(rgb)
-            rgb = with_square_pixels(rgb, self.pixel_shape)
+            rgb = with_square_pixels(rgb, self.pixel_aspect)
         else:
-            across, down = width * max(self.pixel_shape, 1), height / min(self.pixel_shape, 1)
+            across, down = width * max(self.pixel_aspect, 1), height / min(self.pixel_aspect, 1)
             zoom = min(1, max_side / max(across, down))
             size = max(1, round(across * zoom)), max(1, round(down * zoom))
             rgb = self._convert(width=size[0], height=size[1])
         return np.ascontiguousarray(self._upright(rgb))
 
     @cached_property
-    def sketch(self) -> Sketch:
-        return Sketch(*self._brightness())
+    def sketch(self) -> Thumbnail:
+        return Thumbnail(*self._brightness())
 
     def _brightness(self) -> tuple[NDArray[Any], int]:
         """Luma, or green, and its bits. The usual formats are read in place."""

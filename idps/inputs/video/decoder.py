@@ -28,7 +28,7 @@ _NOT_VIDEO = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_th
 _SLACK_S = 1
 _RUN_UP_S = 1  # frames shown just after a key frame may depend on ones before it
 _USUAL_STEP_S = 1 / 25
-_MOST_WAITING_PACKETS = 600
+_MAX_WAITING_PACKETS = 600
 
 
 @contextmanager
@@ -127,7 +127,7 @@ class VideoDecoder:
                 if early and packet.is_keyframe:
                     waiting.clear()
                 waiting.append(packet)
-                if not early or len(waiting) > _MOST_WAITING_PACKETS:
+                if not early or len(waiting) > _MAX_WAITING_PACKETS:
                     yield from waiting
                     waiting.clear()
 
@@ -181,7 +181,7 @@ class VideoDecoder:
                     yield packet
         except (av.FFmpegError, OSError):
             if not self._is_file:
-                raise InputError("the picture was lost") from None
+                raise InputError("the video signal was lost") from None
             self._damaged = self.cut_off = True
 
     def _decode(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:

@@ -7,12 +7,12 @@ from idps.inputs.video.decoded_frame import Frame
 
 # Distances are in sketch pixels, each about 1/290 of a wide screen's width.
 _STILL, _STILL_ONCE_FROZEN, _JUMP = 0.025, 0.06, 0.12
-_MOST, _MOST_ONCE_FROZEN = 0.62, 0.52  # of the tissue; the rest may be a live inset
+_MOST, _MAX_ONCE_FROZEN = 0.62, 0.52  # of the tissue; the rest may be a live inset
 # Frame-rate conversion repeats a frame for up to 0.17 s. A live image that slows to a halt, as
 # at the turn of a breath, stays there for longer, but a freeze stops it at once.
 _HOLD_S, _HOLD_AFTER_SLOWING_S = 0.18, 0.9
 _SETTLING_S = 0.5  # for so long after a jump, an encoder may still be refining the image
-_LEAST_FRAMES = 3
+_MIN_FRAMES = 3
 _LONGEST_GLITCH_S = 1.0
 _HELD_FRAME_S = 0.9
 _SHORTEST_S, _SHORTEST_FADING_S = 0.3, 1.5
@@ -70,7 +70,7 @@ class FreezeFinder:
     def __init__(self) -> None:
         self.frozen = False
         self._anchor: Frame | None = None
-        self._recent: deque[Frame] = deque(maxlen=_LEAST_FRAMES)
+        self._recent: deque[Frame] = deque(maxlen=_MIN_FRAMES)
         self._stray: Frame | None = None
         self._start_s = 0.0
         self._stopped_at_once = True
@@ -112,8 +112,8 @@ class FreezeFinder:
             return held
         self._recent.append(frame)
         hold_s = _HOLD_S if self._stopped_at_once else _HOLD_AFTER_SLOWING_S
-        long_enough = frame.time_s - anchor.time_s >= hold_s and len(self._recent) == _LEAST_FRAMES
-        if not (long_enough and anchor.sketch.is_picture):
+        long_enough = frame.time_s - anchor.time_s >= hold_s and len(self._recent) == _MIN_FRAMES
+        if not (long_enough and anchor.sketch.shows_tissue):
             return None
         self.frozen, self._anchor = True, frame
         return FreezeInterval(self._start_s, None, frame)
@@ -123,12 +123,12 @@ class FreezeFinder:
         if not self._recent:
             return None
         last = self._recent[-1]
-        first = self._recent[0] if len(self._recent) < _LEAST_FRAMES else last
-        held = end_s - first.time_s >= _HELD_FRAME_S and last.sketch.is_picture
+        first = self._recent[0] if len(self._recent) < _MIN_FRAMES else last
+        held = end_s - first.time_s >= _HELD_FRAME_S and last.sketch.shows_tissue
         return FreezeInterval(first.time_s, end_s, last) if held else None
 
     def _while_frozen(self, anchor: Frame, frame: Frame) -> FreezeInterval | None:
-        if _distance(anchor, frame, _MOST_ONCE_FROZEN) <= _STILL_ONCE_FROZEN:
+        if _distance(anchor, frame, _MAX_ONCE_FROZEN) <= _STILL_ONCE_FROZEN:
             self._stray = None
             self._recent.append(frame)
             return None

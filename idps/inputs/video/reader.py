@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from idps.errors import InputError
 from idps.inputs.dicom.fragments import Joined, find_fragments
-from idps.inputs.files import open_file
 from idps.inputs.formats import HEAD_BYTES, sniff
 from idps.inputs.raster import TOO_LARGE
 from idps.inputs.video.containers import is_cut_off
 from idps.inputs.video.decoded_frame import Frame
 from idps.inputs.video.decoder import DAMAGED, VideoDecoder, defer_ctrl_c
+from idps.inputs.zip_members import open_file
 
 if TYPE_CHECKING:
     from idps.inputs.dicom.dataset import Dicom
@@ -151,7 +151,7 @@ def open_stream(
         )
 
 
-def read_still(stream: BinaryIO) -> NDArray[np.uint8]:
+def read_video_still(stream: BinaryIO) -> NDArray[np.uint8]:
     """Decode a still that Pillow cannot read, such as HEIF, DPX or JPEG-LS."""
     stream.seek(0)
     is_video, frames = sniff(stream.read(HEAD_BYTES)) == "video", []

@@ -10,7 +10,7 @@ from classifiers.assessment import QualityThresholds
 from idps.inputs.video.decoded_frame import Frame
 
 _FEWEST, _MOST, _SECONDS_EACH = 12, 120, 2.5
-_WINDOW_S, _MOST_WINDOWS = 0.4, 2048
+_WINDOW_S, _MAX_WINDOWS = 0.4, 2048
 _NEARBY_S = 2.0
 _BLURRED_BESIDE_NEARBY, _BLURRED_BESIDE_BEST = 0.7, 0.35
 _ALIKE = 0.8
@@ -90,7 +90,7 @@ class SharpestFrames:
         if self._best is not None:
             self._candidates.append(_describe(self._best, self._sharpness))
         self._best, self._sharpness = None, -1.0
-        if len(self._candidates) == _MOST_WINDOWS:
+        if len(self._candidates) == _MAX_WINDOWS:
             pairs = zip(self._candidates[::2], self._candidates[1::2], strict=True)
             self._candidates = [
                 max(pair, key=lambda c: (not c.is_red, c.sharpness)) for pair in pairs
@@ -101,7 +101,7 @@ class SharpestFrames:
 def _describe(frame: Frame, sharpness: float) -> _Candidate:
     sketch = frame.sketch
     return _Candidate(
-        frame.index, frame.time_s, sharpness * sketch.is_picture, _is_red(frame), sketch.pattern()
+        frame.index, frame.time_s, sharpness * sketch.shows_tissue, _is_red(frame), sketch.pattern()
     )
 
 

@@ -20,16 +20,16 @@ PIXELS = TILE * TILE
 _AREA = 288 * 160
 _BLACK = 24  # video's black is 16
 _GLARE = 225
-_LEAST_VARIANCE = 3.0
-_LEAST_TILES = 4
-_MOST_FLAT = 0.7
+_MIN_VARIANCE = 3.0
+_MIN_TILES = 4
+_MAX_FLAT = 0.7
 _FLICKER = 5
 _STANDARD_ERRORS = 2.5
 
 Table = NDArray[np.float64]
 
 
-class Sketch:
+class Thumbnail:
     """About 288 × 160 pixels of a frame's luma, which has `bits` bits.
 
     Attributes:
@@ -55,20 +55,20 @@ class Sketch:
     @cached_property
     def tissue(self) -> NDArray[np.intp]:
         darkest, _, variance = self._levels
-        return ((darkest > _BLACK) & (variance > _LEAST_VARIANCE)).nonzero()[0]
+        return ((darkest > _BLACK) & (variance > _MIN_VARIANCE)).nonzero()[0]
 
     @cached_property
-    def is_picture(self) -> bool:
+    def shows_tissue(self) -> bool:
         """False for black, colour bars and menus, which are flat in one direction or both."""
-        if len(self.tissue) < _LEAST_TILES:
+        if len(self.tissue) < _MIN_TILES:
             return False
         smooth = cv2.blur(self._plane, (3, 3))
         here = smooth[:-6, :-6]
         lit = here > _BLACK
         flat = (cv2.absdiff(here, other)[lit] <= 1 for other in (smooth[6:, :-6], smooth[:-6, 6:]))
-        return all(pixels.mean() < _MOST_FLAT for pixels in flat)
+        return all(pixels.mean() < _MAX_FLAT for pixels in flat)
 
-    def distance_to(self, later: "Sketch", share: float) -> float:
+    def distance_to(self, later: "Thumbnail", share: float) -> float:
         """How far, at most, the stillest `share` of the tissue has moved, in sketch pixels.
 
         Motion gives a difference that follows the image's gradients, and noise does not, so a
@@ -89,7 +89,7 @@ class Sketch:
     def sharpness(self) -> float:
         """Fine detail over coarse, in the blurrier direction, in the median tile without glare."""
         clear = self.tissue[self._levels[1, self.tissue] < _GLARE]
-        if len(clear) < _LEAST_TILES:
+        if len(clear) < _MIN_TILES:
             return 0.0
         ratios = np.empty(len(clear))
         _detail(self._fine, clear, ratios)

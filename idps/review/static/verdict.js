@@ -21,7 +21,7 @@ function showVerdict() {
     lesion.called && gauge(lesion),
     lesion.called && element("p.note", {}, lesion.scale),
     lesion.reason && element("p.reason", {}, lesion.reason),
-    !lesion.called && element("p", {}, lesion.gloss),
+    !lesion.called && element("p", {}, lesion.meaning),
     lesion.too_many && element("button.primary", { "data-command": "sheet" }, "Split it in the contact sheet"),
     // This box is always there, so that the buttons below stay put when the first edit lands.
     state.mode === "review" && element("p.before", {}, lesion.before
@@ -35,7 +35,7 @@ function showAdvice() {
   fill($("#advice"), proposal(lesion, "P"), lesion.deciding && element("p.warning", {}, lesion.deciding));
   $("#reasons").hidden = !lesion.called;
   fill($("#reasons"),
-    element("p", {}, lesion.gloss),
+    element("p", {}, lesion.meaning),
     lesion.caution && element("p.warning", {}, lesion.caution),
     element("button", { "data-command": "findings" }, "Check the findings ", element("kbd", {}, "D")),
     element("ul.reasons", {}, lesion.reasons.map(({ text, raises }) =>

@@ -12,9 +12,9 @@ from torch.nn import functional
 
 from idps.core.gastric_findings import FINDINGS, PLANE_COUNT, PLANES
 from idps.network import Network, load_network
-from idps.training.export import weights_of
 from idps.training.gastric.targets import UNLABELLED, GastricExample
-from idps.training.loop import Progress, Schedule, forward, optimise, stacked
+from idps.training.loop import Schedule, StepReport, forward, optimise, stacked
+from idps.training.onnx_export import weights_of
 
 _PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
 _CROPS_PER_POOL = 4
@@ -35,7 +35,7 @@ def train_round(
     pools: tuple[Sequence[GastricExample], Sequence[GastricExample]],
     schedule: Schedule,
     checkpoint: Path,
-    progress: Progress,
+    progress: StepReport,
 ) -> Network:
     """Each batch is half from each pool, so that pseudo-labels cannot outweigh a few true ones."""
 

@@ -19,15 +19,15 @@ from idps.errors import InputError
 from idps.inputs import content_hash
 from idps.network import OpenVinoRuntime, Runtime, TorchRuntime
 from idps.training.checkpoints import CheckpointStore
-from idps.training.export import export
 from idps.training.gastric.label_sheet import LabelledImage, read_label_sheet
 from idps.training.gastric.optimisation import initial_weights, train_round
 from idps.training.gastric.targets import GastricExample
+from idps.training.held_out_summary import Measure, Summary, Trained
 from idps.training.loop import Schedule
-from idps.training.options import Options, told
+from idps.training.onnx_export import to_onnx_files
+from idps.training.options import Options, with_progress
 from idps.training.origins import Origin, infer_patients
-from idps.training.patients import Split, copies, split_patients
-from idps.training.summary import Measure, Summary, Trained
+from idps.training.patients import Split, duplicate_pairs, split_patients
 from idps.training.tuned_bundle import new_bundle
 
 NAME = "idps-gastric"
@@ -50,14 +50,16 @@ def train_gastric(options: Options, sheet: Path) -> Trained:
     entries, basis = _with_patients(entries)
     wanted = [entry for entry in entries if entry.labelled or options.semi_supervised]
     _require_boxes(sum(entry.box is not None for entry in wanted), sheet.name)
-    read = list(map_in_threads(GastricExample.of, told(options.progress, "Reading", wanted), None))
+    read = list(
+        map_in_threads(GastricExample.of, with_progress(options.progress, "Reading", wanted), None)
+    )
     examples = [example for example in read if example]
     ids = [entry.patient for entry, example in zip(wanted, read, strict=True) if example]
-    provenance = replace(start.seen, fitted=frozenset()) if start else Provenance()
+    provenance = replace(start.provenance, fitted=frozenset()) if start else Provenance()
     known = {
         place
         for place, example in enumerate(examples)
-        if provenance.knows(example.marks, "trained")
+        if provenance.contains(example.identifiers, "trained")
     }
     split = _split(options, ids, examples, known)
     training, held_out = ([examples[i] for i in side] for side in (split.training, split.held_out))
@@ -70,7 +72,7 @@ def train_gastric(options: Options, sheet: Path) -> Trained:
     weights = start.files[WEIGHTS] if start else initial_weights(options.seed)
     weights, pseudo_labels = _train(weights, training, trainable, options, checkpoints)
     options.progress("Saving", 0, 1)
-    network = export(weights)
+    network = to_onnx_files(weights)
     after = _held_out_metrics(OpenVinoRuntime(network[NETWORK]), held_out, trainable, options)
     before = {"located": 0.0, "clear": 0.0} | {f.name: 1 / len(f.classes) for f in FINDINGS}
     if start:
@@ -105,10 +107,12 @@ def train_gastric(options: Options, sheet: Path) -> Trained:
             "It makes no prediction yet: score other patients with it, and run idps fit.",
         ),
     )
-    provenance = provenance.also_trained_on(mark for example in training for mark in example.marks)
+    provenance = provenance.also_trained_on(
+        mark for example in training for mark in example.identifiers
+    )
     bundle = _bundle(network, trainable, provenance, summary)
     trained = Trained(options.out, bundle, summary, split.held_out_ids).save()
-    checkpoints.tidy()
+    checkpoints.clear()
     return trained
 
 
@@ -132,17 +136,17 @@ def _split(
     options: Options, ids: Sequence[str], examples: Sequence[GastricExample], known: set[int]
 ) -> Split:
     """Hold out a share of the patients that have labels, with all their images."""
-    pairs = list(copies([example.likeness for example in examples]))
+    pairs = list(duplicate_pairs([example.coarse_signature for example in examples]))
     split = partial(split_patients, seed=options.seed)
     named = options.hold_out_patients
     if named is None:
         labelled = [place for place, example in enumerate(examples) if example.labelled]
         named = split(
             [ids[place] for place in labelled],
-            [examples[place].marks for place in labelled],
+            [examples[place].identifiers for place in labelled],
             seen={at for at, place in enumerate(labelled) if place in known},
         ).held_out_ids
-    return split(ids, [example.marks for example in examples], pairs=pairs, named=named)
+    return split(ids, [example.identifiers for example in examples], pairs=pairs, named=named)
 
 
 def _trainable_findings(examples: Sequence[GastricExample]) -> tuple[str, ...]:
@@ -164,21 +168,21 @@ def _train(
     Between rounds the network boxes the lesions that have no box and, if semi-supervised, fills
     in their findings. It is then trained on its confident labels, in augmented copies.
     """
-    labels = [(x.marks, x.visible, x.box, sorted(x.classes.items())) for x in examples]
+    labels = [(x.identifiers, x.visible, x.box, sorted(x.classes.items())) for x in examples]
     pools, pseudo_labels = ([example for example in examples if example.located],) * 2, 0
     for number, (share, rate) in enumerate(_ROUNDS):
         stage = f"round {number + 1} of {len(_ROUNDS)}"
         if number:
             teacher = TorchRuntime(weights, options.device)
             findings = trainable if options.semi_supervised else ()
-            each = told(options.progress, f"Labelling for {stage}", examples)
+            each = with_progress(options.progress, f"Labelling for {stage}", examples)
             pairs = [(example, example.pseudo_labelled(teacher, findings)) for example in each]
             usable = [(own, new) for own, new in pairs if new.located or new.classes]
             labelled = [new for own, new in usable if own.labelled]
             pools = labelled, [new for own, new in usable if not own.labelled] or labelled
             pseudo_labels = sum(len(new.classes) > len(own.classes) for own, new in pairs)
         steps = max(round(share * (options.steps or STEPS)), 1)
-        weights = checkpoints.once(
+        weights = checkpoints.run_stage(
             f"Training, {stage}",
             f"{content_hash(weights)} {options.semi_supervised} {labels}".encode(),
             Schedule(steps=steps, rate=rate, seed=options.seed + number, device=options.device),
@@ -192,7 +196,7 @@ def _held_out_metrics(
 ) -> dict[str, float]:
     """Findings are read in the network's own box, as in scoring, and only where it has one."""
     hits: dict[str, dict[int, list[bool]]] = {name: {} for name in ("located", "clear", *trainable)}
-    for example in told(options.progress, "Checking", [x for x in examples if x.labelled]):
+    for example in with_progress(options.progress, "Checking", [x for x in examples if x.labelled]):
         detection = detect(runtime, *example.unpack())
         box, results = detection.box, []
         if example.box is not None:

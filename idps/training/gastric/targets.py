@@ -22,11 +22,11 @@ from idps.analysis.gastric import (
 from idps.core import BASE_VIEW_SIZE, Rules
 from idps.core.gastric_findings import FINDINGS
 from idps.errors import InputError
-from idps.inputs import ViewTransform, find_field, picture_digest, take_view
-from idps.network import Pose, Runtime, level
+from idps.inputs import ViewTransform, find_field, take_view, view_digest
+from idps.network import Pose, Runtime, normalize_illumination
 from idps.training.gastric.label_sheet import LabelledImage
 from idps.training.labels.truth import read_keyed
-from idps.training.patients import likeness
+from idps.training.patients import coarse_signature
 
 UNLABELLED = -1
 
@@ -42,14 +42,14 @@ class GastricExample:
 
     Attributes:
         packed: The image and its field.
-        marks: Its identifiers in a model's `Provenance`.
-        likeness: A descriptor that finds its copies.
+        identifiers: Its identifiers in a model's `Provenance`.
+        coarse_signature: A descriptor that finds its copies.
         visible, box, classes: As in `LabelledImage`, with the box in the network's pixels.
     """
 
     packed: tuple[NDArray[np.uint8], NDArray[np.uint8]]
-    marks: tuple[str, str]
-    likeness: NDArray[np.float32]
+    identifiers: tuple[str, str]
+    coarse_signature: NDArray[np.float32]
     visible: bool | None
     box: Box | None
     classes: Mapping[str, int]
@@ -88,8 +88,8 @@ class GastricExample:
             return None
         return cls(
             packed=(cv2.imencode(".png", image)[1], cv2.imencode(".png", inside.view("u1"))[1]),
-            marks=(key, picture_digest(view)),
-            likeness=likeness(view.picture),
+            identifiers=(key, view_digest(view)),
+            coarse_signature=coarse_signature(view.image),
             visible=entry.visible,
             box=box,
             classes=entry.classes,
@@ -156,7 +156,7 @@ class GastricExample:
             for f in FINDINGS
         ]
         return {
-            "image": level(white_balance(_recoloured(image, rng), inside), inside),
+            "image": normalize_illumination(white_balance(_recoloured(image, rng), inside), inside),
             "lesion": (lesion * inside).astype(np.float32),
             "loss_weight": (inside * self.located).astype(np.float32),
             "weights": weights,

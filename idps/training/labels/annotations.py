@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from idps.errors import InputError
 from idps.inputs import read_mask
 from idps.sheets import decode_text
-from idps.training.labels.image_finder import Finder
+from idps.training.labels.image_finder import ImageFinder
 from idps.training.labels.shape_labels import Drawing, Drawn
 
 _FARTHEST_PX = 100_000
-_MOST_PIXELS = 10**8
+_MAX_PIXELS = 10**8
 _CIRCLE = np.exp(2j * np.pi * np.arange(64) / 64)[:, None].view(np.float64)
 
 
@@ -28,7 +28,7 @@ def read_annotations(
 
     An image that is not where a file says is looked for by name, below `top`.
     """
-    finder, formats = Finder(top), set()
+    finder, formats = ImageFinder(top), set()
     drawings: dict[Path, Drawing] = {}
     for path in files:
         stored = _read_json(path, encoding)
@@ -43,10 +43,10 @@ def read_annotations(
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise InputError(f"{path} is not a valid {name} file: {cause}") from error
         for drawing in found:
-            earlier = drawings.setdefault(drawing.picture, drawing)
+            earlier = drawings.setdefault(drawing.image, drawing)
             if earlier is not drawing:
                 raise InputError(
-                    f"{drawing.picture} is labelled twice, in {earlier.source} and {path}. "
+                    f"{drawing.image} is labelled twice, in {earlier.source} and {path}. "
                     "Train on the one file that you mean."
                 )
     return list(drawings.values()), formats
@@ -65,7 +65,7 @@ def _read_json(path: Path, encoding: str | None) -> Any:
         raise InputError(f"Cannot read {path} as JSON: {error}") from error
 
 
-def _labelme(stored: dict[str, Any], path: Path, finder: Finder) -> Iterator[Drawing]:
+def _labelme(stored: dict[str, Any], path: Path, finder: ImageFinder) -> Iterator[Drawing]:
     shapes = []
     for shape in stored["shapes"]:
         label, kind = str(shape["label"]), shape.get("shape_type") or "polygon"
@@ -91,15 +91,15 @@ def _labelme(stored: dict[str, Any], path: Path, finder: Finder) -> Iterator[Dra
         else:
             raise ValueError(f"idps does not know the shape {kind!r}")
     try:
-        picture = finder.find(stored.get("imagePath") or path.stem, path, twin=True)
+        image = finder.find(stored.get("imagePath") or path.stem, path, twin=True)
     except InputError:
         if not stored.get("imageData"):
             raise
-        picture = path
-    yield Drawing(path, picture, _size(stored.get("imageWidth"), stored.get("imageHeight")), shapes)
+        image = path
+    yield Drawing(path, image, _size(stored.get("imageWidth"), stored.get("imageHeight")), shapes)
 
 
-def embedded_picture(path: Path, encoding: str | None = None) -> bytes:
+def embedded_image(path: Path, encoding: str | None = None) -> bytes:
     """The copy of its image that a LabelMe file may hold."""
     try:
         return base64.b64decode(_read_json(path, encoding)["imageData"])
@@ -107,7 +107,7 @@ def embedded_picture(path: Path, encoding: str | None = None) -> bytes:
         raise InputError(f"the image in it cannot be read ({error})") from error
 
 
-def _coco(stored: dict[str, Any], path: Path, finder: Finder) -> Iterator[Drawing]:
+def _coco(stored: dict[str, Any], path: Path, finder: ImageFinder) -> Iterator[Drawing]:
     names = {str(item["id"]): str(item["name"]) for item in stored["categories"]}
     images = {str(item["id"]): item for item in stored["images"]}
     if len(images) < len(stored["images"]):
@@ -135,7 +135,7 @@ def _coco_shapes(item: dict[str, Any], label: str) -> Iterator[Drawn]:
     if isinstance(outline, dict):
         (height, width), counts = outline["size"], outline["counts"]
         runs = np.array(decode_runs(counts) if isinstance(counts, str) else counts, np.int64)
-        if height * width > _MOST_PIXELS or runs.min() < 0 or runs.sum() != height * width:
+        if height * width > _MAX_PIXELS or runs.min() < 0 or runs.sum() != height * width:
             raise ValueError("a run-length mask does not add up to its size")
         yield Drawn(label, "patch", _points([(0, 0), (width, height)]), runs)
     elif outline and any(outline):

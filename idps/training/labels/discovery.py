@@ -16,9 +16,9 @@ from idps.errors import InputError, UsageError
 from idps.inputs import absolute_path, files_below, probe, read_original
 from idps.sheets import simplified
 from idps.training.data_sheets import BOXES, read_boxes
-from idps.training.labels.annotations import embedded_picture, read_annotations
-from idps.training.labels.image_finder import PICTURE_WORDS, Finder
-from idps.training.labels.label_names import Glossary
+from idps.training.labels.annotations import embedded_image, read_annotations
+from idps.training.labels.image_finder import IMAGE_WORDS, ImageFinder
+from idps.training.labels.label_names import LabelNames
 from idps.training.labels.mask_labels import mask_truth, read_legend
 from idps.training.labels.pairing import pair_masks
 from idps.training.labels.shape_labels import Drawing, Drawn, drawn_truth
@@ -66,7 +66,7 @@ def read_labels(
     """List the labelled frames of a run, a folder or a JSON file; see `idps.train`."""
     if not data.exists():
         raise UsageError(f"{data} does not exist")
-    data, glossary = absolute_path(data), Glossary(labels or {})
+    data, glossary = absolute_path(data), LabelNames(labels or {})
     if data.is_file() and data.name == BOXES:
         data = data.parent
     if data.is_file():
@@ -125,18 +125,18 @@ def _read_box_drawings(folder: Path, encoding: str | None) -> list[Drawing]:
     named = defaultdict(list)
     for row, corners in read_boxes(folder, encoding):
         named[row["file"]].append(Drawn(row["label"], "box", np.reshape(corners, (2, 2))))
-    finder = Finder(folder)
+    finder = ImageFinder(folder)
     shapes: dict[Path, list[Drawn]] = defaultdict(list)
     for name, drawn in named.items():
         shapes[finder.find(name, folder / BOXES, within="frames")] += drawn
-    return [Drawing(folder / BOXES, picture, None, drawn) for picture, drawn in shapes.items()]
+    return [Drawing(folder / BOXES, image, None, drawn) for image, drawn in shapes.items()]
 
 
 def _drawn(
     kind: str,
     drawings: Sequence[Drawing],
     top: Path,
-    glossary: Glossary,
+    glossary: LabelNames,
     partial: bool | None,
     encoding: str | None = None,
 ) -> LabelledSet:
@@ -146,8 +146,8 @@ def _drawn(
     meanings = glossary.marks(names, top)
     rest = unmarked(meanings.values()) if partial is False else Mark.UNLABELLED
     frames = [
-        _labelled(d.picture, top, bind(drawn_truth, d, meanings, rest), encoding)
-        for d in sorted(drawings, key=lambda drawing: drawing.picture)
+        _labelled(d.image, top, bind(drawn_truth, d, meanings, rest), encoding)
+        for d in sorted(drawings, key=lambda drawing: drawing.image)
     ]
     return LabelledSet(kind, top, frames)
 
@@ -156,12 +156,10 @@ def _labelled(
     path: Path, top: Path, truth: Callable[[NDArray[np.uint8]], Truth], encoding: str | None = None
 ) -> Labelled:
     below = path.relative_to(top) if path.is_relative_to(top) else path
-    folders = [name for name in below.parts[:-1] if simplified(name) not in PICTURE_WORDS]
+    folders = [name for name in below.parts[:-1] if simplified(name) not in IMAGE_WORDS]
     origin = Origin(name=below.as_posix(), folder="/".join(folders))
     read = (
-        bind(embedded_picture, encoding=encoding)
-        if path.suffix.lower() == ".json"
-        else read_original
+        bind(embedded_image, encoding=encoding) if path.suffix.lower() == ".json" else read_original
     )
     return Labelled(origin, bind(read_keyed, path, read), bind(_on_square_pixels, path, truth))
 

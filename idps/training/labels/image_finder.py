@@ -12,7 +12,7 @@ from idps.inputs import absolute_path, find_sources
 from idps.sheets import simplified
 from idps.training.origins import SPLITS
 
-PICTURE_WORDS = frozenset(
+IMAGE_WORDS = frozenset(
     {"image", "images", "img", "imgs", "frames", "pictures", "photos", "jpegimages", "original"}
     | {"imagestr", "imagests"}
 )
@@ -25,7 +25,7 @@ MASK_WORDS = frozenset(
 _SPLIT = re.compile(rf"^{SPLITS}[ _-]", re.IGNORECASE)
 
 
-def pictures_in(folder: Path) -> list[Path]:
+def images_in(folder: Path) -> list[Path]:
     """List the images, except those in a run's output, whose masks a model drew."""
     sources = find_sources([folder], skip=is_output, other_files=False)
     if broken := next((source for source in sources if source.error), None):
@@ -43,7 +43,7 @@ def without_split(folder: str) -> str:
     return _SPLIT.sub("", folder)
 
 
-class Finder:
+class ImageFinder:
     """Finds an image below `top` by the path that was written on another machine."""
 
     def __init__(self, top: Path) -> None:
@@ -52,14 +52,14 @@ class Finder:
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:
         index = defaultdict(list)
-        for path in pictures_in(self._top):
+        for path in images_in(self._top):
             index[path.stem.casefold()].append(path)
         return index
 
     @cached_property
     def _folders(self) -> set[str]:
         names = {path.parent.name for paths in self._by_stem.values() for path in paths}
-        roles = PICTURE_WORDS | MASK_WORDS
+        roles = IMAGE_WORDS | MASK_WORDS
         return {name for name in names if simplified(name) not in roles} - {self._top.name}
 
     def find(self, written: str, source: Path, *, within: str = "", twin: bool = False) -> Path:

@@ -22,7 +22,7 @@ _NAMES = {
 _KNOWN = {simplified(name): mark for mark, names in _NAMES.items() for name in names}
 
 
-class Glossary:
+class LabelNames:
     """The usual names of labels, and those that the user has explained."""
 
     def __init__(self, explained: Mapping[str, str]) -> None:

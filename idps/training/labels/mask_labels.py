@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from idps.core import PALETTE, Label
 from idps.errors import InputError
 from idps.inputs import Mask, MaskValue, check_vessels, load_mask
-from idps.training.labels.label_names import Glossary
-from idps.training.labels.truth import VESSELS, Mark, Truth, among, unmarked
+from idps.training.labels.label_names import LabelNames
+from idps.training.labels.truth import VESSELS, Mark, Truth, is_any_of, unmarked
 
 _ZERO, _BINARY = "0", {"1", "255"}
 
@@ -28,13 +28,13 @@ class Legend:
     """
 
     meanings: Mapping[str, Mark]
-    glossary: Glossary
+    glossary: LabelNames
     assumed: bool
     partial: bool | None
 
 
 def read_legend(
-    paths: Iterable[Path], glossary: Glossary, partial: bool | None, where: Path
+    paths: Iterable[Path], glossary: LabelNames, partial: bool | None, where: Path
 ) -> Legend:
     """Collect the values of all the masks, and give each a meaning.
 
@@ -77,7 +77,7 @@ def mask_truth(path: Path, legend: Legend, rgb: NDArray[np.uint8]) -> Truth:
         return Truth.blank(rgb.shape)
     marks = mask.paint(np.array([legend.meanings[name] for name in names], np.uint8))
     try:
-        check_vessels(among(marks, VESSELS), any_width=not legend.assumed)
+        check_vessels(is_any_of(marks, VESSELS), any_width=not legend.assumed)
     except InputError as error:
         raise InputError(
             f"{path}: {error}. Name the folder of vessel masks with --masks, or say what each "
@@ -93,7 +93,7 @@ def _load(path: Path) -> Mask:
         raise InputError(f"{path}: {error}") from error
 
 
-def _names(mask: Mask, glossary: Glossary) -> list[str]:
+def _names(mask: Mask, glossary: LabelNames) -> list[str]:
     """Name each label. Unless the user explains values, the background is "0" in any colour."""
     names = [_name(value, glossary) for value in mask.values]
     ground = mask.background
@@ -103,7 +103,7 @@ def _names(mask: Mask, glossary: Glossary) -> list[str]:
     return [_ZERO, other] if ground == 0 else [other, _ZERO]
 
 
-def _name(value: MaskValue, glossary: Glossary) -> str:
+def _name(value: MaskValue, glossary: LabelNames) -> str:
     """A grey or a palette index is named by its number, unless the user explained its colour."""
     channels, name = value.colour.to_bytes(3, "big"), f"#{value.colour:06x}"
     coloured = len(set(channels)) > 1 and max(channels) == value.number

@@ -11,16 +11,16 @@ from idps.errors import InputError, UsageError
 from idps.inputs import absolute_path, unsupported_masks
 from idps.sheets import simplified
 from idps.training.labels.image_finder import (
+    IMAGE_WORDS,
     MASK_WORDS,
-    PICTURE_WORDS,
+    images_in,
     is_in,
-    pictures_in,
     without_split,
 )
 from idps.training.origins import SPLITS
 
 _WORD = re.compile(r"[^\W_]+")
-_ROLE = re.compile(f"^({'|'.join(sorted(PICTURE_WORDS | MASK_WORDS))})(?=[0-9]*$)")
+_ROLE = re.compile(f"^({'|'.join(sorted(IMAGE_WORDS | MASK_WORDS))})(?=[0-9]*$)")
 _SUFFIXES = frozenset({"jpg", "jpeg", "png", "bmp", "tif", "tiff"})
 
 Words = tuple[str, ...]
@@ -31,7 +31,7 @@ def pair_masks(data: Path, masks: Path | None) -> tuple[dict[Path, Path], int]:
 
     `masks` is a folder, or the name of one or several folders within `data`.
     """
-    files = pictures_in(data)
+    files = images_in(data)
     unsupported = unsupported_masks([data, masks] if masks else [data])
     try:
         drawn, root = _masks_among(files, data, masks)
@@ -46,8 +46,8 @@ def pair_masks(data: Path, masks: Path | None) -> tuple[dict[Path, Path], int]:
         if not drawn or (path.parent in folders and left):
             raise InputError(f"{path}: {reason}")
     others = sorted(set(files) - set(drawn))
-    pictures = [p for p in others if is_in(p, data, PICTURE_WORDS)] or others
-    roles = PICTURE_WORDS | MASK_WORDS | {simplified(masks.name) if masks else ""}
+    images = [p for p in others if is_in(p, data, IMAGE_WORDS)] or others
+    roles = IMAGE_WORDS | MASK_WORDS | {simplified(masks.name) if masks else ""}
     if len(beside := _top_folders(drawn, root)) == 1:
         roles |= beside
 
@@ -61,16 +61,16 @@ def pair_masks(data: Path, masks: Path | None) -> tuple[dict[Path, Path], int]:
         folders = path.relative_to(top).parts[:-1]
         return tuple(filter(None, map(rest_of, folders)))
 
-    index = _Index((place(path, data), path) for path in pictures)
+    index = _Index((place(path, data), path) for path in images)
     pairs: dict[Path, Path] = {}
     for mask in drawn:
-        picture = index.picture_of(place(mask, root), mask)
-        if pairs.setdefault(picture, mask) != mask:
+        image = index.image_of(place(mask, root), mask)
+        if pairs.setdefault(image, mask) != mask:
             raise InputError(
-                f"{picture} has two masks, {pairs[picture]} and {mask}. "
+                f"{image} has two masks, {pairs[image]} and {mask}. "
                 "Put one set in a folder of its own, and name it with --masks."
             )
-    return pairs, len(pictures) - len(pairs)
+    return pairs, len(images) - len(pairs)
 
 
 def _masks_among(files: list[Path], data: Path, masks: Path | None) -> tuple[list[Path], Path]:
@@ -80,14 +80,14 @@ def _masks_among(files: list[Path], data: Path, masks: Path | None) -> tuple[lis
         if named and len(masks.parts) == 1:
             return named, data
         folder = absolute_path(data / masks if (data / masks).is_dir() else masks)
-        if not (folder.is_dir() and (found := pictures_in(folder))):
+        if not (folder.is_dir() and (found := images_in(folder))):
             raise UsageError(f"There is no folder {masks} with masks in it.")
         return found, folder
     in_folders = [path for path in files if is_in(path, data, MASK_WORDS)]
     by_name = [path for path in files if MASK_WORDS & set(_WORD.findall(path.stem.casefold()))]
     if found := in_folders or by_name:
         return found, data
-    rest = [path for path in files if not is_in(path, data, PICTURE_WORDS)]
+    rest = [path for path in files if not is_in(path, data, IMAGE_WORDS)]
     folders = sorted({p.relative_to(data).parts[0] for p in rest if p.parent != data})
     if not folders or len(rest) == len(files):
         raise InputError(
@@ -114,10 +114,10 @@ def _words(stem: str) -> Words:
 class _Index:
     """Pictures by the words of their names."""
 
-    def __init__(self, pictures: Iterable[tuple[Words, Path]]) -> None:
+    def __init__(self, images: Iterable[tuple[Words, Path]]) -> None:
         self._named: dict[Words, list[tuple[Words, Path]]] = defaultdict(list)
         self._numbered: dict[Words, list[tuple[Words, Path]]] = defaultdict(list)
-        for place, path in pictures:
+        for place, path in images:
             words = _words(path.stem)
             # idps names a mask after its lesion's folder and its image.
             joined = ("_".join((*path.parent.parts[-n:], path.stem)) for n in (1, 2, 3))
@@ -127,7 +127,7 @@ class _Index:
             if len(words) > 1 and re.fullmatch(f"{SPLITS}|0000", words[-1]):
                 self._numbered[words[:-1]].append((place, path))
 
-    def picture_of(self, place: Words, mask: Path) -> Path:
+    def image_of(self, place: Words, mask: Path) -> Path:
         words = _words(mask.stem)
         for index in (self._named, self._numbered):
             for end in range(len(words), -1, -1):

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.core import FrameResult, Label
-from idps.corrections import Action, Correction, Corrections, sight
+from idps.corrections import Action, Correction, Corrections, segmentation_id
 from idps.errors import InputError
 from idps.inputs import take_view
 from idps.runs import Run
-from idps.training.labels.truth import TYPED, Labelled, Mark, Truth, among
+from idps.training.labels.truth import TYPED, Labelled, Mark, Truth, is_any_of
 from idps.training.origins import Origin
 
 
@@ -22,7 +22,7 @@ def reviewed_frames(run: Run, out: Path) -> tuple[list[Labelled], list[Origin], 
     The third value counts the frames that were confirmed under another network or zoom.
     """
     corrections, frames, others = Corrections.load(out).frames, [], []
-    shown, outdated = sight(run.bundle, run.settings), 0
+    shown, outdated = segmentation_id(run.bundle, run.settings), 0
     for lesion in run.lesions:
         origins = {
             entry.file: Origin(
@@ -41,7 +41,7 @@ def reviewed_frames(run: Run, out: Path) -> tuple[list[Labelled], list[Origin], 
                 correction, outdated = replace(correction, checked=False), outdated + 1
             if correction and _has_labels(correction) and frame.load_evidence:
                 truth = partial(reviewed_truth, frame, correction)
-                frames.append(Labelled(origin, partial(_picture, frame), truth))
+                frames.append(Labelled(origin, partial(_image, frame), truth))
             else:
                 others.append(origin)
     if not frames:
@@ -66,7 +66,7 @@ def reviewed_truth(frame: FrameResult, correction: Correction, rgb: NDArray[np.u
         return transform.mask_to_box(correction.touched(view, actions))
 
     labels, truth = evidence.labels_at(*transform.box_size), Truth.blank(rgb.shape)
-    marks, vessel = truth.marks[transform.window], among(labels, TYPED)
+    marks, vessel = truth.marks[transform.window], is_any_of(labels, TYPED)
     marks[under(Action.ERASE) & ~vessel] = Mark.BACKGROUND
     marks[under(Action.REMOVE_AVA) & (labels != Label.AVA)] = Mark.NO_AVA
     marks[under(Action.ARTEFACT) & (labels == Label.UNASSESSABLE)] = Mark.ARTEFACT
@@ -84,9 +84,9 @@ def _has_labels(correction: Correction) -> bool:
     return (drawn or labelled) and not correction.left_out
 
 
-def _picture(frame: FrameResult) -> tuple[NDArray[np.uint8], str]:
-    assert frame.load_picture is not None and frame.key is not None
+def _image(frame: FrameResult) -> tuple[NDArray[np.uint8], str]:
+    assert frame.load_image is not None and frame.key is not None
     try:
-        return frame.load_picture(), frame.key
+        return frame.load_image(), frame.key
     except InputError as error:
         raise InputError(f"{frame.path}: {error}. Put it back, or score the run again") from error

@@ -16,7 +16,7 @@ from idps.training.labels.truth import VESSELS, Mark, Truth
 _FRACTION_BITS = 4
 # A line says where a vessel runs, and not how wide it is. In pixels of a standard view:
 _LINE_CORE, _B3_CORE, _LINE_MARGIN = 2.0, 6.0, 4.0
-_LEAST_BOX_PX = 2
+_MIN_BOX_PX = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Drawing:
     """The shapes on one image, the file that holds them, and the size that it states."""
 
     source: Path
-    picture: Path
+    image: Path
     size: tuple[int, int] | None
     shapes: Sequence[Drawn]
 
@@ -62,7 +62,7 @@ def drawn_truth(
     if drawing.size and drawing.size != (width, height):
         raise InputError(
             f"{drawing.source} has shapes for an image of {drawing.size[0]} × {drawing.size[1]} "
-            f"pixels, but {drawing.picture.name} is {width} × {height}"
+            f"pixels, but {drawing.image.name} is {width} × {height}"
         )
     marks, boxes = np.full((height, width), rest, np.uint8), []
     unit = max(height, width) / BASE_VIEW_SIZE
@@ -88,14 +88,14 @@ def drawn_truth(
         else:
             marks[window] = mark
     rows = np.array(boxes, float).reshape(-1, 5)
-    usable = (rows[:, 3:] - rows[:, 1:3] >= _LEAST_BOX_PX).all(1)
+    usable = (rows[:, 3:] - rows[:, 1:3] >= _MIN_BOX_PX).all(1)
     lost = sum(
         shape.points.max() <= 1 or (shape.points.min(0) >= (width, height)).any()
         for _, shape in shapes
     )
     if 2 * max(lost, np.count_nonzero(~usable)) > len(shapes):
         raise InputError(
-            f"{drawing.source}: most shapes on {drawing.picture.name} are empty or outside it; "
+            f"{drawing.source}: most shapes on {drawing.image.name} are empty or outside it; "
             "give pixels"
         )
     return Truth(marks, rows[usable])

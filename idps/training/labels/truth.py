@@ -35,7 +35,7 @@ NOT_VESSELS = (Mark.MUCOSA, Mark.AVA, Mark.ARTEFACT, Mark.BACKGROUND)
 NOT_AVAS = (Mark.MUCOSA, *TYPED, Mark.ARTEFACT, Mark.NO_AVA)
 
 
-def among(marks: NDArray[np.uint8], kinds: tuple[Mark, ...]) -> NDArray[np.bool_]:
+def is_any_of(marks: NDArray[np.uint8], kinds: tuple[Mark, ...]) -> NDArray[np.bool_]:
     return np.isin(np.arange(len(Mark)), kinds).take(marks)
 
 
@@ -82,12 +82,12 @@ class Labelled:
 
     Attributes:
         origin: Where it came from.
-        picture: Gives the upright image and its `FrameResult.key`.
+        image: Gives the upright image and its `FrameResult.key`.
         truth: Gives its labels, from the image.
     """
 
     origin: Origin
-    picture: Callable[[], tuple[NDArray[np.uint8], str]]
+    image: Callable[[], tuple[NDArray[np.uint8], str]]
     truth: Callable[[NDArray[np.uint8]], Truth]
 
 

@@ -54,31 +54,31 @@ def test_output_in_a_lesions_folder_is_passed_over(measuring_analyzer, put_frame
 
 
 def test_a_reused_buffer_is_read_before_it_is_refilled(measuring_analyzer, put_frame):
-    pictures = [read_image(put_frame("a.jpg", number)) for number in range(2)]
-    buffer = np.empty_like(pictures[0])
+    images = [read_image(put_frame("a.jpg", number)) for number in range(2)]
+    buffer = np.empty_like(images[0])
 
     def video():
-        for picture in pictures:
-            buffer[:] = picture
+        for image in images:
+            buffer[:] = image
             yield buffer
         buffer[:] = 0
 
     lesion = measuring_analyzer.analyze_lesion(video(), workers=1)
-    for frame, picture in zip(lesion.frames, pictures, strict=True):
-        assert np.array_equal(frame.load_picture(), picture)
+    for frame, image in zip(lesion.frames, images, strict=True):
+        assert np.array_equal(frame.load_image(), image)
 
 
 def test_a_file_that_changed_is_not_shown_under_the_old_evidence(measuring_analyzer, put_frame):
     frame = measuring_analyzer.analyze_frame(put_frame("a.jpg", 0))
-    assert frame.load_picture().shape == (560, 640, 3)
+    assert frame.load_image().shape == (560, 640, 3)
     put_frame("a.jpg", 1)
     with pytest.raises(InputError, match="changed"):
-        frame.load_picture()
+        frame.load_image()
 
 
 def test_an_unforeseen_error_fails_one_frame(measuring_analyzer, put_frame, monkeypatch):
     done = measuring_analyzer.analyze_frame(put_frame("a.jpg"))
-    monkeypatch.setattr("idps.analysis.frame.read_view", lambda *_, **__: {}["/home/jane"])
+    monkeypatch.setattr("idps.analysis.frame.measure_view", lambda *_, **__: {}["/home/jane"])
     first, second = measuring_analyzer.analyze_lesion([done, put_frame("b.jpg")]).frames
     assert first is done
     assert second.status == Status.FAILED
@@ -89,8 +89,8 @@ def test_an_unforeseen_error_fails_one_frame(measuring_analyzer, put_frame, monk
     ("zoom", "height", "width"), [(0.4, 560, 640), (8, 560, 640), (1, 20, 640), (8, 560, 20)]
 )
 def test_the_ends_of_zoom_and_shape_give_a_result(put_frame, zoom, height, width):
-    picture = read_image(put_frame("a.jpg"))[280 - height // 2 :, 320 - width // 2 :]
-    frame = idps.Analyzer(zoom=zoom, any_frame=True).analyze_frame(picture[:height, :width])
+    image = read_image(put_frame("a.jpg"))[280 - height // 2 :, 320 - width // 2 :]
+    frame = idps.Analyzer(zoom=zoom, any_frame=True).analyze_frame(image[:height, :width])
     assert frame.status != Status.FAILED and (frame.p_deep is None) == bool(frame.reason)
 
 
@@ -116,10 +116,10 @@ def test_an_open_file_is_not_a_frame_for_each_line(measuring_analyzer, put_frame
 
 def test_a_second_view_of_a_magnified_frame_keeps_the_units(put_frame, monkeypatch):
     analyzer = idps.Analyzer(zoom=2, any_frame=True)
-    picture = Image.open(put_frame("a.jpg", 2)).crop((160, 140, 480, 420)).resize((640, 560))
-    both = analyzer.analyze_frame(picture).features
+    image = Image.open(put_frame("a.jpg", 2)).crop((160, 140, 480, 420)).resize((640, 560))
+    both = analyzer.analyze_frame(image).features
     monkeypatch.setattr(FeatureParameters, "two_views_from_zoom", property(lambda _: 9))
-    one = analyzer.analyze_frame(picture).features
+    one = analyzer.analyze_frame(image).features
     assert both != one
     for name in ("diameter", "vessel_density"):
         assert both[name] == pytest.approx(one[name], rel=0.12)

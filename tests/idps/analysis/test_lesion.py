@@ -7,7 +7,7 @@ import pytest
 
 from classifiers import RejectionReason
 from idps import Analyzer, FrameResult, Status
-from idps.analysis.lesion import judge_lesion
+from idps.analysis.lesion import predict_lesion
 from idps.simulator import Scene, simulate
 from tests.fake_classifier import classifying_as
 
@@ -26,7 +26,7 @@ def refused(reason, count=1):
 
 
 def judge(*frames):
-    return judge_lesion("case", frames, ANALYZER.bundle)
+    return predict_lesion("case", frames, ANALYZER.bundle)
 
 
 def has_no_call(lesion):
@@ -42,9 +42,9 @@ def test_one_frame_gives_the_lesion_its_own_probability():
 @cache
 def views(count=20):
     """One B1 lesion, photographed again and again with small movements."""
-    picture = simulate(0, Scene(worst="B1", artefacts=0.2), size=(768, 680)).picture
+    image = simulate(0, Scene(worst="B1", artefacts=0.2), size=(768, 680)).picture
     corners = np.random.default_rng(0).integers(50, 120, (count, 2))
-    return [ANALYZER.analyze_frame(picture[y : y + 512, x : x + 576]) for x, y in corners]
+    return [ANALYZER.analyze_frame(image[y : y + 512, x : x + 576]) for x, y in corners]
 
 
 def test_a_deep_part_in_one_frame_of_twenty_is_noticed():

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from classifiers import QualityThresholds, RejectionReason, Typing
+from classifiers import QualityThresholds, RejectionReason, TypingThresholds
 from idps import FEATURES, Label
-from idps.analysis.measurement import read_view
+from idps.analysis.measurement import measure_view
 from idps.core.bundle import Rules
 from idps.corrections import Action, Correction, Edit, Shape
 from idps.inputs import Field, View
@@ -32,13 +32,13 @@ class Sketch:
         return self
 
     def read(self, glare=np.s_[:0], dark=np.s_[:0], **options):
-        picture = np.full((*SHAPE, 3), (150, 115, 92), np.uint8)
-        picture[::12] = 150, 105, 85
-        picture[glare], picture[dark] = 255, 0
-        picture[self.vessel > 0] = 90, 50, 40
-        view = View(picture, np.ones(SHAPE, bool), 2.0, FIELD)
-        rules = Rules(Typing(), QualityThresholds())
-        return read_view(view, Maps(self.vessel, self.regions), rules, **options)
+        image = np.full((*SHAPE, 3), (150, 115, 92), np.uint8)
+        image[::12] = 150, 105, 85
+        image[glare], image[dark] = 255, 0
+        image[self.vessel > 0] = 90, 50, 40
+        view = View(image, np.ones(SHAPE, bool), 2.0, FIELD)
+        rules = Rules(TypingThresholds(), QualityThresholds())
+        return measure_view(view, Maps(self.vessel, self.regions), rules, **options)
 
 
 def rejection(reading):
@@ -282,8 +282,10 @@ def test_a_painted_vessel_counts_where_another_model_turns_the_frame_away():
         (stroke(Action.ERASE, *line), RejectionReason.NO_IPCLS),
         (stroke(Action.PAINT, *line, "B3"), None),
     ):
-        vouches = Correction(edits=(edit,)).vouches
-        assert Rules().rejection(edited(sketch, edit).assessment, reviewed=vouches) == reason
+        marks_a_finding = Correction(edits=(edit,)).marks_a_finding
+        assert (
+            Rules().rejection(edited(sketch, edit).assessment, reviewed=marks_a_finding) == reason
+        )
 
 
 def test_a_larger_view_size_gives_the_same_features():
@@ -291,18 +293,18 @@ def test_a_larger_view_size_gives_the_same_features():
     small = sketch.read()
     size = (1152, 1024)
     vessel = cv2.resize(sketch.vessel, size, interpolation=cv2.INTER_NEAREST)
-    picture = np.where(vessel[..., None], (90, 50, 40), (150, 115, 92)).astype(np.uint8)
-    view = View(picture, np.ones(size[::-1], bool), 1.0, FIELD)
+    image = np.where(vessel[..., None], (90, 50, 40), (150, 115, 92)).astype(np.uint8)
+    view = View(image, np.ones(size[::-1], bool), 1.0, FIELD)
     maps = Maps(vessel, sketch.regions.repeat(2, 1).repeat(2, 2))
-    large = read_view(view, maps, Rules(view_size=1152))
+    large = measure_view(view, maps, Rules(view_size=1152))
     for name in ("diameter", "nonloop_extent", "vessel_density", "b2_share"):
         assert large.features[name] == pytest.approx(small.features[name], rel=0.03)
 
 
 def features_of(sketch, version):
-    picture = np.full((*SHAPE, 3), (150, 115, 92), np.uint8)
-    view = View(picture, np.ones(SHAPE, bool), 2.0, FIELD)
-    return read_view(
+    image = np.full((*SHAPE, 3), (150, 115, 92), np.uint8)
+    view = View(image, np.ones(SHAPE, bool), 2.0, FIELD)
+    return measure_view(
         view, Maps(sketch.vessel, sketch.regions), Rules(feature_version=version)
     ).features
 

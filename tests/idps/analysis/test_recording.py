@@ -29,7 +29,7 @@ def test_a_frame_fails_alone_and_the_others_can_be_read_again(score):
         (1, "bad", None),
         (2, None, 5),
     ]
-    assert np.array_equal(frames[2].load_picture(), IMAGES[2])
+    assert np.array_equal(frames[2].load_image(), IMAGES[2])
 
 
 def test_a_file_that_changes_meanwhile_gives_no_frames(score, tmp_path):

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from idps.base.startup import hidden
+from idps.base.startup import hidden_modules
 
 # Each interpreter notes, in a file of its own, what it imports and each use of a socket.
 WATCH = """
@@ -44,7 +44,7 @@ assert run.fresh == 1
 
 
 def test_hidden_modules_come_back():
-    with hidden("json", "not_installed"):
+    with hidden_modules("json", "not_installed"):
         assert sys.modules["json"] is None
     assert sys.modules["json"] is json and "not_installed" not in sys.modules
 

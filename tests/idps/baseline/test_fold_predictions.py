@@ -25,7 +25,7 @@ def picture(seed, striped):
 
 def lesions():
     return [
-        [FrameResult(status=Status.SCORED, load_picture=picture(seed, striped).copy)]
+        [FrameResult(status=Status.SCORED, load_image=picture(seed, striped).copy)]
         for seed, striped in enumerate(TRUTH)
     ]
 
@@ -86,7 +86,7 @@ def test_unsound_folds_are_refused(weights, truth, patients, message):
 
 def test_a_missing_picture_is_named(weights):
     frames = lesions()
-    frames[0] = [replace(frames[0][0], path="a.png", load_picture=None)]
+    frames[0] = [replace(frames[0][0], path="a.png", load_image=None)]
     with pytest.raises(InputError, match=r"a\.png"):
         out_of_fold(frames, TRUTH, PATIENTS, FOLDS, weights=weights)
 

@@ -11,10 +11,10 @@ from tests.tiny_resnet import tiny_original
 
 
 def test_it_computes_what_timms_network_does(weights):
-    network, pictures = from_imagenet(weights), torch.randn(2, 3, 64, 64)
+    network, images = from_imagenet(weights), torch.randn(2, 3, 64, 64)
     ours, theirs = (
-        network.top.block(network.trunk(pictures)),
-        tiny_original().forward_features(pictures),
+        network.top.block(network.trunk(images)),
+        tiny_original().forward_features(images),
     )
     assert theirs.std() > 0.01
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)

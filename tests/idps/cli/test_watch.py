@@ -7,8 +7,8 @@ from tests.clips import examination, write_clip
 
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
-    picture = simulate(0, Scene(worst="B1", artefacts=0.1), size=(620, 540)).picture
-    frames = examination([picture], live_frames=4, frozen_frames=8)
+    image = simulate(0, Scene(worst="B1", artefacts=0.1), size=(620, 540)).picture
+    frames = examination([image], live_frames=4, frozen_frames=8)
     return write_clip(tmp_path_factory.mktemp("watch") / "clip.mp4", frames)
 
 

@@ -20,7 +20,7 @@ def test_plain_values_state_their_format(lesion):
 
 def test_the_overlay_draws_the_vessels_with_or_without_the_image(lesion):
     frame = lesion.frames[0]
-    over_image, alone = frame.overlay(), replace(frame, load_picture=None).overlay()
+    over_image, alone = frame.overlay(), replace(frame, load_image=None).overlay()
     assert over_image.shape == alone.shape and over_image.dtype == np.uint8
     assert not np.array_equal(over_image, alone)
     labels = frame.evidence.labels_at(*alone.shape[1::-1])

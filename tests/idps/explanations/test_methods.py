@@ -46,10 +46,10 @@ def corner():
         def forward(self, pictures):
             return pictures[:, :, :16, 40:].square().mean((1, 2, 3))[:, None] / 50
 
-    picture = torch.randn(1, 3, 56, 56, generator=torch.Generator().manual_seed(0))
+    image = torch.randn(1, 3, 56, 56, generator=torch.Generator().manual_seed(0))
     inside = np.ones((56, 56), bool)
     return NetworkOutput(
-        model=Corner(), log_odds=False, image=picture, inside=inside, layer="", origin=0, top=()
+        model=Corner(), log_odds=False, image=image, inside=inside, layer="", origin=0, top=()
     )
 
 
@@ -80,10 +80,10 @@ def test_a_cell_of_cam_is_drawn_over_the_pixels_that_it_sees(call):
             layer.weight.fill_(1 / layer.weight[0].numel())
             layer.bias.zero_()
     call.model.trunk[2] = nn.AvgPool2d(3, 2, padding=1)  # A maximum would break ties to one side.
-    picture, cells = torch.ones_like(call.image, requires_grad=True), torch.zeros(1, 1, 7, 7)
+    image, cells = torch.ones_like(call.image, requires_grad=True), torch.zeros(1, 1, 7, 7)
     cells[..., 3, 4] = 1
-    (call.model.top.block(call.model.trunk(picture)) * cells).sum().backward()
-    seen = center_of_mass(picture.grad[0, 0].numpy())
+    (call.model.top.block(call.model.trunk(image)) * cells).sum().backward()
+    seen = center_of_mass(image.grad[0, 0].numpy())
     assert center_of_mass(call.enlarge(cells).numpy()) == pytest.approx(seen, abs=1)
 
 
@@ -117,15 +117,15 @@ def test_every_relu_follows_the_published_rule(request, monkeypatch, which, meth
             return gradient.clamp(min=0) * context.open
 
     subject = request.getfixturevalue(which)
-    plane, picture = attribute(subject, method), subject.image.clone().requires_grad_()
+    plane, image = attribute(subject, method), subject.image.clone().requires_grad_()
     monkeypatch.setattr(nn.functional, "relu", lambda values, inplace: ByDefinition.apply(values))
-    subject.model(picture).backward()
-    np.testing.assert_allclose(plane, picture.grad.abs().amax(1)[0], atol=1e-4 * plane.max())
+    subject.model(image).backward()
+    np.testing.assert_allclose(plane, image.grad.abs().amax(1)[0], atol=1e-4 * plane.max())
 
 
 def test_the_type_explained_is_the_one_that_scoring_sees_and_lies_where_it_does(view, vessels):
     runtime = TorchRuntime(Bundle.load().files[WEIGHTS], "cpu")
-    maps = predict_maps(runtime, view.picture, view.inside)
+    maps = predict_maps(runtime, view.image, view.inside)
     b2 = maps.vessel / 255 * maps.fine("B2")
     assert vessels.output == pytest.approx(b2[view.inside].mean(), rel=0.25)
     plane = vessels.to_view(attribute(vessels, "guided-grad-cam"), view.inside.shape)

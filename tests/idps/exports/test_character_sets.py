@@ -14,8 +14,8 @@ from idps.exports.fhir import render_fhir
 from idps.exports.identity import Identity
 from idps.exports.patient_study import PatientStudy
 from idps.exports.versions import Issue, Version
-from idps.inputs.dicom import quietly
-from idps.reports import summarise
+from idps.inputs.dicom import without_pydicom_warnings
+from idps.reports import lesion_summary
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -40,13 +40,13 @@ def header(declared, raw, **tags):
 def summary():
     model = idps.Analyzer().model
     status, reason = idps.Status.FAILED, "it’s 3–4 µm"
-    return summarise(
+    return lesion_summary(
         idps.LesionResult(lesion="食管", frames=(), model=model, status=status, reason=reason)
     )
 
 
 def instances(summary, subject):
-    with quietly():
+    with without_pydicom_warnings():
         image = np.zeros((2, 2, 3), np.uint8)
         files = render_dicom(summary, Identity(subject, (), {}), ISSUE, pdf=b"%PDF", image=image)
     return [pydicom.dcmread(io.BytesIO(content)) for content in files.values()]

@@ -1,12 +1,12 @@
 import pytest
 
 from idps import InputError, load_run
-from idps.exports.identity import identify
+from idps.exports.identity import identity_of
 
 
 def who(run):
     (lesion,) = run.lesions
-    return identify(run, lesion)
+    return identity_of(run, lesion)
 
 
 def test_the_manifest_fills_the_gaps_of_the_header(hospital):
@@ -49,7 +49,7 @@ def test_one_examination_is_one_study_in_any_run(hospital):
     for out in ("first", "second"):
         hospital.out = hospital.root / out
         run = hospital.score(*sheet)
-        studies.append([identify(run, lesion).subject.study_uid for lesion in run.lesions])
+        studies.append([identity_of(run, lesion).subject.study_uid for lesion in run.lesions])
     a, b, c, d = studies[0]
     assert a == b and len({a, c, d}) == 3
     assert studies[0] == studies[1]

@@ -15,7 +15,7 @@ from idps.exports.secondary_capture import render_capture
 from idps.reports import render_report
 from idps.reports.contributions import reasons
 from idps.reports.counterfactual_text import change_sentence
-from idps.reports.prediction_text import gloss, headline
+from idps.reports.prediction_text import headline, meaning
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def test_it_says_what_the_page_says_and_names_no_file(hospital, pdf_text):
     (lesion,) = hospital.score().lesions
     (path,) = hospital.export("pdf").files
     text, page = pdf_text(path), render_report(lesion)
-    said = [headline(lesion), gloss(lesion), change_sentence(lesion), lesion.model.fitted_on]
+    said = [headline(lesion), meaning(lesion), change_sentence(lesion), lesion.model.fitted_on]
     said += [reason.finding for reason in reasons(lesion)]
     said += [feature.label for feature in lesion.model.features]
     said += ["For research only", "3 of 4", "The vessels behind the call", "Missing evidence"]
@@ -93,4 +93,4 @@ def test_ids_in_other_scripts_are_shown(no_call, program, monkeypatch, name, ins
 def test_what_no_font_has_is_spelt_out(monkeypatch):
     monkeypatch.setattr(fonts, "_installed", lambda: ())
     assert "".join(stretch for _, stretch in fonts.for_pdf("a😀א")) == "a[U+1F600][U+05D0]"
-    assert "".join(stretch for _, stretch in fonts.for_picture("é食")) == "é[U+98DF]"
+    assert "".join(stretch for _, stretch in fonts.for_image("é食")) == "é[U+98DF]"

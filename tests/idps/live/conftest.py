@@ -32,7 +32,7 @@ def screens():
         shallow = simulate(0, Scene(worst="B1", artefacts=0.1), size=size).picture
         deep = simulate(2, Scene(worst="B3", avas=6, artefacts=0.1), size=size).picture
     white = simulate(5, Scene(white_light=True, artefacts=0.1), size=size).picture
-    return [on_screen(picture, SCREEN) for picture in (shallow, deep, white)]
+    return [on_screen(image, SCREEN) for image in (shallow, deep, white)]
 
 
 @pytest.fixture(scope="session")

@@ -82,7 +82,7 @@ def test_a_result_is_shown_whole_as_text_and_goes_when_idps_does(screens, analyz
     result = analyzer.analyze_lesion(screens[1])
     model = replace(result.model, outcome="nodes", positive="<i>N+</i>")
     result = replace(result, model=model, call=model.positive, probability=0.9)
-    pictures = page_images(result.frames[0], screens[1])
+    images = page_images(result.frames[0], screens[1])
     board = DisplayState(lambda: -1000.0)
     board.set_signal(Signal.LIVE)
     board.begin_freeze(1)
@@ -90,7 +90,7 @@ def test_a_result_is_shown_whole_as_text_and_goes_when_idps_does(screens, analyz
         page.set_viewport_size({"width": 1280, "height": 720})
         page.goto(server.url)
         page.wait_for_selector("text=Analysing freeze 1")
-        board.post(Card(number=1, time_s=61, result=result, **pictures))
+        board.post(Card(number=1, time_s=61, result=result, **images))
         assert page.inner_text("#verdict h1") == "Likely: <i>N+</i>"
         assert page.evaluate(BRIGHTNESS, "#evidence img") > 0
         assert page.locator("#features dt").all_inner_texts() == [f.label for f in model.features]

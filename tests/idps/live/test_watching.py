@@ -28,12 +28,12 @@ def test_each_freeze_gets_the_call_that_the_library_gives_its_frame(clip, analyz
     watched = idps.watch(clip, analyzer=analyzer, on_freeze=seen.append)
     assert [freeze.time_s for freeze in seen] == pytest.approx([0.4, 1.4, 2.4], abs=0.05)
     assert [freeze.result.depth for freeze in seen] == ["EP-SM1", "SM2-3", None]
-    assert "White light" in card_of(seen[2]).gloss
+    assert "White light" in card_of(seen[2]).meaning
     for freeze, kept in zip(seen, watched.freezes, strict=True):
         frame = freeze.result.frames[0]
         alone = analyzer.analyze_lesion(read_shot(clip, frame.index, frame.time_s))
         assert (kept.result.features, kept.result.p_deep) == (alone.features, alone.p_deep)
-        assert kept.result.frames[0].load_picture is None
+        assert kept.result.frames[0].load_image is None
         assert "Doe" not in json.dumps(freeze.result.to_dict())
     assert seen[0].result.frames[0].evidence
     assert (watched.frames, capfd.readouterr()) == (85, ("", ""))
@@ -41,10 +41,10 @@ def test_each_freeze_gets_the_call_that_the_library_gives_its_frame(clip, analyz
 
 def test_a_fault_in_the_analysis_is_no_call_and_the_watch_goes_on(clip, monkeypatch):
     analyzer = idps.Analyzer()
-    monkeypatch.setattr(analyzer, "analyze_picture", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(analyzer, "analyze_rgb", lambda *_, **__: 1 / 0)
     cards = [card_of(freeze) for freeze in idps.watch(clip, analyzer=analyzer).freezes]
     assert [card.headline for card in cards] == ["No call: depth unknown"] * 3
-    assert all("ZeroDivisionError" in card.gloss and not card.probability for card in cards)
+    assert all("ZeroDivisionError" in card.meaning and not card.probability for card in cards)
 
 
 def test_a_model_of_another_outcome_never_speaks_of_depth(clip, analyzer):
@@ -53,7 +53,7 @@ def test_a_model_of_another_outcome_never_speaks_of_depth(clip, analyzer):
         model = replace(result.model, outcome="nodes", negative="N0", positive="N+")
         call = {"EP-SM1": "N0", "SM2-3": "N+"}.get(result.call)
         card = card_of(replace(freeze, result=replace(result, model=model, call=call)))
-        words = f"{card.headline} {card.gloss} {card.positive} {card.finding}".lower()
+        words = f"{card.headline} {card.meaning} {card.positive} {card.finding}".lower()
         assert not any(word in words for word in ("depth", "deep", "shallow", "sm2", "invasion"))
 
 

@@ -31,10 +31,10 @@ def call_together(pictures, *, fits):
 
 @given(st.lists(st.integers(1, 3), min_size=1, max_size=24), st.integers(1, 8))
 def test_each_caller_gets_its_own_answer_whatever_the_shapes_and_the_memory(widths, fits):
-    pictures = [np.full(width, number) for number, width in enumerate(widths)]
-    answers, sizes = call_together(pictures, fits=fits)
-    assert [answer.tolist() for answer in answers] == [(p * 2).tolist() for p in pictures]
-    assert sum(sizes) == len(pictures)
+    images = [np.full(width, number) for number, width in enumerate(widths)]
+    answers, sizes = call_together(images, fits=fits)
+    assert [answer.tolist() for answer in answers] == [(p * 2).tolist() for p in images]
+    assert sum(sizes) == len(images)
 
 
 @pytest.mark.parametrize(("fits", "largest"), [(99, 8), (4, 4), (3, 2)])
@@ -48,7 +48,7 @@ def test_no_room_for_one_picture_is_a_clear_error():
 
 
 def test_an_error_reaches_its_caller_and_spares_the_next():
-    batcher = Batcher(lambda batch: [1 / int(picture[0]) for picture in batch], 8)
+    batcher = Batcher(lambda batch: [1 / int(image[0]) for image in batch], 8)
     with pytest.raises(ZeroDivisionError):
         batcher(np.zeros(1))
     assert batcher(np.ones(1)) == 1

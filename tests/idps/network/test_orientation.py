@@ -10,10 +10,10 @@ sides = st.sampled_from([50, 64, 77])
 @given(sides, sides, st.integers(0, 3), st.booleans())
 def test_every_pose_of_a_picture_becomes_the_same_one(height, width, turns, mirrored):
     rows, columns = np.indices((height, width))
-    picture = np.dstack([(2 * rows + columns).astype(np.uint8)] * 3)
-    other = np.ascontiguousarray(np.rot90(picture[:, ::-1] if mirrored else picture, turns))
+    image = np.dstack([(2 * rows + columns).astype(np.uint8)] * 3)
+    other = np.ascontiguousarray(np.rot90(image[:, ::-1] if mirrored else image, turns))
     pose = Pose.of(other)
-    assert np.array_equal(pose.apply(other), Pose.of(picture).apply(picture))
+    assert np.array_equal(pose.apply(other), Pose.of(image).apply(image))
     assert np.array_equal(pose.undo(pose.apply(other)), other)
 
 

@@ -34,10 +34,8 @@ def opened(name):
 
 @cache
 def crops():
-    picture = simulate(1, Scene(worst="B2", artefacts=0), size=(576, 504)).picture
-    return [
-        picture[170:266, left : left + 128 - left % 3 * 32].copy() for left in range(99, 340, 20)
-    ]
+    image = simulate(1, Scene(worst="B2", artefacts=0), size=(576, 504)).picture
+    return [image[170:266, left : left + 128 - left % 3 * 32].copy() for left in range(99, 340, 20)]
 
 
 def maps_of(runtime, picture):

@@ -77,8 +77,8 @@ def make_frame():
         for label, left, top, thick in zip(types, x, y, width, strict=True):
             labels[top : top + thick, left : left + 80] = label
         vessel = (labels > 0) * np.uint8(255)
-        picture = np.zeros((HEIGHT, LEFT + WIDTH, 3), np.uint8)
-        picture[:, LEFT:] = np.where(labels[..., None], (70, 40, 30), (150, 130, 100))
+        image = np.zeros((HEIGHT, LEFT + WIDTH, 3), np.uint8)
+        image[:, LEFT:] = np.where(labels[..., None], (70, 40, 30), (150, 130, 100))
         labels[200:300, 250:350], labels[380:440, 440:500] = Label.AVA, Label.UNASSESSABLE
         square = ((350, 200), (450, 200), (450, 300), (350, 300))
         rim = ((LEFT, 0), (LEFT + WIDTH, 0), (LEFT + WIDTH, HEIGHT), (LEFT, HEIGHT))
@@ -107,7 +107,7 @@ def make_frame():
             probability=0.5,
             digest=str(next(digests)),
             load_evidence=lambda: evidence,
-            load_picture=lambda: picture,
+            load_image=lambda: image,
         )
         return replace(frame, **changes)
 

@@ -6,11 +6,11 @@ import pytest
 from idps.core.evidence import PALETTE, Label
 from idps.reports import render_report
 from idps.reports.closeups import close_ups
-from idps.reports.overlays import make_plate
+from idps.reports.overlays import frame_overlay
 
 
 def of(lesion):
-    return close_ups(lesion, [make_plate(*pair) for pair in enumerate(lesion.frames, 1)])
+    return close_ups(lesion, [frame_overlay(*pair) for pair in enumerate(lesion.frames, 1)])
 
 
 def kinds(lesion):
@@ -79,7 +79,7 @@ def test_an_area_that_a_person_drew_may_have_no_ring(make_lesion, make_frame):
     frame = make_frame()
     drawn = replace(frame.evidence, avas=(replace(frame.evidence.avas[0], ring_type=0),))
     frame = replace(frame, load_evidence=lambda: drawn)
-    found = close_ups(make_lesion(frames=[frame]), [make_plate(1, frame)])
+    found = close_ups(make_lesion(frames=[frame]), [frame_overlay(1, frame)])
     assert any(item.title == "Avascular area" for item in found)
     assert not any("ringed" in item.sizes for item in found)
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from idps.analysis.lesion import describe
+from idps.analysis.lesion import model_info
 from idps.core.bundle import Bundle
 from idps.core.features import FEATURES
 from idps.core.gastric_findings import FINDINGS
@@ -30,7 +30,7 @@ def judged(make_lesion):
             said.probability,
             [],
             features=row,
-            model=describe(bundle),
+            model=model_info(bundle),
             predictor=bundle.depth,
             call="SM2-3" if said.positive else "EP-SM1",
         )

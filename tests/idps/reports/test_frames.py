@@ -57,7 +57,7 @@ def test_the_index_counts_me_nbi_frames(parse):
 
 
 def test_the_terminal_counts_me_nbi_frames(tmp_path, capsys):
-    terminal.summarise(score_folders(tmp_path, exam="wwsbsnw", plain="ss"))
+    terminal.print_run(score_folders(tmp_path, exam="wwsbsnw", plain="ss"))
     exam, plain, *rest = capsys.readouterr().out.splitlines()
     assert exam.endswith("(ME-NBI: 3 of 7 frames; 1 spoilt view)")
     assert "ME-NBI" not in plain

@@ -13,7 +13,7 @@ def test_counts_rows_and_basis(make_lesion, make_frame, model, parse):
     def never():
         raise AssertionError("this must not be read")
 
-    frames = [make_frame(load_evidence=never, load_picture=never)]
+    frames = [make_frame(load_evidence=never, load_image=never)]
     lesions = [make_lesion(p, frames, lesion=f"id{p}") for p in (0.9, 0.8, 0.2, 0.02, None)]
     lesions.append(make_lesion(None, [], status=Status.FAILED))
     text = parse(render_index(iter(lesions), {}, model)).text

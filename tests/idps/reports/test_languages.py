@@ -14,7 +14,7 @@ from idps.inputs.video import Timeline
 from idps.live.cards import Card
 from idps.live.display_state import DisplayState, Signal
 from idps.live.live_page import Page as LivePage
-from idps.reports import render_index, render_report, report_content, summarise
+from idps.reports import lesion_summary, render_index, render_report, report_content
 from tests.catalogues import TRANSLATED, english_in
 
 
@@ -51,7 +51,7 @@ def lesions(model, make_frame, make_lesion):
 def test_no_english_is_left_in_a_report_the_index_or_a_pdf(language, lesions, parse):
     with using_language(language):
         pages = [*map(render_report, lesions), render_index(lesions, {}, lesions[0].model)]
-        pdf = PdfReader(io.BytesIO(render_pdf(report_content(summarise(lesions[0])))))
+        pdf = PdfReader(io.BytesIO(render_pdf(report_content(lesion_summary(lesions[0])))))
     for page in map(parse, pages):
         labels = [
             v for name in ("alt", "title", "aria-label", "placeholder") for v in page.values(name)

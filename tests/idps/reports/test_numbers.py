@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from idps.reports.numbers import percent, physical, quantity, runs, signed
+from idps.reports.numbers import number_ranges, percent, physical, quantity, signed
 
 
 def test_numbers_in_words():
@@ -21,6 +21,8 @@ def test_a_share_is_all_or_none_only_if_it_is(share, shown):
 
 @given(st.sets(st.integers(1, 30), min_size=1))
 def test_runs_name_exactly_their_numbers(numbers):
-    spans = [[int(end) for end in span.split("–")] for span in runs(sorted(numbers)).split(", ")]
+    spans = [
+        [int(end) for end in span.split("–")] for span in number_ranges(sorted(numbers)).split(", ")
+    ]
     assert [n for span in spans for n in range(span[0], span[-1] + 1)] == sorted(numbers)
     assert len(spans) == sum(n - 1 not in numbers for n in numbers)

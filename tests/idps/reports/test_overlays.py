@@ -6,7 +6,7 @@ import pytest
 from idps.core.evidence import PALETTE, Label
 from idps.errors import InputError
 from idps.reports import render_report
-from idps.reports.overlays import ScaleBar, make_plate
+from idps.reports.overlays import ScaleBar, frame_overlay
 
 
 def test_each_layer_holds_its_own_labels_in_the_palette(make_lesion, parse):
@@ -23,8 +23,8 @@ def test_each_layer_holds_its_own_labels_in_the_palette(make_lesion, parse):
 
 
 def test_a_scale_bar_is_as_long_as_it_says(make_frame):
-    assert make_plate(1, make_frame()).scale_bar(576) is None
-    assert make_plate(1, make_frame(um_per_px=10)).scale_bar(500) == ScaleBar("1 mm", 0.2)
+    assert frame_overlay(1, make_frame()).scale_bar(576) is None
+    assert frame_overlay(1, make_frame(um_per_px=10)).scale_bar(500) == ScaleBar("1 mm", 0.2)
 
 
 def vanished():
@@ -33,7 +33,7 @@ def vanished():
 
 @pytest.mark.parametrize("load", [vanished, None, lambda: np.full((900, 900, 3), 255, np.uint8)])
 def test_without_its_source_a_frame_is_the_overlay_alone(make_lesion, make_frame, parse, load):
-    page = parse(render_report(make_lesion(frames=[replace(make_frame(), load_picture=load)])))
+    page = parse(render_report(make_lesion(frames=[replace(make_frame(), load_image=load)])))
     assert "Overlay only" in page.text
     assert np.array(page.images("photo")[0]).max() < 60
     assert page.images("layer vessels")
@@ -41,9 +41,9 @@ def test_without_its_source_a_frame_is_the_overlay_alone(make_lesion, make_frame
 
 
 def test_an_annotated_picture_has_every_overlay(make_frame):
-    plate = make_plate(1, make_frame())
-    before, annotated = plate.picture.copy(), plate.annotated()
-    touched = (annotated != plate.picture).any(2)
-    assert set(plate.labels[touched]) == set(plate.labels.flat) - {Label.MUCOSA}
-    assert abs(annotated[plate.labels == Label.B2] - np.array(PALETTE[Label.B2])).max() < 32
-    assert (plate.picture == before).all()
+    overlay = frame_overlay(1, make_frame())
+    before, annotated = overlay.image.copy(), overlay.annotated()
+    touched = (annotated != overlay.image).any(2)
+    assert set(overlay.labels[touched]) == set(overlay.labels.flat) - {Label.MUCOSA}
+    assert abs(annotated[overlay.labels == Label.B2] - np.array(PALETTE[Label.B2])).max() < 32
+    assert (overlay.image == before).all()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from idps.core import OutcomeWording
 from idps.core.features import Feature
 from idps.reports import render_index, render_report
-from idps.reports.prediction_text import gloss, headline, probability_text
+from idps.reports.prediction_text import headline, meaning, probability_text
 
 OF_DEPTH = re.compile("depth|deep|shallow|invasi|esophag|submucosa|SM[12]|\\bMM\\b|NBI", re.I)
 
@@ -42,9 +42,9 @@ def of_outcome(make_lesion, model):
 def test_another_outcome_never_speaks_of_depth(of_outcome, parse, probability, threshold, words):
     lesion = of_outcome(probability, threshold)
     assert headline(lesion) == words
-    assert ("not a negative result" in gloss(lesion)) == (probability is None)
+    assert ("not a negative result" in meaning(lesion)) == (probability is None)
     report, index = render_report(lesion), render_index([lesion], {}, lesion.model)
-    assert gloss(lesion) in parse(report).text
+    assert meaning(lesion) in parse(report).text
     for page in map(parse, (report, index)):
         assert words.removesuffix(": result unknown") in page.text
         assert "histology" in page.text
@@ -62,7 +62,7 @@ def test_the_names_of_an_outcome_stay_text(of_outcome, parse):
 def test_a_depth_model_with_a_high_threshold_and_one_probability(make_lesion, model, parse):
     high = replace(model, threshold=0.7)
     lesion = make_lesion(0.6, [], model=high, call="EP-SM1", p_mm_or_deeper=None)
-    assert "SM2-3 is at least as likely" in gloss(lesion)
+    assert "SM2-3 is at least as likely" in meaning(lesion)
     for page in map(parse, (render_report(lesion), render_index([lesion], {}, high))):
         assert "Under the threshold for deep invasion" in page.text
         assert not re.search("Shallow invasion likely|not excluded|MM or deeper", page.text)

@@ -74,8 +74,8 @@ def test_text_beside_the_field(score, screen, make_lesion, parse):
 
 @pytest.mark.parametrize("colour", [WHITE, MAGENTA])
 def test_text_over_the_edge_of_the_field(score, screen, make_lesion, parse, colour):
-    picture, ink = write(screen, 330, colour)
-    frame = score(picture)
+    image, ink = write(screen, 330, colour)
+    frame = score(image)
     evidence = frame.evidence
     left, top, right, bottom = evidence.field.box
     ink = ink[top:bottom, left:right]

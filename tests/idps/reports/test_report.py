@@ -82,7 +82,7 @@ def test_only_the_twenty_most_telling_frames_are_read(make_lesion, make_frame, r
     reads = []
 
     def counted(number):
-        frame = make_frame(probability=number / 100, load_picture=None)
+        frame = make_frame(probability=number / 100, load_image=None)
         return replace(frame, load_evidence=lambda: reads.append(number) or frame.evidence)
 
     page = read(make_lesion(frames=[counted(number) for number in range(1, 24)]))
@@ -94,7 +94,7 @@ def test_only_the_twenty_most_telling_frames_are_read(make_lesion, make_frame, r
 def test_frames_left_out_are_listed_and_never_pictured(make_lesion, make_frame, read):
     good = make_frame()
     refused = make_frame(
-        status=Status.UNASSESSABLE, reason="too dark", load_picture=never, load_evidence=never
+        status=Status.UNASSESSABLE, reason="too dark", load_image=never, load_evidence=never
     )
     failed = FrameResult(status=Status.FAILED, reason="the JPEG is cut off")
     page = read(make_lesion(frames=[refused, refused, good, refused, failed, good]))
@@ -105,7 +105,7 @@ def test_frames_left_out_are_listed_and_never_pictured(make_lesion, make_frame, 
 
 
 def test_an_ungrouped_cohort_shows_no_patient(make_lesion, make_frame, read):
-    frames = [make_frame(load_picture=never, load_evidence=never) for _ in range(3)]
+    frames = [make_frame(load_image=never, load_evidence=never) for _ in range(3)]
     page = read(make_lesion(None, frames, features=dict.fromkeys(f.name for f in FEATURES)))
     assert not page.images()
     assert "Not shown: 3 scored frames" in page.text

@@ -84,7 +84,7 @@ def test_stills_have_no_timeline_and_each_video_has_its_own(make_lesion, make_fr
 
 def test_every_frame_is_summarised_and_those_shown_keep_apart(make_lesion, make_frame, parse):
     timeline = Timeline(duration_s=280, frames=7000, chosen_by="every frame")
-    scored = make_frame(timeline=timeline, load_picture=None)
+    scored = make_frame(timeline=timeline, load_image=None)
     dark = FrameResult(status=Status.UNASSESSABLE, reason="too dark", timeline=timeline)
     frames = [
         replace(scored, time_s=n / 25, digest=str(n), probability=0.9 - abs(n - 4001) / 5000)
@@ -108,7 +108,7 @@ def test_every_frame_is_summarised_and_those_shown_keep_apart(make_lesion, make_
 @pytest.mark.parametrize("count", [20, 21, 39, 60, 61, 100])
 def test_a_short_video_still_fills_the_gallery(make_lesion, make_frame, monkeypatch, count):
     asked = []
-    monkeypatch.setattr("idps.reports.report.make_plate", lambda number, _: asked.append(number))
+    monkeypatch.setattr("idps.reports.report.frame_overlay", lambda number, _: asked.append(number))
     frame = make_frame(timeline=CLIP)
     frames = [
         replace(frame, time_s=n / 25, digest=str(n), probability=0.5 * (n % 3 == 1))

@@ -16,7 +16,7 @@ from idps.simulator import Scene, simulate
 
 
 @cache
-def _picture(number):
+def _image(number):
     scene = Scene(worst=("B1", "B2", "B3")[number % 3], avas=3 * (number % 3), artefacts=0)
     return simulate(number, scene, size=(640, 560)).picture
 
@@ -24,16 +24,16 @@ def _picture(number):
 @pytest.fixture(scope="session")
 def picture():
     """Simulated frame `number`, whose worst type goes B1, B2, B3, B1..."""
-    return _picture
+    return _image
 
 
 @pytest.fixture(scope="session")
 def scored(tmp_path_factory):
     """Lesion "mild" has a B1 frame; "exam" has B1, B2 and B3 frames, and one in BGR."""
     root = tmp_path_factory.mktemp("review")
-    swapped = _picture(0)[..., ::-1]
-    files = {"mild/a": _picture(0), "exam/4": swapped}
-    files |= {"exam/1": _picture(3), "exam/2": _picture(1), "exam/3": _picture(2)}
+    swapped = _image(0)[..., ::-1]
+    files = {"mild/a": _image(0), "exam/4": swapped}
+    files |= {"exam/1": _image(3), "exam/2": _image(1), "exam/3": _image(2)}
     for name, rgb in files.items():
         (path := root / f"in/{name}.png").parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(rgb).save(path, compress_level=1)

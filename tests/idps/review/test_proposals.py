@@ -86,7 +86,7 @@ def test_the_runs_of_a_long_video_get_calls_and_no_file_name(tmp_path, reviewing
         place = round((rgb.mean() - 60) / 30)
         return frame_of(letters[place], str(place), bundle)
 
-    monkeypatch.setattr("idps.analysis.analyzer.examine", examine)
+    monkeypatch.setattr("idps.analysis.analyzer.score_image", examine)
     monkeypatch.setattr("idps.analysis.lesion.MAX_VIDEO_S", 0.1)
     noise = np.random.default_rng(0).integers(0, 20, (128, 160, 3), np.uint8)
     clip = write_clip(tmp_path / "Jane Doe.mp4", [noise + 50 + 30 * place for place in range(6)])

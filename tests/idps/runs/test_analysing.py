@@ -94,11 +94,11 @@ def test_patients_and_studies_are_kept_apart_and_unnamed(
 
 
 def test_a_dataset_gives_what_its_pixels_do(pictures, measuring_analyzer):
-    plain = [measuring_analyzer.analyze_frame(picture).features for picture in pictures[:2]]
+    plain = [measuring_analyzer.analyze_frame(image).features for image in pictures[:2]]
     frame = measuring_analyzer.analyze_frame(dicom_of(pictures[:1], PixelSpacing=[0.004] * 2))
     assert (frame.features, frame.evidence.um_per_px) == (plain[0], 4)
     lesion = measuring_analyzer.analyze_lesion(dicom_of(pictures[:2]))
     assert [frame.features for frame in lesion.frames] == plain
-    assert np.array_equal(lesion.frames[1].load_picture(), pictures[1])
+    assert np.array_equal(lesion.frames[1].load_image(), pictures[1])
     with pytest.raises(idps.InputError):
         measuring_analyzer.analyze_frame(dicom_of(pictures[:2]))

@@ -7,13 +7,17 @@ import idps
 from idps.batch.cohort_tables import TABLES
 from idps.core.bundle import WEIGHTS
 from idps.network.torch_runtime import TorchRuntime
-from idps.runs.executor import JobExecutor, open_executor, processes_pay
+from idps.runs.executor import JobExecutor, open_executor, processes_are_faster
 from tests.fake_classifier import BatchingClassifier
 
 
 def test_processes_are_for_many_cores_and_many_frames():
-    assert processes_pay(16, 200) and processes_pay(4, 1000)
-    assert not (processes_pay(2, 10**6) or processes_pay(3, 10**6) or processes_pay(64, 30))
+    assert processes_are_faster(16, 200) and processes_are_faster(4, 1000)
+    assert not (
+        processes_are_faster(2, 10**6)
+        or processes_are_faster(3, 10**6)
+        or processes_are_faster(64, 30)
+    )
 
 
 def test_processes_write_what_threads_do(score, put_frame, tmp_path, out, monkeypatch):
@@ -22,9 +26,9 @@ def test_processes_write_what_threads_do(score, put_frame, tmp_path, out, monkey
     put_frame("in/b/1.jpg", 2)
     put_frame("in/b/cut.jpg", cut_off=True)
     score("in", out=tmp_path / "threads")
-    monkeypatch.setattr("idps.batch.scoring.processes_pay", lambda *_: True)
+    monkeypatch.setattr("idps.batch.scoring.processes_are_faster", lambda *_: True)
     monkeypatch.setattr(
-        "idps.analysis.frame.read_view", None
+        "idps.analysis.frame.measure_view", None
     )  # So this process cannot do the work.
     assert score("in", workers=2, processes=True).fresh == 2
     for name in (*TABLES, "run.json"):

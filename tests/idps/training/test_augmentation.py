@@ -14,7 +14,7 @@ def test_drawn_b3_vessels_are_dark_where_they_are_labelled(seed):
     after = with_thick_vessels(Canvas(np.random.default_rng(seed), *size), before)
 
     thick = after.labels == 4
-    ratio = (after.picture[..., 0] + 1.0) / (before.picture[..., 0] + 1.0)
+    ratio = (after.image[..., 0] + 1.0) / (before.image[..., 0] + 1.0)
     far = cv2.distanceTransform((after.labels == before.labels).view(np.uint8), cv2.DIST_L2, 3) > 40
     assert thick.sum() > 50 and np.median(ratio[thick]) < 0.9
     assert np.median(ratio[far]) == 1

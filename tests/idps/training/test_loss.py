@@ -7,7 +7,7 @@ from idps.training.loss import _thick_dice
 def loss(drawn, found, side):
     """The B3 term for a band that is or is not there, and is or is not found."""
     vessel, regions = torch.full((1, 1, side, side), -12.0), torch.zeros(1, 8, side // 8, side // 8)
-    batch = {"vessel_trust": torch.ones(1, side, side), "thick": torch.zeros_like(regions[:, :1])}
+    batch = {"vessel_weight": torch.ones(1, side, side), "thick": torch.zeros_like(regions[:, :1])}
     batch["thick"][..., :4, :16] = drawn
     vessel[..., :32, :128] = 12 if found else -12
     regions[:, 3] = 12

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from idps import UsageError
 from idps.inputs import read_image
-from idps.training.patients import copies, likeness, split_patients
+from idps.training.patients import coarse_signature, duplicate_pairs, split_patients
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 40)), min_size=1), st.integers(0, 9))
@@ -42,9 +42,9 @@ def test_patients_that_the_starting_model_never_saw_are_held_out_first():
 
 
 def test_a_shrunk_compressed_or_turned_copy_is_recognised(boxed):
-    pictures = [read_image(boxed / f"frames/{number}.png") for number in range(9)]
-    small = cv2.resize(pictures[4], None, fx=0.7, fy=0.7)
-    pictures.append(cv2.imdecode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 60])[1], 1))
-    pictures += [np.rot90(pictures[1]).copy(), pictures[2][::-1].copy()]
-    found = {(a, b) for a, b in copies([*map(likeness, pictures)]) if a < b}
+    images = [read_image(boxed / f"frames/{number}.png") for number in range(9)]
+    small = cv2.resize(images[4], None, fx=0.7, fy=0.7)
+    images.append(cv2.imdecode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 60])[1], 1))
+    images += [np.rot90(images[1]).copy(), images[2][::-1].copy()]
+    found = {(a, b) for a, b in duplicate_pairs([*map(coarse_signature, images)]) if a < b}
     assert found == {(4, 9), (1, 10), (2, 11)}

@@ -17,7 +17,7 @@ def one_rival(request, monkeypatch):
     from idps.validation import site_model
 
     if "seven" not in request.node.name:
-        monkeypatch.setattr("fitting.crossvalidation.DEALS", 1)
+        monkeypatch.setattr("fitting.crossvalidation.REPEATS", 1)
         whole = site_model.cross_validate
         few = [name for name in FITTERS if "Bayes" in name]
         monkeypatch.setattr(

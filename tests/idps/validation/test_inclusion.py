@@ -2,7 +2,7 @@ import pytest
 
 from idps import FrameResult, InputError, Status
 from idps.core.provenance import Provenance
-from idps.validation.inclusion import assemble
+from idps.validation.inclusion import build_cohort
 from idps.validation.matching import Lesion
 from idps.validation.pathology import OutcomeColumn, read_pathology
 
@@ -11,7 +11,12 @@ def lesion(name, *, picture=None, measured=True, **fields):
     features = {"diameter": 1.0 if measured else None}
     frame = FrameResult(status=Status.SCORED, features=features, digest=picture or name)
     return Lesion(
-        id=name, real_id=name, shown_id=name, frames=(frame,), marks=frame.marks, **fields
+        id=name,
+        real_id=name,
+        shown_id=name,
+        frames=(frame,),
+        identifiers=frame.identifiers,
+        **fields,
     )
 
 
@@ -19,7 +24,9 @@ def lesion(name, *, picture=None, measured=True, **fields):
 def cohort(sheet):
     def join(lesions, rows, seen=None):
         pathology = read_pathology(sheet("lesion,patient,depth", rows), OutcomeColumn())
-        return assemble(lesions, pathology, code=str, seen=seen or Provenance(), roles=["trained"])
+        return build_cohort(
+            lesions, pathology, code=str, seen=seen or Provenance(), roles=["trained"]
+        )
 
     return join
 

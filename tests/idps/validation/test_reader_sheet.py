@@ -2,7 +2,7 @@ import pytest
 
 from idps import InputError
 from idps.core.provenance import Provenance
-from idps.validation.inclusion import assemble
+from idps.validation.inclusion import build_cohort
 from idps.validation.matching import Lesion
 from idps.validation.pathology import OutcomeColumn, read_pathology
 from idps.validation.reader_sheet import read_reader_sheet, readings_of
@@ -21,7 +21,7 @@ def read(sheet):
         sheet("lesion,depth", [("a", "SM2"), ("b", "EP"), ("c", "T2")]), OutcomeColumn()
     )
     lesions = [Lesion(id=name, real_id=name, shown_id=name) for name in "abc"]
-    cohort = assemble(lesions, pathology, code=str, seen=Provenance(), roles=())
+    cohort = build_cohort(lesions, pathology, code=str, seen=Provenance(), roles=())
 
     def calls(header, rows):
         found, notes = readings_of(

@@ -11,7 +11,7 @@ import idps
 from classifiers import RejectionReason
 from idps import FrameResult, InputError, OutputError, Status, UsageError
 from idps.analysis.lesion import MAX_STILLS
-from idps.core.bundle import NETWORK, RULES, SEEN, Bundle
+from idps.core.bundle import NETWORK, PROVENANCE, RULES, Bundle
 from tests.fake_classifier import classifying_as
 
 OTHER = {"outcome": "recurred", "positive": "yes"}
@@ -47,8 +47,8 @@ def test_a_depth_model_beside_the_seven_fitters(made_up, labels, tmp_path):
     assert bundle.rules.waived == ()
     assert bundle.classifier_files == run.bundle.classifier_files
     assert "40 lesions (10 SM2-3) of 20 patients" in bundle.files["card.md"].decode()
-    assert all(bundle.seen.knows(frame.marks, "fitted") for frame in run.frames)
-    assert bundle.seen.trained == run.bundle.seen.trained
+    assert all(bundle.provenance.contains(frame.identifiers, "fitted") for frame in run.frames)
+    assert bundle.provenance.trained == run.bundle.provenance.trained
     private = rf"L0\d\d|Name\d|labels\.csv|{re.escape(tmp_path.name)}|{run.frames[0].sha256[:16]}"
     for file in (tmp_path / "model").glob("*.*"):
         assert file.stem in ("network", "classifier") or not re.search(
@@ -146,8 +146,8 @@ def test_corrections_are_undone_and_missing_evidence_stays_out(made_up, labels, 
 
 def test_patients_that_taught_the_network_stay_out(made_up, labels, tmp_path):
     run = made_up()
-    seen = run.bundle.seen.also_trained_on(run.frames[0].marks).to_json().encode()
-    run = made_up(bundle=replace(run.bundle, files={**run.bundle.files, SEEN: seen}))
+    seen = run.bundle.provenance.also_trained_on(run.frames[0].identifiers).to_json().encode()
+    run = made_up(bundle=replace(run.bundle, files={**run.bundle.files, PROVENANCE: seen}))
     study = idps.fit(run, labels, tmp_path / "model")
     assert table(study.cases / "left-out.csv").keys() == {"L000", "L001"}
 
@@ -183,9 +183,9 @@ def test_the_black_box_gets_the_same_folds(made_up, labels, tmp_path, monkeypatc
     with pytest.raises(UsageError, match="go with --compare-network"):
         idps.fit(run, labels, tmp_path / "model", **network)
     study = idps.fit(run, labels, tmp_path / "model", compare_network=True, **network)
-    rival = study.metrics["comparisons"]["End-to-end ResNet"]
-    gap = study.metrics["auc"]["value"] - rival["auc"]["value"]
-    assert rival["difference"]["auc"]["value"] == pytest.approx(gap)
+    baseline = study.metrics["comparisons"]["End-to-end ResNet"]
+    gap = study.metrics["auc"]["value"] - baseline["auc"]["value"]
+    assert baseline["difference"]["auc"]["value"] == pytest.approx(gap)
     lesions, _, _, given = spy.call_args.args
     folds = [int(row["fold"]) - 1 for row in table(study.cases / "predictions.csv").values()]
     assert ({len(frames) for frames in lesions}, given.tolist()) == ({1}, folds)

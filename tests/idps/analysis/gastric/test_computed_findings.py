@@ -44,9 +44,9 @@ def test_a_plain_box_has_no_spread_and_no_gradient():
 
 
 def test_colour_moments_of_two_levels_are_a_bernoulli_variable_s():
-    picture = np.zeros((32, 32, 3))
-    picture[:8, :, 0] = 255  # red is on in a quarter; the other channels add nothing
-    got, deviation = features(picture), math.sqrt(0.25 * 0.75)
+    image = np.zeros((32, 32, 3))
+    image[:8, :, 0] = 255  # red is on in a quarter; the other channels add nothing
+    got, deviation = features(image), math.sqrt(0.25 * 0.75)
     assert got["color_mean"] == pytest.approx(0.25 / 3)
     assert got["color_deviation"] == pytest.approx(deviation / 3)
     assert got["color_skewness"] == pytest.approx((1 - 2 * 0.25) / deviation / 3)
@@ -113,9 +113,9 @@ def test_hog_of_a_ramp_is_one_and_of_noise_agrees_with_a_plain_loop():
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(arrays(np.uint8, (10, 12, 3), fill=st.integers(0, 255)))
 def test_what_is_not_usable_changes_nothing(glare):
-    picture = np.random.default_rng(3).integers(40, 200, (64, 64, 3), np.uint8)
+    image = np.random.default_rng(3).integers(40, 200, (64, 64, 3), np.uint8)
     usable = np.ones((64, 64), bool)
     usable[16:26, 20:32] = False
-    spoilt = picture.copy()
+    spoilt = image.copy()
     spoilt[16:26, 20:32] = glare
-    assert features(spoilt, usable) == features(picture, usable)
+    assert features(spoilt, usable) == features(image, usable)

@@ -22,8 +22,8 @@ def read(picture, runtime):
 
 @cache
 def views(folder):
-    pictures = map(read_image, sorted(folder.rglob("*.jpg")))
-    return [take_view(rgb, find_field(rgb)) for rgb in pictures]
+    images = map(read_image, sorted(folder.rglob("*.jpg")))
+    return [take_view(rgb, find_field(rgb)) for rgb in images]
 
 
 def refusal(view):
@@ -51,14 +51,14 @@ def test_a_turned_picture_has_its_box_turned(screen, painter):
 def test_frames_that_cannot_be_read_say_why(screen, painter):
     glaring = screen(BOX)
     cv2.ellipse(glaring, ((620, 230), (222, 142), 0), (200, 250, 255), -1)
-    for picture, why in (
+    for image, why in (
         (screen(), RejectionReason.NO_LESION),
         (screen(BOX, (600, 450, 820, 600)), RejectionReason.SEVERAL_LESIONS),
         (glaring, RejectionReason.HIDDEN_LESION),
         (screen(BOX, colour=(130, 120, 95)), RejectionReason.NOT_WHITE_LIGHT),
         (cv2.GaussianBlur(screen(BOX), (0, 0), 7), RejectionReason.BLURRED),
     ):
-        assert read(picture, painter).assessment.fault == why
+        assert read(image, painter).assessment.fault == why
     assert set(read(screen(), painter).features.values()) == {None}
 
 
@@ -73,8 +73,8 @@ def test_a_sensor_s_grain_does_not_pass_for_focus(data, blur, grain):
     rng, refusals = np.random.default_rng(0), []
     for view in views(data / "white-light"):
         inside = view.inside[..., None].repeat(3, 2).astype(np.float32)
-        sums, weights = (cv2.GaussianBlur(x, (0, 0), blur) for x in (view.picture * inside, inside))
+        sums, weights = (cv2.GaussianBlur(x, (0, 0), blur) for x in (view.image * inside, inside))
         soft = sums / (weights + 1e-6) + rng.normal(0, grain, (*view.inside.shape, 1))
-        refusals.append(refusal(replace(view, picture=(soft * inside).clip(0, 255).astype("u1"))))
+        refusals.append(refusal(replace(view, image=(soft * inside).clip(0, 255).astype("u1"))))
     assert refusals.count(None) == 0
     assert refusals.count(RejectionReason.BLURRED) >= 30

@@ -158,7 +158,7 @@ def test_part_of_a_further_frame_fails_and_padding_does_not(mucosa):
 
 @pytest.mark.parametrize(("rows", "cause"), [(30_000, "64 megapixels"), (0, "100 times")])
 def test_a_deflated_file_is_refused_before_it_is_expanded(mucosa, rows, cause, monkeypatch):
-    monkeypatch.setattr("idps.inputs.files._FREE_BYTES", 0)
+    monkeypatch.setattr("idps.inputs.zip_members._FREE_BYTES", 0)
     dataset = dicom_of([mucosa], syntax=uid.DeflatedExplicitVRLittleEndian)
     dataset.Rows, dataset.Columns, dataset.PixelData = rows or 2000, rows or 2000, bytes(12 * 10**6)
     with pytest.raises(InputError, match=cause):
@@ -172,17 +172,17 @@ def test_frames_are_never_dropped_silently(mucosa):
 
 @pytest.mark.parametrize("pieces", [None, 1, 3])
 def test_thousands_of_frames_are_read_one_at_a_time(tmp_path, mucosa, encode, pieces):
-    pictures = [np.roll(mucosa[:48, :48], step, 0) for step in range(40)] * 50
+    images = [np.roll(mucosa[:48, :48], step, 0) for step in range(40)] * 50
     options = {}
     if pieces:
-        jpegs = [encode(one, quality=100, subsampling=0) for one in pictures[:40]]
-        pictures = [read_image(jpeg) for jpeg in jpegs] * 50
+        jpegs = [encode(one, quality=100, subsampling=0) for one in images[:40]]
+        images = [read_image(jpeg) for jpeg in jpegs] * 50
         options = {"syntax": uid.JPEGBaseline8Bit, "encoded": jpegs * 50, "pieces": pieces}
-    path = write_dicom(tmp_path / "many", pictures, **options)
-    assert np.array_equal(read_shot(path, 1999, None), pictures[1999])
+    path = write_dicom(tmp_path / "many", images, **options)
+    assert np.array_equal(read_shot(path, 1999, None), images[1999])
     tracemalloc.start()
     shots = Recording(path).shots()
-    early = [np.array_equal(next(shots).picture, picture) for picture in pictures[:50]]
+    early = [np.array_equal(next(shots).picture, image) for image in images[:50]]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert all(early)

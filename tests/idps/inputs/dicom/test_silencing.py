@@ -8,7 +8,7 @@ import pytest
 
 from idps.errors import InputError
 from idps.inputs import probe, read_image
-from idps.inputs.dicom.silencing import quietly
+from idps.inputs.dicom.silencing import without_pydicom_warnings
 from tests.clips import write_dicom
 
 
@@ -30,7 +30,7 @@ def test_no_value_reaches_a_warning_log_or_error(tmp_path, mucosa, caplog, recwa
 
 
 def test_other_threads_still_warn(recwarn):
-    with quietly(), ThreadPoolExecutor(1) as pool:
+    with without_pydicom_warnings(), ThreadPoolExecutor(1) as pool:
         warnings.warn("ours", stacklevel=1)
         pool.submit(warnings.warn, "theirs").result()
     assert [str(warning.message) for warning in recwarn] == ["theirs"]

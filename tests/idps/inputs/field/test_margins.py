@@ -43,7 +43,7 @@ def test_a_margin_changes_nothing(screen, encode, margins, colour, gradient, cap
     caption = caption and min(margins[1::2]) >= 40
     page = on_page(rgb, margins, colour, gradient=gradient, caption=caption)
     found, expected = take_view(page, find_field(page)), take_view(rgb, find_field(rgb))
-    assert np.array_equal(found.picture, expected.picture)
+    assert np.array_equal(found.image, expected.image)
     assert found.field.source_size == page.shape[1::-1]
     assert_same_field(read_image(encode(page, quality=75)), margins, rgb, within=2)
 

@@ -35,12 +35,12 @@ def test_geometry(screen, take, size):
     rgb = screen()
     cv2.circle(rgb, (700, 150), 14, (255, 0, 255), cv2.FILLED)
     view = take(rgb, find_field(rgb), size=size)
-    assert view.picture.shape == (round(size * 500 / 580), size, 3)
+    assert view.image.shape == (round(size * 500 / 580), size, 3)
     assert view.scale == 580 / size
-    assert not view.picture[~view.inside].any()
-    assert view.picture[view.inside].max(axis=1).min() > 60
+    assert not view.image[~view.inside].any()
+    assert view.image[view.inside].max(axis=1).min() > 60
     assert view.inside.mean() > 0.86
-    y, x = np.argwhere(view.picture[..., 2] > 180).mean(axis=0) + 0.5
+    y, x = np.argwhere(view.image[..., 2] > 180).mean(axis=0) + 0.5
     assert (300 + x * view.scale, 20 + y * view.scale) == pytest.approx((700.5, 150.5), abs=1.5)
 
 
@@ -49,7 +49,7 @@ def test_fine_stripes_do_not_alias():
     rgb[:, ::2] = 180
     corners = ((0, 0), (1700, 0), (1700, 1500), (0, 1500))
     view = take_view(rgb, Field((0, 0, 1700, 1500), corners, (1700, 1500)))
-    assert view.picture[view.inside].std() < 12  # 60 in the source
+    assert view.image[view.inside].std() < 12  # 60 in the source
 
 
 def test_wrong_arguments(screen):

@@ -34,11 +34,11 @@ def patches(size):
     ],
 )
 def test_colours(tmp_path, size, options):
-    picture = patches(size)
-    path = write_clip(tmp_path / "a.mp4", [picture], **options)
+    image = patches(size)
+    path = write_clip(tmp_path / "a.mp4", [image], **options)
     middles = np.s_[size[1] // 4 :: size[1] // 2, size[0] // 4 :: size[0] // 2]
-    assert np.abs(first(path)[middles].astype(int) - picture[middles]).max() <= 2
-    assert np.abs(first(path, 32)[4, 4].astype(int) - picture[0, 0]).max() <= 4
+    assert np.abs(first(path)[middles].astype(int) - image[middles]).max() <= 2
+    assert np.abs(first(path, 32)[4, 4].astype(int) - image[0, 0]).max() <= 4
 
 
 def test_a_wide_gamut_is_brought_to_that_of_stills(tmp_path):

@@ -54,10 +54,10 @@ def test_real_frames(tmp_path, data):
 
 
 def menu():
-    picture = np.full((270, 480, 3), (40, 60, 120), np.uint8)
+    image = np.full((270, 480, 3), (40, 60, 120), np.uint8)
     for line in range(1, 8):
-        cv2.putText(picture, f"{line} Patient data", (30, 32 * line), 0, 0.7, (255,) * 3, 1)
-    return picture
+        cv2.putText(image, f"{line} Patient data", (30, 32 * line), 0, 0.7, (255,) * 3, 1)
+    return image
 
 
 NOT_FROZEN = {

@@ -43,7 +43,7 @@ def test_sharper_white_light_does_not_crowd_out_narrow_bands(views):
 
 
 def test_a_long_video_is_bounded_and_covered(mucosa, monkeypatch):
-    monkeypatch.setattr(sharpest, "_MOST_WINDOWS", 512)
+    monkeypatch.setattr(sharpest, "_MAX_WINDOWS", 512)
     corners = np.random.default_rng(0).integers(0, 400, (1200, 2))
     picks = chosen((mucosa[y : y + 96, x : x + 96].copy() for y, x in corners), rate=1)
     assert 100 <= len(picks) <= 120

@@ -79,8 +79,10 @@ def test_a_quarter_of_the_labelled_patients_are_held_out_and_never_learnt(traine
     assert "Images skipped as blank, or not of white light: 1." in trained.summary.notes
     home = trained.out.parent
     run = idps.score(home / "data", home / "seen", model=trained.out, **QUICK)
-    seen = trained.bundle.seen
-    unseen = {x.lesion for x in run.lesions if not seen.knows(x.frames[0].marks, "trained")}
+    seen = trained.bundle.provenance
+    unseen = {
+        x.lesion for x in run.lesions if not seen.contains(x.frames[0].identifiers, "trained")
+    }
     assert unseen == set(trained.held_out) < {f"p{seed}" for seed in range(12)}
     assert {(x.call, x.probability) for x in run.lesions} == {(None, None)}
 
@@ -122,7 +124,7 @@ def test_from_findings_to_a_validated_call(trained, tmp_path):
     assert analyzer.correct_frame(frame, Correction(flatness=0.0)) is frame
     blank = analyzer.analyze_frame(np.zeros((300, 300, 3), np.uint8))
     assert blank.features.keys() == changed.keys()
-    tiny = analyzer.analyze_frame(cv2.resize(frame.load_picture(), (120, 108)))
+    tiny = analyzer.analyze_frame(cv2.resize(frame.load_image(), (120, 108)))
     assert tiny.reason.endswith("too few pixels to show the lesion")
     for refused in (
         lambda: idps.Analyzer(tmp_path / "model", zoom=2),

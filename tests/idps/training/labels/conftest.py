@@ -24,6 +24,6 @@ def truth_of(tmp_path):
 
     def truth_of(**options):
         (frame,) = read_labels(tmp_path, **options).frames
-        return frame.truth(frame.picture()[0])
+        return frame.truth(frame.image()[0])
 
     return truth_of

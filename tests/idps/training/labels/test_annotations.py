@@ -69,7 +69,7 @@ def test_the_encoding_applies_to_labelme_files(labelme, tmp_path):
     with pytest.raises(InputError, match="--encoding"):
         labelme(shape("血管", L_SHAPE), encoding="gbk")
     (frame,) = read_labels(tmp_path, encoding="gbk").frames
-    assert np.array_equal(frame.truth(frame.picture()[0]).marks == Mark.VESSEL, L_PIXELS)
+    assert np.array_equal(frame.truth(frame.image()[0]).marks == Mark.VESSEL, L_PIXELS)
 
 
 def test_one_image_under_two_coco_ids_is_named_as_that(put, tmp_path):
@@ -164,7 +164,7 @@ def test_compressed_runs_come_back(runs):
 
 
 def test_shapes_are_never_laid_on_a_mask_or_on_another_patients_picture(put, tmp_path):
-    def picture_of(name, written):
+    def image_of(name, written):
         (path := tmp_path / name).parent.mkdir(exist_ok=True)
         path.write_text(json.dumps({"imagePath": written, "shapes": [shape("B1", L_SHAPE)]}))
         try:
@@ -174,10 +174,10 @@ def test_shapes_are_never_laid_on_a_mask_or_on_another_patients_picture(put, tmp
 
     for name in ("p1/1.jpg", "p2/2.jpg", "labels/1.png", "labels/3.png"):
         put(name)
-    assert picture_of("labels/1.json", "../p1/1.jpg") == "p1/1.jpg"
+    assert image_of("labels/1.json", "../p1/1.jpg") == "p1/1.jpg"
     for name, written in (("p2/1.json", "1.jpg"), ("x.json", "D:/p2/1.jpg"), ("3.json", "3.jpg")):
         with pytest.raises(InputError, match="is not in"):
-            picture_of(name, written)
+            image_of(name, written)
 
 
 def test_boxes_find_their_picture_however_it_is_named(put, truth_of, tmp_path):

@@ -97,7 +97,7 @@ def read_all(put, tmp_path):
         for number, mask in enumerate(masks):
             put(f"images/{number}.png")
             put(f"masks/{number}.png", mask)
-        return [each.truth(each.picture()[0]) for each in read_labels(tmp_path, **options).frames]
+        return [each.truth(each.image()[0]) for each in read_labels(tmp_path, **options).frames]
 
     return read_all
 

@@ -14,8 +14,8 @@ def pair(tmp_path):
             (tmp_path / name).touch()
         pairs, _ = pair_masks(tmp_path / data, masks and Path(masks))
         return {
-            picture.relative_to(tmp_path).as_posix(): mask.relative_to(tmp_path).as_posix()
-            for picture, mask in pairs.items()
+            image.relative_to(tmp_path).as_posix(): mask.relative_to(tmp_path).as_posix()
+            for image, mask in pairs.items()
         }
 
     return pair

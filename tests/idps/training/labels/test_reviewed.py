@@ -4,7 +4,7 @@ import pytest
 import idps
 from idps.corrections import Action, Change, Edit, History, Shape, Step
 from idps.training.labels import Mark, read_labels
-from idps.training.labels.truth import TYPED, among
+from idps.training.labels.truth import TYPED, is_any_of
 
 
 def square(action, left, top, side=80, jes_type=None):
@@ -24,7 +24,7 @@ def review(put_frame, tmp_path):
         change = Change(result.key, add=edits, switches=switches)
         History.load(tmp_path / "out").add(Step("", (change,)))
         (frame,) = read_labels(tmp_path / "out").frames
-        rgb, key = frame.picture()
+        rgb, key = frame.image()
         assert key == result.key
         return frame.truth(rgb), result.evidence.mask()
 
@@ -47,7 +47,7 @@ def test_only_what_was_said_is_a_label(review):
     assert retyped == {Mark.B2, Mark.UNLABELLED}
     assert Mark.AVA in ava
     assert (truth.marks[250, 105:295] == Mark.B3).all()
-    assert among(model[270:], TYPED).any()
+    assert is_any_of(model[270:], TYPED).any()
     assert (truth.marks[270:] == Mark.UNLABELLED).all()
 
 

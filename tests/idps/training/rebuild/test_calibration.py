@@ -4,9 +4,9 @@ import pytest
 
 from idps import Analyzer, InputError
 from idps.training.boxes import read_boxed_frames
-from idps.training.calibration import ZOOMS, calibrate, measure_views
-from idps.training.card import write_card
 from idps.training.loop import Schedule
+from idps.training.rebuild.calibration import ZOOMS, calibrate, measure_views
+from idps.training.rebuild.card import write_card
 
 
 @pytest.fixture(scope="module")

@@ -30,14 +30,14 @@ def mean_weights(networks: Sequence[bytes]) -> bytes:
     return save(means)
 
 
-def export(weights: bytes) -> dict[str, bytes]:
+def to_onnx_files(weights: bytes) -> dict[str, bytes]:
     """The weights for torch, and the same network as ONNX for pictures of any size."""
     rows, columns = (STRIDE * torch.export.Dim(name, min=2, max=128) for name in ("rows", "cols"))
     shapes = ({1: rows, 2: columns},)
     return {NETWORK: _as_onnx(weights, ["vessel", "regions"], shapes), WEIGHTS: weights}
 
 
-def export_classifier(weights: bytes) -> dict[str, bytes]:
+def to_classifier_files(weights: bytes) -> dict[str, bytes]:
     """The same for a frame classifier, whose input has one size."""
     return {CLASSIFIER: _as_onnx(weights, ["kinds"], None), CLASSIFIER_WEIGHTS: weights}
 

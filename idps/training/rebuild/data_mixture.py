@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from idps.core import Label
 from idps.network import REGION_STRIDE, Network, load_network
 from idps.simulator import Canvas, Scene, camera, simulate
-from idps.training import augmentation, negatives
+from idps.training import augmentation
 from idps.training.boxes import TRAINING_VIEW, BoxedFrame
+from idps.training.example_pools import frame_size, out_of_distribution_example, training_seed
 from idps.training.examples import (
     MAPS,
     Example,
@@ -23,12 +24,12 @@ from idps.training.examples import (
     topology_weight,
     with_background_labels,
 )
-from idps.training.loop import Progress, Schedule, optimise
-from idps.training.loss import taught
-from idps.training.other_frames import OtherFrame
-from idps.training.pasting import graft
-from idps.training.pool import Pool
-from idps.training.supply import frame_size, simulated_impostor, training_seed
+from idps.training.loop import Schedule, StepReport, optimise
+from idps.training.loss import supervised_loss
+from idps.training.rebuild import negatives
+from idps.training.rebuild.other_frames import OtherFrame
+from idps.training.rebuild.pasting import paste
+from idps.training.rebuild.pool import Pool
 from idps.training.weak_labels import bare_background
 
 _SIZE = frame_size(TRAINING_VIEW)
@@ -91,12 +92,12 @@ class Mixture:
             if self._others and canvas.chance(_SHADING_CHANCE):
                 example = augmentation.with_shading(canvas, example, self._others)
             if canvas.chance(_DENOISED_CHANCE):
-                example = replace(example, picture=augmentation.denoised(canvas, example.picture))
+                example = replace(example, image=augmentation.denoised(canvas, example.image))
             if canvas.chance(_BLURRED_SHARE):
                 example = _blurred(canvas, example)
-        example = replace(example, picture=augmentation.reprocessed(canvas, example.picture))
-        arrays = with_background_labels(example, worst).levelled().arrays()
-        arrays["vessel_trust"] *= topology_weight(arrays["vessel"])
+        example = replace(example, image=augmentation.reprocessed(canvas, example.image))
+        arrays = with_background_labels(example, worst).normalized().arrays()
+        arrays["vessel_weight"] *= topology_weight(arrays["vessel"])
         arrays["corners"] = _corners(example, _dark_bands(arrays), rng, crop_px)
         return arrays
 
@@ -111,11 +112,11 @@ class Mixture:
         for _ in range(rng.integers(1, 5) * canvas.chance(_GRAFT_CHANCE)):
             chances = self._donor_chances / self._donor_chances.sum()
             donor, box = self._donors[rng.choice(len(chances), p=chances)]
-            example = graft(example, self._examples[donor], self._frames[donor].boxes[box], rng)
+            example = paste(example, self._examples[donor], self._frames[donor].boxes[box], rng)
             worst = max(worst, int(self._frames[donor].types[box]))
         if canvas.chance(_THICK_CHANCES[worst]):
             example, worst = augmentation.with_thick_vessels(canvas, example), int(Label.B3)
-        example = replace(example, picture=augmentation.recoloured(canvas, example.picture))
+        example = replace(example, image=augmentation.recoloured(canvas, example.image))
         return augmentation.with_artefacts(canvas, example, veins=worst <= 2), worst
 
     def _simulated(self, canvas: Canvas) -> tuple[Example, int]:
@@ -128,37 +129,41 @@ class Mixture:
 
     def _negative(self, canvas: Canvas) -> Example:
         if not self._others or canvas.chance(0.15):
-            return simulated_impostor(canvas.rng, _SIZE)
+            return out_of_distribution_example(canvas.rng, _SIZE)
         if canvas.chance(0.12):
-            picture = negatives.white_light(canvas, self._others)
+            image = negatives.white_light(canvas, self._others)
         else:
-            magnified = canvas.pick(self._frames).view.picture
-            picture = negatives.other_narrow_band(canvas, self._others, magnified)
+            magnified = canvas.pick(self._frames).view.image
+            image = negatives.other_narrow_band(canvas, self._others, magnified)
         if canvas.chance(0.85):
             # These frames are enlarged, and smoothness alone must not give them away.
-            picture = _with_camera_noise(canvas, picture)
+            image = _with_camera_noise(canvas, image)
         inside = as_bytes(camera.octagon(canvas))
         nothing = np.zeros_like(inside)
         # The squamous map says what tissue it is. If the vessel map had to as well, it would leave
         # out the vessels of any lesion that looks unfamiliar.
-        trust = {
+        loss_weight = {
             "vessel": inside // 16,
             "unassessable": inside // 4,
             "ava": inside,
             "squamous": inside,
         }
         return Example(
-            picture=picture,
+            image=image,
             inside=inside,
             targets=dict.fromkeys(MAPS, nothing),
-            trust=dict.fromkeys(MAPS, nothing) | trust,
+            loss_weight=dict.fromkeys(MAPS, nothing) | loss_weight,
             labels=nothing,
             label_weight=canvas.zeros(),
         )
 
 
 def train_network(
-    start: bytes | None, mixture: Mixture, schedule: Schedule, checkpoint: Path, progress: Progress
+    start: bytes | None,
+    mixture: Mixture,
+    schedule: Schedule,
+    checkpoint: Path,
+    progress: StepReport,
 ) -> Network:
     """Go on from these weights, or with None from an ImageNet encoder, which this downloads.
 
@@ -176,7 +181,7 @@ def train_network(
     ]
     make = partial(mixture, crop_px=side)
     pool = Pool(make=make, held=480, renewal=renewal, crops=crops, crop_px=side)
-    return optimise(network, taught, pool, schedule, checkpoint, progress)
+    return optimise(network, supervised_loss, pool, schedule, checkpoint, progress)
 
 
 def _plain(canvas: Canvas) -> tuple[Example, int]:
@@ -188,31 +193,31 @@ def _plain(canvas: Canvas) -> tuple[Example, int]:
     example = from_simulation(frame)
     if canvas.chance(0.8):
         smooth = augmentation.denoised(canvas, augmentation.denoised(canvas, frame.picture))
-        example = replace(example, picture=smooth)
+        example = replace(example, image=smooth)
     return example, int(frame.types.max())
 
 
 def _blurred(canvas: Canvas, example: Example) -> Example:
     """The example blurred past reading. Otherwise "real" would mean "assessable"."""
     nothing = np.zeros_like(example.labels)
-    picture = augmentation.blurred(canvas, example.picture, canvas.between(3, 7))
+    image = augmentation.blurred(canvas, example.image, canvas.between(3, 7))
     return replace(
         example,
-        picture=_with_camera_noise(canvas, picture) if canvas.chance(0.7) else picture,
+        image=_with_camera_noise(canvas, image) if canvas.chance(0.7) else image,
         targets=dict.fromkeys(MAPS, nothing) | {"unassessable": nothing + 255},
-        trust=dict.fromkeys(MAPS, nothing + 255) | {"relief": nothing, "squamous": nothing},
+        loss_weight=dict.fromkeys(MAPS, nothing + 255) | {"relief": nothing, "squamous": nothing},
         labels=nothing,
         label_weight=canvas.zeros(),
     )
 
 
-def _with_camera_noise(canvas: Canvas, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    return camera.record(canvas, picture.astype(np.float32) / np.float32(255))
+def _with_camera_noise(canvas: Canvas, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return camera.record(canvas, image.astype(np.float32) / np.float32(255))
 
 
 def _dark_bands(arrays: dict[str, NDArray]) -> NDArray[np.float64]:
     """Points (x, y) on what is most easily taken for B3: thick dark bands that are no vessel."""
-    grey = cv2.cvtColor(arrays["picture"], cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(arrays["image"], cv2.COLOR_RGB2GRAY)
     small, vessel = (
         cv2.resize(plane, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
         for plane in (grey, arrays["vessel"])

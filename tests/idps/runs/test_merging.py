@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import idps
 from idps.inputs import Source, read_image
-from idps.runs.listing import entries_for, merge_inputs
+from idps.runs.merging import entries_for, merge_inputs
 from tests.clips import write_dicom
 
 folders = st.lists(st.sampled_from(["a", "b"]), min_size=1, max_size=3)

@@ -22,7 +22,7 @@ from idps.training.loop import Batch, Schedule
 Maker = Callable[[np.random.Generator], dict[str, NDArray]]
 """Makes a frame's arrays. "corners" holds the rows and columns of cells where crops may start."""
 
-_COARSE = ("regions", "region_trust", "labels", "thick")
+_COARSE = ("regions", "region_weight", "labels", "thick")
 _JITTER = 0.1
 
 
@@ -84,15 +84,15 @@ class Pool:
                 batch[name] = frames[frame, :, *coarse].permute(0, 3, 1, 2).float()
             else:
                 batch[name] = frames[frame, *fine].float()
-        return batch | {"picture": self._recoloured(batch["picture"], random)}
+        return batch | {"image": self._recoloured(batch["image"], random)}
 
-    def _recoloured(self, pictures: Tensor, random: torch.Generator) -> Tensor:
+    def _recoloured(self, images: Tensor, random: torch.Generator) -> Tensor:
         """Another saturation, contrast and colour cast for each crop."""
         change = torch.randn((self.crops, 1, 1, 5), generator=random, device=random.device)
         saturation, contrast, cast = (change * _JITTER).split([1, 1, 3], -1)
-        grey, mean = pictures.mean(-1, keepdim=True), pictures.mean((1, 2, 3), keepdim=True)
-        pictures = grey.lerp(pictures, saturation.exp())
-        return (mean.lerp(pictures, contrast.exp()) * (1 + cast / 4)).clamp_(0, 255)
+        grey, mean = images.mean(-1, keepdim=True), images.mean((1, 2, 3), keepdim=True)
+        images = grey.lerp(images, saturation.exp())
+        return (mean.lerp(images, contrast.exp()) * (1 + cast / 4)).clamp_(0, 255)
 
 
 class _Made(Dataset):

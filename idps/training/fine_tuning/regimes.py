@@ -10,10 +10,10 @@ import torch
 from numpy.typing import NDArray
 
 from idps.network import Network, load_network
+from idps.training.example_pools import LabelledSupply, Simulations
 from idps.training.examples import Example, crop
-from idps.training.loop import Progress, Schedule, optimise, stacked
-from idps.training.loss import taught_and_kept
-from idps.training.supply import LabelledSupply, Simulations
+from idps.training.loop import Schedule, StepReport, optimise, stacked
+from idps.training.loss import loss_with_distillation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +25,8 @@ class Regime:
         crop_px: The side of a crop.
         own_crops: How many crops of each batch are of the user's frames.
         rehearsed_crops: How many are simulated, with the starting network's outputs as targets.
-        kept: The weights of the distillation loss where the user's frames have no labels: for
-            the vessel map, and for the other maps.
+        distillation: The weights of the distillation loss where the user's frames have no labels:
+            for the vessel map, and for the other maps.
     """
 
     steps: int
@@ -34,7 +34,7 @@ class Regime:
     crop_px: int
     own_crops: int
     rehearsed_crops: int
-    kept: tuple[float, float]
+    distillation: tuple[float, float]
 
     @property
     def same_organ(self) -> bool:
@@ -52,10 +52,10 @@ class Regime:
 
 
 SAME_ORGAN = Regime(
-    steps=300, rate=3e-4, crop_px=192, own_crops=5, rehearsed_crops=3, kept=(0.05, 1)
+    steps=300, rate=3e-4, crop_px=192, own_crops=5, rehearsed_crops=3, distillation=(0.05, 1)
 )
 OTHER_ORGAN = Regime(
-    steps=2000, rate=8e-3, crop_px=160, own_crops=8, rehearsed_crops=0, kept=(0, 0.1)
+    steps=2000, rate=8e-3, crop_px=160, own_crops=8, rehearsed_crops=0, distillation=(0, 0.1)
 )
 _REHEARSAL_KEPT = (1, 3)
 
@@ -67,15 +67,15 @@ def tune(
     view_size: int,
     schedule: Schedule,
     checkpoint: Path,
-    progress: Progress,
+    progress: StepReport,
 ) -> Network:
     """Train from these weights. Their network's outputs replace missing labels."""
     own, simulations, size = LabelledSupply(makers), Simulations(view_size), regime.crop_px
 
     def batch(rng: np.random.Generator) -> list[dict[str, NDArray]]:
-        kept = {"kept": np.array(regime.kept, np.float32)}
+        distillation = {"distillation": np.array(regime.distillation, np.float32)}
         return [
-            crop(own.take(rng), size, rng, real=True, spoil=regime.same_organ) | kept
+            crop(own.take(rng), size, rng, real=True, spoil=regime.same_organ) | distillation
             for _ in range(regime.own_crops)
         ] + [
             _unlabelled(crop(simulations.take(rng), size, rng, real=True))
@@ -83,7 +83,7 @@ def tune(
         ]
 
     teacher = load_network(weights).to(schedule.device, memory_format=torch.channels_last)
-    network, objective = load_network(weights), partial(taught_and_kept, teacher)
+    network, objective = load_network(weights), partial(loss_with_distillation, teacher)
     if not regime.same_organ:
         # Normalisation keeps hue, which in another organ would dominate the first layer.
         stem = network.encoder.model.conv_stem.weight.data
@@ -94,4 +94,4 @@ def tune(
 def _unlabelled(arrays: dict[str, NDArray]) -> dict[str, NDArray]:
     """Drop the simulator's labels, which would undo the training on real frames."""
     blank = {name: np.zeros_like(plane) for name, plane in arrays.items()}
-    return blank | {"picture": arrays["picture"], "kept": np.array(_REHEARSAL_KEPT, np.float32)}
+    return blank | {"image": arrays["image"], "distillation": np.array(_REHEARSAL_KEPT, np.float32)}

@@ -9,24 +9,24 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from idps.network import FrameClassifier, KindHead
-from idps.training.loop import Batch, Progress, Schedule, optimise, stacked
-from idps.training.thumbnails import KindMixture
+from idps.training.loop import Batch, Schedule, StepReport, optimise, stacked
+from idps.training.rebuild.thumbnails import KindMixture
 
 Embedded = tuple[NDArray[np.float32], NDArray[np.bool_]]
 """The pooled features of some thumbnails, and which kinds are right for each."""
 
 _BATCH = 96
 _SMOOTHING = 0.02
-_LEAST_DEVIATION = 0.03
+_MIN_DEVIATION = 0.03
 
 
 def embed(classifier: FrameClassifier, mixture: KindMixture, seeds: Iterable[int]) -> Embedded:
     """Make thumbnails from each seed, and keep only their features."""
     features, kinds = [], []
     for seed in seeds:
-        pictures, allowed = mixture(np.random.default_rng(seed))
+        images, allowed = mixture(np.random.default_rng(seed))
         with torch.inference_mode():
-            features.append(classifier.pooled(torch.from_numpy(pictures)).numpy())
+            features.append(classifier.pooled(torch.from_numpy(images)).numpy())
         kinds.append(allowed)
     return np.concatenate(features), np.concatenate(kinds)
 
@@ -36,14 +36,14 @@ def fit_head(
     parts: Sequence[Embedded],
     schedule: Schedule,
     checkpoint: Path,
-    progress: Progress,
+    progress: StepReport,
 ) -> FrameClassifier:
     """Give the classifier a new head, fitted on these examples alone."""
     features, kinds = map(np.concatenate, zip(*parts, strict=True))
     torch.manual_seed(schedule.seed)
     head = KindHead(features.shape[1])
     head.mean.copy_(torch.from_numpy(features.mean(0)))
-    head.deviation.copy_(torch.from_numpy(features.std(0) + _LEAST_DEVIATION))
+    head.deviation.copy_(torch.from_numpy(features.std(0) + _MIN_DEVIATION))
 
     def batch(rng: np.random.Generator) -> list[dict[str, NDArray]]:
         chosen = rng.integers(len(features), size=_BATCH)

@@ -62,7 +62,7 @@ def merge_inputs(
         if entry.origin not in joined or entry.listed_as or entry.error == NOT_FOUND:
             return True
         # `card/*.jpg` must not add this card's images to the lesion of the last card.
-        return entry.is_intact() or bool(entry.why and exists(Path(entry.file)))
+        return entry.is_intact() or bool(entry.failure_reason and exists(Path(entry.file)))
 
     outside = dict.fromkeys(filter(is_outside, before))
     _check_grouping(list(outside), found)
@@ -71,7 +71,7 @@ def merge_inputs(
         entry
         for entry in before
         if entry in outside
-        or (entry.study and not (drop_missing or entry.why or sent_again(entry)))
+        or (entry.study and not (drop_missing or entry.failure_reason or sent_again(entry)))
     ]
     held = {entry.listed_as or entry.origin for entry in kept if entry.error != NOT_FOUND}
     kept = [e for e in kept if e.error != NOT_FOUND or (e.listed_as or e.origin) in held]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from idps.training import Measure, Summary
+from idps.training.fine_tuning.mask_metrics import ConfusionCounts
 from idps.training.labels import Mark, Truth
-from idps.training.mask_metrics import ConfusionCounts
 
 
 def figures(marks, mask, boxes=()):

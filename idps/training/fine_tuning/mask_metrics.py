@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.core import Label
-from idps.training.labels.truth import NOT_AVAS, NOT_VESSELS, TYPED, VESSELS, Mark, Truth, among
-from idps.training.summary import Measure
+from idps.training.held_out_summary import Measure
+from idps.training.labels.truth import NOT_AVAS, NOT_VESSELS, TYPED, VESSELS, Mark, Truth, is_any_of
 
 MEANINGS = {
     "vessel_dice": "Vessel Dice",
@@ -38,7 +38,9 @@ class ConfusionCounts:
         for mark, left, top, right, bottom in truth.boxes.round().astype(int):
             within = mask[top:bottom, left:right]
             # Most of the vessel pixels decide; with none it is mucosa.
-            self._boxes[mark, np.bincount(within[among(within, TYPED)], minlength=1).argmax()] += 1
+            self._boxes[
+                mark, np.bincount(within[is_any_of(within, TYPED)], minlength=1).argmax()
+            ] += 1
         if accepted is not None:
             self._frames[accepted] += 1
 

@@ -21,13 +21,13 @@ class OtherFrame:
     """A real frame that must never get a depth.
 
     Attributes:
-        picture: Its field of view, with the corners filled in.
+        image: Its field of view, with the corners filled in.
         polyps: 255 on what `boxes.csv` marks, which stands in for nodules.
         group: Frames of one group may share an examination.
         fold: Its cross-validation fold.
     """
 
-    picture: NDArray[np.uint8]
+    image: NDArray[np.uint8]
     polyps: NDArray[np.uint8]
     group: str
     fold: int
@@ -51,7 +51,7 @@ def read_other_frames(folder: Path, encoding: str | None = None) -> list[OtherFr
         for box in BoxedFrame.in_view(np.array(boxes[name]), view)[0]:
             middle, sides = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
             cv2.ellipse(polyps, (middle.tolist(), sides.tolist(), 0), 255, cv2.FILLED)
-        frames.append(OtherFrame(picture=filled(view), polyps=polyps, group=group, fold=fold))
+        frames.append(OtherFrame(image=filled(view), polyps=polyps, group=group, fold=fold))
     return frames
 
 
@@ -60,6 +60,6 @@ def filled(view: View) -> NDArray[np.uint8]:
     known = cv2.erode(view.inside.view(np.uint8), np.ones((5, 5), np.uint8))
     size = [side // 8 + 1 for side in known.shape[::-1]]
     unknown = cv2.resize(255 - 255 * known, size, interpolation=cv2.INTER_AREA)
-    small = cv2.resize(view.picture, size, interpolation=cv2.INTER_AREA)
+    small = cv2.resize(view.image, size, interpolation=cv2.INTER_AREA)
     around = cv2.resize(cv2.inpaint(small, unknown, 2, cv2.INPAINT_TELEA), known.shape[::-1])
-    return cv2.copyTo(view.picture, known, around)
+    return cv2.copyTo(view.image, known, around)

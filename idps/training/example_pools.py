@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from idps.simulator import IMPOSTORS, simulate, simulate_impostor
+from idps.simulator import OUT_OF_DISTRIBUTION_KINDS, simulate, simulate_impostor
 from idps.training.examples import Example, from_simulation
 
 _FIRST_SEED = 2**32
@@ -14,7 +14,7 @@ _FIRST_SEED = 2**32
 _MAX_IN_MEMORY = 100
 _OUT_OF_DISTRIBUTION_SHARE = 0.24
 _HARDNESS = {"pit pattern": 8, "not endoscopy": 4, "unmagnified NBI": 2, "magnified white light": 2}
-_KIND_WEIGHTS = np.array([_HARDNESS.get(kind, 0.7) for kind in IMPOSTORS])
+_KIND_WEIGHTS = np.array([_HARDNESS.get(kind, 0.7) for kind in OUT_OF_DISTRIBUTION_KINDS])
 
 
 def training_seed(rng: np.random.Generator) -> int:
@@ -26,8 +26,8 @@ def frame_size(view_size: int) -> tuple[int, int]:
     return view_size, round(view_size * 7 / 8 / 32) * 32
 
 
-def simulated_impostor(rng: np.random.Generator, size: tuple[int, int]) -> Example:
-    kind = rng.choice(IMPOSTORS, p=_KIND_WEIGHTS / _KIND_WEIGHTS.sum())
+def out_of_distribution_example(rng: np.random.Generator, size: tuple[int, int]) -> Example:
+    kind = rng.choice(OUT_OF_DISTRIBUTION_KINDS, p=_KIND_WEIGHTS / _KIND_WEIGHTS.sum())
     return from_simulation(simulate_impostor(training_seed(rng), kind, size=size))
 
 
@@ -42,13 +42,13 @@ class Simulations:
     def take(self, rng: np.random.Generator) -> Example:
         self._taken += 1
         if self._taken % 10 == 0 or len(self._pool) < 40:
-            self._pool.append(self._draw(rng).levelled())
+            self._pool.append(self._draw(rng).normalized())
             return self._pool[-1]
         return self._pool[rng.integers(len(self._pool))]
 
     def _draw(self, rng: np.random.Generator) -> Example:
         if rng.random() < _OUT_OF_DISTRIBUTION_SHARE:
-            return simulated_impostor(rng, self._size)
+            return out_of_distribution_example(rng, self._size)
         return from_simulation(simulate(training_seed(rng), size=self._size))
 
 

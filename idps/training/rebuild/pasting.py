@@ -11,7 +11,7 @@ from idps.training.examples import Example
 _MARGIN_PX = 10
 
 
-def graft(
+def paste(
     host: Example, donor: Example, box: NDArray[np.int64], rng: np.random.Generator
 ) -> Example:
     """The host with one box of the donor in it, turned, scaled and in the host's colours."""
@@ -36,16 +36,18 @@ def graft(
     assert donor.inside is not None and host.inside is not None, "graft before levelling"
     both = cv2.erode(cv2.min(moved(donor.inside), host.inside[window]), np.ones((19, 19)))
     alpha = cv2.GaussianBlur(moved(outline) * (both == 255), (0, 0), _MARGIN_PX / 2)
-    piece = moved(donor.picture, cv2.INTER_CUBIC)
+    piece = moved(donor.image, cv2.INTER_CUBIC)
     rim = alpha * (1 - alpha) + 1e-6
-    gain = np.tensordot(rim, host.picture[window]) / (np.tensordot(rim, piece) + 1)
-    picture = np.minimum(piece * gain, 255)
+    gain = np.tensordot(rim, host.image[window]) / (np.tensordot(rim, piece) + 1)
+    image = np.minimum(piece * gain, 255)
     solid = (alpha > 0.5).astype(np.uint8)
     return replace(
         host,
-        picture=blended(host.picture, picture, alpha[..., None]),
+        image=blended(host.image, image, alpha[..., None]),
         targets={k: blended(v, moved(donor.targets[k]), alpha) for k, v in host.targets.items()},
-        trust={k: blended(v, moved(donor.trust[k]), alpha) for k, v in host.trust.items()},
+        loss_weight={
+            k: blended(v, moved(donor.loss_weight[k]), alpha) for k, v in host.loss_weight.items()
+        },
         labels=blended(host.labels, moved(donor.labels, cv2.INTER_NEAREST), solid),
         label_weight=blended(host.label_weight, moved(donor.label_weight), solid),
         highlights=np.vstack([host.highlights[::4], [[left + side / 2, top + side / 2]] * 4]),

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classifiers import Assessment, KindProbabilities, RejectionReason
-from idps.analysis import Measurement, classify, read_view
+from idps.analysis import Measurement, frame_kinds, measure_view
 from idps.core import Rules
 from idps.errors import InputError
-from idps.inputs import Field, View, find_field, picture_digest, take_view
+from idps.inputs import Field, View, find_field, take_view, view_digest
 from idps.network import Runtime, predict_maps
-from idps.training.labels.truth import VESSELS, Labelled, Truth, among
-from idps.training.patients import likeness
+from idps.training.labels.truth import VESSELS, Labelled, Truth, is_any_of
+from idps.training.patients import coarse_signature
 
 OTHER_ORGAN_REASONS = (
     RejectionReason.NOT_NARROW_BAND,
@@ -30,8 +30,8 @@ class InspectedFrame:
         frame: Reads it again.
         field: Its field of view.
         view_size: That of the starting model.
-        marks: Its identifiers in a model's `Provenance`.
-        likeness: A descriptor that finds its copies.
+        identifiers: Its identifiers in a model's `Provenance`.
+        coarse_signature: A descriptor that finds its copies.
         digest: Changes with the image or its labels.
         kinds: The probabilities from the starting model's frame classifier, if it has one.
         shows_vessels: Its labels say that vessels can be seen in it.
@@ -41,15 +41,15 @@ class InspectedFrame:
     frame: Labelled
     field: Field
     view_size: int
-    marks: frozenset[str]
-    likeness: NDArray[np.float32]
+    identifiers: frozenset[str]
+    coarse_signature: NDArray[np.float32]
     digest: str
     kinds: KindProbabilities | None
     shows_vessels: bool
     other_organ: bool
 
     def open(self, zoom: float) -> tuple[View, Truth]:
-        rgb, _ = self.frame.picture()
+        rgb, _ = self.frame.image()
         return view_at(rgb, self.field, self.view_size, zoom), self.frame.truth(rgb)
 
 
@@ -57,13 +57,13 @@ def inspect_frame(
     frame: Labelled, runtime: Runtime, classifier: Runtime | None, rules: Rules, zoom: float
 ) -> InspectedFrame | None:
     """Read a frame. Return None if nothing in it is labelled."""
-    rgb, key = frame.picture()
+    rgb, key = frame.image()
     if not (truth := frame.truth(rgb)):
         return None
     if (field := find_field(rgb)) is None:
         raise InputError(f"{frame.origin.name}: the image is blank")
     views = {each: view_at(rgb, field, rules.view_size, each) for each in {1.0, zoom}}
-    kinds, strict = classify(classifier, rgb, field), replace(rules, waived=())
+    kinds, strict = frame_kinds(classifier, rgb, field), replace(rules, waived=())
     # Both networks are asked, since the classifier may see only a spoilt view.
     assessments = (
         Assessment(kinds=kinds),
@@ -74,11 +74,13 @@ def inspect_frame(
         frame=frame,
         field=field,
         view_size=rules.view_size,
-        marks=frozenset({key, *map(picture_digest, views.values())}),
-        likeness=likeness(views[1.0].picture),
+        identifiers=frozenset({key, *map(view_digest, views.values())}),
+        coarse_signature=coarse_signature(views[1.0].image),
         digest=key + truth.digest,
         kinds=kinds,
-        shows_vessels=bool(truth.taken_in or len(truth.boxes) or among(truth.marks, VESSELS).any()),
+        shows_vessels=bool(
+            truth.taken_in or len(truth.boxes) or is_any_of(truth.marks, VESSELS).any()
+        ),
         other_organ=other and not truth.taken_in,
     )
 
@@ -88,4 +90,4 @@ def view_at(rgb: NDArray[np.uint8], field: Field, view_size: int, zoom: float) -
 
 
 def segment_and_measure(view: View, runtime: Runtime, rules: Rules) -> Measurement:
-    return read_view(view, predict_maps(runtime, view.picture, view.inside), rules)
+    return measure_view(view, predict_maps(runtime, view.image, view.inside), rules)

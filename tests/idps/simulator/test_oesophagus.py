@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from idps.simulator import IMPOSTORS, Scene, simulate, simulate_impostor
+from idps.simulator import OUT_OF_DISTRIBUTION_KINDS, Scene, simulate, simulate_impostor
 
 SIZE = (288, 256)
 
@@ -44,12 +44,12 @@ def test_an_ava_has_the_size_that_was_asked_for():
 def test_it_draws_on_a_given_background():
     background = np.full((50, 50, 3), 120, np.uint8)
     background[:, :25, 0] = 200
-    picture = simulate(3, Scene(artefacts=0), size=SIZE, background=background).picture
-    redness = np.log((picture[80:170, :, 0] + 1.0) / (picture[80:170, :, 1] + 1.0))
+    image = simulate(3, Scene(artefacts=0), size=SIZE, background=background).picture
+    redness = np.log((image[80:170, :, 0] + 1.0) / (image[80:170, :, 1] + 1.0))
     assert np.median(redness[:, 20:120]) > np.median(redness[:, 170:270]) + 0.25
 
 
-@pytest.mark.parametrize("kind", IMPOSTORS)
+@pytest.mark.parametrize("kind", OUT_OF_DISTRIBUTION_KINDS)
 def test_impostors_are_not_squamous(kind):
     frame = simulate_impostor(0, kind, size=SIZE)
     assert not frame.squamous

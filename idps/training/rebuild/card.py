@@ -7,8 +7,8 @@ from classifiers import JesType
 from fitting import OutcomeModel, cohort
 from fitting.prior import B1_SPECIFICITY, SENSITIVITY
 from idps.training.boxes import TRAINING_VIEW, BoxedFrame
-from idps.training.calibration import LEAST_FLATNESS_AUC, ZOOMS, Calibration
 from idps.training.loop import Schedule
+from idps.training.rebuild.calibration import MIN_FLATNESS_AUC, ZOOMS, Calibration
 
 
 def write_card(
@@ -102,7 +102,7 @@ These are figures of the simulation, not of patients.
   (uniform) and covers 50 to 90% of the circle on its major axis. A larger AVA in the frame is kept.
 - Surfaces are model-labelled. Where no frame has both the type and the surface, another lends its
   flatness. The relief is scattered by 0.3. Flatness has weight only if it tells
-  nodular from flat with an AUC of {LEAST_FLATNESS_AUC:g}; over these views the AUC is
+  nodular from flat with an AUC of {MIN_FLATNESS_AUC:g}; over these views the AUC is
   {calibration.flatness_auc:.2f}.
 
 The cohort inherits these errors, counted over views:

@@ -10,34 +10,34 @@ import cv2
 import numpy as np
 
 from idps.simulator import Canvas, Plane, artefacts, pit_pattern, smoothstep, tint, tissue
-from idps.training.augmentation import Picture, darkened, random_view, warp
-from idps.training.other_frames import OtherFrame
+from idps.training.augmentation import Rgb, darkened, random_view, warp
+from idps.training.rebuild.other_frames import OtherFrame
 
 
-def white_light(canvas: Canvas, others: Sequence[OtherFrame]) -> Picture:
+def white_light(canvas: Canvas, others: Sequence[OtherFrame]) -> Rgb:
     """A real frame as it is, in other colours, or with iodine or a blue dye."""
-    picture = _real(canvas, others)
+    image = _real(canvas, others)
     if canvas.chance(0.6):
         saturation, pink = canvas.between(0.55, 1.4), canvas.between(0, 0.9)
-        picture = cv2.transform(picture, np.array([[1, 0, 0], [0, 1, 0], [0, pink, 1 - pink]]))
-        picture = cv2.transform(picture, saturation * np.eye(3) + (1 - saturation) / 3)
+        image = cv2.transform(image, np.array([[1, 0, 0], [0, 1, 0], [0, pink, 1 - pink]]))
+        image = cv2.transform(image, saturation * np.eye(3) + (1 - saturation) / 3)
     if canvas.chance(0.2):
-        picture = darkened(picture, _lumen(canvas))
+        image = darkened(image, _lumen(canvas))
     if canvas.chance(0.2):
         veins = tissue.deep_vessels(canvas, canvas.between(0.25, 0.7), canvas.zeros())[..., 1]
-        picture = darkened(picture, tint(veins, 0.25, 1, 0.9))
+        image = darkened(image, tint(veins, 0.25, 1, 0.9))
     if canvas.chance(0.7):
-        return picture
+        return image
     spread = smoothstep(canvas.noise(canvas.between(40, 250)) + 0.3 * canvas.noise(12), -1, -0.3)
     if canvas.chance(0.5):
         stain = spread * np.exp(0.2 * canvas.noise(canvas.between(3, 9), stretch=3))
-        return darkened(picture, tint(stain, *canvas.rng.uniform((0.3, 0.4, 0.9), (0.8, 0.9, 1.7))))
+        return darkened(image, tint(stain, *canvas.rng.uniform((0.3, 0.4, 0.9), (0.8, 0.9, 1.7))))
     grooves = pit_pattern(canvas, canvas.between(6, 30))[..., 1].clip(0)
     pooled = spread * (canvas.between(0.1, 0.7) + 1.5 * grooves)
-    return darkened(picture, tint(pooled, 1.3, canvas.between(0.2, 0.7), -0.1))
+    return darkened(image, tint(pooled, 1.3, canvas.between(0.2, 0.7), -0.1))
 
 
-def other_narrow_band(canvas: Canvas, others: Sequence[OtherFrame], magnified: Picture) -> Picture:
+def other_narrow_band(canvas: Canvas, others: Sequence[OtherFrame], magnified: Rgb) -> Rgb:
     """A real frame in the colours of NBI, often with columnar or distant squamous mucosa on it.
 
     `magnified` lends its colours, and its vessels at a size too small to be read.
@@ -91,12 +91,12 @@ def other_narrow_band(canvas: Canvas, others: Sequence[OtherFrame], magnified: P
     return cv2.convertScaleAbs(light)
 
 
-def _real(canvas: Canvas, others: Sequence[OtherFrame]) -> Picture:
-    picture = canvas.pick(others).picture
+def _real(canvas: Canvas, others: Sequence[OtherFrame]) -> Rgb:
+    image = canvas.pick(others).image
     zoom = np.exp(canvas.between(-0.15, 0.15 if canvas.chance(0.55) else 0.9))
     if canvas.chance(0.4):  # Squamous mucosa is smoother than the stomach's.
-        picture = cv2.medianBlur(picture, 5)
-    return warp(canvas, picture, random_view(canvas, picture.shape, zoom))
+        image = cv2.medianBlur(image, 5)
+    return warp(canvas, image, random_view(canvas, image.shape, zoom))
 
 
 def _lumen(canvas: Canvas) -> Plane:
@@ -110,7 +110,7 @@ def _lumen(canvas: Canvas) -> Plane:
     return tint(edge + canvas.blur(hole, radius / 2) * canvas.between(0.2, 1.2), 1, 1, 1)
 
 
-def _bare(canvas: Canvas, magnified: Picture) -> Plane:
+def _bare(canvas: Canvas, magnified: Rgb) -> Plane:
     """The colours of a magnified view without its vessels, as optical density."""
     small = cv2.resize(_middle(magnified), (144, 128), interpolation=cv2.INTER_AREA)
     closed = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
@@ -119,9 +119,9 @@ def _bare(canvas: Canvas, magnified: Picture) -> Plane:
     return warp(canvas, density, random_view(canvas, small.shape, canvas.between(0.8, 1.3)))
 
 
-def _middle(picture: Picture) -> Picture:
-    height, width = picture.shape[:2]
-    return picture[height // 8 : -height // 8, width // 8 : -width // 8]
+def _middle(image: Rgb) -> Rgb:
+    height, width = image.shape[:2]
+    return image[height // 8 : -height // 8, width // 8 : -width // 8]
 
 
 def _pits(canvas: Canvas) -> Plane:
@@ -133,7 +133,7 @@ def _pits(canvas: Canvas) -> Plane:
     return cv2.remap(pattern, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
 
-def _distant(canvas: Canvas, magnified: Picture) -> Plane:
+def _distant(canvas: Canvas, magnified: Rgb) -> Plane:
     """The fine detail of a magnified view from much further off, as optical density."""
     scale = canvas.between(0.1, 0.24) * canvas.width / magnified.shape[1]
     small = cv2.resize(_middle(magnified), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

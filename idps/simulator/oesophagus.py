@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from idps.simulator import artefacts, camera, tissue
 from idps.simulator.canvas import Canvas, Plane, smoothstep, tint
 from idps.simulator.scene import FIELD_WIDTH_MM, Scene, SimulatedFrame
-from idps.simulator.vessels import B3, Vasculature, grow, grow_thick
+from idps.simulator.vasculature import B3, Vasculature, grow, grow_thick
 
 _TOO_BLURRED = 3.6
 

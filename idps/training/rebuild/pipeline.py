@@ -11,26 +11,26 @@ from typing import TypeVar
 from numpy.typing import NDArray
 from torch import nn
 
-from idps.core import CARD, DEPTH, NETWORK, RULES, SEEN, WEIGHTS, Bundle, Provenance
+from idps.core import CARD, DEPTH, NETWORK, PROVENANCE, RULES, WEIGHTS, Bundle, Provenance
 from idps.errors import InputError, UsageError
 from idps.network import FrameClassifier, TorchRuntime, open_runtime
 from idps.training.boxes import BoxedFrame, read_boxed_frames
-from idps.training.calibration import REBUILT_RULES, Calibration, calibrate, measure_views
-from idps.training.card import write_card
 from idps.training.checkpoints import CheckpointStore
 from idps.training.examples import Example
-from idps.training.export import export, export_classifier, mean_weights
-from idps.training.kind_probe import Embedded, embed, fit_head
-from idps.training.loop import Progress, Schedule
-from idps.training.options import Options, told
-from idps.training.other_frames import OtherFrame, read_other_frames
-from idps.training.recipe import Mixture, train_network
-from idps.training.summary import Trained
-from idps.training.thumbnails import KindMixture
+from idps.training.held_out_summary import Trained
+from idps.training.loop import Schedule, StepReport
+from idps.training.onnx_export import mean_weights, to_classifier_files, to_onnx_files
+from idps.training.options import Options, with_progress
+from idps.training.rebuild.calibration import REBUILT_RULES, Calibration, calibrate, measure_views
+from idps.training.rebuild.card import write_card
+from idps.training.rebuild.classifier_head import Embedded, embed, fit_head
+from idps.training.rebuild.data_mixture import Mixture, train_network
+from idps.training.rebuild.other_frames import OtherFrame, read_other_frames
+from idps.training.rebuild.thumbnails import KindMixture
 from idps.training.weak_labels import from_boxes
 from idps.version import __version__
 
-PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
+PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
 """The network after simulation alone. It has seen no real frame, so any fold can start from it."""
 
 _STEPS = 5200
@@ -71,8 +71,8 @@ class TrainingSet:
 
     def digest(self) -> bytes:
         arrays: Iterable[NDArray] = (
-            *(array for f in self.frames for array in (f.view.picture, f.boxes, f.types)),
-            *(array for f in self.others for array in (f.picture, f.polyps)),
+            *(array for f in self.frames for array in (f.view.image, f.boxes, f.types)),
+            *(array for f in self.others for array in (f.image, f.polyps)),
         )
         digest = hashlib.sha256(repr([(f.nodular, f.group) for f in self.frames]).encode())
         for array in arrays:
@@ -115,7 +115,9 @@ def rebuild(
     start = PRETRAINED.read_bytes()
     if pretrain_steps:
         first = replace(plan, steps=pretrain_steps)
-        start = checkpoints.once("Simulation", b"", first, partial(train_network, None, Mixture()))
+        start = checkpoints.run_stage(
+            "Simulation", b"", first, partial(train_network, None, Mixture())
+        )
     teacher = TorchRuntime(start, plan.device)
 
     @cache
@@ -123,7 +125,7 @@ def rebuild(
         return from_boxes(frame, teacher)
 
     def network(
-        first: bytes, used: TrainingSet, schedule: Schedule, path: Path, report: Progress
+        first: bytes, used: TrainingSet, schedule: Schedule, path: Path, report: StepReport
     ) -> nn.Module:
         mixture = Mixture(used.frames, [example(frame) for frame in used.frames], used.others)
         return train_network(first, mixture, schedule, path, report)
@@ -138,12 +140,12 @@ def rebuild(
     def embedded(part: int | None) -> Embedded:
         first = list(parts).index(part) + len(parts) * _THUMBNAIL_SEEDS * plan.seed
         count = math.ceil(min(_THUMBNAIL_SEEDS, plan.steps) / len(parts))
-        seeds = told(
+        seeds = with_progress(
             options.progress, "Thumbnails", range(first, first + count * len(parts), len(parts))
         )
         return embed(encoder(), KindMixture(parts[part].frames, parts[part].others), seeds)
 
-    def head(fold: int | None, schedule: Schedule, path: Path, report: Progress) -> nn.Module:
+    def head(fold: int | None, schedule: Schedule, path: Path, report: StepReport) -> nn.Module:
         used = [embedded(part) for part in parts if fold is None or part != fold]
         return fit_head(encoder(), used, schedule, path, report)
 
@@ -164,30 +166,30 @@ def rebuild(
                 keep_statistics=part == stages[-1],
             )
             job = partial(network, weights, sets[fold])
-            weights = checkpoints.once(stage + title, start + weights + inputs, schedule, job)
-        files = export(weights)
+            weights = checkpoints.run_stage(stage + title, start + weights + inputs, schedule, job)
+        files = to_onnx_files(weights)
         if not data.others:
             return files | Bundle.load().classifier_files
         short = replace(HEAD_SCHEDULE, steps=min(HEAD_SCHEDULE.steps, plan.steps), seed=plan.seed)
-        return files | export_classifier(
-            checkpoints.once(f"{stage}, frame classifier", inputs, short, partial(head, fold))
+        return files | to_classifier_files(
+            checkpoints.run_stage(f"{stage}, frame classifier", inputs, short, partial(head, fold))
         )
 
     networks: dict[int | None, dict[str, bytes]] = {}
     for fold in sets:
         networks[fold] = train(fold)
     name = "idps-oesophagus" if hold_out is None else f"fold-{hold_out}"
-    bundles = assemble(name, networks, data, plan)
+    bundles = build_bundles(name, networks, data, plan)
     for fold, bundle in bundles.items():
         if folds and fold is not None:
             bundle.save(folds / bundle.name)
     trained = Trained(options.out, bundles[None]).save()
     if not folds:
-        checkpoints.tidy()
+        checkpoints.clear()
     return trained
 
 
-def assemble(
+def build_bundles(
     name: str, networks: Mapping[int | None, dict[str, bytes]], data: TrainingSet, plan: Schedule
 ) -> dict[int | None, Bundle]:
     """Give the networks of each fold, and under None those of all frames, a prior and a card."""
@@ -222,12 +224,12 @@ def _bundle(
     plan: Schedule,
     calibration: Calibration | None,
 ) -> Bundle:
-    marks = [mark for frame in data.frames for mark in frame.marks]
+    identifiers = [mark for frame in data.frames for mark in frame.identifiers]
     if calibration:
-        depth, seen = calibration.depth, Provenance().fitted_on(marks)
+        depth, seen = calibration.depth, Provenance().fitted_on(identifiers)
     else:
         shipped = Bundle.load()
-        seen = replace(shipped.seen, trained=frozenset())
+        seen = replace(shipped.provenance, trained=frozenset())
         basis = shipped.depth.specification
         note = " It was fitted for the shipped network, not for this model's."
         depth = replace(
@@ -236,5 +238,5 @@ def _bundle(
     files = {**networks, RULES: REBUILT_RULES.to_json().encode(), DEPTH: depth.to_json().encode()}
     version = f"{__version__}+{Bundle(name, '', files).digest[:8]}"
     card = write_card(name, version, data.frames, len(data.others), plan, depth, calibration)
-    record = seen.also_trained_on(marks).to_json()
-    return Bundle(name, version, {**files, CARD: card.encode(), SEEN: record.encode()})
+    record = seen.also_trained_on(identifiers).to_json()
+    return Bundle(name, version, {**files, CARD: card.encode(), PROVENANCE: record.encode()})

@@ -10,28 +10,28 @@ from typing import NamedTuple
 from classifiers import Assessment, RejectionReason
 from idps.core import BASE_VIEW_SIZE, CLASSIFIER, NETWORK, WEIGHTS, Bundle, Rules
 from idps.errors import InputError, UsageError
-from idps.inputs import picture_digest
+from idps.inputs import view_digest
 from idps.network import OpenVinoRuntime, Runtime
 from idps.training.checkpoints import CheckpointStore
 from idps.training.data_sheets import listed_patients
 from idps.training.examples import Example
-from idps.training.export import export
-from idps.training.inspection import (
+from idps.training.fine_tuning.inspection import (
     OTHER_ORGAN_REASONS,
     InspectedFrame,
     inspect_frame,
     segment_and_measure,
     view_at,
 )
+from idps.training.fine_tuning.mask_metrics import ConfusionCounts, cautions, compare
+from idps.training.fine_tuning.regimes import OTHER_ORGAN, SAME_ORGAN, tune
+from idps.training.fine_tuning.targets import labelled_example
+from idps.training.held_out_summary import Summary, Trained
 from idps.training.labels.discovery import LabelledSet
 from idps.training.labels.truth import Mark
-from idps.training.mask_metrics import ConfusionCounts, cautions, compare
-from idps.training.options import OESOPHAGUS, OTHER, Options, told
+from idps.training.onnx_export import to_onnx_files
+from idps.training.options import OESOPHAGUS, OTHER, Options, with_progress
 from idps.training.origins import infer_patients
-from idps.training.patients import Split, copies, split_patients
-from idps.training.regimes import OTHER_ORGAN, SAME_ORGAN, tune
-from idps.training.summary import Summary, Trained
-from idps.training.targets import labelled_example
+from idps.training.patients import Split, duplicate_pairs, split_patients
 from idps.training.tuned_bundle import depth_note, tuned_bundle, tuned_rules
 
 _MIN_ZOOM = 0.5
@@ -50,7 +50,7 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
     old = OpenVinoRuntime(start.files[NETWORK])
     zoom = options.zoom or labelled.zoom or start.rules.zoom
     classifier = OpenVinoRuntime(start.files[CLASSIFIER]) if start.classifier_files else None
-    to_read = told(report, "Reading", labelled.frames)
+    to_read = with_progress(report, "Reading", labelled.frames)
     read = (inspect_frame(frame, old, classifier, start.rules, zoom) for frame in to_read)
     frames = [frame for frame in read if frame]
     if not frames:
@@ -58,7 +58,11 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
     other_organ, notes = _organ(options, start, frames)
     if other_organ and not (options.zoom or labelled.zoom or start.rules.is_for_another_organ):
         zoom = _native_zoom(frames, start.rules.view_size)
-    known = {i for i, frame in enumerate(frames) if start.seen.knows(frame.marks, "trained")}
+    known = {
+        i
+        for i, frame in enumerate(frames)
+        if start.provenance.contains(frame.identifiers, "trained")
+    }
     split, basis = _split(options, labelled, frames, known)
     training, held_out = ([frames[i] for i in side] for side in (split.training, split.held_out))
 
@@ -68,14 +72,14 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
     makers = [partial(_example, frame, zoom, old, organ) for frame in training]
     inputs = f"{start.checksums[WEIGHTS]} {regime} {organ} {zoom} {[f.digest for f in training]}"
     checkpoints = CheckpointStore(options.out, report)
-    weights = checkpoints.once(
+    weights = checkpoints.run_stage(
         "Training",
         hashlib.sha256(inputs.encode()).digest(),
         schedule,
         partial(tune, start.files[WEIGHTS], makers, regime, start.rules.view_size),
     )
     report("Saving", 0, 1)
-    network, rules = export(weights), tuned_rules(start, zoom, other_organ=other_organ)
+    network, rules = to_onnx_files(weights), tuned_rules(start, zoom, other_organ=other_organ)
     keeps_classifier = False
     if classifier and not other_organ:
         keeps_classifier, note = _review_classifier(training, start.rules)
@@ -102,14 +106,14 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
         )
     if labelled.caution and held_out:
         notes.append(labelled.caution)
-    counts = _check(told(report, "Checking", held_out), models, zoom, not other_organ)
+    counts = _check(with_progress(report, "Checking", held_out), models, zoom, not other_organ)
     summary = Summary(
         labels=labelled.kind,
         started_from=f"{start.name} {start.version}",
         frames=(len(training), len(held_out)),
         patients=split.patients,
         patients_from=basis,
-        already_seen=len(known & set(split.held_out)) if start.seen.trained else None,
+        already_seen=len(known & set(split.held_out)) if start.provenance.trained else None,
         measures=compare(*counts),
         notes=(*cautions(*counts), *notes, depth_note(start, other_organ=other_organ)),
     )
@@ -125,7 +129,7 @@ def fine_tune(options: Options, labelled: LabelledSet) -> Trained:
         seed=schedule.seed,
     )
     trained = Trained(options.out, bundle, summary, split.held_out_ids).save()
-    checkpoints.tidy()
+    checkpoints.clear()
     return trained
 
 
@@ -140,8 +144,8 @@ def _example(frame: InspectedFrame, zoom: float, teacher: Runtime, organ: str | 
 
 def _marks(frame: InspectedFrame, zoom: float) -> set[str]:
     """Add the digest at the final zoom, which may differ from the first reading's."""
-    view = view_at(frame.frame.picture()[0], frame.field, frame.view_size, zoom)
-    return {*frame.marks, picture_digest(view)}
+    view = view_at(frame.frame.image()[0], frame.field, frame.view_size, zoom)
+    return {*frame.identifiers, view_digest(view)}
 
 
 def _organ(
@@ -195,10 +199,14 @@ def _split(
     split = split_patients(
         patients.ids,
         [
-            (*frame.marks, *filter(None, [origin.patient]), *(() if listed else origin.lesions))
+            (
+                *frame.identifiers,
+                *filter(None, [origin.patient]),
+                *(() if listed else origin.lesions),
+            )
             for frame, origin in zip(frames, origins, strict=True)
         ],
-        pairs=copies([frame.likeness for frame in frames]),
+        pairs=duplicate_pairs([frame.coarse_signature for frame in frames]),
         named=options.hold_out_patients,
         seen=known,
         code=labelled.code,

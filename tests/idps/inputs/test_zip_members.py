@@ -86,7 +86,7 @@ def test_no_member_is_lost_to_its_name(tmp_path, jpeg, encoding):
     ],
 )
 def test_what_cannot_be_read_fails_in_the_lesion(tmp_path, jpeg, fault, cause, monkeypatch):
-    monkeypatch.setattr("idps.inputs.files._FREE_BYTES", 0)
+    monkeypatch.setattr("idps.inputs.zip_members._FREE_BYTES", 0)
     path, member = tmp_path / "case/more.zip", ("b.jpg", jpeg)
     if fault == "nested":
         member = "inner.zip", pack(path, [member]).read_bytes()

@@ -1,8 +1,8 @@
 import numpy as np
 import torch
 
-from idps.training import pool
 from idps.training.loop import Schedule
+from idps.training.rebuild import pool
 
 
 def make(rng):
@@ -10,7 +10,7 @@ def make(rng):
     cells = rng.integers(40, 200, (8, 12)).astype(np.float32)
     pixels = cells.repeat(8, 0).repeat(8, 1)
     return {
-        "picture": np.dstack([pixels] * 3).astype(np.uint8),
+        "image": np.dstack([pixels] * 3).astype(np.uint8),
         "vessel": pixels,
         "regions": np.stack([cells, -cells]),
         "corners": rng.integers((5, 9), size=(4, 2)),
@@ -25,13 +25,13 @@ def batches(seed, start=0):
 def test_the_planes_of_a_crop_are_cut_and_flipped_together(monkeypatch):
     monkeypatch.setattr(pool, "_JITTER", 0)
     for batch in batches(0):
-        assert batch["picture"].shape == (6, 32, 32, 3)
-        assert torch.allclose(batch["picture"][..., 1], batch["vessel"])
+        assert batch["image"].shape == (6, 32, 32, 3)
+        assert torch.allclose(batch["image"][..., 1], batch["vessel"])
         assert torch.equal(batch["vessel"][:, ::8, ::8], batch["regions"][:, 0])
         assert torch.equal(batch["vessel"][:, 7::8, 7::8], -batch["regions"][:, 1])
 
 
 def test_a_seed_decides_the_batches_and_a_resumed_run_takes_only_the_rest():
-    first, again, other = (batches(seed)[-1]["picture"] for seed in (1, 1, 2))
+    first, again, other = (batches(seed)[-1]["image"] for seed in (1, 1, 2))
     assert torch.equal(first, again) and not torch.equal(first, other)
     assert len(batches(1, start=5)) == 3

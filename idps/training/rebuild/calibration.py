@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from classifiers import JesType, QualityThresholds, Typing
+from classifiers import JesType, QualityThresholds, TypingThresholds
 from fitting import OutcomeModel
 from fitting.cohort import TYPES, MeasuredFrame, draw_cohort
 from fitting.prior import fit_prior, operating_point
-from idps.analysis import read_view
+from idps.analysis import measure_view
 from idps.core import FEATURES, Rules
 from idps.errors import InputError
 from idps.inputs import View, read_image, take_view
@@ -17,10 +17,10 @@ from idps.network import Runtime, predict_maps
 from idps.simulator import Canvas, tint
 from idps.training.augmentation import darkened, real_shading, reprocessed
 from idps.training.boxes import TRAINING_VIEW, BoxedFrame
-from idps.training.other_frames import OtherFrame
+from idps.training.rebuild.other_frames import OtherFrame
 
 REBUILT_RULES = Rules(
-    typing=Typing(
+    typing=TypingThresholds(
         least_b3_length=60,
         least_b2_length=200,
         least_b1_share=0.08,
@@ -41,7 +41,7 @@ REBUILT_RULES = Rules(
 """How the maps of a rebuilt network are read. The values were chosen on the folds."""
 
 ZOOMS = (1.0, 0.8, 0.87, 0.93, 1.0, 1.07, 1.15, 1.25, 1.33)
-LEAST_FLATNESS_AUC = 0.7
+MIN_FLATNESS_AUC = 0.7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,11 +67,11 @@ def varied_views(frame: BoxedFrame, others: Sequence[OtherFrame], seed: int) -> 
     rng = np.random.default_rng([seed, int(frame.boxes.sum())])
     for number, zoom in enumerate(ZOOMS):
         view = take_view(rgb, frame.view.field, size=round(TRAINING_VIEW * zoom))
-        picture, canvas = view.picture, Canvas(rng, *view.inside.shape[::-1])
+        image, canvas = view.image, Canvas(rng, *view.inside.shape[::-1])
         if others and number % 3 == 1:
             shading = real_shading(canvas, canvas.pick(others), 1.5)[0]
-            picture = darkened(picture, tint(shading, 1, 1, 1))
-        yield replace(view, picture=reprocessed(canvas, picture)) if number else view
+            image = darkened(image, tint(shading, 1, 1, 1))
+        yield replace(view, image=reprocessed(canvas, image)) if number else view
 
 
 def measure_views(
@@ -82,8 +82,8 @@ def measure_views(
     for frame in frames:
         worst = JesType(frame.types.max()).name
         for view in varied_views(frame, others, seed):
-            reading = read_view(
-                view, predict_maps(runtime, view.picture, view.inside), REBUILT_RULES
+            reading = measure_view(
+                view, predict_maps(runtime, view.image, view.inside), REBUILT_RULES
             )
             if (
                 worst in TYPES
@@ -118,7 +118,7 @@ def calibrate(measured: Sequence[MeasuredFrame], seed: int) -> Calibration:
         else np.nan
     )
     directions = {feature.name: feature.direction for feature in FEATURES}
-    directions["flatness"] *= auc >= LEAST_FLATNESS_AUC
+    directions["flatness"] *= auc >= MIN_FLATNESS_AUC
     depth = fit_prior(measured, directions, seed=seed)
     return Calibration(
         depth=depth,

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.inputs import View
-from idps.network import Runtime, level, predict_maps
+from idps.network import Runtime, normalize_illumination, predict_maps
 from idps.training.boxes import BoxedFrame
 from idps.training.examples import MAPS, Example, as_bytes
-from idps.training.labels.truth import NOT_AVAS, NOT_VESSELS, TYPED, VESSELS, Mark, Truth, among
+from idps.training.labels.truth import NOT_AVAS, NOT_VESSELS, TYPED, VESSELS, Mark, Truth, is_any_of
 from idps.training.weak_labels import RELIEF_GAIN, darkness, from_boxes
 
 _RIM_PX = 6
@@ -25,10 +25,10 @@ def labelled_example(
 ) -> Example:
     """Return the example for a frame. Its loss weight is 0 wherever it has no label."""
     inside = view.inside
-    image = level(view.picture, inside)
+    image = normalize_illumination(view.image, inside)
 
     def share(*kinds: Mark) -> NDArray[np.float32]:
-        return view.transform.map_to_view(among(truth.marks, kinds).astype(np.float32)) * inside
+        return view.transform.map_to_view(is_any_of(truth.marks, kinds).astype(np.float32)) * inside
 
     vessel, known = share(*VESSELS), share(*VESSELS, *NOT_VESSELS)
     types = np.stack([share(mark) for mark in TYPED])
@@ -55,7 +55,7 @@ def labelled_example(
         "unassessable": (artefact, share(Mark.ARTEFACT, Mark.MUCOSA, Mark.AVA, *VESSELS)),
     }
     if truth.flatness is not None:
-        relief = predict_maps(teacher, view.picture, inside).fine("relief")
+        relief = predict_maps(teacher, view.image, inside).fine("relief")
         gain = RELIEF_GAIN[True] * (1 - truth.flatness)
         maps["relief"] = (np.minimum(relief * gain, 1), inside * np.float32(1))
     weighted = np.argwhere(np.max([plane for _, plane in maps.values()], 0) > _RIM_WEIGHT)[:, ::-1]
@@ -63,9 +63,9 @@ def labelled_example(
         # All of the field, since a frame is accepted by this map's mean.
         maps["squamous"] = (nothing + 1, inside * (1 - artefact))
     return Example(
-        picture=image,
+        image=image,
         targets={name: as_bytes(target) for name, (target, _) in maps.items()},
-        trust={name: as_bytes(plane) for name, (_, plane) in maps.items()},
+        loss_weight={name: as_bytes(plane) for name, (_, plane) in maps.items()},
         labels=labels,
         label_weight=weight.astype(np.float32),
         highlights=weighted[:: len(weighted) // _MAX_CROP_CENTRES + 1].astype(float),

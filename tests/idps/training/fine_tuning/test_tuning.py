@@ -10,11 +10,12 @@ from PIL import Image
 import idps
 from idps.batch.morphometry import read_vessel_mask
 from idps.cli.app import main
-from idps.core.bundle import DEPTH, NETWORK, RULES, SEEN, WEIGHTS, Bundle
+from idps.core.bundle import DEPTH, NETWORK, PROVENANCE, RULES, WEIGHTS, Bundle
 from idps.corrections import Change, History, Step
 from idps.inputs import read_image
 from idps.simulator import Scene, simulate
-from idps.training import loop, regimes, train, tuning
+from idps.training import loop, train
+from idps.training.fine_tuning import regimes, tuning
 from tests.fake_classifier import classifying_as
 
 
@@ -40,7 +41,7 @@ def small_crops(monkeypatch):
 def unexported(monkeypatch):
     """Exporting takes seconds, so the tests that do not score keep the shipped ONNX file."""
     onnx = Bundle.load().files[NETWORK]
-    monkeypatch.setattr(tuning, "export", lambda weights: {NETWORK: onnx, WEIGHTS: weights})
+    monkeypatch.setattr(tuning, "to_onnx_files", lambda weights: {NETWORK: onnx, WEIGHTS: weights})
 
 
 def test_another_organ_is_learnt_gives_no_depth_and_scores_as_it_was_checked(
@@ -59,10 +60,10 @@ def test_another_organ_is_learnt_gives_no_depth_and_scores_as_it_was_checked(
     assert trained.bundle.rules.zoom == 1  # The pictures are smaller than the view.
 
     analyzer = idps.Analyzer(tmp_path / "model", any_frame=True)
-    pictures = sorted((data / "images").glob("Lovelace2*"))
-    idps.score(pictures, tmp_path / "out", analyzer=analyzer, save_masks=True, reports=False)
+    images = sorted((data / "images").glob("Lovelace2*"))
+    idps.score(images, tmp_path / "out", analyzer=analyzer, save_masks=True, reports=False)
     saved = np.stack([read_vessel_mask(p) for p in sorted((tmp_path / "out/masks").iterdir())])
-    true = np.stack([read_vessel_mask(data / "masks" / path.name) for path in pictures])
+    true = np.stack([read_vessel_mask(data / "masks" / path.name) for path in images])
     assert 2 * (saved & true).sum() / (saved.sum() + true.sum()) == pytest.approx(dice.after)
 
     lesion = analyzer.analyze_lesion(masked / "images/Lovelace0_0.png")
@@ -103,7 +104,9 @@ def test_a_site_fit_is_dropped_seen_is_extended_and_no_name_is_kept(
     site = {
         DEPTH: replace(shipped.depth, specification=basis, trees=shipped.depth.wider_trees),
         RULES: replace(shipped.rules, waived=("DARK",)),
-        SEEN: shipped.seen.also_trained_on(frames[5].marks).fitted_on(frames[0].marks),
+        PROVENANCE: shipped.provenance.also_trained_on(frames[5].identifiers).fitted_on(
+            frames[0].identifiers
+        ),
     }
     files = {name: part.to_json().encode() for name, part in site.items()}
     Bundle("site", "1", shipped.files | files).save(tmp_path / "site")
@@ -116,9 +119,15 @@ def test_a_site_fit_is_dropped_seen_is_extended_and_no_name_is_kept(
         assert words in printed
     assert (new.depth.trees, new.rules) == (shipped.depth.trees, shipped.rules)
     assert "not for this fine-tuned one" in new.depth.specification.fitted_on
-    known = [all(new.seen.knows([mark], "trained") for mark in frame.marks) for frame in frames]
+    known = [
+        all(new.provenance.contains([mark], "trained") for mark in frame.identifiers)
+        for frame in frames
+    ]
     assert known == [True, True, True, True, False, True]
-    assert new.seen.trained > shipped.seen.trained and new.seen.fitted == shipped.seen.fitted
+    assert (
+        new.provenance.trained > shipped.provenance.trained
+        and new.provenance.fitted == shipped.provenance.fitted
+    )
     stored = json.loads((tmp_path / "new/training.json").read_text())
     assert stored["frames"] == {"training": 4, "held_out": 2}
     assert f"{stored['measures'][0]['after']:.3f}" in (tmp_path / "new/card.md").read_text()
@@ -174,12 +183,12 @@ def test_nothing_that_idps_cannot_make_again_is_replaced(masked, tmp_path):
 def test_a_reviewed_run_is_split_by_patient_and_not_by_lesion(masked, tmp_path, unexported, told):
     """Each file is a lesion in its patient's folder, or all lie in one folder with a sheet."""
     rows = ["file,lesion,patient"]
-    for number, picture in enumerate(sorted((masked / "images").iterdir())[:4]):
+    for number, image in enumerate(sorted((masked / "images").iterdir())[:4]):
         patient, name = f"p{number // 2}", f"{number % 2 if told == 'folders' else number}.png"
         (folder := tmp_path / "in" / (patient * (told == "folders"))).mkdir(
             parents=True, exist_ok=True
         )
-        shutil.copy(picture, folder / name)
+        shutil.copy(image, folder / name)
         rows.append(f"{name},lesion{number},{patient}")
     (sheet := tmp_path / "sheet.csv").write_text("\n".join(rows))
     options = {"folders": {"group_by": "file"}, "the run": {"manifest": sheet}}.get(told, {})
@@ -192,5 +201,7 @@ def test_a_reviewed_run_is_split_by_patient_and_not_by_lesion(masked, tmp_path, 
     )
     summary = trained.summary
     assert (summary.frames, summary.patients, summary.patients_from) == ((2, 2), (1, 1), told)
-    known = [trained.bundle.seen.knows(frame.marks, "trained") for frame in run.frames]
+    known = [
+        trained.bundle.provenance.contains(frame.identifiers, "trained") for frame in run.frames
+    ]
     assert known == [True, True, False, False]

@@ -7,11 +7,11 @@ from idps.core.bundle import WEIGHTS
 from idps.inputs import Field, View
 from idps.network.torch_runtime import load_network
 from idps.simulator import Scene, simulate
+from idps.training.example_pools import LabelledSupply
 from idps.training.examples import crop
+from idps.training.fine_tuning.targets import labelled_example
 from idps.training.labels import Mark, Truth
-from idps.training.loss import taught_and_kept
-from idps.training.supply import LabelledSupply
-from idps.training.targets import labelled_example
+from idps.training.loss import loss_with_distillation
 
 FRAME = simulate(1, Scene(worst="B1", artefacts=0), size=(576, 512))
 VIEW = View(FRAME.picture, FRAME.inside, 1.0, Field((0, 0, 576, 512), (), (576, 512)))
@@ -26,20 +26,20 @@ def test_vessels_that_nobody_drew_are_not_taught_as_background(analyzer):
     truth, vessel = Truth.blank((512, 576)), FRAME.vessel > 0.8
     truth.marks[:, :200][vessel[:, :200]] = Mark.VESSEL
     example = labelled_example(VIEW, truth, analyzer.runtime)
-    trust, drawn = example.trust["vessel"], truth.marks == Mark.VESSEL
-    assert (trust[drawn] == 255).all() and (example.targets["vessel"][drawn] == 255).all()
-    assert (trust[~drawn] > 0).sum() > drawn.sum()
-    assert not trust[:, 210:].any()
-    assert np.mean(trust[:, 200:206][vessel[:, 200:206]] > 0) < 0.1
+    loss_weight, drawn = example.loss_weight["vessel"], truth.marks == Mark.VESSEL
+    assert (loss_weight[drawn] == 255).all() and (example.targets["vessel"][drawn] == 255).all()
+    assert (loss_weight[~drawn] > 0).sum() > drawn.sum()
+    assert not loss_weight[:, 210:].any()
+    assert np.mean(loss_weight[:, 200:206][vessel[:, 200:206]] > 0) < 0.1
     assert not example.label_weight.any()
-    assert not any(example.trust[name].any() for name in ("ava", "relief", "squamous"))
+    assert not any(example.loss_weight[name].any() for name in ("ava", "relief", "squamous"))
     assert example.highlights[:, 0].max() < 200
 
 
 def test_a_box_teaches_its_type_inside_it_and_nothing_outside(analyzer):
     boxes = np.array([(Mark.B2, 200, 200, 260, 260), (Mark.VESSEL, 300, 200, 360, 260)], float)
     example = labelled_example(VIEW, Truth(Truth.blank((512, 576)).marks, boxes), analyzer.runtime)
-    assert np.count_nonzero(example.trust["vessel"]) == 2 * 60 * 60
+    assert np.count_nonzero(example.loss_weight["vessel"]) == 2 * 60 * 60
     down, across = np.nonzero(example.label_weight * (example.labels == Mark.B2))
     assert len(down) > 50 and across.min() >= 200
     assert not example.label_weight[:, 260:].any()
@@ -54,7 +54,9 @@ def test_without_labels_the_loss_holds_the_network_where_it_was(analyzer):
     def pull():
         network.zero_grad()
         sum(
-            taught_and_kept(teacher, network, batch | {"kept": torch.ones(1, 2)}).values()
+            loss_with_distillation(
+                teacher, network, batch | {"distillation": torch.ones(1, 2)}
+            ).values()
         ).backward()
         return network.region_head[0].bias.grad
 
@@ -74,5 +76,5 @@ def test_a_frame_that_was_taken_in_teaches_acceptance_wherever_it_can_be_seen(an
     truth.marks[:100] = Mark.ARTEFACT
     example = labelled_example(VIEW, truth, analyzer.runtime)
     assert (example.targets["squamous"] == 255).all()
-    assert np.array_equal(example.trust["squamous"][100:] == 255, FRAME.inside[100:])
-    assert not example.trust["squamous"][:100].any()
+    assert np.array_equal(example.loss_weight["squamous"][100:] == 255, FRAME.inside[100:])
+    assert not example.loss_weight["squamous"][:100].any()

@@ -10,20 +10,21 @@ from idps.core.bundle import CARD, WEIGHTS, Bundle
 from idps.network import FrameClassifier
 from idps.network.torch_runtime import load_network
 from idps.simulator import Scene, simulate, simulate_impostor
-from idps.training import building, loop, train
-from idps.training.building import PRETRAINED
+from idps.training import loop, train
 from idps.training.examples import crop, from_simulation
-from idps.training.export import mean_weights
-from idps.training.loss import taught
+from idps.training.loss import supervised_loss
+from idps.training.onnx_export import mean_weights
+from idps.training.rebuild import pipeline
+from idps.training.rebuild.pipeline import PRETRAINED
 
 
 def test_a_rebuild_starts_from_simulation_and_a_held_out_fold_has_no_say(
     boxed, tmp_path, monkeypatch
 ):
-    given, mixture, train_network = [], building.Mixture, building.train_network
-    monkeypatch.setattr(building, "Mixture", lambda *rest: given.append(rest) or mixture(*rest))
+    given, mixture, train_network = [], pipeline.Mixture, pipeline.train_network
+    monkeypatch.setattr(pipeline, "Mixture", lambda *rest: given.append(rest) or mixture(*rest))
     monkeypatch.setattr(
-        building, "train_network", lambda *rest: given.append(rest) or train_network(*rest)
+        pipeline, "train_network", lambda *rest: given.append(rest) or train_network(*rest)
     )
     bundle = train(boxed, tmp_path / "model", steps=2, hold_out=0).bundle
     (frames, *_), (start, *_), *_ = given
@@ -36,19 +37,19 @@ def test_a_rebuild_starts_from_simulation_and_a_held_out_fold_has_no_say(
     lesion = analyzer.analyze_lesion(boxed / "frames" / "2.png")
     assert lesion.status == "scored"
     assert "not for this model" in lesion.model.fitted_on
-    assert not bundle.seen.knows(lesion.frames[0].marks, "trained")
-    for mark in analyzer.analyze_frame(boxed / "frames" / "3.png").marks:
-        assert bundle.seen.knows([mark], "trained")
+    assert not bundle.provenance.contains(lesion.frames[0].identifiers, "trained")
+    for mark in analyzer.analyze_frame(boxed / "frames" / "3.png").identifiers:
+        assert bundle.provenance.contains([mark], "trained")
 
 
 def test_the_shipped_model_knows_its_frames(data):
     analyzer = Analyzer()
     for path in (data / "ipcl" / "frames").iterdir():
-        frame, seen = analyzer.analyze_frame(path), analyzer.bundle.seen
-        assert seen.knows([frame.key], "trained")
+        frame, seen = analyzer.analyze_frame(path), analyzer.bundle.provenance
+        assert seen.contains([frame.key], "trained")
         # Enlarging a small field rounds differently on each kind of processor.
         left, _, right, _ = frame.evidence.field.box
-        assert seen.knows([frame.digest], "trained") or right - left < 768
+        assert seen.contains([frame.digest], "trained") or right - left < 768
 
 
 def test_a_rebuild_never_starts_from_another_model(boxed, tmp_path):
@@ -59,7 +60,7 @@ def test_a_rebuild_never_starts_from_another_model(boxed, tmp_path):
 def test_the_loss_falls_and_a_stopped_run_resumes_exactly(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_CHECKPOINT_EVERY", 20)
     rng = np.random.default_rng(0)
-    example = from_simulation(simulate(1, Scene(artefacts=0), size=(576, 512))).levelled()
+    example = from_simulation(simulate(1, Scene(artefacts=0), size=(576, 512))).normalized()
     crops = [crop(example, 96, rng, real=False, spoil=False) for _ in range(4)]
 
     def run(checkpoint, stop_at=None):
@@ -73,7 +74,7 @@ def test_the_loss_falls_and_a_stopped_run_resumes_exactly(tmp_path, monkeypatch)
         network = load_network(PRETRAINED.read_bytes())
         torch.nn.init.zeros_(network.segmentation_head[0].weight)
         schedule, batches = loop.Schedule(steps=30, rate=5e-3), loop.stacked(lambda _: crops)
-        loop.optimise(network, taught, batches, schedule, tmp_path / checkpoint, note)
+        loop.optimise(network, supervised_loss, batches, schedule, tmp_path / checkpoint, note)
         return seen
 
     whole = run("whole")
@@ -87,23 +88,23 @@ def test_other_frames_of_a_held_out_fold_reach_neither_network(boxed, tmp_path, 
     others = tmp_path / "others"
     (others / "frames").mkdir(parents=True)
     for fold in range(3):
-        picture = simulate_impostor(fold, "white light", size=(288, 256)).picture
-        Image.fromarray(picture).save(others / "frames" / f"{fold}.png")
+        image = simulate_impostor(fold, "white light", size=(288, 256)).picture
+        Image.fromarray(image).save(others / "frames" / f"{fold}.png")
     (others / "frames.csv").write_text("file,fold\n0.png,0\n1.png,1\n2.png,2\n")
     (others / "boxes.csv").write_text("file,label,x1,y1,x2,y2\n1.png,polyp,100,100,160,150\n")
     used = []
 
     def spy(name):
-        real = getattr(building, name)
+        real = getattr(pipeline, name)
 
         def note(frames, *rest):
             used.append({frame.fold for frame in (*frames, *rest[-1])})
             return real(frames, *rest)
 
-        monkeypatch.setattr(building, name, note)
+        monkeypatch.setattr(pipeline, name, note)
 
     spy("Mixture"), spy("KindMixture")
-    monkeypatch.setattr(building, "FrameClassifier", lambda pretrained: FrameClassifier())
+    monkeypatch.setattr(pipeline, "FrameClassifier", lambda pretrained: FrameClassifier())
     bundle = train(boxed, tmp_path / "model", steps=2, hold_out=0, other_frames=others).bundle
     assert used == [{1, 2}] * 3
     assert b"Another 2 real white-light frames" in bundle.files[CARD]

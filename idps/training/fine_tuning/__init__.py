@@ -1,0 +1,1 @@
+"""Fine-tune the network on a site's own labels."""

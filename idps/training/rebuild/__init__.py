@@ -1,0 +1,1 @@
+"""Rebuild the shipped network and frame classifier from simulations and public frames."""
