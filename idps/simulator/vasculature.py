@@ -82,7 +82,7 @@ class _VesselPainter:
         self.contrast = canvas.between(0.35, 1.1) * np.exp(0.3 * canvas.noise(110))
         self.heading = canvas.between(0, 2 * np.pi) + canvas.between(0.2, 0.9) * canvas.noise(260)
         self.lean = np.clip(canvas.between(-1, 1.2) + 0.55 * canvas.noise(240), 0, 1.9)
-        self.calibre = 1.05 + 2.25 * canvas.between(0, 1) ** 1.3
+        self.calibre = 1.3 + 2.0 * canvas.between(0, 1) ** 1.4
         self.cleared = np.zeros_like(codes)
         # Mucosa that merely shows no vessels, which is no avascular area.
         self.bare = canvas.noise(200) + canvas.slope() > canvas.between(0.7, 5)
