@@ -22,10 +22,12 @@ AREAS = {
     "reports": ["idps/base/*.py", "idps/core/*.py", "idps/reports/**/*", "idps/exports/*.py"],
     "explanations": ["idps/explanations/**/*"],
     "live": ["idps/live/**/*"],
+    "review": ["idps/review/**/*"],
 }
 """The files whose calls of `tr`, `pluralize`, `N_` and, in templates, `_` are extracted."""
 
 _TERMS = (
+    r"Enter|Delete|Backspace|Shift|Ctrl|Esc|"
     r"idps( (fit|review|score))?|--[a-z-]+( file)?|AVA-(small|middle|large)|mm|Type|OpenCV|Office"
     r"|ResNet|ReLU|(Guided )?Grad-CAM|Kernel|Shapley|softmax|sigmoid"
 )
@@ -38,14 +40,16 @@ _STORED = (
     "idps/analysis/{failures,lesion,recording}.py",
     "idps/core/wording.py",
     "idps/corrections/correction.py",
-    "idps/inputs/{files,jpeg,listing,raster,recording,stills}.py",
+    "idps/inputs/{jpeg,listing,originals,raster,recording,stills,zip_members}.py",
     "idps/inputs/{dicom/dataset,dicom/pixels,video/decoder,video/decoded_frame,video/reader}.py",
-    "idps/runs/{grouping,listing,predicting,run,store}.py",
+    "idps/review/step_names.py",
+    "idps/runs/{analysing,grouping,merging,predicting,run,store}.py",
 )
 _BASES = {
     "fitting/prior.py": ["FITTED_ON"],
+    "idps/live/freeze_analysis.py": ["_SKIPPED"],
     "fitting/site.py": ["ONLY_RECALIBRATED"],
-    "idps/training/derived.py": ["_NO_DEPTH", "_RETUNED"],
+    "idps/training/tuned_bundle.py": ["_NO_DEPTH", "_RETUNED"],
     "idps/training/gastric/pipeline.py": ["_NOT_FITTED"],
 }
 _NEVER_SHOWN = (
@@ -63,6 +67,8 @@ _COMPOSED = (
     ),
     "Trained on {lesions} of {patients}, {count} of the lesions {positive}.",
     "{correction} ({count} times)",
+    "the colour mode {mode} is not supported; save as RGB",
+    "taking back “{edit}”",
     *("surface set to {value}", "flat", "nodular", "{share}% flat"),
     *("background set to {value}", "brownish", "not brownish", "{share}% brownish"),
     "It was fitted for the shipped network, not for this model's.",

@@ -85,7 +85,7 @@ def _result(pen: TextPainter, scene: DisplaySnapshot) -> None:
         pen.write_line((right, 162), card.finding.value, 54, colour, bold=True, width=190)
     left = _LEFT + 36
     pen.write_line((left, 124), heading, 54, tone, bold=True, width=right - left - 24)
-    top, size, most = (162, 21, 2) if len(sentence.encode()) < _LONG_GLOSS else (154, 17, 3)
+    top, size, most = (162, 21, 2) if len(sentence.encode()) < _LONG_GLOSS else (152, 19, 3)
     pen.write_paragraph((left, top), sentence, size, INK, width=right - left - 24, most=most)
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from idps.analysis import not_one_lesion
-from idps.base import code_for, printable
+from idps.base import code_for, printable, tr
 from idps.corrections import home_of
 from idps.errors import InputError
 from idps.reports import clock
@@ -51,7 +51,7 @@ def frame_view(session: ReviewSession, slot: Slot) -> dict[str, Any]:
     now = session.now
     tile = _tile(now, now.members[now.group_of(slot).id].index(slot) + 1, slot)
     view = tile | image_view(session, slot) | {"switches": now.correction(slot).switches}
-    return view | {"notice": "You left this frame out."} if tile["left_out"] else view
+    return view | {"notice": tr("You left this frame out.")} if tile["left_out"] else view
 
 
 def image_view(session: ReviewSession, slot: Slot) -> dict[str, Any]:
@@ -59,7 +59,7 @@ def image_view(session: ReviewSession, slot: Slot) -> dict[str, Any]:
     box = None
     with suppress(InputError):
         box = session.field_box(slot)
-    notice = None if box else "The image cannot be shown, because its file cannot be read."
+    notice = None if box else tr("The image cannot be shown, because its file cannot be read.")
     return {"box": box or NO_BOX, "pictured": bool(box), "notice": notice, "edits": []}
 
 
@@ -86,7 +86,7 @@ def _worklist(session: ReviewSession) -> list[tuple[Group, str]]:
     totals, parts, titled = Counter(number for number, _ in numbered), Counter[int](), []
     for number, group in sorted(numbered, key=lambda each: each[0]):
         parts[number] += 1
-        text = "Lesion {number}, part {part}" if totals[number] > 1 else "Lesion {number}"
+        text = tr("Lesion {number}, part {part}") if totals[number] > 1 else tr("Lesion {number}")
         title = text.format(number=number, part=parts[number])
         titled.append((group, printable(group.id) if session.shows_ids else title))
     return titled

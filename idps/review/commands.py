@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.analysis import not_one_lesion
-from idps.base import file_name_key, printable
+from idps.base import N_, file_name_key, printable, tr
 from idps.core import Evidence, Status
 from idps.corrections import Action, Change, Edit, NameSource, Shape, Step, home_of
 from idps.errors import UsageError
 from idps.inputs import View
-from idps.reports import pluralize
+from idps.review import step_names
 from idps.review.outlines import pixel_at, vessel_numbers
 from idps.review.proposals import proposed_lesions, unused_ids
 from idps.review.session import ReviewSession, Slot, Snapshot
@@ -28,28 +28,14 @@ Command = Mapping[str, Any]
 _LONGEST_ID = 120
 _SMALLEST_LESION = 0.01  # of the field; a smaller outline is a mistake, and would drop the evidence
 _SAME_AVA = 0.15  # the overlap, as a share of the smaller area
-_HAS_COPY = (
+_HAS_COPY = N_(
     "{lesion} holds a copy of the same file, and would lose it too. Merge the two lesions first, "
     "or remove one copy and score again."
 )
-_HAS_COPY_BLIND = (
+_HAS_COPY_BLIND = N_(
     "Another lesion holds a copy of the same file, and would lose it too. Remove one copy and "
     "score again."
 )
-# The description of a step that sets a switch or clears it, for one frame and for several.
-_SWITCH_STEPS = {
-    ("left_out", True): ("leaving out 1 frame", "leaving out {count} frames"),
-    ("left_out", False): ("putting back 1 frame", "putting back {count} frames"),
-    ("taken_in", True): ("taking in 1 frame", "taking in {count} frames"),
-    ("taken_in", False): ("rejecting 1 frame", "rejecting {count} frames"),
-    ("checked", True): ("confirming 1 frame", "confirming {count} frames"),
-    ("checked", False): ("withdrawing 1 confirmation", "withdrawing {count} confirmations"),
-}
-_VALUE_STEPS = {
-    "flatness": ("setting the surface", "setting the surface of {count} frames"),
-    "background_color": ("setting the background", "setting the background of {count} frames"),
-    "um_per_px": ("setting the scale", "setting the scale of {count} frames"),
-}
 
 
 def step_for(command: Command, session: ReviewSession, *, author: str | None) -> Step | None:
@@ -60,7 +46,7 @@ def step_for(command: Command, session: ReviewSession, *, author: str | None) ->
         ValueError, KeyError, TypeError: It is malformed.
     """
     if session.blind and not _is_choice_of_frames(command):
-        raise UsageError("A blind review only groups frames and leaves them out.")
+        raise UsageError(tr("A blind review only groups frames and leaves them out."))
     step = _COMMANDS[command["do"]](command, session)
     return replace(step, author=author, blind=session.blind) if step and step.changes else None
 
@@ -74,20 +60,22 @@ def _draw(command: Command, session: ReviewSession) -> Step:
     slot, edit = session.slot(command["frame"]), Edit.from_dict(command["edit"])
     (evidence, view), correction = _measured(slot, session), session.now.correction(slot)
     if not (covered := _pixels(edit.shape, view) & view.inside).any():
-        raise UsageError("That lies outside the image, or covers nothing.")
+        raise UsageError(tr("That lies outside the image, or covers nothing."))
     on_vessel = vessel_numbers(evidence)[covered].any()
     replaced = []
     if edit.action == Action.OUTLINE:
         if not command.get("adds"):
             if covered.sum() < _SMALLEST_LESION * view.inside.sum():
-                raise UsageError("That outline is too small for a lesion. Draw round all of it.")
+                raise UsageError(
+                    tr("That outline is too small for a lesion. Draw round all of it.")
+                )
             replaced = [n for n, old in enumerate(correction.edits) if old.action == edit.action]
     elif not correction.lesion(view)[covered].any():
-        raise UsageError("That lies outside the lesion’s outline, where nothing is measured.")
+        raise UsageError(tr("That lies outside the lesion’s outline, where nothing is measured."))
     elif edit.action == Action.RETYPE and not on_vessel:
-        raise UsageError("No vessel was found there. Paint it instead.")
+        raise UsageError(tr("No vessel was found there. Paint it instead."))
     elif edit.action == Action.ERASE and not on_vessel:
-        raise UsageError("There is no vessel to erase there.")
+        raise UsageError(tr("There is no vessel to erase there."))
     elif edit.action == Action.ADD_AVA:
         edit, replaced = _among_drawn_avas(edit, correction.edits, view)
     return Step(edit.describe(), (_change(slot, session, [edit], replaced),))
@@ -149,7 +137,7 @@ def _edit_of(
 
 def _measured(slot: Slot, session: ReviewSession) -> tuple[Evidence, View]:
     if not (evidence := session.now.results[slot].evidence):
-        raise UsageError("This frame is not measured. Take it in, or put it back, first.")
+        raise UsageError(tr("This frame is not measured. Take it in, or put it back, first."))
     return evidence, session.view(slot, evidence)
 
 
@@ -177,14 +165,14 @@ def _retract(command: Command, session: ReviewSession) -> Step | None:
     for position, edit in reversed(list(enumerate(session.now.correction(slot).edits))):
         if edit.fingerprint == command["edit"]:
             change = _change(slot, session, (), [position])
-            return Step(f"taking back “{edit.describe()}”", (change,))
+            return Step(step_names.retracting(edit), (change,))
     return None
 
 
 def _set(command: Command, session: ReviewSession) -> Step:
     now, slots = session.now, _slots(command["frames"], session)
     ((name, value),) = command["values"].items()
-    what, switches = _VALUE_STEPS.get(name) or _SWITCH_STEPS[name, value], {name: value}
+    switches = {name: value}
     if name == "left_out" and value:
         _check_copies(slots, session)
     if name == "checked" and value and not session.blind:
@@ -198,7 +186,7 @@ def _set(command: Command, session: ReviewSession) -> Step:
             seen = correction.checked and unused and not session.blind
             withdrawn = {"checked": False} if seen and name in ("left_out", "taken_in") else {}
             changes[_key(slot)] = Change(_key(slot), switches=switches | withdrawn)
-    return Step(pluralize(*what, len(changes)), tuple(changes.values()))
+    return Step(step_names.setting(name, value, len(changes)), tuple(changes.values()))
 
 
 def _move(command: Command, session: ReviewSession) -> Step:
@@ -218,13 +206,14 @@ def _move(command: Command, session: ReviewSession) -> Step:
         together += members
     _check_copies(slots, session, group.id if group else None)
     if lesion and len({slot.entry.patient for slot in together} - {None}) > 1:
-        raise UsageError("These frames are of different patients, so they cannot be one lesion.")
+        raise UsageError(
+            tr("These frames are of different patients, so they cannot be one lesion.")
+        )
     if lesion and len({slot.entry.study for slot in together} - {None}) > 1:
-        raise UsageError("These frames are of different studies, so they cannot be one lesion.")
+        raise UsageError(tr("These frames are of different studies, so they cannot be one lesion."))
     changes = {key: Change(key, lesion=lesion, named_after=namesake) for key in keys}
     changes |= {key: Change(key, lesion="") for key in sorted(returning)}
-    what = pluralize("regrouping 1 frame", "regrouping {count} frames", len(keys))
-    return Step(what, tuple(changes.values()))
+    return Step(step_names.regrouping(len(keys)), tuple(changes.values()))
 
 
 def _returning(
@@ -265,7 +254,7 @@ def _split_runs(command: Command, session: ReviewSession) -> Step:
     """Make the lesions that are proposed for this frame's lesion."""
     group = session.now.group_of(session.slot(command["frame"]))
     if not (proposed := proposed_lesions(session.now, group)):
-        raise UsageError("This lesion’s ME-NBI frames do not come in separate runs.")
+        raise UsageError(tr("This lesion’s ME-NBI frames do not come in separate runs."))
     return _divide(group, [lesion.slots for lesion in proposed], command["keeper"], session)
 
 
@@ -285,8 +274,7 @@ def _divide(
     for position, part in enumerate(parts):
         to = {"lesion": session.id_of(group)} if position == keeper else {"name": next(unused)}
         changes += _move({"frames": [slot.id for slot in part], **to}, session).changes
-    what = "splitting a lesion into {count} parts".format_map({"count": len(parts)})
-    return Step(what, tuple(changes), pathology_asked=True)
+    return Step(step_names.splitting(len(parts)), tuple(changes), pathology_asked=True)
 
 
 def _is_named_after(lesion: str, entry: Entry) -> bool:
@@ -313,31 +301,33 @@ def _check_copies(
         used = frame.key in keys and frame.status == Status.SCORED
         if used and (other := now.group_of(slot).id) not in shown:
             message = _HAS_COPY_BLIND if session.blind else _HAS_COPY
-            raise UsageError(message.format(lesion=printable(other)))
+            raise UsageError(tr(message, lesion=printable(other)))
 
 
 def _new_id(typed: str, session: ReviewSession) -> str:
     name = " ".join(unicodedata.normalize("NFC", typed).split())
     if not (0 < len(name) <= _LONGEST_ID and name.isprintable()):
-        raise UsageError(f"A lesion’s id is 1 to {_LONGEST_ID} printable characters.")
+        raise UsageError(tr("A lesion’s id is 1 to {most} printable characters.", most=_LONGEST_ID))
     if file_name_key(name) in {
         file_name_key(group.real_id) for group in session.now.run.groups.values()
     }:
-        raise UsageError("A lesion has that id already. Choose another, or use “Move to”.")
+        raise UsageError(tr("A lesion has that id already. Choose another, or use “Move to”."))
     return name
 
 
 def _slots(ids: Sequence[str], session: ReviewSession) -> list[Slot]:
     if not ids:
-        raise UsageError("No frame is chosen.")
+        raise UsageError(tr("No frame is chosen."))
     return [session.slot(id_) for id_ in ids]
 
 
 def _key(slot: Slot) -> str:
     if slot.frame.key is None:
         raise UsageError(
-            "One of these files could not be opened, so it cannot be corrected. Repair or remove "
-            "it, and score again."
+            tr(
+                "One of these files could not be opened, so it cannot be corrected. Repair or "
+                "remove it, and score again."
+            )
         )
     return slot.frame.key
 

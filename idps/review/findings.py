@@ -9,9 +9,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from idps.base import current_language, tr
 from idps.core import Evidence, Label, Status
 from idps.corrections import Action
 from idps.errors import InputError, OutputError
+from idps.reports import labelled
 from idps.review.outlines import ava_facts, length_text
 from idps.review.session import ReviewSession, Slot
 from idps.runs import Group
@@ -40,7 +42,9 @@ class Findings:
             finding | {"number": number}
             for number, slot in enumerate(now.members[group.id], 1)
             if now.results[slot].status == Status.SCORED
-            for finding in self._of_frame(slot, now.correction(slot).fingerprint)
+            for finding in self._of_frame(
+                slot, now.correction(slot).fingerprint, current_language()
+            )
         ]
         found.sort(key=lambda finding: -finding["share"])
         kinds = {kind.name: [f for f in found if f["kind"] == kind.name] for kind in _KINDS}
@@ -50,7 +54,7 @@ class Findings:
             if items
         ]
 
-    def _search(self, slot: Slot, _fingerprint: str) -> list[_Finding]:
+    def _search(self, slot: Slot, _fingerprint: str, _language: str) -> list[_Finding]:
         """A frame whose image or evidence is missing has none to show."""
         now = self._session.now
         with suppress(InputError, OutputError):
@@ -91,7 +95,7 @@ def _vessels(evidence: Evidence, typed: NDArray[np.bool_]) -> Iterator[_Finding]
             ) | {
                 "target": {"stretch": transform.points_to_source(points[0]).tolist()},
                 "share": area / numbers.size,
-                "size": "Up to {size} wide".format_map({"size": size}),
+                "size": tr("Up to {size} wide", size=size),
                 "confirmed": bool(typed[points[:, 1], points[:, 0]].mean() > 0.5),
             }
 
@@ -103,7 +107,7 @@ def _avas(evidence: Evidence, drawn: NDArray[np.bool_]) -> Iterator[_Finding]:
         yield _finding(evidence, Label.AVA, np.array(area.outline)) | {
             "target": {"ava": area.outline},
             "share": area.major_axis / evidence.field.side,
-            "size": ": ".join(ava_facts(area, evidence)[0]),
+            "size": labelled(*ava_facts(area, evidence)[0]),
             "confirmed": bool(2 * drawn[own].sum() > own.sum()),
         }
 

@@ -37,10 +37,9 @@ def thumbnail_jpeg(frame: FrameResult) -> bytes | None:
 
 
 def placeholder_jpeg() -> bytes:
+    """A cross, which needs no translation."""
     plain = np.full((210, 240, 3), _GREY, np.uint8)
-    cv2.putText(
-        plain, "No image", (46, 114), cv2.FONT_HERSHEY_SIMPLEX, 1, (210,) * 3, 2, cv2.LINE_AA
-    )
+    cv2.drawMarker(plain, (120, 105), (210,) * 3, cv2.MARKER_TILTED_CROSS, 60, 3, cv2.LINE_AA)
     return _jpeg(plain, 85)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ava import Ava
+from idps.base import tr
 from idps.core import Evidence, Label
 from idps.reports import VESSEL_LABELS, figures, physical
 
@@ -91,25 +92,26 @@ def _vessel(row: dict[str, Any], evidence: Evidence) -> dict[str, Any]:
         "at": [round(row[axis], 2) for axis in "xy"],
         "box": [round(row[side]) for side in ("left", "top", "right", "bottom")],
         "facts": [
-            ("Diameter", length_text(row["diameter_px"], evidence)),
-            ("Length", length_text(row["length_px"], evidence, cut=row["cut"])),
-            ("Arc over chord", "–" if math.isnan(winding) else f"{winding:.2f}"),
-            ("Closed loops", str(row["loops"])),
+            (tr("Diameter"), length_text(row["diameter_px"], evidence)),
+            (tr("Length"), length_text(row["length_px"], evidence, cut=row["cut"])),
+            (tr("Arc over chord"), "–" if math.isnan(winding) else f"{winding:.2f}"),
+            (tr("Closed loops"), str(row["loops"])),
         ],
     }
 
 
 def ava_facts(area: Ava, evidence: Evidence) -> list[tuple[str, str]]:
     facts = [
-        ("Major axis", length_text(area.major_axis, evidence, cut=area.cut)),
-        ("Ringed by", Label(area.ring_type).name if area.ring_type else "no type B vessel"),
+        (tr("Major axis"), length_text(area.major_axis, evidence, cut=area.cut)),
+        (tr("Ringed by"), Label(area.ring_type).name if area.ring_type else tr("no type B vessel")),
     ]
     if size := evidence.ava_class(area):
-        at_least = area.cut and size != "large"
-        facts.append(("Class", f"at least AVA-{size}" if at_least else f"AVA-{size}"))
+        name, at_least = f"AVA-{size}", area.cut and size != "large"
+        facts.append((tr("Class"), tr("at least {size}", size=name) if at_least else name))
     return facts
 
 
 def length_text(pixels: float, evidence: Evidence, *, cut: bool = False) -> str:
-    size = physical(pixels * evidence.um_per_px) if evidence.um_per_px else f"{figures(pixels)} px"
-    return f"at least {size}" if cut else size
+    scale = evidence.um_per_px
+    size = physical(pixels * scale) if scale else tr("{number} px", number=figures(pixels))
+    return tr("at least {size}", size=size) if cut else size

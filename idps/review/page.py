@@ -8,15 +8,17 @@ from pathlib import Path
 
 from flask import Flask, Response, abort
 
-from idps.base import web_app
+from idps.base import N_, follow_browser, tr, tr_stored, web_app
 from idps.corrections import StaleError
 from idps.errors import IdpsError, InputError
+from idps.reports import render_page
 from idps.review.frame_images import field_jpeg, placeholder_jpeg, thumbnail_jpeg
 from idps.review.session import ReviewSession, Slot
 
+_TEMPLATES = Path(__file__).with_name("templates")
 _THUMBNAILS_KEPT = 2000
 _POSTED = ("change", "close")
-_STALE = (
+_STALE = N_(
     "This lesion was changed in another window, and this one now shows that. Make your change "
     "again."
 )
@@ -52,10 +54,14 @@ def page_app(
             answer = view()
         return Response(json.dumps(answer, separators=(",", ":")), mimetype="application/json")
 
-    app.get("/", defaults={"filename": "index.html"}, endpoint="page")(app.send_static_file)
+    @app.get("/")
+    def page() -> str:
+        return render_page("review", templates=_TEMPLATES, model=session.now.run.model)
+
+    follow_browser(app)
     for name, view in views.items():
         method = "POST" if name in _POSTED else "GET"
         app.add_url_rule(f"/api/{name}", name, partial(api, view), methods=[method])
-    app.register_error_handler(StaleError, lambda _: ({"error": _STALE}, 409))
-    app.register_error_handler(IdpsError, lambda error: ({"error": str(error)}, 422))
+    app.register_error_handler(StaleError, lambda _: ({"error": tr(_STALE)}, 409))
+    app.register_error_handler(IdpsError, lambda error: ({"error": tr_stored(str(error))}, 422))
     return app

@@ -9,6 +9,7 @@ from typing import Any
 from flask import request
 
 from idps.analysis import predict_lesion
+from idps.base import N_, tr, tr_stored
 from idps.core import Status
 from idps.corrections import StaleError
 from idps.errors import OutputError, UsageError
@@ -19,11 +20,13 @@ from idps.review.session import ReviewSession
 from idps.validation import CONFIDENCE, Answer, HeldStudy, add_answer, enrol
 
 _LONGEST_S = 10**6
-_BASIS = "This prediction comes from a model that was not fitted on this patient."
+_BASIS = N_("This prediction comes from a model that was not fitted on this patient.")
 _FINISHED = (
-    "This round is finished, and your answers are saved. Thank you. You will be invited to the "
-    "second round.",
-    "Both rounds are finished, and your answers are saved. Thank you.",
+    N_(
+        "This round is finished, and your answers are saved. Thank you. You will be invited to the "
+        "second round."
+    ),
+    N_("Both rounds are finished, and your answers are saved. Thank you."),
 )
 
 
@@ -73,7 +76,7 @@ class ReadingRound:
     def _reload(self) -> None:
         study = HeldStudy.load(self._run.out)
         if not (study and study.seed == self._study.seed and (own := study.reader(self._name))):
-            raise OutputError("The reader study was moved away. Start idps review again.")
+            raise OutputError(tr("The reader study was moved away. Start idps review again."))
         self._unread = study.unread(own, self._assisted)
         self._number = len(study.lesions) - len(self._unread) + 1
 
@@ -92,7 +95,7 @@ class ReadingRound:
             if not (is_answer and 0 <= seconds < _LONGEST_S):
                 raise ValueError
         except (ValueError, KeyError, TypeError) as error:
-            raise UsageError("An answer needs a depth, a confidence and its time.") from error
+            raise UsageError(tr("An answer needs a depth, a confidence and its time.")) from error
         answer = Answer(self._unread[0], self._assisted, call, int(confidence), round(seconds, 1))
         add_answer(self._run.out, self._name, answer)
         self._reload()
@@ -106,7 +109,7 @@ class ReadingRound:
             "number": self._number,
             "count": total,
             "calls": [model.negative, model.positive],
-            "finished": None if self._unread else _FINISHED[self._round],
+            "finished": None if self._unread else tr(_FINISHED[self._round]),
         }
         if not self._unread:
             return {"reading": reading}
@@ -114,7 +117,7 @@ class ReadingRound:
         slots = [self._session.slots[key] for key in shown.frames]
         at = shown.frames.index(key) if (key := request.args.get("frame")) in shown.frames else 0
         tiles = [plain_tile(number, slot) for number, slot in enumerate(slots, 1)]
-        title = "Lesion {number} of {count}".format_map(reading)
+        title = tr("Lesion {number} of {count}", number=self._number, count=total)
         lesion, run = {"title": title, "frames": tiles}, dict[str, Any]()
         frame = tiles[at] | image_view(self._session, slots[at])
         if self._assisted:
@@ -124,7 +127,7 @@ class ReadingRound:
                 status=Status.SCORED,
                 call=shown.call,
                 probability=shown.probability,
-                model=replace(model, threshold=shown.threshold, fitted_on=_BASIS),
+                model=replace(model, threshold=shown.threshold, fitted_on=tr(_BASIS)),
                 contributions={},
             )
             for tile, slot in zip(tiles, slots, strict=True):
@@ -134,8 +137,8 @@ class ReadingRound:
             evidence, run = own.evidence, views.model_view(result.model)
             frame |= views.measured_view(own, own, evidence, model)
             if own.status != Status.SCORED:
-                frame["notice"] = "Not used by the model: {reason}.".format_map(
-                    {"reason": own.reason}
+                frame["notice"] = tr(
+                    "Not used by the model: {reason}.", reason=tr_stored(own.reason or "")
                 )
         view = {"run": run, "lesion": lesion, "frame": frame}
         return view | {"reading": reading, "status": self._status()}

@@ -6,10 +6,10 @@ from typing import Any
 
 from flask import request
 
+from idps.base import pluralize, tr, tr_stored
 from idps.batch import Refresher
 from idps.corrections import StaleError, Step
 from idps.errors import IdpsError, UsageError
-from idps.reports import pluralize
 from idps.review import blind_views, views
 from idps.review.commands import Command, step_for
 from idps.review.findings import Findings
@@ -18,8 +18,6 @@ from idps.review.page import page_app
 from idps.review.past_cases import PastCases
 from idps.review.session import ReviewSession, Slot
 from idps.review.undo import TabHistory
-
-_UNDONE, _REDONE = "Undone: {step}.", "Redone: {step}."
 
 
 class Routes:
@@ -71,7 +69,7 @@ class Routes:
         except IdpsError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
-            raise UsageError(f"That change is not valid: {error}.") from error
+            raise UsageError(tr("That change is not valid: {error}.", error=error)) from error
         if step:
             self._refresher.note_change()
         changed = [s for s in session.slots.values() if s.frame.key in step.frames] if step else []
@@ -85,11 +83,13 @@ class Routes:
     def _execute(self, command: Command, *, behind: bool) -> tuple[Step | None, str | None]:
         """Return the step that was saved, undone or redone, if any, and a notice for the user."""
         if command["do"] == "undo":
-            step = self._tabs.undo(_tab())
-            return step, _UNDONE.format(step=step.what) if step else "There is nothing to undo."
+            if step := self._tabs.undo(_tab()):
+                return step, tr("Undone: {step}.", step=tr_stored(step.what))
+            return None, tr("There is nothing to undo.")
         if command["do"] == "redo":
-            step = self._tabs.redo(_tab())
-            return step, _REDONE.format(step=step.what) if step else "There is nothing to redo."
+            if step := self._tabs.redo(_tab()):
+                return step, tr("Redone: {step}.", step=tr_stored(step.what))
+            return None, tr("There is nothing to redo.")
         if behind:
             self._check_versions(command)
         if step := step_for(command, self._session, author=_tab()):
@@ -131,8 +131,8 @@ class Routes:
             "mode": "blind" if blind else "review",
             "serial": next(self._serial),
             "revision": now.revision,
-            "undo": undo and undo.what,
-            "redo": redo and redo.what,
+            "undo": undo and tr_stored(undo.what),
+            "redo": redo and tr_stored(redo.what),
             "unmatched": unmatched if now.unmatched and not blind else None,
             "behind": self._refresher.behind,
             "problem": None if blind else self._refresher.problem,  # It may name a report.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.analysis import correction_applies
-from idps.base import FILE_INDEX, code_for
+from idps.base import FILE_INDEX, code_for, current_language, tr, tr_stored
 from idps.core import Evidence, FrameResult, LesionResult
 from idps.corrections import Correction, Corrections, History, Step, segmentation_id
 from idps.errors import InputError, UsageError
@@ -122,7 +122,7 @@ class ReviewSession:
 
     def slot(self, id_: str) -> Slot:
         if id_ not in self.slots:
-            raise UsageError("That frame is not in this run.")
+            raise UsageError(tr("That frame is not in this run."))
         return self.slots[id_]
 
     def id_of(self, group: Group) -> str:
@@ -144,7 +144,7 @@ class ReviewSession:
 
     def _predict(self, group: Group) -> _Prediction:
         run = self.now.run
-        stamp = run.stamp(group.id)
+        stamp = run.stamp(group.id) + current_language()  # The deciding frame holds a sentence.
         if self._predictions.get(group.id, (None,))[0] != stamp:
             lesion = run.predict(group)
             self._predictions[group.id] = stamp, lesion, deciding_frame(lesion)
@@ -211,7 +211,8 @@ class ReviewSession:
                 )
             except InputError as error:
                 if strict:
-                    raise InputError(f"The image is needed for that, and {error}.") from error
+                    message = tr("The image is needed for that, and {error}.")
+                    raise InputError(message.format(error=tr_stored(str(error)))) from error
                 results[slot] = failed_correction(slot.frame, cast(Correction, new), error)
         return results
 

@@ -1,5 +1,6 @@
 """Undo and redo for each browser tab, on the one history that they share."""
 
+from idps.base import tr
 from idps.corrections import StaleError, Step
 from idps.errors import UsageError
 from idps.review.session import ReviewSession
@@ -49,6 +50,6 @@ class TabHistory:
         try:
             after = (history.undo if position < history.done else history.redo)(position)
         except StaleError as error:
-            raise UsageError("Another window has changed the same frames since.") from error
+            raise UsageError(tr("Another window has changed the same frames since.")) from error
         self._session.move_to(after)
         return history.steps[position]

@@ -1,5 +1,4 @@
 """The run, its lesions and its frames as JSON for the page, in the words of the reports."""
-# ruff: noqa: UP032
 
 import math
 from collections.abc import Mapping
@@ -8,7 +7,7 @@ from typing import Any
 
 from classifiers import RejectionReason
 from idps.analysis import not_one_lesion
-from idps.base import printable
+from idps.base import N_, printable, sentences, tr, tr_stored
 from idps.core import (
     PALETTE,
     Evidence,
@@ -44,9 +43,9 @@ from idps.runs import Group
 
 _NEIGHBOURS = 60  # lesions on either side in a contact sheet; --group-by file makes thousands
 _SHORT_UNITS = {
-    "field widths": "fields",
-    "field widths²": "fields²",
-    "radians": "rad",
+    "field widths": N_("fields"),
+    "field widths²": N_("fields²"),
+    "radians": N_("rad"),
     "degrees": "°",
 }
 
@@ -62,8 +61,8 @@ def model_view(model: ModelInfo) -> dict[str, Any]:
     return {
         "model": {
             "name": f"{model.name} {model.version}",
-            "basis": sentence(model.fitted_on),
-            "notice": f"For research only. {RESEARCH_ONLY}",
+            "basis": sentence(tr_stored(model.fitted_on)),
+            "notice": sentences(tr("For research only."), tr(RESEARCH_ONLY)),
             "threshold": model.threshold,
         },
         "palette": {label.name: f"#{bytes(colour).hex()}" for label, colour in PALETTE.items()},
@@ -100,8 +99,10 @@ def prediction_view(lesion: LesionResult) -> dict[str, Any]:
     words = OutcomeWording.of(model)
     return {
         "probability": lesion.probability,
-        "scale": "Probability of {positive}; the threshold is {threshold}.".format(
-            positive=words.positive, threshold=words.threshold
+        "scale": tr(
+            "Probability of {positive}; the threshold is {threshold}.",
+            positive=words.positive,
+            threshold=words.threshold,
         ),
         "meaning": meaning(lesion),
         "reasons": [{"text": each.text, "raises": each.raises} for each in reasons(lesion, widths)],
@@ -109,8 +110,8 @@ def prediction_view(lesion: LesionResult) -> dict[str, Any]:
         "features": [
             {
                 "name": row.feature.name,
-                "label": row.feature.label,
-                "meaning": row.feature.meaning,
+                "label": tr(row.feature.label),
+                "meaning": tr(row.feature.meaning),
                 "weighted": row.weighted,
                 "contribution": row.contribution,
                 **_feature_cell(
@@ -130,7 +131,7 @@ def lesion_view(session: ReviewSession, group: Group) -> dict[str, Any]:
     summary = _with_frames(session, group) | prediction_view(lesion)
     earlier = lesion.before_regrouping or lesion.uncorrected
     return summary | {
-        "reason": lesion.reason and sentence(lesion.reason),
+        "reason": lesion.reason and sentence(tr_stored(lesion.reason)),
         "too_many": bool(not_one_lesion(lesion.frames)),
         "deciding": deciding and deciding.warning,
         "caution": caution(lesion),
@@ -165,21 +166,22 @@ def frame_view(session: ReviewSession, slot: Slot) -> dict[str, Any]:
     evidence, box, notice = None, None, None
     if frame.status != Status.SCORED:
         notice = (
-            "You left this frame out."
+            tr("You left this frame out.")
             if correction.left_out
-            else "Not used: {reason}.".format(reason=frame.reason)
+            else tr("Not used: {reason}.", reason=tr_stored(frame.reason or ""))
         )
     try:
         evidence = frame.evidence
         box = session.field_box(slot)
     except InputError as error:
         if slot.frame.status != Status.FAILED:
-            notice = (
+            notice = tr(
                 "The image cannot be shown or drawn on: {error}. Put the file back, or score "
-                "its new folder into this run."
-            ).format(error=error)
+                "its new folder into this run.",
+                error=tr_stored(str(error)),
+            )
     except OutputError as error:
-        notice = str(error)
+        notice = tr_stored(str(error))
     final = (RejectionReason.BLANK, RejectionReason.ONLY_TYPE_A, RejectionReason.LEFT_OUT)
     refused = frame.status == Status.UNASSESSABLE and frame.rejection not in final
     return _frame_tile(now, number, slot) | {
@@ -192,7 +194,8 @@ def frame_view(session: ReviewSession, slot: Slot) -> dict[str, Any]:
         "scale": correction.um_per_px and figures(correction.um_per_px),
         "switches": correction.switches | {"checked": now.confirmed(slot)},
         "edits": [
-            edit.to_dict() | {"words": sentence(edit.describe()), "fingerprint": edit.fingerprint}
+            edit.to_dict()
+            | {"words": sentence(tr_stored(edit.describe())), "fingerprint": edit.fingerprint}
             for edit in correction.edits
         ],
         **measured_view(frame, slot.frame, evidence, now.run.model),
@@ -219,7 +222,7 @@ def _frame_tile(now: Snapshot, number: int, slot: Slot) -> dict[str, Any]:
     return plain_tile(number, slot) | {
         "name": None if now.run.anonymized else printable(Path(slot.entry.file).name),
         "status": frame.status.value,
-        "reason": frame.reason,
+        "reason": frame.reason and tr_stored(frame.reason),
         "missing": frame.is_missing_evidence,
         "jes_type": frame.jes_type,
         "movable": bool(frame.key),
@@ -241,8 +244,10 @@ def _feature_cell(
 def _shown(value: float | None, unit: str, field_um: float | None) -> str | None:
     if value is None:
         return None
-    number, unit = quantity(value, unit, field_um)
-    return f"{number} {_SHORT_UNITS.get(unit, unit)}".replace(" %", "%").replace(" °", "°").strip()
+    number, name = quantity(value, unit, field_um)
+    if unit in _SHORT_UNITS and name == tr(unit):
+        name = tr(_SHORT_UNITS[unit])
+    return f"{number} {name}".replace(" %", "%").replace(" °", "°").strip()
 
 
 def _used(now: Snapshot, group: Group) -> list[Slot]:

@@ -8,7 +8,7 @@ const headers = [...document.querySelectorAll("thead th")];
 const collator = new Intl.Collator(undefined, { numeric: true });
 const rows = [...body.rows].map((element) => ({
   element,
-  text: [...element.cells].map((cell) => cell.textContent).join(" ").toLowerCase(),
+  text: [...element.cells].map((cell) => cell.textContent).join(" ").normalize("NFKC").toLowerCase(),
 }));
 const showing = document.getElementById("showing");
 // The state lives in the page's history entry, so that Back from a report restores it.
@@ -16,7 +16,7 @@ const state = { search: "", calls: [], sorts: [], limit: PAGE, ...history.state 
 
 function show(limit = state.limit) {
   for (const tile of tiles) tile.setAttribute("aria-pressed", state.calls.includes(tile.value));
-  const wanted = state.search.trim().toLowerCase();
+  const wanted = state.search.normalize("NFKC").trim().toLowerCase();
   const found = rows.filter(
     (row) => (!state.calls.length || state.calls.includes(row.element.className)) && row.text.includes(wanted),
   );

@@ -5,6 +5,7 @@ import { $, element, fill } from "./dom.js";
 import { button, frameHeading, leaveOut, showChosenInstead } from "./frame-panel.js";
 import { nextShown, send } from "./server.js";
 import { on, state } from "./state.js";
+import { tr } from "./translation.js";
 import { nextOpenLesion } from "./worklist.js";
 
 const setDone = (checked) =>
@@ -24,16 +25,16 @@ async function finish() {
 
 function showPanel() {
   fill($("#task"),
-    element("h2", {}, "Blind choice of frames"),
-    element("p.note", {}, "Leave out the frames that do not show the lesion well, and split an examination that shows several lesions. No prediction or pathology is shown."),
-    button("finish", ["Done, next lesion", element("kbd", {}, "Enter")], "primary"));
+    element("h2", {}, tr("Blind choice of frames")),
+    element("p.note", {}, tr("Leave out the frames that do not show the lesion well, and split an examination that shows several lesions. No prediction or pathology is shown.")),
+    button("finish", [tr("Done, next lesion"), element("kbd", {}, "Enter")], "primary"));
   if (showChosenInstead()) return;
-  fill($("#frame"), frameHeading(), element("div.actions", {}, button("leave-out", state.frame.left_out ? "Put back" : "Leave out")));
+  fill($("#frame"), frameHeading(), element("div.actions", {}, button("leave-out", state.frame.left_out ? tr("Put back") : tr("Leave out"))));
 }
 
 export function startBlind() {
-  declare("Frame", {
-    finish: { label: "Finish this lesion, and go on", keys: ["Enter"], run: finish },
+  declare(tr("Frame"), {
+    finish: { label: tr("Finish this lesion, and go on"), keys: ["Enter"], run: finish },
     "leave-out": leaveOut,
   });
   on("frame chosen", showPanel);

@@ -1,8 +1,9 @@
 // The card beside a vessel or an area: its measurements and, once it is clicked, what to do to it.
 
-import { $, element, fill, format } from "./dom.js";
+import { $, element, fill } from "./dom.js";
 import { TYPES } from "./toolbars.js";
 import { pick, remove } from "./tools.js";
+import { tr } from "./translation.js";
 
 const GAP = 18;
 
@@ -11,13 +12,13 @@ let shown = {};
 function content(thing, pinned) {
   const button = (text, onclick, kind = "") => element(`button.${kind}`, { onclick }, kind && element("i"), text);
   return [
-    element(`h3.${thing.type}`, {}, element("i"), thing.kind === "ava" ? "Avascular area" : format("{type} vessel", thing)),
+    element(`h3.${thing.type}`, {}, element("i"), thing.kind === "ava" ? tr("Avascular area") : tr("{type} vessel", thing)),
     element("dl", {}, thing.facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)])),
     pinned && thing.kind === "vessel" && element("div.segments", {},
       TYPES.map((type) => button(type, () => pick("retype", thing, type), type))),
     pinned && element("div.segments", {},
-      button(thing.kind === "ava" ? "Remove" : "Erase", () => remove(thing)),
-      button("Artefact", () => pick("artefact", thing))),
+      button(thing.kind === "ava" ? tr("Remove") : tr("Erase"), () => remove(thing)),
+      button(tr("Artefact"), () => pick("artefact", thing))),
   ];
 }
 

@@ -1,8 +1,9 @@
 // Each action is declared once, for its keys, its buttons and its line in the help.
 
 import { showDialog } from "./dialogs.js";
-import { $, element, format, icon } from "./dom.js";
+import { $, element, icon } from "./dom.js";
 import { on, state } from "./state.js";
+import { tr } from "./translation.js";
 
 const MAC = /Mac/.test(navigator.platform);
 const KEY_NAMES = {
@@ -10,10 +11,10 @@ const KEY_NAMES = {
   Ctrl: MAC ? "⌘" : "Ctrl",
 };
 const MOUSE = [
-  ["Zoom", ["Wheel"]],
-  ["Pan", ["Right drag", "Space + drag"]],
+  [tr("Zoom"), [tr("Wheel")]],
+  [tr("Pan"), [tr("Right drag"), tr("Space + drag")]],
 ];
-const IN_SHEET = ["Choose frames in the sheet", ["Shift + click", format("{key} + click", { key: KEY_NAMES.Ctrl })]];
+const IN_SHEET = [tr("Choose frames in the sheet"), ["Shift", KEY_NAMES.Ctrl].map((key) => tr("{key} + click", { key }))];
 
 const commands = new Map();
 
@@ -71,21 +72,21 @@ function onKey(event) {
 }
 
 function showHelp() {
-  const groups = new Map([["Mouse", commands.has("sheet") ? [...MOUSE, IN_SHEET] : MOUSE]]);
+  const groups = new Map([[tr("Mouse"), commands.has("sheet") ? [...MOUSE, IN_SHEET] : MOUSE]]);
   for (const { group, label, keys } of commands.values()) {
     if (keys.length) groups.set(group, [...(groups.get(group) ?? []), [label, keys.slice(0, 2).map(spell)]]);
   }
   const row = ([label, keys]) =>
     element("div", {}, element("dt", {}, label), element("dd", {}, keys.map((key) => element("kbd", {}, key))));
   const dialog = showDialog("help",
-    element("div.actions", {}, element("h2", {}, "Keys"),
-      element("button", { onclick: () => dialog.close() }, "Close")),
+    element("div.actions", {}, element("h2", {}, tr("Keys")),
+      element("button", { onclick: () => dialog.close() }, tr("Close"))),
     element("div.columns", {}, [...groups].map(([name, rows]) =>
       element("section", {}, element("h3", {}, name), element("dl", {}, rows.map(row))))));
 }
 
 export function startCommands() {
-  declare("Everywhere", { help: { label: "Show these keys", keys: ["?"], run: showHelp } });
+  declare(tr("Everywhere"), { help: { label: tr("Show these keys"), keys: ["?"], run: showHelp } });
   for (const button of document.querySelectorAll("[data-command]")) {
     if (!commands.has(button.dataset.command)) button.remove(); // It is of another mode.
   }

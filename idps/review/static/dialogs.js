@@ -1,6 +1,7 @@
 // Passing messages, and questions that need an answer.
 
 import { $, element, fill } from "./dom.js";
+import { tr } from "./translation.js";
 
 let toastTimer;
 
@@ -33,7 +34,7 @@ export function askFor({ title, note, fields, action, submit }) {
     if (error) problem.textContent = error.message;
     else close();
   };
-  const cancel = element("button", { type: "button", onclick: close }, "Cancel");
+  const cancel = element("button", { type: "button", onclick: close }, tr("Cancel"));
   const dialog = showDialog("question", element("form", { onsubmit },
     element("h2", {}, title),
     note && element("p.note", {}, note),

@@ -29,15 +29,8 @@ export function after(items, item) {
   return [...items.slice(at + 1), ...items.slice(0, Math.max(at, 0))];
 }
 
-/** A message with its named placeholders filled in. */
-export function format(message, values) {
-  return message.replace(/\{(\w+)\}/g, (_, name) => values[name].toLocaleString("en-GB"));
-}
-
-/** The message that suits `count`, with its placeholder filled in. */
-export function pluralize(one, many, count) {
-  return format(count === 1 ? one : many, { count });
-}
+/** An input method for Chinese or Japanese may give full-width digits and letters. */
+export const searchable = (text) => text.normalize("NFKC").trim().toLowerCase();
 
 const ICONS = {
   inspect: "M6 3l12 9-5.5 1.2L10 19z",

@@ -3,7 +3,7 @@
 import { showCard } from "./card.js";
 import { declare } from "./commands.js";
 import { toast } from "./dialogs.js";
-import { $, element, fill, format } from "./dom.js";
+import { $, element, fill } from "./dom.js";
 import { drawFrame, drawPointer } from "./drawing.js";
 import { fetchNeighbours, imageOf } from "./images.js";
 import { Scene } from "./scene.js";
@@ -11,6 +11,7 @@ import { ask } from "./server.js";
 import { on, state, update } from "./state.js";
 import { TYPES } from "./toolbars.js";
 import { pick, remove, TOOLS } from "./tools.js";
+import { tr } from "./translation.js";
 import { Viewport } from "./viewport.js";
 
 // In pixels of the screen.
@@ -74,7 +75,7 @@ function showFrame() {
     const image = imageOf(frame.id);
     image.ready.then((loaded) => {
       if (state.frame?.id !== frame.id) return;
-      if (!loaded) return toast("The image could not be loaded.", "error");
+      if (!loaded) return toast(tr("The image could not be loaded."), "error");
       picture = image;
       redraw(true);
       fetchNeighbours(state.frame, state.lesion);
@@ -163,21 +164,21 @@ function cancel() {
 const inEditor = (label, keys, run, more) => ({ label, keys, run, screen: "editor", ...more });
 
 export function startEditing() {
-  declare("Tools", {
-    ...Object.fromEntries(TYPES.map((type, index) => [`type-${type}`, inEditor(format("Type {type}", { type }), [`${index + 1}`], () => {
+  declare(tr("Tools"), {
+    ...Object.fromEntries(TYPES.map((type, index) => [`type-${type}`, inEditor(tr("Type {type}", { type }), [`${index + 1}`], () => {
       if (target()?.kind === "vessel") pick("retype", target(), type);
       update({ type });
     }, { pressed: () => state.type === type })])),
-    remove: inEditor("Erase what is pointed at", ["Delete", "Backspace"], () => target() && remove(target())),
-    cancel: inEditor("Cancel", ["Escape"], cancel),
+    remove: inEditor(tr("Erase what is pointed at"), ["Delete", "Backspace"], () => target() && remove(target())),
+    cancel: inEditor(tr("Cancel"), ["Escape"], cancel),
   });
 }
 
 export function startEditor() {
-  declare("View", {
-    "zoom-in": inEditor("Zoom in", ["+", "="], () => viewport.zoomBy(1.4), { repeats: true }),
-    "zoom-out": inEditor("Zoom out", ["-"], () => viewport.zoomBy(1 / 1.4), { repeats: true }),
-    fit: inEditor("Fit to the window", ["0", "f"], () => viewport.fit()),
+  declare(tr("View"), {
+    "zoom-in": inEditor(tr("Zoom in"), ["+", "="], () => viewport.zoomBy(1.4), { repeats: true }),
+    "zoom-out": inEditor(tr("Zoom out"), ["-"], () => viewport.zoomBy(1 / 1.4), { repeats: true }),
+    fit: inEditor(tr("Fit to the window"), ["0", "f"], () => viewport.fit()),
   });
 
   on("frame", showFrame);

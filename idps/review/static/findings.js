@@ -1,15 +1,16 @@
 // Close-ups of a lesion's findings, each confirmed or rejected with one key.
 
 import { declare } from "./commands.js";
-import { $, after, element, fill, format, svg } from "./dom.js";
+import { $, after, element, fill, svg } from "./dom.js";
 import { go, send } from "./server.js";
 import { on, state } from "./state.js";
 import { TYPES } from "./toolbars.js";
+import { tr } from "./translation.js";
 
 const KINDS = {
-  B3: { title: "B3 vessels", none: "None of these is B3", others: ["B2", "B1"] },
-  B2: { title: "B2 vessels", none: "None of these is B2", others: ["B1"] },
-  AVA: { title: "Avascular areas", none: "None of these is an AVA", others: [] },
+  B3: { title: tr("B3 vessels"), none: tr("None of these is B3"), others: ["B2", "B1"] },
+  B2: { title: tr("B2 vessels"), none: tr("None of these is B2"), others: ["B1"] },
+  AVA: { title: tr("Avascular areas"), none: tr("None of these is an AVA"), others: [] },
 };
 
 const saving = new Set();
@@ -45,8 +46,8 @@ function tile(finding) {
   return element(saving.has(finding.id) ? "button.tile.saving" : "button.tile",
     { "data-finding": finding.id, onclick: () => select(finding), ondblclick: () => go(finding.frame, "editor") },
     closeUps.get(keyOf(finding)),
-    element("span.badges", {}, finding.confirmed && element("span.done", {}, "✓ Confirmed")),
-    element("span.caption", {}, element("b", {}, format("Frame {number}", finding)), " ", finding.size));
+    element("span.badges", {}, finding.confirmed && element("span.done", {}, "✓ ", tr("Confirmed"))),
+    element("span.caption", {}, element("b", {}, tr("Frame {number}", finding)), " ", finding.size));
 }
 
 function section({ kind, count, items }) {
@@ -56,9 +57,9 @@ function section({ kind, count, items }) {
   return element("section", { "aria-label": title, "data-kind": kind },
     element("div.heading", {},
       element("h2", {}, title),
-      element("span.note", {}, count > items.length ? format("The largest {listed} of {count}", { listed: items.length, count }) : count),
+      element("span.note", {}, count > items.length ? tr("The largest {listed} of {count}", { listed: items.length, count }) : count),
       forAll(null, none, element("kbd", {}, "X")),
-      others.map((type) => forAll(type, format("All are {type}", { type })))),
+      others.map((type) => forAll(type, tr("All are {type}", { type })))),
     element("div.grid", {}, items.map(tile)));
 }
 
@@ -67,7 +68,7 @@ const keyOf = (finding) => `${finding.id} ${finding.outline}`;
 function show() {
   closeUps = new Map(all().map((finding) => [keyOf(finding), closeUps.get(keyOf(finding)) ?? closeUp(finding)]));
   fill($("#close-ups"), state.findings?.length ? state.findings.map(section)
-    : element("p", {}, "No B3 or B2 vessel and no avascular area is found in this lesion’s usable frames."));
+    : element("p", {}, tr("No B3 or B2 vessel and no avascular area is found in this lesion’s usable frames.")));
   select(current() ?? all().find(isOpen) ?? all()[0]);
 }
 
@@ -87,16 +88,16 @@ export function startFindings() {
   });
   const decideOne = (finding, type) => saving.has(finding.id) || decide([finding], type);
   const step = (by) => (finding) => select(all()[all().indexOf(finding) + by]);
-  declare("Findings", {
-    accept: command("Confirm the finding", ["y"], (finding) => decideOne(finding, finding.kind)),
-    reject: command("Reject the finding", ["n", "Delete"], (finding) => decideOne(finding, null)),
-    "reject-all": command("Reject all of its kind that are not confirmed", ["x"], ({ kind }) => decide(openOf(kind), null)),
+  declare(tr("Findings"), {
+    accept: command(tr("Confirm the finding"), ["y"], (finding) => decideOne(finding, finding.kind)),
+    reject: command(tr("Reject the finding"), ["n", "Delete"], (finding) => decideOne(finding, null)),
+    "reject-all": command(tr("Reject all of its kind that are not confirmed"), ["x"], ({ kind }) => decide(openOf(kind), null)),
     ...Object.fromEntries(TYPES.map((type, index) => [`finding-${type}`,
-      command(format("It is {type}", { type }), [`${index + 1}`], (finding) => finding.kind !== "AVA" && decideOne(finding, type))])),
-    "next-finding": command("Next finding", ["ArrowRight"], step(1), { repeats: true }),
-    "last-finding": command("Previous finding", ["ArrowLeft"], step(-1), { repeats: true }),
-    "plain-findings": command("Show or hide the outlines", ["h"], () => $("#close-ups").classList.toggle("plain")),
-    "open-finding": command("Open its frame", ["Enter"], (finding) => go(finding.frame, "editor")),
+      command(tr("It is {type}", { type }), [`${index + 1}`], (finding) => finding.kind !== "AVA" && decideOne(finding, type))])),
+    "next-finding": command(tr("Next finding"), ["ArrowRight"], step(1), { repeats: true }),
+    "last-finding": command(tr("Previous finding"), ["ArrowLeft"], step(-1), { repeats: true }),
+    "plain-findings": command(tr("Show or hide the outlines"), ["h"], () => $("#close-ups").classList.toggle("plain")),
+    "open-finding": command(tr("Open its frame"), ["Enter"], (finding) => go(finding.frame, "editor")),
   });
   on("findings", show);
 }

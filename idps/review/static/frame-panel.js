@@ -1,10 +1,11 @@
 // What can be said of a whole frame, and the list of what has been drawn on it.
 
 import { declare } from "./commands.js";
-import { $, after, element, fill, format, pluralize } from "./dom.js";
+import { $, after, element, fill } from "./dom.js";
 import { allLeftOut } from "./grouping.js";
 import { go, nextShown, send } from "./server.js";
 import { on, state, update } from "./state.js";
+import { pluralize, tr } from "./translation.js";
 import { nextOpenLesion } from "./worklist.js";
 
 const set = (values) => send({ do: "set", frames: [state.frame.id], values });
@@ -14,7 +15,7 @@ const cross = (label, onclick) => element("button.quiet", { "aria-label": label,
 function choice(label, name, options) {
   const { switches, editable } = state.frame;
   return element("div.choice", { role: "group", "aria-label": label }, element("span", {}, label),
-    element("div.segments", {}, [["Model", null], ...options].map(([text, value]) => element("button", {
+    element("div.segments", {}, [[tr("Model"), null], ...options].map(([text, value]) => element("button", {
       "aria-pressed": switches[name] === value, disabled: !editable, onclick: () => set({ [name]: value }),
     }, text))));
 }
@@ -24,14 +25,14 @@ const othersChosen = () => state.screen === "sheet" && [...state.chosen].some((i
 
 export function showChosenInstead() {
   if (!othersChosen()) return false;
-  fill($("#frame"), element("h3", {}, pluralize("1 frame chosen", "{count} frames chosen", state.chosen.size)),
-    element("div.actions", {}, button("drop", allLeftOut() ? "Put back" : "Leave out")));
+  fill($("#frame"), element("h3", {}, pluralize("{count} frame chosen", "{count} frames chosen", state.chosen.size)),
+    element("div.actions", {}, button("drop", allLeftOut() ? tr("Put back") : tr("Leave out"))));
   return true;
 }
 
 export function frameHeading() {
   const { frame: { number, name, time }, lesion: { count } } = state;
-  return element("h3", {}, format("Frame {number} of {count}", { number, count }),
+  return element("h3", {}, tr("Frame {number} of {count}", { number, count }),
     element("span.note", { title: name }, [time, name].filter(Boolean).join(" · ")));
 }
 
@@ -45,20 +46,20 @@ function showPanel() {
   const edit = ({ words, fingerprint, paths, radius }) => element("li",
     { onpointerenter: light(paths, radius), onpointerleave: light([]) },
     words,
-    cross(format("Take back: {words}", { words }), () => send({ do: "retract", frame: frame.id, edit: fingerprint })));
+    cross(tr("Take back: {words}", { words }), () => send({ do: "retract", frame: frame.id, edit: fingerprint })));
   fill($("#frame"),
     frameHeading(),
     element("div.actions", {},
-      button("confirm", switches.checked ? "✓ Confirmed" : "Confirm as right", switches.checked ? "" : "primary"),
-      button("leave-out", switches.left_out ? "Put back" : "Leave out"),
-      (frame.refused || switches.taken_in) && button("take-in", switches.taken_in ? "Taken in" : "Take in")),
-    choice("Surface", "flatness", [["Flat", 1], ["Nodular", 0]]),
-    choice("Background", "background_color", [["Brownish", 1], ["Not brownish", 0]]),
+      button("confirm", switches.checked ? ["✓ ", tr("Confirmed")] : tr("Confirm as right"), switches.checked ? "" : "primary"),
+      button("leave-out", switches.left_out ? tr("Put back") : tr("Leave out")),
+      (frame.refused || switches.taken_in) && button("take-in", switches.taken_in ? tr("Taken in") : tr("Take in"))),
+    choice(tr("Surface"), "flatness", [[tr("Flat"), 1], [tr("Nodular"), 0]]),
+    choice(tr("Background"), "background_color", [[tr("Brownish"), 1], [tr("Not brownish"), 0]]),
     element("ul.edits", {},
       frame.edits.map(edit).reverse(),
-      switches.um_per_px && element("li", {}, format("Scale: {scale} µm a pixel", frame), cross("Take back the scale", () => set({ um_per_px: null })))));
+      switches.um_per_px && element("li", {}, tr("Scale: {scale} µm a pixel", frame), cross(tr("Take back the scale"), () => set({ um_per_px: null })))));
 
-  const offer = switches.left_out ? button("leave-out", "Put it back") : frame.refused && button("take-in", "Take it in");
+  const offer = switches.left_out ? button("leave-out", tr("Put it back")) : frame.refused && button("take-in", tr("Take it in"));
   fill($("#banner .offer"), offer);
 }
 
@@ -92,14 +93,14 @@ const toggle = (name, label, key, enabled) => ({
   pressed: () => state.frame.switches[name],
   run: () => set({ [name]: !state.frame.switches[name] }),
 });
-export const leaveOut = toggle("left_out", "Leave out, or put back", "l", () => state.frame.movable);
+export const leaveOut = toggle("left_out", tr("Leave out, or put back"), "l", () => state.frame.movable);
 
 export function startFramePanel() {
-  declare("Frame", {
-    onwards: { label: "Confirm, and go on", keys: ["Enter"], screen: "editor", run: confirmAndGoOn },
-    confirm: toggle("checked", "Confirm the whole frame as right", "c", () => confirmable() || state.frame.checked),
+  declare(tr("Frame"), {
+    onwards: { label: tr("Confirm, and go on"), keys: ["Enter"], screen: "editor", run: confirmAndGoOn },
+    confirm: toggle("checked", tr("Confirm the whole frame as right"), "c", () => confirmable() || state.frame.checked),
     "leave-out": leaveOut,
-    "take-in": toggle("taken_in", "Take a rejected frame in", "i", () => state.frame.refused || state.frame.switches.taken_in),
+    "take-in": toggle("taken_in", tr("Take a rejected frame in"), "i", () => state.frame.refused || state.frame.switches.taken_in),
   });
   on("frame chosen", showPanel);
 }

@@ -2,9 +2,10 @@
 
 import { declare } from "./commands.js";
 import { askFor } from "./dialogs.js";
-import { $, element, fill, format, pluralize } from "./dom.js";
+import { $, element, fill, searchable } from "./dom.js";
 import { send } from "./server.js";
 import { on, state, update } from "./state.js";
+import { pluralize, tr } from "./translation.js";
 
 const MOST_OFFERED = 200;
 const MOST_RUNS_LISTED = 6;
@@ -26,10 +27,10 @@ function pathologyQuestion(parts) {
   const option = (text, value) =>
     element("label", {}, element("input", { type: "radio", name: "keeper", value: JSON.stringify(value), required: true }), " ", text);
   return element("fieldset", {},
-    element("legend", {}, "Which part does the lesion’s pathology belong to?"),
+    element("legend", {}, tr("Which part does the lesion’s pathology belong to?")),
     parts.map(option),
-    option("I do not know, or each part has its own", null),
-    element("p.note", {}, "That part keeps the lesion’s id. Each other part gets a new id, and needs its own row in the pathology sheet."));
+    option(tr("I do not know, or each part has its own"), null),
+    element("p.note", {}, tr("That part keeps the lesion’s id. Each other part gets a new id, and needs its own row in the pathology sheet.")));
 }
 
 function askForName(frames) {
@@ -37,16 +38,16 @@ function askForName(frames) {
   const others = group.frames.length - frames.length;
   const divides = others > 0 && frames.every((frame) => groupOf(frame) === group);
   askFor({
-    title: pluralize("A new lesion of 1 frame", "A new lesion of {count} frames", frames.length),
+    title: pluralize("A new lesion of {count} frame", "A new lesion of {count} frames", frames.length),
     fields: [
-      group.next_name && element("label.stacked", {}, "The new id, which goes into reports. Use no patient’s name.",
+      group.next_name && element("label.stacked", {}, tr("The new id, which goes into reports. Use no patient’s name."),
         element("input", { name: "name", value: group.next_name, required: true, autocomplete: "off" })),
       divides && pathologyQuestion([
         pluralize("The chosen frame", "The {count} chosen frames", frames.length),
         pluralize("The other frame", "The {count} other frames", others),
       ]),
     ].filter(Boolean),
-    action: "Make the lesion",
+    action: tr("Make the lesion"),
     submit: ({ name, keeper }) => move(frames, { do: "split", name, keeper: keeper && JSON.parse(keeper) }),
   });
 }
@@ -57,27 +58,27 @@ function askForLesion(title, action, frames) {
   const others = state.run.lesions
     .filter((lesion) => own.size > 1 || !own.has(lesion.id))
     .sort((a, b) => near.has(b.id) - near.has(a.id) || a.title.localeCompare(b.title, "en", { numeric: true }));
-  const list = element("select", { name: "lesion", size: 8, required: true, "aria-label": "Lesion" });
+  const list = element("select", { name: "lesion", size: 8, required: true, "aria-label": tr("Lesion") });
   const offer = (text) => {
-    const matching = others.filter((lesion) => lesion.title.toLowerCase().includes(text.trim().toLowerCase()));
+    const matching = others.filter((lesion) => searchable(lesion.title).includes(searchable(text)));
     fill(list, matching.slice(0, MOST_OFFERED).map((lesion) => element("option", { value: lesion.id }, lesion.title)));
     list.selectedIndex = 0;
   };
   offer("");
   const finder = element("input", {
-    type: "search", placeholder: "Find a lesion", "aria-label": "Find a lesion", oninput: ({ target }) => offer(target.value),
+    type: "search", placeholder: tr("Find a lesion"), "aria-label": tr("Find a lesion"), oninput: ({ target }) => offer(target.value),
   });
   askFor({ title, fields: [finder, list], action, submit: ({ lesion }) => move(frames, { lesion }) });
 }
 
-export const mergeInto = (group) => askForLesion(format("Merge {title} into", group), "Merge", group.frames);
+export const mergeInto = (group) => askForLesion(tr("Merge {title} into", group), tr("Merge"), group.frames);
 
 export const confirmOneLesion = (group) => send({ do: "move", frames: idsOf(group.frames), lesion: group.id });
 
 const acceptProposal = ({ opens, proposed }) => askFor({
-  title: format("Make {count} lesions", { count: proposed.length }),
-  fields: pathologyQuestion(proposed.map((frames, at) => format("Run {number}: frames {frames}", { number: at + 1, frames }))),
-  action: "Make the lesions",
+  title: tr("Make {count} lesions", { count: proposed.length }),
+  fields: pathologyQuestion(proposed.map((frames, at) => tr("Run {number}: frames {frames}", { number: at + 1, frames }))),
+  action: tr("Make the lesions"),
   submit: ({ keeper }) => send({ do: "split_runs", frame: opens, keeper: JSON.parse(keeper) }, { quiet: true }),
 });
 
@@ -86,9 +87,9 @@ export function proposal(group, key) {
   const { proposed } = group;
   const listed = proposed.slice(0, MOST_RUNS_LISTED).join("; ") + (proposed.length > MOST_RUNS_LISTED ? "; …" : "");
   return proposed.length > 0 && element("div.proposal", {},
-    element("p", {}, format("The ME-NBI frames come in {count} separate runs: {listed}.", { count: proposed.length, listed })),
+    element("p", {}, tr("The ME-NBI frames come in {count} separate runs: {listed}.", { count: proposed.length, listed })),
     element("button.primary", { onclick: () => acceptProposal(group) },
-      format("Make {count} lesions", { count: proposed.length }), key && [" ", element("kbd", {}, key)]));
+      tr("Make {count} lesions", { count: proposed.length }), key && [" ", element("kbd", {}, key)]));
 }
 
 function splitFromHere() {
@@ -100,21 +101,21 @@ function splitFromHere() {
 export function startGrouping() {
   const withChosen = (label, keys, run, enabled = () => state.chosen.size) =>
     ({ label, keys, run, enabled, screen: "sheet" });
-  declare("Contact sheet", {
-    "new-lesion": withChosen("Make a new lesion of the chosen frames", ["n"], () => askForName(chosenFrames())),
-    split: withChosen("Start a new lesion at the chosen frame", ["s"], splitFromHere),
-    move: withChosen("Move them to another lesion", ["m"],
-      () => askForLesion(pluralize("Move 1 frame to", "Move {count} frames to", state.chosen.size), "Move", chosenFrames())),
-    drop: withChosen("Leave them out, or put them back", ["l", "Delete"],
+  declare(tr("Contact sheet"), {
+    "new-lesion": withChosen(tr("Make a new lesion of the chosen frames"), ["n"], () => askForName(chosenFrames())),
+    split: withChosen(tr("Start a new lesion at the chosen frame"), ["s"], splitFromHere),
+    move: withChosen(tr("Move them to another lesion"), ["m"],
+      () => askForLesion(pluralize("Move {count} frame to", "Move {count} frames to", state.chosen.size), tr("Move"), chosenFrames())),
+    drop: withChosen(tr("Leave them out, or put them back"), ["l", "Delete"],
       () => send({ do: "set", frames: idsOf(chosenFrames()), values: { left_out: !allLeftOut() } })),
-    ungroup: withChosen("Return them to their folder’s lesion", [],
+    ungroup: withChosen(tr("Return them to their folder’s lesion"), [],
       () => send({ do: "move", frames: idsOf(chosenFrames()) }), () => chosenFrames().some((frame) => frame.moved)),
   });
-  declare("Everywhere", {
+  declare(tr("Everywhere"), {
     "accept-proposal": {
-      label: "Make the proposed lesions", keys: ["p"],
+      label: tr("Make the proposed lesions"), keys: ["p"],
       enabled: () => state.lesion.proposed.length, run: () => acceptProposal(state.lesion),
     },
   });
-  on("chosen", () => ($("#sheet [data-command=drop]").textContent = allLeftOut() ? "Put back" : "Leave out"));
+  on("chosen", () => ($("#sheet [data-command=drop]").textContent = allLeftOut() ? tr("Put back") : tr("Leave out")));
 }

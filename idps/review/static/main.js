@@ -2,7 +2,7 @@
 
 import { startBlind } from "./blind.js";
 import { declare, startCommands } from "./commands.js";
-import { $, format } from "./dom.js";
+import { $ } from "./dom.js";
 import { startEditor, startEditing } from "./editor.js";
 import { startFindings } from "./findings.js";
 import { startFramePanel } from "./frame-panel.js";
@@ -13,24 +13,25 @@ import { startSheet } from "./sheet.js";
 import { on, state } from "./state.js";
 import { startStrip } from "./strip.js";
 import { startLayers, startToolbars } from "./toolbars.js";
+import { tr } from "./translation.js";
 import { startAdvice, startVerdict } from "./verdict.js";
 import { startWorklist } from "./worklist.js";
 
 function showSaved() {
   const { pending, offline, status } = state;
   const [kind, text] = offline ? ["error", offline]
-    : pending.length ? ["busy", "Saving…"]
-    : status.problem ? ["error", format("Saved, but the tables are behind: {problem}", status)]
-    : status.behind ? ["", "Saved · tables and reports will follow"]
-    : ["", status.undo || status.redo ? "Saved · tables and reports are up to date" : ""];
+    : pending.length ? ["busy", tr("Saving…")]
+    : status.problem ? ["error", tr("Saved, but the tables are behind: {problem}", status)]
+    : status.behind ? ["", tr("Saved · tables and reports will follow")]
+    : ["", status.undo || status.redo ? tr("Saved · tables and reports are up to date") : ""];
   Object.assign($("#saved"), { className: kind, textContent: text, title: text });
 }
 
-const SCREENS = { editor: "Show one frame", findings: "Confirm or reject each finding", sheet: "Group and drop frames" };
+const SCREENS = { editor: tr("Show one frame"), findings: tr("Confirm or reject each finding"), sheet: tr("Group and drop frames") };
 
 function declareScreen(screen, label, key) {
   const show = (name) => ({ label: SCREENS[name], pressed: () => state.screen === name, run: () => go(nextShown(), name) });
-  declare("Everywhere", {
+  declare(tr("Everywhere"), {
     editor: show("editor"),
     [screen]: show(screen),
     [`switch-${screen}`]: { label, keys: [key], run: () => go(nextShown(), state.screen === screen ? "editor" : screen) },
@@ -40,15 +41,15 @@ function declareScreen(screen, label, key) {
 function startChoosing() {
   const undoOrRedo = (direction, label, title, keys) => ({
     label, keys, doubles: true,
-    title: () => (state.status[direction] ? format(title, state.status) : label),
+    title: () => (state.status[direction] ? title() : label),
     enabled: () => state.status[direction] || state.pending.length,
     run: () => send({ do: direction }),
   });
-  declare("Everywhere", {
-    undo: undoOrRedo("undo", "Undo", "Undo: {undo}", ["Ctrl+z"]),
-    redo: undoOrRedo("redo", "Redo", "Redo: {redo}", ["Ctrl+Shift+z", "Ctrl+y"]),
+  declare(tr("Everywhere"), {
+    undo: undoOrRedo("undo", tr("Undo"), () => tr("Undo: {undo}", state.status), ["Ctrl+z"]),
+    redo: undoOrRedo("redo", tr("Redo"), () => tr("Redo: {redo}", state.status), ["Ctrl+Shift+z", "Ctrl+y"]),
   });
-  declareScreen("sheet", "Frame or contact sheet", "g");
+  declareScreen("sheet", tr("Frame or contact sheet"), "g");
   startWorklist();
   startSheet();
   startGrouping();
@@ -56,7 +57,7 @@ function startChoosing() {
 
 const MODES = {
   review: [
-    startChoosing, () => declareScreen("findings", "Frame or findings", "d"),
+    startChoosing, () => declareScreen("findings", tr("Frame or findings"), "d"),
     startToolbars, startLayers, startEditing, startVerdict, startAdvice, startFramePanel, startFindings,
   ],
   blind: [startChoosing, startBlind],

@@ -1,14 +1,15 @@
 // Talking to idps. Requests go one at a time, in order, so each edit builds on the last.
 
 import { toast } from "./dialogs.js";
-import { element, fill, format } from "./dom.js";
+import { element, fill } from "./dom.js";
 import { state, update } from "./state.js";
+import { tr } from "./translation.js";
 
 const POLL_MS = 2500;
 const STALE = 409;
 const OLD_ADDRESS = 403;
-const STOPPED = "idps review has stopped. Start it again, and open the new address that it prints.";
-const UNANSWERED = "idps review stopped without an answer, so this change may not be saved. Start it again, and open the new address that it prints.";
+const STOPPED = tr("idps review has stopped. Start it again, and open the new address that it prints.");
+const UNANSWERED = tr("idps review stopped without an answer, so this change may not be saved. Start it again, and open the new address that it prints.");
 const UNDO_REDO = ["undo", "redo"];
 
 // A reloaded tab keeps its id, and so its steps to undo. A duplicated tab gets a new one.
@@ -24,14 +25,14 @@ export async function ask(path, query = {}, body = null) {
   const address = `api/${path}?${new URLSearchParams({ ...query, tab: TAB })}`;
   const response = await fetch(address, body ? { method: "POST", body: JSON.stringify(body) } : {}).catch(() => null);
   if (!response || response.status === OLD_ADDRESS) {
-    const message = response ? "idps review was started again. Open the new address that it printed." : STOPPED;
+    const message = response ? tr("idps review was started again. Open the new address that it printed.") : STOPPED;
     const unanswered = !response && !state.offline;
     update({ offline: message });
     throw Object.assign(new Error(message), { unanswered });
   }
   if (state.offline) update({ offline: null });
   if (response.ok) return response.json();
-  const answer = await response.json().catch(() => ({ error: "idps could not do that." }));
+  const answer = await response.json().catch(() => ({ error: tr("idps could not do that.") }));
   throw Object.assign(new Error(answer.error), { status: response.status });
 }
 
@@ -77,7 +78,7 @@ export function go(frame, screen = destination?.screen ?? state.screen) {
 export async function send(command, { sketch = null, quiet = false } = {}) {
   // By the time that it was saved, the user would be looking at another frame.
   if (nextShown() !== state.frame.id && !state.chosen.has(nextShown()) && !UNDO_REDO.includes(command.do)) {
-    const error = new Error("Nothing was changed, because the next frame was still loading.");
+    const error = new Error(tr("Nothing was changed, because the next frame was still loading."));
     toast(error.message);
     return error;
   }
@@ -100,7 +101,7 @@ export async function send(command, { sketch = null, quiet = false } = {}) {
         await load(state.frame.id, state.screen, true);
       }
       if (error.unanswered) toast(UNANSWERED, "error");
-      else if (!quiet || error.status === STALE) toast(format("Not saved. {message}", error), "error");
+      else if (!quiet || error.status === STALE) toast(tr("Not saved. {message}", error), "error");
     } finally {
       update({ pending: state.pending.filter((other) => other !== entry) });
     }
@@ -119,7 +120,7 @@ async function poll() {
     const { id, version } = state.lesion;
     await inTurn(() => load(state.frame.id, state.screen, true));
     if (state.frame && state.lesion.id === id && state.lesion.version !== version) {
-      toast("This lesion was changed in another window. This one now shows the same.");
+      toast(tr("This lesion was changed in another window. This one now shows the same."));
     }
   }
 }

@@ -1,11 +1,12 @@
 // The contact sheet: every frame of a folder or video, lesion by lesion, and choosing among them.
 
 import { declare } from "./commands.js";
-import { $, element, fill, pluralize } from "./dom.js";
+import { $, element, fill } from "./dom.js";
 import { confirmOneLesion, mergeInto, proposal } from "./grouping.js";
 import { go } from "./server.js";
 import { on, state, update } from "./state.js";
 import { tile } from "./tiles.js";
+import { pluralize, tr } from "./translation.js";
 
 let anchor = null;
 let drawn = null;
@@ -33,10 +34,10 @@ function groupSection(group) {
     element("div.heading", {},
       element("h2", {}, group.title),
       element("span.call", {}, group.headline, group.chance && ` · ${group.chance}`),
-      element("span.note", {}, pluralize("1 frame", "{count} frames", group.count)),
-      group.too_long && action("This is one lesion", () => confirmOneLesion(group)),
-      action("Choose all", () => update({ chosen: new Set(ids) })),
-      state.run.lesions.length > 1 && action("Merge into…", () => mergeInto(group))),
+      element("span.note", {}, pluralize("{count} frame", "{count} frames", group.count)),
+      group.too_long && action(tr("This is one lesion"), () => confirmOneLesion(group)),
+      action(tr("Choose all"), () => update({ chosen: new Set(ids) })),
+      state.run.lesions.length > 1 && action(tr("Merge into…"), () => mergeInto(group))),
     proposal(group),
     element("div.grid", {}, group.frames.map((frame) => tile(frame, "sheet", {
       onclick: (event) => choose(frame.id, event),
@@ -59,7 +60,7 @@ function showChosen() {
   for (const node of $("#groups").querySelectorAll(".tile")) {
     node.setAttribute("aria-pressed", state.chosen.has(node.dataset.frame));
   }
-  $("#chosen").textContent = state.chosen.size ? pluralize("1 frame chosen", "{count} frames chosen", state.chosen.size) : "Click to choose";
+  $("#chosen").textContent = state.chosen.size ? pluralize("{count} frame chosen", "{count} frames chosen", state.chosen.size) : tr("Click to choose");
 }
 
 function step(by) {
@@ -72,12 +73,12 @@ function step(by) {
 
 export function startSheet() {
   const inSheet = (label, key, run) => ({ label, keys: [key], screen: "sheet", repeats: true, run });
-  declare("Contact sheet", {
-    "choose-next": inSheet("Choose the next frame", "ArrowRight", () => step(1)),
-    "choose-last": inSheet("Choose the previous frame", "ArrowLeft", () => step(-1)),
-    "choose-all": inSheet("Choose all", "Ctrl+a", () => update({ chosen: new Set(allIds()) })),
-    "choose-none": inSheet("Choose none", "Escape", () => update({ chosen: new Set() })),
-    ...(state.mode === "review" && { open: inSheet("Open the frame", "Enter", () => go(state.frame.id, "editor")) }),
+  declare(tr("Contact sheet"), {
+    "choose-next": inSheet(tr("Choose the next frame"), "ArrowRight", () => step(1)),
+    "choose-last": inSheet(tr("Choose the previous frame"), "ArrowLeft", () => step(-1)),
+    "choose-all": inSheet(tr("Choose all"), "Ctrl+a", () => update({ chosen: new Set(allIds()) })),
+    "choose-none": inSheet(tr("Choose none"), "Escape", () => update({ chosen: new Set() })),
+    ...(state.mode === "review" && { open: inSheet(tr("Open the frame"), "Enter", () => go(state.frame.id, "editor")) }),
   });
   on("groups", showGroups);
   on("chosen", showChosen);

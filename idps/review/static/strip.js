@@ -5,6 +5,7 @@ import { $, fill } from "./dom.js";
 import { go, nextShown } from "./server.js";
 import { on, state } from "./state.js";
 import { tile } from "./tiles.js";
+import { tr } from "./translation.js";
 
 const EACH_SIDE = 60; // A whole examination's other frames are in the contact sheet.
 
@@ -25,9 +26,9 @@ function showStrip() {
 export function startStrip() {
   const step = (label, key, by) =>
     ({ label, keys: [key], screen: "editor", repeats: true, run: () => stepFrame(by) });
-  declare("Frame", {
-    "next-frame": step("Next frame", "ArrowRight", 1),
-    "last-frame": step("Previous frame", "ArrowLeft", -1),
+  declare(tr("Frame"), {
+    "next-frame": step(tr("Next frame"), "ArrowRight", 1),
+    "last-frame": step(tr("Previous frame"), "ArrowLeft", -1),
   });
   on("frame", showStrip);
   $("#strip").addEventListener("wheel", (event) => ($("#strip").scrollLeft += event.deltaY), { passive: true });

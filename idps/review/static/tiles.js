@@ -1,6 +1,7 @@
 // Thumbnails. One is fetched only when it comes into sight, and only once.
 
-import { element, format } from "./dom.js";
+import { element } from "./dom.js";
+import { tr } from "./translation.js";
 
 const AT_ONCE = 3; // Leaves some of the browser's connections free for edits.
 
@@ -38,8 +39,8 @@ function imageOf(frame, place) {
 
 /** A frame's thumbnail and what is known of it. `place` names the part of the page. */
 export function tile(frame, place, attributes) {
-  const unused = frame.left_out ? "Left out" : frame.status === "failed" ? "Unreadable"
-    : frame.missing ? "Spoilt" : "Not used";
+  const unused = frame.left_out ? tr("Left out") : frame.status === "failed" ? tr("Unreadable")
+    : frame.missing ? tr("Spoilt") : tr("Not used");
   const title = [frame.name, frame.time, frame.reason].filter(Boolean).join(" · ");
   return element(`button.tile.${frame.left_out ? "left-out" : (frame.status ?? "scored")}`,
     { title, "data-frame": frame.id, ...attributes },
@@ -48,9 +49,9 @@ export function tile(frame, place, attributes) {
       (frame.status ?? "scored") === "scored" && !frame.left_out
         ? frame.jes_type && element(`span.type.${frame.jes_type}`, {}, frame.jes_type)
         : element(frame.missing ? "span.unused.missing" : "span.unused", {}, unused),
-      frame.decides && element("span.decides", { title: "Without this frame, the prediction would change" }, "Decides"),
-      frame.proposed && element("span.run", {}, format("Run {proposed}", frame)),
-      frame.corrected && element("span.mark", { title: "Corrected" }, "✎"),
-      frame.checked && element("span.mark.done", { title: "Confirmed" }, "✓")),
+      frame.decides && element("span.decides", { title: tr("Without this frame, the prediction would change") }, tr("Decides")),
+      frame.proposed && element("span.run", {}, tr("Run {proposed}", frame)),
+      frame.corrected && element("span.mark", { title: tr("Corrected") }, "✎"),
+      frame.checked && element("span.mark.done", { title: tr("Confirmed") }, "✓")),
     element("span.caption", {}, element("b", {}, frame.number), " ", frame.time ?? frame.name));
 }

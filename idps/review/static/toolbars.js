@@ -1,13 +1,14 @@
 // The choices round the editor: tool, vessel type, brush and layers.
 
 import { declare } from "./commands.js";
-import { $, element, fill, format } from "./dom.js";
+import { $, element, fill } from "./dom.js";
 import { on, state, update } from "./state.js";
 import { TOOLS } from "./tools.js";
+import { tr } from "./translation.js";
 
 export const TYPES = ["A", "B1", "B2", "B3"];
 
-const LAYERS = { A: "A", B1: "B1", B2: "B2", B3: "B3", AVA: "AVA", UNASSESSABLE: "Not assessed" };
+const LAYERS = { A: "A", B1: "B1", B2: "B2", B3: "B3", AVA: "AVA", UNASSESSABLE: tr("Not assessed") };
 const [THINNEST, THICKEST] = [1.5, 80]; // radii, in source pixels
 
 const brushes = { paint: 4, erase: 14 };
@@ -22,7 +23,7 @@ function showChoices() {
   $("#types").hidden = !tool.typed;
   $("#brush").hidden = tool.gesture !== "brush";
   $("#brush input").value = (100 * Math.log(state.brush / THINNEST)) / Math.log(THICKEST / THINNEST);
-  $("#hint").textContent = state.compare ? "This is what the model saw, without your corrections." : tool.hint;
+  $("#hint").textContent = state.compare ? tr("This is what the model saw, without your corrections.") : tool.hint;
 }
 
 function layerButton([name, label]) {
@@ -32,7 +33,7 @@ function layerButton([name, label]) {
     currentTarget.setAttribute("aria-pressed", !hiddenLayers.has(name));
     update({ hiddenLayers, overlay: true });
   };
-  return element(`button.layer.${name}`, { "aria-pressed": true, title: format("Show or hide: {label}", { label }), onclick },
+  return element(`button.layer.${name}`, { "aria-pressed": true, title: tr("Show or hide: {label}", { label }), onclick },
     element("i"), label);
 }
 
@@ -42,9 +43,9 @@ const toggle = (name, label, key, more) => ({
 });
 
 export function startLayers() {
-  declare("View", {
-    overlay: toggle("overlay", "Show or hide the overlay", "h"),
-    hollow: toggle("hollow", "Outlines only", "w"),
+  declare(tr("View"), {
+    overlay: toggle("overlay", tr("Show or hide the overlay"), "h"),
+    hollow: toggle("hollow", tr("Outlines only"), "w"),
   });
   fill($("#layers"), Object.entries(LAYERS).map(layerButton));
   $("#opacity").addEventListener("input", ({ target }) => update({ opacity: target.value / 100, overlay: true }));
@@ -55,16 +56,16 @@ export function startToolbars() {
     label, keys: [key], screen: "editor", repeats: true,
     enabled: () => state.tool in brushes, run: () => setBrush(state.brush * factor),
   });
-  declare("Tools", {
+  declare(tr("Tools"), {
     ...Object.fromEntries(Object.entries(TOOLS).map(([tool, { label, key }]) => [`tool-${tool}`, {
       label, keys: [key], screen: "editor", pressed: () => state.tool === tool,
       run: () => update({ tool, brush: brushes[tool] ?? state.brush, overlay: true, compare: false }),
     }])),
-    thinner: resize("Thinner brush", "[", 1 / 1.2),
-    thicker: resize("Thicker brush", "]", 1.2),
+    thinner: resize(tr("Thinner brush"), "[", 1 / 1.2),
+    thicker: resize(tr("Thicker brush"), "]", 1.2),
   });
-  declare("View", {
-    compare: toggle("compare", "What the model saw", "m", { enabled: () => state.frame.reshaped }),
+  declare(tr("View"), {
+    compare: toggle("compare", tr("What the model saw"), "m", { enabled: () => state.frame.reshaped }),
   });
 
   fill($("#tools"), Object.entries(TOOLS).map(([tool, { name }]) =>

@@ -1,16 +1,17 @@
 // The lesion's prediction, its reasons and its features, beside what the model said before.
 
-import { $, element, fill, format } from "./dom.js";
+import { $, element, fill } from "./dom.js";
 import { proposal } from "./grouping.js";
 import { ask } from "./server.js";
 import { on, state } from "./state.js";
+import { tr } from "./translation.js";
 
 function gauge({ probability, before }) {
   const at = (kind, share, title) => element(`span.${kind}`, { style: `--at: ${100 * share}%`, title });
   return element("div.gauge", { "aria-hidden": true },
     at("level", probability),
-    at("threshold", state.run.model.threshold, "The threshold"),
-    before?.probability != null && at("was", before.probability, "What the model said"));
+    at("threshold", state.run.model.threshold, tr("The threshold")),
+    before?.probability != null && at("was", before.probability, tr("What the model said")));
 }
 
 function showVerdict() {
@@ -22,11 +23,11 @@ function showVerdict() {
     lesion.called && element("p.note", {}, lesion.scale),
     lesion.reason && element("p.reason", {}, lesion.reason),
     !lesion.called && element("p", {}, lesion.meaning),
-    lesion.too_many && element("button.primary", { "data-command": "sheet" }, "Split it in the contact sheet"),
+    lesion.too_many && element("button.primary", { "data-command": "sheet" }, tr("Split it in the contact sheet")),
     // This box is always there, so that the buttons below stay put when the first edit lands.
     state.mode === "review" && element("p.before", {}, lesion.before
-      ? format(lesion.regrouped ? "Before regrouping, the model said: {text}" : "The model said: {text}", lesion.before)
-      : element("span.note", {}, "No frame is corrected: this is the model’s own result.")));
+      ? (lesion.regrouped ? tr("Before regrouping, the model said: {text}", lesion.before) : tr("The model said: {text}", lesion.before))
+      : element("span.note", {}, tr("No frame is corrected: this is the model’s own result."))));
 }
 
 function showAdvice() {
@@ -37,7 +38,7 @@ function showAdvice() {
   fill($("#reasons"),
     element("p", {}, lesion.meaning),
     lesion.caution && element("p.warning", {}, lesion.caution),
-    element("button", { "data-command": "findings" }, "Check the findings ", element("kbd", {}, "D")),
+    element("button", { "data-command": "findings" }, tr("Check the findings"), " ", element("kbd", {}, "D")),
     element("ul.reasons", {}, lesion.reasons.map(({ text, raises }) =>
       element(`li.${raises ? "raises" : "lowers"}`, {}, text))));
 }
@@ -45,16 +46,16 @@ function showAdvice() {
 function showFeatures() {
   const { lesion, frame } = state;
   const longest = Math.max(1, ...lesion.features.map((row) => Math.abs(row.contribution ?? 0)));
-  const value = ({ now, was }) => element("td", {}, now, was && element("s", { title: "What the model said" }, was));
+  const value = ({ now, was }) => element("td", {}, now, was && element("s", { title: tr("What the model said") }, was));
   const row = ({ name, label, meaning, weighted, contribution, ...pooled }) =>
     element(weighted ? "tr" : "tr.unweighted", { title: meaning, "data-feature": name },
       element("th", {}, label),
       value(frame.features[name]),
       value(pooled),
       state.mode === "review" && element("td.push", {}, Boolean(contribution) && element(`span.${contribution > 0 ? "raises" : "lowers"}`,
-        { style: `width: ${(50 * Math.abs(contribution)) / longest}%`, title: format("{effect} log-odds", { effect: contribution.toFixed(2) }) })));
+        { style: `width: ${(50 * Math.abs(contribution)) / longest}%`, title: tr("{effect} log-odds", { effect: contribution.toFixed(2) }) })));
   fill($("#features"), element("table", {},
-    element("thead", {}, element("tr", {}, ["Features", "Frame", "Lesion", state.mode === "review" && "Effect"].map((text) => element("th", {}, text)))),
+    element("thead", {}, element("tr", {}, [tr("Features"), tr("Frame"), tr("Lesion"), state.mode === "review" && tr("Effect")].map((text) => element("th", {}, text)))),
     element("tbody", {}, lesion.features.map(row))));
 }
 
@@ -64,7 +65,7 @@ async function showSimilar() {
   const found = await ask("similar", { frame: frame.id }).catch(() => []);
   if (state.lesion !== lesion) return;
   $("#similar").hidden = !found.length;
-  fill($("#similar"), element("h3", {}, "Most similar past lesions"), element("div.past", {}, found.map((past) =>
+  fill($("#similar"), element("h3", {}, tr("Most similar past lesions")), element("div.past", {}, found.map((past) =>
     element("figure", { title: past.title },
       past.thumbnail && element("img", { src: past.thumbnail, alt: "" }),
       element("figcaption", {}, element("b", {}, past.pathology), element("span.note", {}, past.title))))));
@@ -80,6 +81,6 @@ export function startVerdict() {
   on("lesion", showFeatures);
   on("run", () => {
     const { name, basis, notice } = state.run.model;
-    fill($("#basis"), element("p", { title: name }, element("b", {}, "The model’s basis. "), basis, " ", notice));
+    fill($("#basis"), element("p", { title: name }, element("b", {}, tr("The model’s basis.")), " ", basis, " ", notice));
   });
 }

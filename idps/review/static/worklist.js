@@ -2,9 +2,10 @@
 
 import { declare } from "./commands.js";
 import { toast } from "./dialogs.js";
-import { $, after, element, fill, format, pluralize } from "./dom.js";
+import { $, after, element, fill, searchable } from "./dom.js";
 import { go } from "./server.js";
 import { on, state } from "./state.js";
+import { pluralize, tr } from "./translation.js";
 
 const FILTERS = {
   all: () => true,
@@ -14,24 +15,24 @@ const FILTERS = {
   corrected: (lesion) => lesion.corrected,
 };
 
-const ALL_DONE = "All done: every lesion is confirmed.";
+const ALL_DONE = tr("All done: every lesion is confirmed.");
 
 let rows = new Map();
 let current = null;
 
 function makeRow(lesion) {
   const marks = [
-    pluralize("1 frame", "{count} frames", lesion.count),
-    lesion.one_frame && "one decides",
-    lesion.proposed.length > 0 && format("{count} runs", { count: lesion.proposed.length }),
-    lesion.corrected && "corrected",
+    pluralize("{count} frame", "{count} frames", lesion.count),
+    lesion.one_frame && tr("one decides"),
+    lesion.proposed.length > 0 && tr("{count} runs", { count: lesion.proposed.length }),
+    lesion.corrected && tr("corrected"),
   ].filter(Boolean);
   const node = element(`li.${lesion.style ?? ""}`, {},
     element("button", { onclick: () => openLesion(lesion.id), title: lesion.title },
       element("b", {}, lesion.title),
       element("span.chance", {}, lesion.chance ?? ""),
       element("span.call", {}, lesion.headline),
-      element("span.note", {}, marks.join(" · "), lesion.done && element("span.done", {}, " ✓ ", lesion.called ? "confirmed" : "seen"))));
+      element("span.note", {}, marks.join(" · "), lesion.done && element("span.done", {}, " ✓ ", lesion.called ? tr("confirmed") : tr("seen")))));
   return { lesion, node };
 }
 
@@ -41,15 +42,16 @@ function openLesion(id) {
 }
 
 function applyFilter() {
-  const [text, wanted] = [$("#find").value.trim().toLowerCase(), FILTERS[$("#filter").value]];
+  const [text, wanted] = [searchable($("#find").value), FILTERS[$("#filter").value]];
   let done = 0;
   for (const { lesion, node } of rows.values()) {
-    node.hidden = !(lesion.title.toLowerCase().includes(text) && wanted(lesion));
+    node.hidden = !(searchable(lesion.title).includes(text) && wanted(lesion));
     done += lesion.done;
   }
-  const listed = pluralize("1 lesion", state.mode === "blind" ? "{count} lesions" : "{count} lesions, least certain first", rows.size);
+  const count = pluralize("{count} lesion", "{count} lesions", rows.size);
+  const order = state.mode === "review" && rows.size > 1 && tr("least certain first");
   $("#tally").textContent = done === rows.size ? ALL_DONE
-    : [listed, done && format("{done} confirmed", { done })].filter(Boolean).join(" · ");
+    : [count, order, done && tr("{done} confirmed", { done })].filter(Boolean).join(" · ");
 }
 
 function showAll() {
@@ -79,7 +81,7 @@ export function nextOpenLesion(passed) {
   const next = after([...rows.values()], rows.get(current))
     .find(({ lesion, node }) => !lesion.done && !node.hidden && !passed.has(lesion.id));
   if (next) openLesion(next.lesion.id);
-  else if (open) toast(format("This list is finished. Lesions of the run that are not confirmed: {open}.", { open }));
+  else if (open) toast(tr("This list is finished. Lesions of the run that are not confirmed: {open}.", { open }));
   else toast(ALL_DONE);
 }
 
@@ -90,9 +92,9 @@ function stepLesion(by) {
 }
 
 export function startWorklist() {
-  declare("Everywhere", {
-    "next-lesion": { label: "Next lesion", keys: ["j", "ArrowDown"], repeats: true, run: () => stepLesion(1) },
-    "last-lesion": { label: "Previous lesion", keys: ["k", "ArrowUp"], repeats: true, run: () => stepLesion(-1) },
+  declare(tr("Everywhere"), {
+    "next-lesion": { label: tr("Next lesion"), keys: ["j", "ArrowDown"], repeats: true, run: () => stepLesion(1) },
+    "last-lesion": { label: tr("Previous lesion"), keys: ["k", "ArrowUp"], repeats: true, run: () => stepLesion(-1) },
   });
   on("run", showAll);
   on("lesion", showCurrent);
@@ -101,6 +103,7 @@ export function startWorklist() {
   });
   $("#find").addEventListener("input", applyFilter);
   $("#find").addEventListener("keydown", (event) => {
+    if (event.isComposing) return; // The key belongs to the input method.
     if (event.key === "Enter") $("#worklist li:not([hidden]) button")?.click();
     if (event.key === "Enter" || event.key === "Escape") event.target.blur();
   });

@@ -15,6 +15,7 @@ from idps.corrections import Action, Corrections, History
 from idps.review import serve
 from idps.validation import HeldStudy
 from tests.browser import open_page
+from tests.catalogues import TRANSLATED, english_in
 from tests.examinations import score_folders
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -322,7 +323,10 @@ def test_the_scale_is_drawn_and_a_slip_of_units_is_refused(user, page):
     user.drag([(100, 280), (500, 280)])
     page.keyboard.type("2000\n")
     expect(page.locator("dialog .problem")).to_contain_text("must be from")
-    page.get_by_label("Length").fill("2,0")
+    page.get_by_label("Length").fill("1,500")  # It may be 1.5 or 1500.
+    page.keyboard.press("Enter")
+    expect(page.locator("dialog .problem")).to_contain_text("Give a number")
+    page.get_by_label("Length").fill("２,０")
     page.get_by_label("Every frame").check()
     page.locator("dialog .primary").click()
     user.settle()
@@ -493,6 +497,61 @@ def test_a_reader_answers_both_rounds(page, out):
             page.goto("about:blank")
     answers = HeldStudy.load(out).readers[0].answers
     assert [(a.call, a.confidence) for a in answers] == [("SM2-3", 4)] * 2 + [("EP-SM1", 4)] * 2
+
+
+def english_shown(page):
+    """Also in hidden parts, tooltips and labels."""
+    labels = page.evaluate(
+        """[...document.querySelectorAll("body *")].flatMap((node) =>
+        ["title", "aria-label", "placeholder"].map((name) => node.getAttribute(name) ?? ""))"""
+    )
+    text = " ".join([page.text_content("body"), *labels])
+    return english_in(re.sub(r"idps[-\w]* \S+|exam|mild|png", "", text))
+
+
+@pytest.mark.parametrize("language", TRANSLATED)
+def test_each_mode_follows_the_browser_and_steps_are_stored_in_english(
+    page, out, language, monkeypatch, request
+):
+    monkeypatch.setattr("idps.batch.refresher.refresh", lambda _: None)
+    page.set_extra_http_headers({"Accept-Language": language})
+    request.addfinalizer(lambda: page.set_extra_http_headers({}))
+    with at_the_page(page, out) as user:
+        expect(page.locator("html")).to_have_attribute("lang", re.compile(language))
+        user.open("exam", 3)
+        user.click(*user.longest_vessels()[0])
+        expect(page.locator("#card")).to_be_visible()
+        user.press("d")
+        expect(page.locator("#close-ups .tile").first).to_be_visible()
+        user.press("n")
+        assert not english_shown(page)
+        user.press("g")
+        page.locator("#groups .tile").nth(3).click()
+        user.press("l", "Control+z", "s")
+        expect(page.locator("dialog fieldset")).to_be_visible()
+        assert not english_shown(page)
+        user.press("Escape", "?")
+        assert not english_shown(page)
+    assert History.load(out).steps[-1].what == "leaving out 1 frame"
+
+    calls = out / "predictions.csv"
+    calls.write_text("lesion,call,probability,threshold\nexam,EP-SM1,0.11,0.3")
+    reader = {"reader": "李", "experience": "expert", "assisted_first": True, "calls": calls}
+    for options in ({"blind": True}, reader):
+        with serve(out, **options) as review:
+            page.goto(review.url)
+            expect(page.locator("#task h2")).to_be_visible()
+            page.keyboard.press("?")
+            assert not english_shown(page)
+            page.goto("about:blank")
+
+
+def test_a_lesion_is_found_with_an_input_method(user, page):
+    user.open("exam")
+    page.locator("#find").fill("ｍｉ")
+    expect(page.locator("#worklist li:visible b")).to_have_text(["mild"])
+    page.dispatch_event("#find", "keydown", {"key": "Enter", "isComposing": True})
+    expect(page.locator("#find")).to_be_focused()
 
 
 def test_a_tab_that_is_behind_is_told_and_shown_the_others_change(user, page, reviewing):
