@@ -220,7 +220,7 @@ class Analyzer:
             )
         elif correction.changes_measurements or correction.taken_in:
             if image is None and not before.load_image:
-                raise InputError("the picture is needed to apply its corrections")
+                raise InputError("the image is needed to apply its corrections")
             # A finding that a person drew must be kept even if a later model rejects the frame.
             accepted = before.rejection in (None, RejectionReason.ONLY_TYPE_A)
             after = score_image(

@@ -32,9 +32,11 @@ from .output_layout import WRITTEN as WRITTEN
 from .output_layout import is_output as is_output
 from .parallel import MAX_WORKERS as MAX_WORKERS
 from .parallel import Item as Item
+from .parallel import Progress as Progress
 from .parallel import Result as Result
 from .parallel import count_workers as count_workers
 from .parallel import map_in_threads as map_in_threads
+from .parallel import run_stage as run_stage
 from .processes import ParentCall as ParentCall
 from .processes import Processes as Processes
 from .startup import hidden_modules as hidden_modules
@@ -46,6 +48,7 @@ from .translation import N_ as N_
 from .translation import catalogue as catalogue
 from .translation import current_language as current_language
 from .translation import language_code as language_code
+from .translation import plural as plural
 from .translation import pluralize as pluralize
 from .translation import sentences as sentences
 from .translation import tr as tr

@@ -1,8 +1,9 @@
 """Spread a job over threads. Decoding, OpenCV, Numba and the network all release the GIL."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from typing import TypeVar
 
 import cv2
@@ -11,6 +12,8 @@ from idps.errors import UsageError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]
+"""Called with the stage, the items done and their total, on the calling thread."""
 
 MAX_WORKERS = 256
 _QUEUED_PER_WORKER = 4
@@ -44,3 +47,20 @@ def map_in_threads(
             yield queued.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def run_stage(
+    stage: str,
+    job: Callable[[Item], Result],
+    items: Sequence[Item],
+    workers: int,
+    progress: Progress | None,
+) -> Iterator[Result]:
+    """Yield the job's result for each item, in order."""
+    if progress and items:
+        progress(stage, 0, len(items))
+    with closing(map_in_threads(job, items, workers)) as results:
+        for done, result in enumerate(results, 1):
+            if progress:
+                progress(stage, done, len(items))
+            yield result

@@ -63,6 +63,11 @@ def pluralize(one: str, many: str, count: int, **values: object) -> str:
     return text.format(count=f"{count:,}", **values)
 
 
+def plural(count: int, noun: str) -> str:
+    """Count a regular English noun, in text that is never translated."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def sentences(*parts: str | None) -> str:
     """Join the sentences that are not empty. No space follows an ideographic full stop."""
     return " ".join(filter(None, parts)).replace("。 ", "。")

@@ -18,9 +18,9 @@ from idps.inputs import View, find_field, take_view
 from idps.network import DEVICES, has_nvidia_driver
 
 if TYPE_CHECKING:
+    from idps.base import Progress
     from idps.baseline.head_training import Encoded
     from idps.baseline.resnet import ResNet
-    from idps.runs import Progress
 
 METHOD = (
     "The end-to-end network, for comparison, is "

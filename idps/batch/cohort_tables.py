@@ -6,20 +6,9 @@ from dataclasses import asdict
 from functools import partial
 
 from idps.analysis import Analyzer
-from idps.base import MASKS, REPORTS, RUN_JSON, map_in_threads, using_language
+from idps.base import MASKS, REPORTS, RUN_JSON, Progress, map_in_threads, run_stage, using_language
 from idps.batch.outputs import Problems, mask_name, report_name
-from idps.runs import (
-    Folder,
-    JobExecutor,
-    Progress,
-    Record,
-    Run,
-    open_folder,
-    records,
-    run_stage,
-    table_formats,
-    tables,
-)
+from idps.runs import Folder, JobExecutor, Record, Run, open_folder, records, table_formats, tables
 from idps.version import __version__
 
 TABLES = ("lesions.csv", "lesions.xlsx", "frames.csv", "vessels.csv", "avas.csv", "index.html")

@@ -7,11 +7,11 @@ from pathlib import Path
 from PIL import Image
 
 from idps.analysis import Analyzer
-from idps.base import SIMULATED, count_workers, language_code
+from idps.base import SIMULATED, Progress, count_workers, language_code, run_stage
 from idps.batch.cohort_tables import open_run
 from idps.batch.scoring import score
 from idps.errors import OutputError
-from idps.runs import FileIndex, Progress, Run, absolute, run_stage
+from idps.runs import FileIndex, Run, absolute
 from idps.simulator import FIELD_WIDTH_MM, Scene, simulate
 
 FRAME_SIZE = (1156, 1006)

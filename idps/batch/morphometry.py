@@ -12,21 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.analysis import failure_reason
-from idps.base import MASKS, count_workers, is_output, printable
+from idps.base import MASKS, Progress, count_workers, is_output, printable, run_stage
 from idps.core import PALETTE, Label, vessel_columns
 from idps.errors import InputError
 from idps.inputs import Source, check_vessels, load_mask, unsupported_masks
-from idps.runs import (
-    Inputs,
-    Progress,
-    absolute,
-    find_images,
-    open_folder,
-    run_stage,
-    table_formats,
-    tables,
-    within,
-)
+from idps.runs import Inputs, absolute, find_images, open_folder, table_formats, tables, within
 from vessel import trace
 
 _VESSELS, _MASKS = "vessels.csv", "masks.csv"

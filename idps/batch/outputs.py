@@ -15,23 +15,22 @@ from idps.base import (
     REPORTS,
     WRITTEN,
     Ledger,
+    Progress,
+    run_stage,
     using_language,
     write_atomically,
 )
-from idps.core import FrameResult, LesionResult
+from idps.core import FrameResult, LesionResult, mask_png
 from idps.errors import InputError, OutputError
 from idps.runs import (
     Entry,
     FileIndex,
     Folder,
     Group,
-    Progress,
     Record,
     Run,
     fingerprint,
-    mask_png,
     open_folder,
-    run_stage,
     unlabelled_exports,
 )
 from idps.version import __version__

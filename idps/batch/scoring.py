@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from idps.analysis import Analyzer
-from idps.base import SIMULATED, count_workers, is_output, language_code, needs_extra
+from idps.base import SIMULATED, Progress, count_workers, is_output, language_code, needs_extra
 from idps.batch.archive import keep_earlier
 from idps.batch.cohort_tables import open_run, save_run_json, save_tables
 from idps.batch.manifest import Manifest
@@ -24,7 +24,6 @@ from idps.runs import (
     GroupBy,
     Inputs,
     JobExecutor,
-    Progress,
     Run,
     ScoringRecipe,
     Store,
@@ -115,25 +114,17 @@ def score(
     given = None if inputs is None else absolute(inputs)
     paths, sources = _find_files(given, sheet, group_by, out)
     analyzer = analyzer or analyzer_for(out, model)
-    long = sum(source.header.kind == "video" for source in sources) * every_frame
-    frames = len(sources) + long * _FRAMES_IN_A_LONG_FILE
     with (
-        _executor(analyzer, scheduler, processes, workers, frames) as executor,
+        _executor(analyzer, scheduler, processes, workers, sources, every_frame) as executor,
         open_run(out) as folder,
     ):
         before, history = FileIndex.load(out), History.load(out)
         found = entries_for(
             sources, folder.salt, by_file=group_by == "file", every_frame=every_frame
         )
-        entries = merge_inputs(
-            before.entries, found, paths, drop_missing=drop_missing or bool(sheet)
-        )
+        match = ManifestMatch(sheet, within(paths), folder.salt, whole=not given) if sheet else None
+        entries, notes = _list_files(before, found, paths, match, drop_missing=drop_missing)
         del sources, found  # A kilobyte for each file.
-        notes: tuple[str, ...] = ()
-        if sheet:
-            match = ManifestMatch(sheet, within(paths), folder.salt, whole=not given)
-            entries, notes = match.apply(entries, before.entries)
-        entries, passed_over = _without_documents(entries)
 
         store = Store(out, ScoringRecipe.of(analyzer), analyzer.bundle)
         entries = analyse_missing(entries, store, executor, workers, progress)
@@ -148,7 +139,7 @@ def score(
         )
 
         # Only now does the run change, so an input given by mistake and stopped does not join it.
-        run = keep_earlier(before, replace(run, notes=notes + passed_over), folder)
+        run = keep_earlier(before, replace(run, notes=notes), folder)
         with suppress(OutputError):  # It is tried again, and reported, with the tables.
             if before.recipe:
                 save_run_json(run, folder, complete=False)
@@ -214,6 +205,21 @@ def _find_files(
     return paths, find_images(paths, group_by, documents=True, leave_out=is_own)
 
 
+def _list_files(
+    before: FileIndex,
+    found: Sequence[Entry],
+    paths: Sequence[Path],
+    match: ManifestMatch | None,
+    *,
+    drop_missing: bool,
+) -> tuple[tuple[Entry, ...], tuple[str, ...]]:
+    """Merge the files found in `paths` into the run's. Return them, and notes for the user."""
+    entries = merge_inputs(before.entries, found, paths, drop_missing=drop_missing or bool(match))
+    entries, notes = match.apply(entries, before.entries) if match else (entries, ())
+    entries, documents = _without_documents(entries)
+    return entries, notes + documents
+
+
 def _without_documents(entries: Sequence[Entry]) -> tuple[tuple[Entry, ...], tuple[str, ...]]:
     """Return the entries but for DICOM documents, and a note that names those.
 
@@ -234,7 +240,8 @@ def _executor(
     scheduler: str | None,
     processes: bool | JobExecutor,
     workers: int,
-    frames: int,
+    sources: Sequence[Source],
+    every_frame: bool,
 ) -> AbstractContextManager[JobExecutor]:
     if scheduler:
         with needs_extra("dask", "A cluster"):
@@ -242,6 +249,8 @@ def _executor(
         return open_cluster(scheduler, analyzer)
     if isinstance(processes, JobExecutor):
         return nullcontext(processes)
+    long = sum(source.header.kind == "video" for source in sources) * every_frame
+    frames = len(sources) + long * _FRAMES_IN_A_LONG_FILE
     return open_executor(
         analyzer, workers, processes=processes and processes_are_faster(workers, frames)
     )

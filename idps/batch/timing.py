@@ -12,18 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.analysis import Analyzer
-from idps.base import count_workers, write_atomically
+from idps.base import Progress, count_workers, run_stage, write_atomically
 from idps.batch.demo import LESIONS, simulated_jpeg
 from idps.batch.scoring import score
 from idps.errors import InputError
-from idps.runs import (
-    Progress,
-    absolute,
-    find_images,
-    open_executor,
-    processes_are_faster,
-    run_stage,
-)
+from idps.runs import absolute, find_images, open_executor, processes_are_faster
 
 _WARM_UP_PER_WORKER = 4
 _FRAMES_PER_WORKER = 100

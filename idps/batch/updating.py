@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from idps.analysis import Analyzer
-from idps.base import HEADER, MASKS, REPORTS, count_workers, language_code
+from idps.base import HEADER, MASKS, REPORTS, Progress, count_workers, language_code
 from idps.batch.archive import keep_earlier
 from idps.batch.cohort_tables import open_run, save_tables
 from idps.batch.outputs import Problems, save_lesions
@@ -20,7 +20,6 @@ from idps.runs import (
     FileIndex,
     Inputs,
     JobExecutor,
-    Progress,
     Run,
     ScoringRecipe,
     Store,

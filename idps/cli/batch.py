@@ -6,8 +6,21 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from idps.base import STORE, one_thread_per_worker, prepare_to_score
-from idps.cli.terminal import counted, finish, print_run, progress_bar, say, show_log
+from idps.base import STORE, one_thread_per_worker, plural, prepare_to_score
+from idps.cli.options import (
+    DEVICE,
+    PRECISION,
+    Device,
+    FieldWidth,
+    Language,
+    Model,
+    Out,
+    PixelSize,
+    Precision,
+    Workers,
+    Zoom,
+)
+from idps.cli.terminal import finish, print_run, progress_bar, say, show_log
 from idps.errors import UsageError
 
 _RESUMABLE = "Stopped. Finished frames are kept: run the same command again to carry on."
@@ -16,23 +29,6 @@ _RESUMABLE = "Stopped. Finished frames are kept: run the same command again to c
 class Grouping(StrEnum):
     FOLDER = "folder"
     FILE = "file"
-
-
-Out = Annotated[Path, Option("--out", "-o", metavar="OUT", help="The folder for the results.")]
-Model = Annotated[
-    Path | None, Option(metavar="DIR", help="A model folder, instead of the shipped model.")
-]
-_DEVICE = Option(metavar="auto|cpu|cuda", help="Where the network runs.")
-_PRECISION = Option(metavar="auto|f32", help="f32 is slower, and varies least between machines.")
-Device = Annotated[str, _DEVICE]
-Precision = Annotated[str, _PRECISION]
-Workers = Annotated[
-    int | None, Option(metavar="N", help="How many files at once. By default, one for each core.")
-]
-Language = Annotated[
-    str | None,
-    Option(metavar="en|zh|ja", help="English, Chinese or Japanese. By default, the one OUT has."),
-]
 
 
 def demo(out: Out = Path("demo"), language: Language = None) -> None:
@@ -76,20 +72,13 @@ def score(
     every_frame: Annotated[
         bool, Option("--every-frame", help="Score all of a video's frames, not only the freezes.")
     ] = False,
-    field_width_mm: Annotated[
-        float | None, Option(metavar="MM", help="The width of the field of view on the mucosa.")
-    ] = None,
-    um_per_px: Annotated[
-        float | None, Option(metavar="UM", help="Or the size of one pixel, in micrometres.")
-    ] = None,
+    field_width_mm: FieldWidth = None,
+    um_per_px: PixelSize = None,
     any_frame: Annotated[
         bool | None,
         Option("--any-frame/--no-any-frame", help="Measure rejected frames. They get no depth."),
     ] = None,
-    zoom: Annotated[
-        float | None,
-        Option(metavar="X", help="The images are about X times as magnified as usual."),
-    ] = None,
+    zoom: Zoom = None,
     anonymize: Annotated[
         bool, Option("--anonymize", help="Replace the lesions' ids by codes, from now on.")
     ] = False,
@@ -101,8 +90,8 @@ def score(
         ),
     ] = None,
     language: Language = None,
-    device: Annotated[str | None, _DEVICE] = None,
-    precision: Annotated[str | None, _PRECISION] = None,
+    device: Annotated[str | None, DEVICE] = None,
+    precision: Annotated[str | None, PRECISION] = None,
     default_settings: Annotated[
         bool, Option("--default-settings", help="Do not keep the model and settings that OUT has.")
     ] = False,
@@ -181,7 +170,7 @@ def measure(
         measured = batch.measure(masks, out, workers=workers, progress=progress)
     counts = [count for row in measured.masks if isinstance(count := row["vessels"], int)]
     say(
-        f"{counted(sum(counts), 'vessel')} in {counted(len(counts), 'mask')}"
+        f"{plural(sum(counts), 'vessel')} in {plural(len(counts), 'mask')}"
         + (f" ({counts.count(0):,} empty)." if 0 in counts else "."),
         f"See vessels.csv and masks.csv in {measured.out}",
     )
@@ -215,8 +204,8 @@ def benchmark(
     source = f"from {folder}" if folder else "simulated as {}x{} JPEG".format(*FRAME_SIZE)
     say(
         f"{timing.frames / timing.seconds:.1f} frames/s from file to table row, without reports",
-        f"{counted(timing.frames, 'frame')} {source}, in {timing.seconds:.2f} s after a warm-up",
-        f"{timing.runtime}; {counted(timing.workers, 'worker')} in {kind}",
+        f"{plural(timing.frames, 'frame')} {source}, in {timing.seconds:.2f} s after a warm-up",
+        f"{timing.runtime}; {plural(timing.workers, 'worker')} in {kind}",
         f"One frame alone, from its array: median {timing.latency.median_ms:.1f} ms, "
         f"99th percentile {timing.latency.p99_ms:.1f} ms",
     )

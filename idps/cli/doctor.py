@@ -4,7 +4,7 @@ import platform
 
 from typer import Exit
 
-from idps.cli.batch import Model
+from idps.cli.options import Model
 from idps.cli.terminal import say
 from idps.version import __version__
 

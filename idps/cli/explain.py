@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from idps.cli.batch import Model, Out
+from idps.cli.options import Model, Out, Zoom
 from idps.cli.terminal import progress_bar, say, warn
 from idps.errors import InputError
 
@@ -33,15 +33,12 @@ def explain(
         bool, Option("--check", help="Test each map by deletion, insertion and shuffled weights.")
     ] = False,
     model: Model = None,
-    zoom: Annotated[
-        float | None,
-        Option(metavar="X", help="The image is about X times as magnified as usual."),
-    ] = None,
+    zoom: Zoom = None,
     language: Annotated[str, Option(metavar="en|zh|ja", help="The page's language.")] = "en",
 ) -> None:
     """Map which parts of an image drove a network's output.
 
-    Needs the torch extra. The reasons for a depth call are in its lesion's report instead.
+    Needs the torch extra. The reasons for a depth prediction are in its lesion's report instead.
     """
     try:
         with progress_bar() as progress:

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from idps.base import prepare_to_score
-from idps.cli.batch import Language
-from idps.cli.terminal import counted, progress_bar, say, warn
+from idps.base import plural, prepare_to_score
+from idps.cli.options import Language
+from idps.cli.terminal import progress_bar, say, warn
 
 _RESUMABLE = "Stopped. Finished files are kept: run the same command again to continue."
 
@@ -49,9 +49,9 @@ def export(
             progress=progress,
         )
     for place, count in Counter(file.parent for file in done.files).items():
-        say(f"{counted(count, 'file')} in {place}")
+        say(f"{plural(count, 'file')} in {place}")
     if done.removed:
-        say(f"Removed {counted(len(done.removed), 'outdated file')}.")
+        say(f"Removed {plural(len(done.removed), 'outdated file')}.")
     say("They are preliminary and unverified. For research only; not for decisions about patients.")
     warn(*done.notes)
     warn(*(f"Refused: {lesion} ({kind}): {reason}" for lesion, kind, reason in done.refused))

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from idps.cli.terminal import counted, interrupt_on_signals, say, wait_for_interrupt, warn
+from idps.base import plural
+from idps.cli.options import NoBrowser, PagePort
+from idps.cli.terminal import interrupt_on_signals, say, wait_for_interrupt, warn
 
 
 def review(
@@ -45,12 +47,8 @@ def review(
             help="Holds the predictions.csv that readers see; by default that of the run's fit.",
         ),
     ] = None,
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; by default a free one.")
-    ] = 0,
-    no_browser: Annotated[
-        bool, typer.Option("--no-browser", help="Only print the page's address.")
-    ] = False,
+    port: PagePort = 0,
+    no_browser: NoBrowser = False,
 ) -> None:
     """Check and correct a run in a local page. Tables and reports follow the corrections."""
     from idps.base import prepare_to_score
@@ -72,7 +70,7 @@ def review(
             calls=calls,
         ) as page:
             if page.unmatched:
-                frames = counted(page.unmatched, "frame")
+                frames = plural(page.unmatched, "frame")
                 warn(f"Kept the corrections of {frames} that the run no longer holds.")
             saved = page.reading or "Corrections are saved as you make them."
             say(f"Open {page.url}", f"{saved} Press Ctrl-C to stop.")

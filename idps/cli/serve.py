@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from idps.base import prepare_to_score
-from idps.cli.batch import Language, Model, Out, Workers
+from idps.cli.options import FieldWidth, Language, Model, Out, PixelSize, Workers, Zoom
 from idps.cli.terminal import interrupt_on_signals, wait_for_interrupt
 from idps.errors import UsageError
 
@@ -94,9 +94,9 @@ def serve(
     ] = None,
     language: Language = None,
     model: Model = None,
-    field_width_mm: Annotated[float | None, Option(metavar="MM", help="As for score.")] = None,
-    um_per_px: Annotated[float | None, Option(metavar="UM", help="As for score.")] = None,
-    zoom: Annotated[float | None, Option(metavar="X", help="As for score.")] = None,
+    field_width_mm: FieldWidth = None,
+    um_per_px: PixelSize = None,
+    zoom: Zoom = None,
     device: Annotated[str | None, Option(metavar="auto|cpu|cuda", help="As for score.")] = None,
     workers: Workers = None,
 ) -> None:

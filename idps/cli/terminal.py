@@ -13,9 +13,12 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from idps.base import plural
+
 if TYPE_CHECKING:
+    from idps.base import Progress
     from idps.reports import FrameCounts
-    from idps.runs import Progress, Run
+    from idps.runs import Run
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _LESIONS_LISTED = 12
@@ -29,10 +32,6 @@ def say(*lines: str, err: bool = False) -> None:
 
 def warn(*lines: str) -> None:
     say(*lines, err=True)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def how_to_use(model: Path) -> str:
@@ -110,10 +109,10 @@ def print_run(run: "Run", *, as_json: bool = False, quiet: bool = False) -> None
     lost = (each for each in run.lesions if each.reason_code == NoCallReason.CORRECTIONS_LOST)
     notes += [f"{lesion.lesion}: {lesion.reason}" for lesion in lost]
     if unmatched := run.corrections.unmatched(frame.key for frame in run.frames if frame.key):
-        notes.append(f"Kept the corrections of {counted(len(unmatched), 'frame')} not in this run.")
+        notes.append(f"Kept the corrections of {plural(len(unmatched), 'frame')} not in this run.")
     if run.earlier:
         notes.append(
-            f"Gone or changed since it was scored: {counted(run.dropped, 'file')}. "
+            f"Gone or changed since it was scored: {plural(run.dropped, 'file')}. "
             f"The earlier results are kept in {run.earlier}"
         )
     if as_json:
@@ -155,12 +154,13 @@ def _show_results(run: "Run") -> None:
     counts = count_frames(run.frames, model)
     reused = statuses.total() - statuses["failed"] - run.fresh
     say(
-        f"{counted(calls.total(), 'lesion')}: {_tally(calls)}.",
-        f"{counted(statuses.total(), 'frame')}: {_tally(statuses)}"
+        f"{plural(calls.total(), 'lesion')}: {_tally(calls)}.",
+        f"{plural(statuses.total(), 'frame')}: {_tally(statuses)}"
         + (f" ({reused:,} already in the store)." if reused else "."),
         *([] if counts.me_nbi is None else [f"{_me_nbi(counts)}."]),
         f"Model {model.name} {model.version}: {model.fitted_on}",
-        f"It calls {model.positive} from a {chance} of {words.threshold}. " * bool(model.weighted)
+        f"It predicts {model.positive} from a {chance} of {words.threshold}. "
+        * bool(model.weighted)
         + "For research only; not for decisions about patients.",
         f"Open {run.out / 'index.html'}",
     )
@@ -174,8 +174,8 @@ def finish(failures: Mapping[str, str]) -> None:
 
 
 def _me_nbi(counts: "FrameCounts") -> str:
-    spoilt = f"; {counted(counts.spoilt, 'spoilt view')}" if counts.spoilt else ""
-    return f"ME-NBI: {counts.me_nbi:,} of {counted(counts.total, 'frame')}{spoilt}"
+    spoilt = f"; {plural(counts.spoilt, 'spoilt view')}" if counts.spoilt else ""
+    return f"ME-NBI: {counts.me_nbi:,} of {plural(counts.total, 'frame')}{spoilt}"
 
 
 def _tally(counts: Counter[str]) -> str:

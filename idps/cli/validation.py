@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from idps.cli.terminal import counted, say, warn
+from idps.base import plural
+from idps.cli.terminal import say, warn
 from idps.errors import UsageError
 
 if TYPE_CHECKING:
@@ -84,12 +85,12 @@ def summarise_study(study: "Study", how: str) -> None:
     say(
         *column_notes(study.columns, study.passed_over),
         "",
-        f"{flow['analysed']:,} of {counted(flow['lesions'], 'lesion')} analysed: "
+        f"{flow['analysed']:,} of {plural(flow['lesions'], 'lesion')} analysed: "
         f"{metrics['tp'] + metrics['fn']:,} {study.model.positive}, "
         f"{metrics['tn'] + metrics['fp']:,} {study.model.negative}, "
-        f"{counted(metrics['patients'], 'patient')}.",
+        f"{plural(metrics['patients'], 'patient')}.",
         *(f"  {line['lesions']:,} {line['step']}: {line['reason']}" for line in flow["left_out"]),
-        *[f"  {counted(blind, 'frame')} left out blind"] * bool(blind),
+        *[f"  {plural(blind, 'frame')} left out blind"] * bool(blind),
         "",
         f"{how}, with 95% intervals by patient:",
         *(f"  {label:12} {with_interval(metrics, key)}" for key, label in HEADLINE.items()),
@@ -112,7 +113,7 @@ def summarise_study(study: "Study", how: str) -> None:
             *(f"  {label:12} {with_interval(corrected, key)}" for key, label in HEADLINE.items()),
         )
     if readers := metrics["readers"]:
-        people = counted(len({reader["name"] for reader in readers["readers"]}), "reader")
+        people = plural(len({reader["name"] for reader in readers["readers"]}), "reader")
         say("", f"The tables compare the model with {people}.")
     say(
         "",

@@ -7,9 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from idps.base import prepare_to_score
-from idps.cli.batch import Device, Model, Precision
-from idps.cli.terminal import counted, say, warn
+from idps.base import plural, prepare_to_score
+from idps.cli.options import (
+    Device,
+    FieldWidth,
+    Model,
+    NoBrowser,
+    PagePort,
+    PixelSize,
+    Precision,
+    Zoom,
+)
+from idps.cli.terminal import say, warn
 from idps.errors import InputError, UsageError
 
 if TYPE_CHECKING:
@@ -29,30 +38,19 @@ def watch(
         Option("--out", "-o", metavar="VIDEO.mp4", help="Write an annotated video, and no page."),
     ] = None,
     page: Annotated[bool, Option("--page", help="Show the page as well as writing -o.")] = False,
-    port: Annotated[
-        int, Option(metavar="N", min=0, max=65535, help="The page's port; 0 for a free one.")
-    ] = 0,
-    no_browser: Annotated[
-        bool, Option("--no-browser", help="Print the page's address without opening it.")
-    ] = False,
+    port: PagePort = 0,
+    no_browser: NoBrowser = False,
     source_option: Annotated[
         list[str] | None,
         Option(metavar="KEY=VALUE", help="For a device or stream, such as video_size=1920x1080."),
     ] = None,
     model: Model = None,
-    field_width_mm: Annotated[
-        float | None, Option(metavar="MM", help="The width of the field of view on the mucosa.")
-    ] = None,
-    um_per_px: Annotated[
-        float | None, Option(metavar="UM", help="Or the size of one pixel, in micrometres.")
-    ] = None,
+    field_width_mm: FieldWidth = None,
+    um_per_px: PixelSize = None,
     any_frame: Annotated[
         bool, Option("--any-frame", help="Measure rejected frames, without a prediction.")
     ] = False,
-    zoom: Annotated[
-        float | None,
-        Option(metavar="X", help="The images are about X times as magnified as usual."),
-    ] = None,
+    zoom: Zoom = None,
     language: Annotated[
         str | None,
         Option(
@@ -102,13 +100,13 @@ def watch(
         raise typer.Exit(1) from None
     info = analyzer.model
     say(
-        f"{counted(len(watched.freezes), 'freeze')} in {counted(watched.frames, 'frame')}.",
+        f"{plural(len(watched.freezes), 'freeze')} in {plural(watched.frames, 'frame')}.",
         f"Model {info.name} {info.version}: {info.fitted_on}",
         "For research only; not for decisions about patients.",
         *([f"Wrote {out}"] if out else []),
     )
     if watched.dropped:
-        warn(f"The video lacks {counted(watched.dropped, 'frame')}: writing could not keep up.")
+        warn(f"The video lacks {plural(watched.dropped, 'frame')}: writing could not keep up.")
 
 
 def _print_address(url: str) -> None:

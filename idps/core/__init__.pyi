@@ -19,6 +19,7 @@ from .evidence import PALETTE as PALETTE
 from .evidence import VESSEL_FROM as VESSEL_FROM
 from .evidence import Evidence as Evidence
 from .evidence import Label as Label
+from .evidence import is_vessel as is_vessel
 from .features import FEATURES as FEATURES
 from .features import Feature as Feature
 from .features import frame_features as frame_features
@@ -27,6 +28,7 @@ from .modality import MODALITIES as MODALITIES
 from .modality import VESSELS as VESSELS
 from .modality import Modality as Modality
 from .overlay import Overlay as Overlay
+from .overlay import mask_png as mask_png
 from .provenance import Provenance as Provenance
 from .provenance import Role as Role
 from .results import FrameResult as FrameResult

@@ -46,6 +46,10 @@ PALETTE = {
 """Okabe and Ito's colours, which stay apart for colour-blind readers."""
 
 
+def is_vessel(labels: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    return (labels >= Label.A.value) & (labels <= Label.B3.value)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Evidence:
     """A frame's maps and measurements. It holds no image.
@@ -91,12 +95,10 @@ class Evidence:
     def labels_at(self, width: int, height: int) -> NDArray[np.uint8]:
         """The labels of the field's box at another size, with smooth vessel edges."""
         size = (width, height)
-        is_vessel = (self.labels >= Label.A.value) & (self.labels <= Label.B3.value)
-        types, background = self.labels * is_vessel, self.labels * ~is_vessel
-        nearby = np.where(is_vessel, types, cv2.dilate(types, np.ones((3, 3), np.uint8)))
-        likely = np.where(
-            is_vessel, self.maps.vessel, np.minimum(self.maps.vessel, VESSEL_FROM - 1)
-        )
+        vessel = is_vessel(self.labels)
+        types, background = self.labels * vessel, self.labels * ~vessel
+        nearby = np.where(vessel, types, cv2.dilate(types, np.ones((3, 3), np.uint8)))
+        likely = np.where(vessel, self.maps.vessel, np.minimum(self.maps.vessel, VESSEL_FROM - 1))
         covered = cv2.resize(likely, size, interpolation=cv2.INTER_CUBIC) >= VESSEL_FROM
         nearby, background = (
             cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST_EXACT)

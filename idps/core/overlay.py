@@ -1,5 +1,7 @@
 """A frame as it may be shown: the field of view without text, and its labels drawn over it."""
 
+import io
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from idps.core.evidence import PALETTE, Evidence, Label
+from idps.core.evidence import PALETTE, Evidence, Label, is_vessel
 from idps.errors import InputError
 from idps.inputs import ViewTransform, shareable_view
 
@@ -58,7 +60,7 @@ class Overlay:
 
     @property
     def transform(self) -> ViewTransform:
-        """Converts coordinates between `picture` and the source."""
+        """Converts coordinates between `image` and the source."""
         return ViewTransform(self.evidence.field.box, self.labels.shape)
 
     def layers(self) -> dict[str, Image.Image]:
@@ -78,7 +80,7 @@ class Overlay:
             if ava.any():
                 core = cv2.erode(ava.view(np.uint8), np.ones((5, 5), np.uint8)).view(np.bool_)
                 planes["avas"] = np.where(ava & ~core, np.uint8(_RIM), labels * ava)
-            planes["vessels"] = labels * (labels <= Label.B3.value)
+            planes["vessels"] = labels * is_vessel(labels)
         return {name: _paletted(plane) for name, plane in planes.items()}
 
     def annotated(self) -> NDArray[np.uint8]:
@@ -88,6 +90,14 @@ class Overlay:
             coloured = layer.convert("RGBA")
             image.paste(coloured, mask=coloured)
         return np.array(image)
+
+
+def mask_png(evidence: Evidence) -> bytes:
+    """Encode the frame's mask as a palette PNG, with an entry for each `Label`."""
+    image, buffer = Image.fromarray(evidence.mask()), io.BytesIO()
+    image.putpalette(_COLOURS[: 3 * len(Label)])
+    image.save(buffer, "PNG", bits=8, compress_type=zlib.Z_RLE)
+    return buffer.getvalue()
 
 
 def _stripes(height: int, width: int) -> NDArray[np.bool_]:

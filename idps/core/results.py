@@ -283,7 +283,7 @@ class LesionResult:
 
     @property
     def shown_id(self) -> str:
-        """The id that may be handed on."""
+        """The id that may be shared."""
         return self.code or self.lesion
 
     @property

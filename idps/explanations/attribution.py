@@ -26,7 +26,7 @@ class Checks:
         deletion: As the map's highest parts are blurred away. It should fall quickly.
         insertion: As they are put back into a blurred image. It should rise quickly.
         randomised: The size of its rank correlation with the map of a network whose last layers
-            are shuffled. Near 1, the map shows the image and not what the network learnt.
+            are shuffled. Near 1, the map depends on the image and not on the weights.
             It is None for a blank map.
     """
 
@@ -76,7 +76,7 @@ class Explanation:
         finding: What the network found, in words.
         output: The number that is explained: the share of the field that is vessel of that type,
             or that is relief, or the probability of the comparison network's call.
-        basis: What that network learnt from.
+        basis: What that network was trained on.
         picture: The field of view as RGB, with all that may be text blanked.
         maps: By method.
         unsuitable: The methods that were left out of "all", and why.

@@ -35,8 +35,8 @@ from idps.explanations.explanation_page import destination_for
 from idps.inputs import ImageSource, View, read_image, shareable_view, take_view
 
 if TYPE_CHECKING:
+    from idps.base import Progress
     from idps.explanations.network_outputs import NetworkOutput
-    from idps.runs import Progress
 
 _JOB = "Explaining"
 

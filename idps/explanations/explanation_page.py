@@ -1,4 +1,4 @@
-"""An explanation as files that can be handed on: a page, and a PNG for each map."""
+"""An explanation as files that can be shared: a page, and a PNG for each map."""
 
 import io
 import os

@@ -60,7 +60,7 @@ class Checker:
             others = self._cells(attribute(spoilt, method))[self._field]
             # Guided Grad-CAM goes blank if a shuffle turns Grad-CAM negative, which proves nothing.
             if np.ptp(others):
-                # A map that only changes its sign has not been changed by what the network learnt.
+                # A map that only changes its sign does not depend on the trained weights.
                 return abs(float(spearmanr(values, others).statistic))
         return 0.0
 

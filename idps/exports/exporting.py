@@ -10,7 +10,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from idps.base import EXPORTS, count_workers, language_code, safe_stem, write_atomically
+from idps.base import (
+    EXPORTS,
+    Progress,
+    count_workers,
+    language_code,
+    run_stage,
+    safe_stem,
+    write_atomically,
+)
 from idps.core import LesionResult, ModelInfo
 from idps.errors import IdpsError, InputError, OutputError, UsageError
 from idps.exports.export_dir import (
@@ -25,7 +33,7 @@ from idps.exports.identity import Identity, identity_of
 from idps.exports.rendering import Renderer
 from idps.exports.versions import Issue, ReportVersions, open_history
 from idps.inputs import absolute_path
-from idps.runs import Folder, Progress, Run, fingerprint, load_run, run_stage
+from idps.runs import Folder, Run, fingerprint, load_run
 
 _CAUSES_SHOWN = 10
 

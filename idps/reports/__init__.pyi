@@ -20,7 +20,6 @@ from .numbers import labelled as labelled
 from .numbers import number_ranges as number_ranges
 from .numbers import percent as percent
 from .numbers import physical as physical
-from .numbers import plural as plural
 from .numbers import pluralize as pluralize
 from .numbers import quantity as quantity
 from .numbers import sentence as sentence

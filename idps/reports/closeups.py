@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ava import Ava
 from idps.base import tr
-from idps.core import PALETTE, Label, LesionResult
+from idps.core import PALETTE, Label, LesionResult, is_vessel
 from idps.reports.contributions import is_trace
 from idps.reports.numbers import amount
 from idps.reports.overlays import VESSEL_LABELS, FrameOverlay, ScaleBar
@@ -138,18 +138,14 @@ def _vessel_mask(overlay: FrameOverlay, x: float, y: float) -> NDArray[np.bool_]
     # Vessels are told apart in the labels that were measured: resampling can join or split them.
     labels = overlay.evidence.labels
     point = overlay.evidence.transform.points_to_view((x, y))
-    measured = _is_vessel(labels).view(np.uint8)
+    measured = is_vessel(labels).view(np.uint8)
     left, top = (np.rint(point).astype(int) - 2).clip(0).tolist()
     rows, columns = np.nonzero(measured[top : top + 5, left : left + 5])
     if len(rows):  # The centreline of a thin vessel can pass between its pixels.
         at = np.hypot(left + columns - point[0], top + rows - point[1]).argmin()
         cv2.floodFill(measured, None, (left + int(columns[at]), top + int(rows[at])), 2, flags=8)
     near = cv2.resize((measured == 2) * np.uint8(255), overlay.labels.shape[::-1]) > 0
-    return near & _is_vessel(overlay.labels)
-
-
-def _is_vessel(labels: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    return (labels >= np.uint8(Label.A)) & (labels <= np.uint8(Label.B3))
+    return near & is_vessel(overlay.labels)
 
 
 def _thick_stretches(overlays: Sequence[FrameOverlay]) -> Iterator[_Finding]:

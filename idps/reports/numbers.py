@@ -69,10 +69,6 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def full_stop(text: str) -> str:
     return tr("{sentence}.", sentence=text)
 

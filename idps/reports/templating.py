@@ -9,9 +9,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from idps.base import LANGUAGES, current_language, pluralize, tr, tr_stored
+from idps.base import LANGUAGES, current_language, plural, pluralize, tr, tr_stored
 from idps.core import OutcomeWording
-from idps.reports.numbers import clock, full_stop, percent, plural, quantity, sentence, signed
+from idps.reports.numbers import clock, full_stop, percent, quantity, sentence, signed
 from idps.reports.prediction_text import RESEARCH_ONLY, assumption, glossary
 from idps.version import __version__
 

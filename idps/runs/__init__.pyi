@@ -29,16 +29,13 @@ from .grouping import Group as Group
 from .grouping import group_rows as group_rows
 from .jobs import GroupBy as GroupBy
 from .jobs import Inputs as Inputs
-from .jobs import Progress as Progress
 from .jobs import absolute as absolute
 from .jobs import find_images as find_images
-from .jobs import run_stage as run_stage
 from .loading import analyzer_for as analyzer_for
 from .loading import check_is_run as check_is_run
 from .loading import load_lesions as load_lesions
 from .loading import load_run as load_run
 from .loading import open_store as open_store
-from .mask_files import mask_png as mask_png
 from .merging import entries_for as entries_for
 from .merging import merge_inputs as merge_inputs
 from .merging import merge_lesion as merge_lesion

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.analysis import Analyzer, failure_reason, score_recording
+from idps.base import Progress, run_stage
 from idps.core import FrameResult
 from idps.errors import InputError
 from idps.inputs import Shot, content_hash, file_hash, read_original
 from idps.runs import records
 from idps.runs.entry import Entry
 from idps.runs.executor import JobExecutor
-from idps.runs.jobs import Progress, run_stage
 from idps.runs.store import Encoded, Store
 
 

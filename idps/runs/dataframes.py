@@ -14,7 +14,9 @@ _NUMBERS = {"time_s", "p_deep", "p_mm_or_deeper", "assessable"}
 _NUMBERS |= {"probability", "probability_uncorrected"}
 
 
-def to_dataframe(results: Iterable[LesionResult] | Iterable[FrameResult]) -> "pd.DataFrame":
+def to_dataframe(
+    results: LesionResult | FrameResult | Iterable[LesionResult] | Iterable[FrameResult],
+) -> "pd.DataFrame":
     """A row for each lesion, or for each frame, with the columns of lesions.csv or frames.csv.
 
     What is unknown is missing. The columns that only an output folder can fill are left out.
@@ -24,7 +26,7 @@ def to_dataframe(results: Iterable[LesionResult] | Iterable[FrameResult]) -> "pd
     """
     import pandas as pd
 
-    given: list = list(results)
+    given: list = [results] if isinstance(results, LesionResult | FrameResult) else list(results)
     if all(isinstance(result, LesionResult) for result in given):
         rows = [tables.lesion_row(lesion, report=None) for lesion in given]
         order, unfilled = tables.lesion_columns, {"report"}

@@ -20,7 +20,7 @@ class Group:
     Attributes:
         real_id: From its folder, its file, the manifest or review.
         id: What tables call it: a code, if the run is anonymized.
-        shown_id: What may be handed on: also a code if `real_id` may hold a patient's name.
+        shown_id: What may be shared: also a code if `real_id` may hold a patient's name.
         patient: A code, if the patient is known.
         rows: Its frames, with the file of each.
         unread: How many further files could not be read and may be of it.

@@ -1,19 +1,16 @@
-"""What scoring and measuring share: their inputs, and a job done for each with progress."""
+"""What scoring and measuring share: the inputs of a job."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
 from idps.analysis import no_images_error
-from idps.base import Item, Result, is_output, map_in_threads
+from idps.base import is_output
 from idps.inputs import Source, absolute_path, find_sources
 
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 GroupBy = Literal["folder", "file"]
-Progress = Callable[[str, int, int], None]
-"""Called with the stage, the items done and their total, on the calling thread."""
 
 
 def absolute(inputs: Inputs) -> list[Path]:
@@ -38,20 +35,3 @@ def find_images(
     if all(source.header.kind == "document" for source in sources):
         raise no_images_error(inputs)
     return sources
-
-
-def run_stage(
-    stage: str,
-    job: Callable[[Item], Result],
-    items: Sequence[Item],
-    workers: int,
-    progress: Progress | None,
-) -> Iterator[Result]:
-    """Yield the job's result for each item, in order."""
-    if progress and items:
-        progress(stage, 0, len(items))
-    with closing(map_in_threads(job, items, workers)) as results:
-        for done, result in enumerate(results, 1):
-            if progress:
-                progress(stage, done, len(items))
-            yield result

@@ -110,7 +110,7 @@ class Run:
         return fingerprint(self.recipe.digest, model, frames, grouped, group.unread, *lost, *source)
 
     def shown_id(self, lesion: LesionResult | str) -> str:
-        """The id that may be handed on: a code, if the lesion's own may be a patient's name."""
+        """The id that may be shared: a code, if the lesion's own may be a patient's name."""
         return self._group(lesion).shown_id
 
     def report_subjects(self, lesion: LesionResult | str) -> list[str]:

@@ -32,7 +32,7 @@ class BoxedFrame:
         group: Frames of one group may share a lesion.
         fold: Its cross-validation fold, if the folder has folds.
         nodular: Whether its surface is nodular, if that is known.
-        identifiers: What `Seen` knows it by.
+        identifiers: Its identifiers in a model's `Provenance`.
     """
 
     path: Path
@@ -49,7 +49,7 @@ class BoxedFrame:
         """Those of a source's boxes that show in a view, in its pixels, and which they are."""
         corners = view.transform.edges_to_view(np.sort(boxes.reshape(-1, 2, 2), axis=1))
         corners = corners.round().clip(0, view.inside.shape[::-1])
-        usable = (corners[:, 1] - corners[:, 0] >= 2).all(1)
+        usable = np.all(corners[:, 1] - corners[:, 0] >= 2, axis=1)
         return corners[usable].reshape(-1, 4).astype(np.int64), usable
 
     def windows(self) -> list[tuple[int, tuple[slice, slice]]]:
@@ -101,7 +101,7 @@ def _frame(path: Path, rows: NDArray[np.float64], group: str, fold: int | None) 
     rgb, key = read_keyed(path)
     field = find_field(rgb)
     if field is None:
-        raise InputError(f"{path}: the picture is blank")
+        raise InputError(f"{path}: the image is blank")
     view = take_view(rgb, field, size=TRAINING_VIEW)
     boxes, usable = BoxedFrame.in_view(rows[:, 1:], view)
     if usable.mean() < 0.5:

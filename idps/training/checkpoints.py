@@ -7,10 +7,9 @@ from pathlib import Path
 
 from torch import nn
 
-from idps.base import write_atomically
+from idps.base import Progress, write_atomically
 from idps.training.loop import Schedule, StepReport
 from idps.training.onnx_export import weights_of
-from idps.training.options import Reporter
 from idps.version import __version__
 
 _KEY_LENGTH = 16
@@ -19,7 +18,7 @@ _KEY_LENGTH = 16
 class CheckpointStore:
     """Trains networks, keeping each one and its checkpoint under a hash of its inputs."""
 
-    def __init__(self, home: Path, report: Reporter) -> None:
+    def __init__(self, home: Path, report: Progress) -> None:
         self._folder, self._report = home / "checkpoints", report
 
     def run_stage(

@@ -1,4 +1,4 @@
-"""Training examples: a picture with whatever is known about it, and random crops of it."""
+"""Training examples: an image with whatever is known about it, and random crops of it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -32,8 +32,8 @@ class Example:
     """One frame to learn from.
 
     Attributes:
-        image: The levelled picture, or with `inside` the picture in true colour.
-        inside: The field of view, until the picture is levelled.
+        image: The normalized image, or with `inside` the image in true colour.
+        inside: The field of view, until the image is normalized.
         targets: For each of `MAPS`, the wanted probability times 255.
         loss_weight: For each of `MAPS`, how much each pixel counts, from 0 (unknown) to 255.
         labels: For each pixel 0, or the number from 1 of one of `TYPE_LABELS`.
@@ -106,7 +106,7 @@ def as_bytes(share: NDArray) -> NDArray[np.uint8]:
 def visibility(image: NDArray[np.uint8]) -> NDArray[np.float32]:
     """From 0 to 1, how plainly something darker than its surroundings shows near each pixel.
 
-    A network that is taught to find vessels too faint to see learns to find them in noise.
+    A network that is trained to find vessels too faint to see learns to find them in noise.
     """
     grey = cv2.GaussianBlur(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32), (0, 0), 1)
     darkness = 1 - grey / (cv2.GaussianBlur(grey, (0, 0), 7) + 1)
@@ -132,7 +132,7 @@ def limit_types(worst: int) -> int:
 
 
 def with_background_labels(example: Example, worst: int) -> Example:
-    """Teach that a shadow, stain or deep vein is no worse than the frame's vessels, and not B3.
+    """Label a shadow, stain or deep vein as no worse than the frame's vessels, and not B3.
 
     Then it does little harm where the network mistakes one for a vessel.
     """
@@ -166,7 +166,7 @@ def from_simulation(frame: SimulatedFrame, *, relief_known: bool = True) -> Exam
             "squamous": squamous,
         },
         loss_weight={
-            # Other tissues have vessels too, but their pictures come without masks.
+            # Other tissues have vessels too, but their images come without masks.
             "vessel": np.where(twigs, everywhere // 20, everywhere) * frame.types.any(),
             # Deep inside a large AVA no ring is in sight, and bare mucosa must not mean AVA.
             "ava": inside * (cv2.erode(frame.avas, np.ones((45, 45), np.uint8)) == 0),
@@ -208,7 +208,7 @@ def crop(
 def _spoil(arrays: dict[str, NDArray], rng: np.random.Generator) -> dict[str, NDArray]:
     """Blur a crop past reading, or make it something other than squamous mucosa.
 
-    Otherwise every real picture in training would be a good one, and "real" would mean "accept".
+    Otherwise every real image in training would be a good one, and "real" would mean "accept".
     """
     spoilt = {name: np.zeros_like(plane) for name, plane in arrays.items()}
     image, regions = arrays["image"], MAPS[1:]

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from idps.base import write_atomically
+from idps.base import plural, write_atomically
 from idps.core import Bundle
 from idps.errors import OutputError
 from idps.reports import sentence
@@ -66,7 +66,7 @@ class Summary:
 
     def split_in_words(self) -> list[str]:
         trained, held = (
-            f"{_counted(frames, 'frame')} of {_counted(patients, 'patient')}"
+            f"{plural(frames, 'frame')} of {plural(patients, 'patient')}"
             for frames, patients in zip(self.frames, self.patients, strict=True)
         )
         remedy = f"{self.patients_option} gives patients."
@@ -103,7 +103,7 @@ class Summary:
         elif self.already_seen:
             lines.append(
                 f"The starting model was already trained on {self.already_seen} of the "
-                f"{_counted(self.frames[1], 'held-out frame')}, so both columns are too high."
+                f"{plural(self.frames[1], 'held-out frame')}, so both columns are too high."
             )
         return lines
 
@@ -162,7 +162,3 @@ def check_summary_place(out: Path) -> None:
         ours = False
     if not ours:
         raise OutputError(f"{out} holds {SUMMARY}, which idps did not write. Name a new folder.")
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

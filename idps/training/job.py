@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from idps.base import check_torch, needs_torch
+from idps.base import Progress, check_torch, needs_torch
 from idps.core import Bundle, check_destination
 from idps.errors import UsageError
 from idps.inputs import absolute_path
 from idps.training.held_out_summary import Trained, check_summary_place
-from idps.training.options import STOMACH, Options, Reporter
+from idps.training.options import STOMACH, Options
 
 AnyPath = str | os.PathLike[str]
 
@@ -50,7 +50,7 @@ def train(
     surface: AnyPath | None = None,
     other_frames: AnyPath | None = None,
     pretrain_steps: int = 0,
-    progress: Reporter | None = None,
+    progress: Progress | None = None,
 ) -> Trained:
     """Fine-tune a model's network, and compare it with that model on held-out patients.
 

@@ -36,7 +36,7 @@ _STEPS_BEFORE_CAPTURE = 3
 class Schedule:
     """How long and how hard to train.
 
-    With `keep_statistics`, batch normalisation goes on using what it has learnt, so that the
+    With `keep_statistics`, batch normalisation keeps its running statistics, so that the
     network starts out as it was and a few frames cannot shift it for all others. With `keep_stem`,
     the encoder's first layers stay as they are, which saves a quarter of a step's time. With
     `graph`, a GPU replays each step as one CUDA graph, for which all batches must have one shape.
@@ -167,7 +167,7 @@ def forward(network: nn.Module, images: Tensor) -> tuple[Tensor, ...]:
 
 
 def stacked(make: Callable[[np.random.Generator], list[dict[str, NDArray]]]) -> Batches:
-    """Batches of the crops that `make` gives. Each is made while the one before it is learnt."""
+    """Batches of the crops that `make` gives. Each is made during the previous training step."""
 
     def batches(schedule: Schedule, start: int) -> Iterator[Batch]:
         rng = np.random.default_rng([schedule.seed, start])

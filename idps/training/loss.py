@@ -58,12 +58,12 @@ def loss_with_distillation(
     types = functional.cross_entropy(
         regions[:, :4], old_regions[:, :4].softmax(1), reduction="none"
     )
-    untaught = (1 - batch["region_weight"]) * firm[:, None]
+    unknown = (1 - batch["region_weight"]) * firm[:, None]
     return losses(vessel, regions, batch) | {
         "kept vessel": 5 * entropy(vessel, was_vessel, unlabelled[:, None]),
         "kept types": _KEPT_TYPES * (types * untyped).mean(),
         "kept regions": _KEPT_REGIONS
-        * entropy(regions[:, 4:], old_regions[:, 4:].sigmoid(), untaught),
+        * entropy(regions[:, 4:], old_regions[:, 4:].sigmoid(), unknown),
     }
 
 
@@ -71,7 +71,7 @@ def losses(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> dict[st
     """The terms of the loss, to be summed.
 
     Vessels get cross-entropy and soft Dice. A type's loss is minus the log of the probability
-    given to the types that its label allows, so partly known labels teach what they can.
+    given to the types that its label allows, so partly known labels still contribute.
     """
     vessel = vessel[:, 0]
     target, loss_weight = batch["vessel"], batch["vessel_weight"]
@@ -79,7 +79,7 @@ def losses(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> dict[st
     found = vessel.sigmoid()
     mismatch = ((found - target).square() * loss_weight).sum((1, 2))
     dice = mismatch / (((found.square() + target.square()) * loss_weight).sum((1, 2)) + 300)
-    # On a crop with no vessel, Dice would teach the network to drop whole nets by their context.
+    # On a crop with no vessel, Dice would train the network to drop whole nets by their context.
     dice = dice * (target.sum((1, 2)) / 200).clamp(0.05, 1)
 
     allowed = torch.einsum("lt,bthw->blhw", _on(vessel.device, _ALLOWED), regions[:, :4].softmax(1))

@@ -31,7 +31,7 @@ def mean_weights(networks: Sequence[bytes]) -> bytes:
 
 
 def to_onnx_files(weights: bytes) -> dict[str, bytes]:
-    """The weights for torch, and the same network as ONNX for pictures of any size."""
+    """The weights for torch, and the same network as ONNX for images of any size."""
     rows, columns = (STRIDE * torch.export.Dim(name, min=2, max=128) for name in ("rows", "cols"))
     shapes = ({1: rows, 2: columns},)
     return {NETWORK: _as_onnx(weights, ["vessel", "regions"], shapes), WEIGHTS: weights}

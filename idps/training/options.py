@@ -1,19 +1,14 @@
 """The options that every kind of training takes."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
+from idps.base import Item, Progress
 from idps.core import SHIPPED, Settings
 from idps.errors import UsageError
 
-Reporter = Callable[[str, int, int], None]
-"""Called with the stage, the items done and their total."""
-
 OESOPHAGUS, STOMACH, OTHER = "oesophagus", "stomach", "other"
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +17,7 @@ class Options:
 
     data: Path
     out: Path
-    progress: Reporter
+    progress: Progress
     model: Path | None = None
     masks: Path | None = None
     labels: Mapping[str, str] | None = None
@@ -58,7 +53,7 @@ class Options:
             )
 
 
-def with_progress(report: Reporter, stage: str, items: Sequence[Item]) -> Iterator[Item]:
+def with_progress(report: Progress, stage: str, items: Sequence[Item]) -> Iterator[Item]:
     """Yield the items, and report progress before and after each."""
     for done, item in enumerate(items):
         report(stage, done, len(items))

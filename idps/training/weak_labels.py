@@ -34,7 +34,7 @@ def from_boxes(frame: BoxedFrame, teacher: Runtime) -> Example:
     faint, thick = darkness(image, visible, 1.3, 27), darkness(image, visible, 2.8, 81)
     # Where nobody drew a box, what the teacher is unsure of is mostly texture, folds and rims.
     vessel = seen["vessel"] ** _UNBOXED_DOUBT * visibility(image)
-    # A dark pixel of which the teacher is unsure teaches little, or it would teach broken vessels.
+    # A dark pixel of which the teacher is unsure counts little, or vessels would come out broken.
     loss_weight = 1 - 0.75 * smoothstep(seen["vessel"], 0.1, 0.3) * (vessel < 0.5) * (faint > 0.04)
     labels = np.full(vessel.shape, limit_types(int(frame.types.max(initial=Label.A))), np.uint8)
     weight = _UNBOXED_WEIGHT * vessel * (vessel > 0.3)

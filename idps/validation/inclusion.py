@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
 from fitting import Outcome
+from idps.base import plural
 from idps.core import Provenance, Role
 from idps.errors import InputError
-from idps.reports import plural
 from idps.sheets import comparable_text
 from idps.validation.matching import (
     LOST_ZEROS,

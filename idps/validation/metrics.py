@@ -13,8 +13,8 @@ from fitting.curves import CalibrationCurve, DecisionCurve, Roc, calibration, de
 from fitting.performance import Calls, Performance, by_group, performance_of
 from fitting.readers import ReaderStudy, Readings, reader_study
 from fitting.single_features import FeatureAlone, Importance, each_feature, global_shap
+from idps.base import plural
 from idps.core import ModelInfo
-from idps.reports import plural
 from idps.validation.characteristics import CENTRE, Characteristic, Codes, characteristics_of
 from idps.validation.inclusion import ZEROS_HINT, StudyCohort
 from idps.validation.matching import LOST_ZEROS

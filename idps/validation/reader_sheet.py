@@ -10,20 +10,14 @@ import numpy as np
 
 from fitting import Outcome
 from fitting.readers import Readings
+from idps.base import plural
 from idps.errors import InputError
-from idps.reports import plural
 from idps.sheets import Row, Sheet, is_unknown, read_sheet, simplified
 from idps.validation import depths
 from idps.validation.depth_columns import is_pathological
 from idps.validation.depths import Level, Unclear
 from idps.validation.inclusion import StudyCohort, match_parts
-from idps.validation.matching import (
-    ID_COLUMNS,
-    ID_GROUPS,
-    ID_REQUIRED,
-    RowIdentifiers,
-    identifiers,
-)
+from idps.validation.matching import ID_COLUMNS, ID_GROUPS, ID_REQUIRED, RowIdentifiers, identifiers
 from idps.validation.pathology import EITHER, as_name, as_value, row_problems, rows_named
 
 # fmt: off

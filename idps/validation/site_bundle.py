@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from classifiers import RejectionReason
 from fitting import OutcomeModel
+from idps.base import plural
 from idps.core import (
     CARD,
     COHORT,
@@ -19,7 +20,6 @@ from idps.core import (
     OutcomeWording,
     Rules,
 )
-from idps.reports import plural
 from idps.validation.inclusion import StudyCohort
 from idps.validation.metric_text import HEADLINE, over_assignments, with_interval
 from idps.validation.metrics import Validation

@@ -15,12 +15,12 @@ from fitting.crossvalidation import cross_validate, repeated_aucs, wider_out_of_
 from fitting.logistic import SENSITIVITY
 from fitting.site import ONLY_RECALIBRATED, SiteFit, fit_site
 from idps.analysis import model_info, pooled_row
-from idps.base import safe_stem
+from idps.base import Progress, safe_stem
 from idps.baseline import METHOD
 from idps.core import CARD, COHORT, DEPTH, NETWORK, PROVENANCE, SHIPPED, Bundle, Destination, Rules
 from idps.errors import OutputError, UsageError
 from idps.reports import percent
-from idps.runs import Progress, Run, absolute, load_run
+from idps.runs import Run, absolute, load_run
 from idps.validation import baseline_comparison
 from idps.validation.inclusion import StudyCohort
 from idps.validation.initial_model import depth_prior, pooled, rules_for

@@ -52,6 +52,7 @@ def test_results_become_strict_json_and_the_tables_columns(put_frame, tmp_path, 
         assert list(table) == [column for column in written if column in table]
         pd.testing.assert_series_equal(table["p_deep"], written["p_deep"])
     assert idps.to_dataframe(run.lesions)["lesion"].tolist() == ["007", "7"]
+    assert idps.to_dataframe(run.lesions[1])["lesion"].tolist() == ["7"]
     assert "depth" in idps.to_dataframe([])
     with pytest.raises(idps.UsageError):
         idps.to_dataframe([*run.lesions, *run.frames])

@@ -50,7 +50,7 @@ def take_view(rgb: NDArray[np.uint8], field: Field, *, size: int = 576) -> View:
 
 
 def shareable_view(rgb: NDArray[np.uint8], field: Field, *, size: int) -> View:
-    """Cut the field out as `take_view` does, and blank all that may be text, to be handed on.
+    """Cut the field out as `take_view` does, and blank all that may be text, for sharing.
 
     Text is found by its looks. Text that is turned, of one or two letters, or hardly different
     from the mucosa behind it can be missed.

@@ -112,7 +112,7 @@ def _words(stem: str) -> Words:
 
 
 class _Index:
-    """Pictures by the words of their names."""
+    """Images by the words of their names."""
 
     def __init__(self, images: Iterable[tuple[Words, Path]]) -> None:
         self._named: dict[Words, list[tuple[Words, Path]]] = defaultdict(list)
