@@ -33,7 +33,7 @@ def test_a_document_is_named_and_leaves_the_call_alone(study, tmp_path, given):
 def test_file_by_file_a_document_fails_alone(study, tmp_path):
     run = idps.score(study, tmp_path / "out", group_by="file", reports=False)
     assert [lesion.depth for lesion in run.lesions].count("EP-SM1") == 1
-    assert ["no picture" in reason for reason in run.failures.values()] == [True, True]
+    assert ["no image" in reason for reason in run.failures.values()] == [True, True]
 
 
 def test_the_library_agrees(study, measuring_analyzer):
@@ -41,7 +41,7 @@ def test_the_library_agrees(study, measuring_analyzer):
         assert measuring_analyzer.analyze_lesion(source).depth == "EP-SM1"
     with pytest.raises(idps.UsageError, match="SR1 is a DICOM report"):
         measuring_analyzer.analyze_lesion(study / "SR1")
-    with pytest.raises(idps.InputError, match="no picture"):
+    with pytest.raises(idps.InputError, match="no image"):
         measuring_analyzer.analyze_frame(study / "SR1")
 
 

@@ -52,7 +52,7 @@ def test_public_files_have_the_right_colours(data, difference):
     assert checked >= 35
 
 
-@pytest.mark.parametrize(("name", "cause"), [("MR_small", "grey"), ("reportsi", "no picture")])
+@pytest.mark.parametrize(("name", "cause"), [("MR_small", "grey"), ("reportsi", "no image")])
 def test_grey_and_documents_are_refused(data, name, cause):
     with pytest.raises(InputError, match=cause):
         read_image(data / f"formats/dicom/{name}.dcm")
