@@ -152,9 +152,9 @@ def _hidden(example: Example, hidden: Plane) -> Example:
     return replace(example, targets=targets, loss_weight=loss_weight, label_weight=weight)
 
 
-def recoloured(canvas: Canvas, picture: Rgb) -> Rgb:
+def recoloured(canvas: Canvas, rgb: Rgb) -> Rgb:
     """The same vessels on other mucosa: more or less contrast, and patches of another colour."""
-    image = cv2.log(picture.astype(np.float32) + 4)
+    image = cv2.log(rgb.astype(np.float32) + 4)
     smooth = canvas.blur(image, 12)
     contrast = np.exp(canvas.rng.normal(0, 0.17)) * np.array(
         [np.exp(canvas.rng.normal(0, 0.15)), 1, 1]

@@ -56,8 +56,8 @@ def shareable_view(rgb: NDArray[np.uint8], field: Field, *, size: int) -> View:
     from the mucosa behind it can be missed.
     """
     transform = _transform(rgb, field, size)
-    picture = _resample(rgb, transform)
-    inside = _interior(field, picture.shape)
+    pixels = _resample(rgb, transform)
+    inside = _interior(field, pixels.shape)
 
     # The search looks past the box, since the last letter of a line may be all that lies in it.
     left, top, right, bottom = field.box
@@ -73,7 +73,7 @@ def shareable_view(rgb: NDArray[np.uint8], field: Field, *, size: int) -> View:
     text = find_any_text(image)
     text += find_panel_lines(image, lit, text)
     boxes = transform.edges_to_view(searched.edges_to_source(np.reshape(text, (-1, 4))))
-    return _view(picture, inside, field, np.rint(boxes).astype(int).tolist())
+    return _view(pixels, inside, field, np.rint(boxes).astype(int).tolist())
 
 
 def _transform(rgb: NDArray[np.uint8], field: Field, size: int) -> ViewTransform:
