@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from vessel import Tracing
+from vessel import Branches, Tracing
 
 
 class JesType(IntEnum):
@@ -40,6 +40,10 @@ class TypingThresholds:
         least_b2_length: How much B2 a frame must hold, so that a speck does not stage a lesion.
         least_b1_share: How much of the vessel length must be B1 in a frame with nothing worse.
         least_b3_certainty: The threshold of `false_thick_vessels`; 0 turns that check off.
+        normal_share: Where more than this share of the vessel length is type A, and the normal
+            branching network is `network_ratio` times as long as the B2 and B3 vessels, those are
+            taken for parts of it. 1 turns that check off.
+        least_network_length: A type A vessel this long is of that network, not a loop.
     """
 
     neighbours: float = 0.4
@@ -50,6 +54,9 @@ class TypingThresholds:
     least_b2_length: float = 100.0
     least_b1_share: float = 0.15
     least_b3_certainty: float = 0.0
+    normal_share: float = 1.0
+    network_ratio: float = 2.0
+    least_network_length: float = 80.0
     source: str = (
         "The types are the JES's, whose B3 has three times the calibre of B2. The values are this "
         "project's own."
@@ -80,6 +87,9 @@ def type_branches(
     scores[thin, b2] = scores[thin, b2:].max(1)
     scores[:, b3] += np.where(thin, -np.inf, typing.calibre_weight * excess)
     types, length = scores.argmax(1), branches.length
+    if _is_normal_network(branches, types, typing):
+        scores[types >= b2, JesType.A] = np.inf
+        types = scores.argmax(1)
     if np.bincount(branches.vessel, length * (types == b3)).max() < typing.least_b3_length:
         types = scores[:, :b3].argmax(1)
         if (length + diameter)[types == b2].sum() < typing.least_b2_length:
@@ -87,6 +97,16 @@ def type_branches(
             if length[types == b1].sum() < typing.least_b1_share * length.sum():
                 types[:] = JesType.A
     return types.astype(np.uint8)
+
+
+def _is_normal_network(branches: Branches, types: NDArray, typing: TypingThresholds) -> bool:
+    """Whether the B2 and B3 branches are a small part of the branching network of normal mucosa."""
+    normal = np.bincount(branches.vessel, branches.length * (types == JesType.A))
+    network = normal[normal >= typing.least_network_length].sum()
+    return bool(
+        normal.sum() / max(branches.length.sum(), 1) > typing.normal_share + 1e-9
+        and network > typing.network_ratio * branches.length[types >= JesType.B2].sum()
+    )
 
 
 def type_vessels(tracing: Tracing, branch_types: NDArray[np.uint8]) -> NDArray[np.uint8]:

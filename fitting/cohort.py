@@ -50,6 +50,10 @@ FIELD_WIDTH_MM = (4.0, 10.0)
 # like any frame, with B3 vessels that the final network or a reviewer has found.
 B3_FOUND = 0.4
 FOUND_B3_SHARE = (0.01, 0.25)
+# Likewise, a network that has seen one nodular lesion barely finds the next. So this share of the
+# nodular lesions is assumed to show plain nodules, over this share of the field.
+NODULES_FOUND = 0.4
+FOUND_RELIEF = (0.15, 0.4)
 
 # The real frames are few, so each borrowed value is scattered by this much (log units).
 SCATTER = {"diameter": 0.12, "cyclization": 0.1, "b2_share": 0.5, "b3_share": 0.8}
@@ -119,6 +123,8 @@ def draw_cohort(frames: Sequence[MeasuredFrame], *, size: int, seed: int) -> Coh
         lacking = (nodular == surface) & (bumpy[lender] != surface)
         features["flatness"] = np.where(lacking, other, features["flatness"])
     relief = (1 - features["flatness"]) * rng.lognormal(0, 0.3, size)
+    plain = nodular & (rng.random(size) < NODULES_FOUND)
+    relief = np.where(plain, rng.uniform(*FOUND_RELIEF, size), relief)
     features["flatness"] = np.clip(1 - relief, 0, 1)
 
     kind = _choose(rng, AVA_BY_DEPTH[depth])

@@ -4,9 +4,9 @@ from classifiers import TypingThresholds, type_branches, type_vessels
 from vessel import trace
 
 
-def typed(mask, votes):
+def typed(mask, votes, **thresholds):
     tracing = trace(mask)
-    branches = type_branches(tracing, votes, 8, TypingThresholds())
+    branches = type_branches(tracing, votes, 8, TypingThresholds(**thresholds))
     return branches, type_vessels(tracing, branches).tolist()
 
 
@@ -30,6 +30,19 @@ def test_one_b3_branch_makes_its_vessel_b3():
     votes[:, 14:18, 7:] = np.float32([0, 0, 0, 1])[:, None, None]
     branches, vessels = typed(mask, votes)
     assert (np.sum(branches == 4), vessels) == (1, [4])
+
+
+def test_a_stray_b2_branch_of_the_normal_network_is_type_a():
+    mask, votes = np.zeros((256, 256), bool), np.zeros((4, 32, 32), np.float32)
+    votes[0, :26], votes[2, 26:] = 1, 1
+    mask[242:245, 20:240] = True
+    network, loops = mask.copy(), mask.copy()
+    for row in range(10, 170, 20):
+        network[row : row + 3, 20:240] = True
+        loops[row : row + 3, 20:240] = np.arange(220) % 40 < 30
+    assert max(typed(network, votes)[1]) == 3
+    assert set(typed(network, votes, normal_share=0.7)[1]) == {1}
+    assert max(typed(loops, votes, normal_share=0.7)[1]) == 3
 
 
 def test_no_vessels():

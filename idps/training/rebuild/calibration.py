@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ava import AvaThresholds
 from classifiers import JesType, QualityThresholds, TypingThresholds
 from fitting import OutcomeModel
 from fitting.cohort import TYPES, MeasuredFrame, draw_cohort
@@ -25,6 +26,7 @@ REBUILT_RULES = Rules(
         least_b2_length=200,
         least_b1_share=0.08,
         least_b3_certainty=0.56,
+        normal_share=0.7,
         source="The types are the JES's. The values were chosen on the cross-validation folds.",
     ),
     acceptance=QualityThresholds(
@@ -35,6 +37,7 @@ REBUILT_RULES = Rules(
         source="This project's own values. min_sharpness, min_usable, min_squamous and "
         "min_ipcl_length were chosen on the cross-validation folds.",
     ),
+    avas=AvaThresholds(min_radius_px=8.0, band_px=19, max_candidates=120),
     view_size=TRAINING_VIEW,
     feature_version=2,
 )

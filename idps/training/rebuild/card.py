@@ -95,6 +95,8 @@ These are figures of the simulation, not of patients.
 - Few real B3 vessels are found out of fold. So {cohort.B3_FOUND:.0%} of the B3 lesions take any
   frame's features instead, with a log-uniform `b3_share` of {cohort.FOUND_B3_SHARE[0]:.0%} to
   {cohort.FOUND_B3_SHARE[1]:.0%}, as the final network or a reviewer might find it.
+- Likewise, in {cohort.NODULES_FOUND:.0%} of the nodular lesions the nodules cover
+  {cohort.FOUND_RELIEF[0]:.0%} to {cohort.FOUND_RELIEF[1]:.0%} of the field (uniform).
 - Each group of frames that may share a lesion is equally likely to lend its features.
 - Frames have no scale, so the wider half of the B2 frames stands for a B2 area of 4 mm or more.
 - Borrowed values are scattered log-normally, with these deviations: {scatter}.

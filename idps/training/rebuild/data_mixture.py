@@ -224,7 +224,7 @@ def _dark_bands(arrays: dict[str, NDArray]) -> NDArray[np.float64]:
     )
     depth = cv2.morphologyEx(small, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8))
     depth = cv2.blur(depth * (cv2.dilate(vessel, np.ones((3, 3), np.uint8)) < 0.2), (7, 7))
-    return np.argwhere(depth >= np.quantile(depth, 0.99))[:, ::-1] * 4.0
+    return np.argwhere(depth >= np.quantile(depth, 0.99))[:, ::-1].astype(float) * 4
 
 
 def _corners(

@@ -151,11 +151,11 @@ def rebuild(
 
     def train(fold: int | None) -> dict[str, bytes]:
         stage, inputs = "Training" if fold is None else f"Fold {fold}", sets[fold].digest()
-        weights, stages = start, _STAGES
+        weights, stages = start, list(_STAGES)
         if fold is None and networks:
             # The mean of the folds' weights keeps what each has learnt.
             weights = mean_weights([files[WEIGHTS] for files in networks.values()])
-            stages = _STAGES_AFTER_FOLDS
+            stages = list(_STAGES_AFTER_FOLDS)
         for part in stages:
             title, share, rate = part
             schedule = replace(
