@@ -14,7 +14,6 @@ import pytest
 from PIL import Image
 
 import idps
-from fitting.baselines import FITTERS
 from idps.simulator import Scene, simulate
 from tests.clips import examination, write_clip
 
@@ -82,16 +81,11 @@ def for_export(monkeypatch):
 
 
 def for_fitting(monkeypatch):
-    from idps.validation import site_model
-
     for seed in range(20):
         save(frame(seed).picture, f"cases/L{seed}/1.jpg")
     idps.score("cases", "out", analyzer=analyzer(), reports=False)
     rows = [(f"L{seed}", f"P{seed}", ("SM2", "LPM")[seed % 2]) for seed in range(20)]
     pd.DataFrame(rows, columns=["lesion", "patient", "depth"]).to_excel("pathology.xlsx")
-    one_baseline = partial(site_model.cross_validate, fitters=list(FITTERS)[:1])
-    monkeypatch.setattr(site_model, "cross_validate", one_baseline)
-    monkeypatch.setattr("fitting.crossvalidation.REPEATS", 1)
     monkeypatch.setattr("idps.validation.study_charts.study_charts", lambda _: [])
 
 
@@ -135,7 +129,7 @@ def test_docstring_examples(module):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_the_manual(page, monkeypatch):
+def test_the_manual(page, monkeypatch, quick_fit, unexported):
     given = SETUPS[page](monkeypatch) if page in SETUPS else None
     names = {"idps": idps} | (given or {})
     for block in PAGES[page]:

@@ -79,11 +79,10 @@ def test_a_reviewer_overrules_the_classifier():
     assert analyzer.correct_frame(frame, erased).reason_code == "not_narrow_band"
 
 
-def test_the_code_is_stored_and_is_the_last_column(put_frame, tmp_path):
+def test_the_code_is_stored_and_is_in_both_tables(put_frame, tmp_path, table):
     analyzer = Analyzer(classifying_as("swapped"))
     idps.score(put_frame("in/1.jpg"), tmp_path / "out", analyzer=analyzer)
     (lesion,) = idps.load_run(tmp_path / "out").lesions
     assert (lesion.reason_code, lesion.frames[0].reason_code) == ("swapped", "swapped")
     for name in ("frames.csv", "lesions.csv"):
-        header, row = (tmp_path / "out" / name).read_text("utf-8-sig").splitlines()
-        assert header.endswith(",reason_code") and row.endswith(",swapped")
+        assert table(name, "reason_code") == ["swapped"]

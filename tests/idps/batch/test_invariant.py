@@ -7,7 +7,6 @@ its result has changed.
 import random
 import shutil
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -15,20 +14,12 @@ import pytest
 import idps
 from idps.batch import add_lesion, refresh
 from idps.corrections import Change, History, Step
-from idps.runs import JobExecutor
 
 STEPS = ("score", "add", "kill", "correct", "export", "clear", "harm")
 
 
 class Killed(BaseException):
     pass
-
-
-@pytest.fixture(scope="module")
-def executor(measuring_analyzer):
-    """Analyses each image once for all the walks."""
-    remembering = cache(lambda job, file: job(measuring_analyzer, file))
-    return JobExecutor(measuring_analyzer, remembering, at_once=1)
 
 
 class Walk:

@@ -4,6 +4,7 @@ import errno
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -40,8 +41,8 @@ def unbroken(score, put_frame, tmp_path):
     return outputs(tmp_path / "unbroken")
 
 
-def test_a_disk_that_fills_at_any_write_costs_nothing(score, unbroken, out, monkeypatch):
-    replace = Path.replace
+def test_a_disk_that_fills_at_any_write_costs_nothing(score, executor, unbroken, out, monkeypatch):
+    replace, score = Path.replace, partial(score, processes=executor)
     for room in range(100):
         written = []
 

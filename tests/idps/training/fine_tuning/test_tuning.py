@@ -10,7 +10,7 @@ from PIL import Image
 import idps
 from idps.batch.morphometry import read_vessel_mask
 from idps.cli.app import main
-from idps.core.bundle import DEPTH, NETWORK, PROVENANCE, RULES, WEIGHTS, Bundle
+from idps.core.bundle import DEPTH, PROVENANCE, RULES, Bundle
 from idps.corrections import Change, History, Step
 from idps.inputs import read_image
 from idps.simulator import Scene, simulate
@@ -34,14 +34,10 @@ def masked(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def small_crops(monkeypatch):
     for name in ("SAME_ORGAN", "OTHER_ORGAN"):
-        monkeypatch.setattr(tuning, name, replace(getattr(tuning, name), crop_px=64))
-
-
-@pytest.fixture
-def unexported(monkeypatch):
-    """Exporting takes seconds, so the tests that do not score keep the shipped ONNX file."""
-    onnx = Bundle.load().files[NETWORK]
-    monkeypatch.setattr(tuning, "to_onnx_files", lambda weights: {NETWORK: onnx, WEIGHTS: weights})
+        regime = getattr(tuning, name)
+        rehearsed = min(regime.rehearsed_crops, 1)  # Each is a whole frame to simulate.
+        small = replace(regime, crop_px=64, own_crops=2, rehearsed_crops=rehearsed)
+        monkeypatch.setattr(tuning, name, small)
 
 
 def test_another_organ_is_learnt_gives_no_depth_and_scores_as_it_was_checked(

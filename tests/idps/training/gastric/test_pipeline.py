@@ -58,7 +58,9 @@ def trained(tmp_path_factory):
     Image.new("RGB", (300, 300)).save(data / "p0" / "blank.png")
     with (data / "findings.csv").open("a") as sheet:
         sheet.write("\np0,p0,,,,,,")
-    return idps.train(data, home / "network", semi_supervised=True, steps=3)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("idps.training.gastric.optimisation._CROPS_PER_POOL", 1)
+        return idps.train(data, home / "network", semi_supervised=True, steps=3)
 
 
 @pytest.fixture
@@ -87,7 +89,7 @@ def test_a_quarter_of_the_labelled_patients_are_held_out_and_never_learnt(traine
     assert {(x.call, x.probability) for x in run.lesions} == {(None, None)}
 
 
-@pytest.mark.usefixtures("stand_in")
+@pytest.mark.usefixtures("stand_in", "quick_fit")
 def test_from_findings_to_a_validated_call(trained, tmp_path):
     others = cohort(tmp_path / "others", range(100, 130))
     run = idps.score(others, tmp_path / "run", model=trained.out, **QUICK)

@@ -14,10 +14,17 @@ from idps.training import loop, train
 from idps.training.examples import crop, from_simulation
 from idps.training.loss import supervised_loss
 from idps.training.onnx_export import mean_weights
-from idps.training.rebuild import pipeline
+from idps.training.rebuild import data_mixture, pipeline
 from idps.training.rebuild.pipeline import PRETRAINED
 
 
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setitem(data_mixture._BATCHES, "cpu", (2, 96, 0.3))
+    monkeypatch.setitem(data_mixture._WIDE_BATCHES, "cpu", (1, 128, 0.3))
+
+
+@pytest.mark.usefixtures("small_batches", "unexported")
 def test_a_rebuild_starts_from_simulation_and_a_held_out_fold_has_no_say(
     boxed, tmp_path, monkeypatch
 ):
@@ -84,6 +91,7 @@ def test_the_loss_falls_and_a_stopped_run_resumes_exactly(tmp_path, monkeypatch)
     assert run("stopped") == pytest.approx({step: whole[step] for step in range(21, 31)}, rel=1e-4)
 
 
+@pytest.mark.usefixtures("small_batches", "unexported")
 def test_other_frames_of_a_held_out_fold_reach_neither_network(boxed, tmp_path, monkeypatch):
     others = tmp_path / "others"
     (others / "frames").mkdir(parents=True)
