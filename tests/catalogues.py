@@ -12,6 +12,8 @@ from babel.messages import Catalog
 from babel.messages.extract import extract_from_file
 from babel.messages.pofile import read_po, write_po
 
+from fitting.baselines import FITTERS
+from fitting.crossvalidation import PRIOR
 from idps.base import LANGUAGES, LOCALES
 from idps.core import MODALITIES
 
@@ -23,6 +25,7 @@ AREAS = {
     "explanations": ["idps/explanations/**/*"],
     "live": ["idps/live/**/*"],
     "review": ["idps/review/**/*"],
+    "validation": ["idps/validation/**/*", "idps/baseline/*.py"],
 }
 """The files whose calls of `tr`, `pluralize`, `N_` and, in templates, `_` are extracted."""
 
@@ -30,6 +33,8 @@ _TERMS = (
     r"Enter|Delete|Backspace|Shift|Ctrl|Esc|"
     r"idps( (fit|review|score))?|--[a-z-]+( file)?|AVA-(small|middle|large)|mm|Type|OpenCV|Office"
     r"|ResNet|ReLU|(Guided )?Grad-CAM|Kernel|Shapley|softmax|sigmoid"
+    r"|DeLong|McNemar|Wilson|Newcombe|Kruskal-Wallis|Fleiss|kappa|Brier|[Ll]ogistic|LightGBM|Python"
+    r"|ImageNet|Excel|codes\.csv"
 )
 _KEYWORDS = {"tr": (1,), "_": (1,), "N_": (1,), "pluralize": (1, 2)}
 _EXTRACTORS = {".js": "javascript", ".html": "jinja2", ".css": "jinja2"}
@@ -88,6 +93,7 @@ def extract():
         found["reports"] += [
             text for text in texts if text not in (None, "", "share", "probability")
         ]
+    found["validation"] += [*FITTERS, PRIOR]
     areas, seen = {}, set()
     for area, messages in found.items():
         ids = {_singular(message): message for message in messages}

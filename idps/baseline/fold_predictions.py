@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fitting import Outcome
 from fitting.logistic import SENSITIVITY
-from idps.base import needs_torch
+from idps.base import N_, needs_torch
 from idps.baseline.saved_model import BaselineModel, open_destination
 from idps.baseline.weights import JOB, find_weights
 from idps.core import BASE_VIEW_SIZE, FrameResult
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from idps.baseline.head_training import Encoded
     from idps.baseline.resnet import ResNet
 
-METHOD = (
+METHOD = N_(
     "The end-to-end network, for comparison, is "
     "an ImageNet ResNet-50 on the field of view at 224 by 224 pixels. Its head and its last "
     "residual block are trained, and the rest is frozen. The penalty, the length of training and "

@@ -12,6 +12,7 @@ from idps.cli.validation import (
     Encoding,
     FolderPattern,
     Labels,
+    Language,
     Negative,
     Outcome,
     Positive,
@@ -43,6 +44,7 @@ def evaluate(
     encoding: Encoding = None,
     columns: Columns = None,
     folder_pattern: FolderPattern = None,
+    language: Language = None,
 ) -> None:
     """Validate a frozen model against pathology."""
     with progress_bar():
@@ -63,6 +65,7 @@ def evaluate(
             encoding=encoding,
             columns=pairs(columns, "--column hospital=centre"),
             folder_pattern=folder_pattern,
+            language=language,
         )
     summarise_study(study, f"At a threshold of {OutcomeWording.of(study.model).threshold}")
     say(f"Open {study.report}")

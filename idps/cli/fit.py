@@ -12,6 +12,7 @@ from idps.cli.validation import (
     Encoding,
     FolderPattern,
     Labels,
+    Language,
     Negative,
     Outcome,
     Positive,
@@ -47,6 +48,7 @@ def fit(
     encoding: Encoding = None,
     columns: Columns = None,
     folder_pattern: FolderPattern = None,
+    language: Language = None,
     compare_network: Annotated[
         bool,
         Option(
@@ -86,6 +88,7 @@ def fit(
             encoding=encoding,
             columns=pairs(columns, "--column hospital=centre"),
             folder_pattern=folder_pattern,
+            language=language,
             compare_network=compare_network,
             network_weights=network_weights,
             download_weights=download_weights,

@@ -51,6 +51,10 @@ Columns = Annotated[
         "reader, call, assisted or experience; characteristic or ignore. May be repeated.",
     ),
 ]
+Language = Annotated[
+    str | None,
+    Option(metavar="en|zh|ja", help="Of the report and the manuscript. By default, the run's."),
+]
 FolderPattern = Annotated[
     str | None,
     Option(
@@ -73,8 +77,8 @@ def summarise_study(study: "Study", how: str) -> None:
     from idps.validation import (
         HEADLINE,
         column_notes,
+        estimate_text,
         figure,
-        interval,
         over_assignments,
         p_value,
         with_interval,
@@ -99,8 +103,8 @@ def summarise_study(study: "Study", how: str) -> None:
         if baseline := metrics["comparisons"].get(name):
             gap = baseline["difference"]["auc"]
             say(
-                f"  AUC minus {name}: {figure(gap['value'], 'auc', signed=True)} "
-                f"({interval(gap, 'auc', signed=True)}), p {p_value(gap['p'])}; its sensitivity is "
+                f"  AUC minus {name}: {estimate_text(gap, 'auc', signed=True)}, "
+                f"p {p_value(gap['p'])}; its sensitivity is "
                 f"{figure(baseline['sensitivity']['value'], 'share')} and specificity "
                 f"{figure(baseline['specificity']['value'], 'share')}"
             )

@@ -6,8 +6,8 @@ from .held_study import add_answer as add_answer
 from .held_study import enrol as enrol
 from .inclusion import column_notes as column_notes
 from .metric_text import HEADLINE as HEADLINE
+from .metric_text import estimate_text as estimate_text
 from .metric_text import figure as figure
-from .metric_text import interval as interval
 from .metric_text import over_assignments as over_assignments
 from .metric_text import p_value as p_value
 from .metric_text import with_interval as with_interval

@@ -9,14 +9,14 @@ import numpy as np
 
 from fitting.cases import Indices
 from fitting.performance import Calls
-from idps.base import Progress
+from idps.base import N_, Progress
 from idps.baseline import FOLDER, find_weights, out_of_fold
 from idps.core import LEDGER, FrameResult
 from idps.errors import UsageError
 from idps.validation.inclusion import StudyCohort
 from idps.validation.single_images import ImageRow
 
-NAME = "End-to-end ResNet"
+NAME = N_("End-to-end ResNet")
 
 
 def starting_weights(

@@ -14,11 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitting.cases import MIN_PATIENTS, Flags, Floats, count_patients
+from idps.base import N_, tr
 from idps.sheets import comparable_text, is_unknown, simplified
 from idps.validation.depths import mentioned_levels
 from idps.validation.inclusion import StudyCohort
 
-CENTRE, PATHOLOGY, OTHER, NOT_GIVEN = "Centre", "Pathology", "Other", "Not given"
+CENTRE, PATHOLOGY, OTHER, NOT_GIVEN = N_("Centre"), N_("Pathology"), N_("Other"), N_("Not given")
 DEPTH_CLASSES = ("EP-LPM", "MM-SM1", "EP-SM1", "SM2-3")
 
 _IDENTIFYING = re.compile(
@@ -151,6 +152,11 @@ def in_order(levels: Iterable[str]) -> list[str]:
     """Sort levels for a table: depths from shallow to deep, and the rest last."""
     ranks = {name: rank for rank, name in enumerate((*DEPTH_CLASSES, OTHER, NOT_GIVEN), 1)}
     return sorted(set(levels), key=lambda level: (ranks.get(level, 0), level[:1] == ">", level))
+
+
+def shown_label(text: str) -> str:
+    """Translate a name or a level, unless it is from the user's sheet."""
+    return tr(text) if text in (CENTRE, PATHOLOGY, OTHER, NOT_GIVEN) else text
 
 
 def _is_clinical(header: str, texts: Iterable[str]) -> bool:

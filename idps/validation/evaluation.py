@@ -14,7 +14,7 @@ from fitting.baselines import jes_rule
 from fitting.crossvalidation import Baseline
 from fitting.performance import Calls, compare_methods, performance_of
 from idps.analysis import model_info
-from idps.base import FILE_INDEX
+from idps.base import FILE_INDEX, N_, language_code, tr, using_language
 from idps.core import COHORT, PROVENANCE, Bundle, Destination, ModelInfo, OutcomeWording
 from idps.errors import UsageError
 from idps.runs import Run, absolute, load_run
@@ -34,22 +34,27 @@ from idps.validation.study_lesions import (
     table_lesions,
 )
 from idps.validation.study_sheets import StudySheets
+from idps.validation.translatable import Translatable
 
-_UNKNOWN_MODEL = "Not known here: the probabilities were read from a table."
-_NO_FRAMES = (
+_UNKNOWN_MODEL = N_("Not known here: the probabilities were read from a table.")
+_NO_FRAMES = N_(
     "It could not be checked whether the model has seen any of these patients: a table holds no "
     "frames. Name the run's folder to check it."
 )
-_NO_RECORD = (
+_NO_RECORD = N_(
     "It could not be checked whether the model has seen any of these patients: it keeps no record "
     "of its frames."
 )
+_SHIPPED_THRESHOLD = N_(
+    "The threshold, {threshold}, is the shipped model's. If another model gave these "
+    "probabilities, give its own with --threshold."
+)
 _FROZEN = {
-    "given": "The model was frozen. Its threshold, {threshold}, was given by the user.",
-    "shipped": "The model was frozen. Its threshold, {threshold}, is the shipped model's own.",
-    "own": "The model was frozen. Its threshold, {threshold}, is the model's own.",
+    "given": N_("The model was frozen. Its threshold, {threshold}, was given by the user."),
+    "shipped": N_("The model was frozen. Its threshold, {threshold}, is the shipped model's own."),
+    "own": N_("The model was frozen. Its threshold, {threshold}, is the model's own."),
 }
-_NOTHING_CHOSEN = "idps chose nothing on these lesions."
+_NOTHING_CHOSEN = N_("idps chose nothing on these lesions.")
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,7 @@ def evaluate(
     encoding: str | None = None,
     columns: Mapping[str, str] | None = None,
     folder_pattern: str | None = None,
+    language: str | None = None,
 ) -> Study:
     """Validate a model on an outside cohort, at a threshold that was fixed beforehand.
 
@@ -87,7 +93,7 @@ def evaluate(
         threshold: One that was fixed beforehand, instead of the model's.
         outcome, positive, negative: As for `fit`; by default those of the model.
         readers: A sheet of endoscopists' calls.
-        encoding, columns, folder_pattern: As for `fit`.
+        encoding, columns, folder_pattern, language: As for `fit`.
 
     Raises:
         InputError: A sheet would be misread, or no lesion is left to evaluate.
@@ -100,6 +106,7 @@ def evaluate(
     destination = Destination(out, "evaluate", (METRICS, *CASE_FILES, *MANUSCRIPT_FILES))
     source = _open(table, model, encoding, threshold_given=threshold is not None)
     run, info = source.run, source.model
+    language = language_code(language or (run.language if run else "en"))
     question = _question(info, outcome, positive, negative)
     sheets = StudySheets.read(
         labels,
@@ -121,14 +128,9 @@ def evaluate(
         cautions.append(_NO_RECORD)
     is_own_outcome = comparable_text(question.column or "") == comparable_text(info.outcome or "")
     if run and not is_own_outcome:
-        cautions.append("The model was not fitted for this column of the sheet.")
+        cautions.append(N_("The model was not fitted for this column of the sheet."))
 
     shipped = source.bundle.digest == Bundle.load().digest
-    if shipped and threshold is None and info.fitted_on == _UNKNOWN_MODEL:
-        cautions.append(
-            f"The threshold, {OutcomeWording.of(info).threshold}, is the shipped model's. If "
-            "another model gave these probabilities, give its own with --threshold."
-        )
     method = _FROZEN["given" if threshold else "shipped" if shipped else "own"]
     info = replace(
         info,
@@ -137,7 +139,10 @@ def evaluate(
         negative=cohort.outcome.negative,
         positive=cohort.outcome.positive,
     )
-    methods = [method.format(threshold=OutcomeWording.of(info).threshold), _NOTHING_CHOSEN]
+    shown = OutcomeWording.of(info).threshold
+    methods = [Translatable(lambda: tr(method, threshold=shown)), _NOTHING_CHOSEN]
+    if shipped and threshold is None and info.fitted_on == _UNKNOWN_MODEL:
+        cautions.append(Translatable(lambda: tr(_SHIPPED_THRESHOLD, threshold=shown)))
     predictions = _predictions(cohort, info)
     if run and cohort.review.corrected:
         results = enumerate(corrected_results(run, cohort))
@@ -155,9 +160,11 @@ def evaluate(
         assigned=sheets.assigned,
         internal=_internal_cohort(source) if is_own_outcome else None,
     )
-    manuscript = Manuscript.of(validation)
-    files = case_files(manuscript, out, anonymized=bool(run and run.anonymized))
-    destination.write(files | manuscript.files() | {METRICS: metrics_file(validation)})
+    with using_language(language):
+        manuscript = Manuscript.of(validation)
+        files = case_files(manuscript, out, anonymized=bool(run and run.anonymized))
+        files |= manuscript.files()
+    destination.write(files | {METRICS: metrics_file(validation)})
     return Study.of(validation, out, out)
 
 

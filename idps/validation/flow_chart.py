@@ -5,52 +5,60 @@ from itertools import groupby
 
 from matplotlib.figure import Figure
 
-from idps.reports import sentence
+from idps.base import current_language, tr
+from idps.reports import labelled, sentence
 from idps.validation.characteristics import outcome_classes
 from idps.validation.metrics import Validation
-from idps.validation.plotting import GREY, ONE_COLUMN, Chart, render
+from idps.validation.plotting import GREY, ONE_COLUMN, StudyChart, render
+from idps.validation.translatable import translated
 
 _LINE, _GAP, _PADDING = 0.145, 0.16, 0.06  # inches
-_INDENT, _LETTERS = 0.55, 50
+_INDENT = 0.55
+_LETTERS, _WIDE_LETTERS = 50, 24  # in a line of English, and of Chinese or Japanese
 
 
 def flow_boxes(study: Validation) -> list[list[str]]:
     """Return the lines of each box: all the lesions, each step of exclusion, and the study."""
     cohort, found = study.cohort, study.performance
     first = [
-        _counted("Lesions", len(cohort.everyone)),
-        _counted("Rows of pathology", cohort.rows),
+        _counted(tr("Lesions"), len(cohort.everyone)),
+        _counted(tr("Rows of pathology"), cohort.rows),
     ]
     if cohort.unmatched:
-        first.append(_counted("Rows that matched no lesion", len(cohort.unmatched)))
+        first.append(_counted(tr("Rows that matched no lesion"), len(cohort.unmatched)))
     boxes = [first]
     for step, group in groupby(cohort.exclusions, lambda line: line.step):
         lines = list(group)
-        boxes.append([_counted(step, sum(line.lesions for line in lines))])
+        boxes.append([_counted(tr(step), sum(line.lesions for line in lines))])
         for line in lines:
-            positive = f" ({study.model.positive}: {line.positive:,})" if line.positive else ""
-            boxes[-1].append(_counted(line.reason, line.lesions) + positive)
+            positive = (
+                f" ({labelled(study.model.positive, f'{line.positive:,}')})"
+                if line.positive
+                else ""
+            )
+            boxes[-1].append(_counted(translated(line.reason), line.lesions) + positive)
     last = [
-        _counted("Lesions analysed", found.lesions),
+        _counted(tr("Lesions analysed"), found.lesions),
         *(_counted(name, int(own.sum())) for name, own in outcome_classes(cohort).items()),
-        _counted("Patients", found.patients),
+        _counted(tr("Patients"), found.patients),
     ]
     if study.by_image:
         frames = sum(len(case.lesion.frames) for case in cohort.cases)
-        last.append(_counted("Images analysed", study.by_image.lesions))
+        last.append(_counted(tr("Images analysed"), study.by_image.lesions))
         if blind := cohort.review.blind_frames:
-            last.append(_counted("Images left out blind to the results", blind))
+            last.append(_counted(tr("Images left out blind to the results"), blind))
         if unused := frames - blind - study.by_image.lesions:
-            last.append(_counted("Images rejected, left out or repeated", unused))
+            last.append(_counted(tr("Images rejected, left out or repeated"), unused))
     if regrouped := cohort.review.regrouped_blind:
-        last.append(_counted("Lesions grouped blind to the results", regrouped))
+        last.append(_counted(tr("Lesions grouped blind to the results"), regrouped))
     return [*boxes, last]
 
 
-def flow_chart(study: Validation) -> Chart:
+def flow_chart(study: Validation) -> StudyChart:
     boxes = flow_boxes(study)
+    width = _LETTERS if current_language() == "en" else _WIDE_LETTERS
     wrapped = [
-        [part for line in box for part in textwrap.wrap(line, _LETTERS, subsequent_indent="   ")]
+        [part for line in box for part in textwrap.wrap(line, width, subsequent_indent="   ")]
         for box in boxes
     ]
     heights = [len(lines) * _LINE + 2 * _PADDING for lines in wrapped]
@@ -76,10 +84,10 @@ def flow_chart(study: Validation) -> Chart:
             arrow((_INDENT / 2, top + height / 2), (left, top + height / 2))
         top += height + _GAP
     arrow((_INDENT / 2, _PADDING + heights[0]), (_INDENT / 2, total - _PADDING - heights[-1]))
-    caption = "Lesions that left the study are counted at the first step that excluded them."
+    caption = tr("Lesions that left the study are counted at the first step that excluded them.")
     description = "; ".join(line for box in boxes for line in box)
-    return render(figure, "flow", "Flow of cases", caption, description)
+    return render(figure, "flow", tr("Flow of cases"), caption, description)
 
 
 def _counted(label: str, number: int) -> str:
-    return f"{sentence(label)}: {number:,}"
+    return labelled(sentence(label), f"{number:,}")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
 from fitting import Outcome
-from idps.base import plural
+from idps.base import N_, plural
 from idps.core import Provenance, Role
 from idps.errors import InputError
 from idps.sheets import comparable_text
@@ -24,22 +24,25 @@ from idps.validation.matching import (
 )
 from idps.validation.pathology import NO_RESULT, Diagnosis, Pathology, as_name, row_problems
 
-NO_ROW = "no row in the sheet"
+NO_ROW = N_("no row in the sheet")
 STEPS = UNLABELLED, INELIGIBLE, PROVENANCE, UNASSESSABLE = (
-    "without pathology",
-    "not eligible",
-    "seen by the model",
-    "unassessable",
+    N_("without pathology"),
+    N_("not eligible"),
+    N_("seen by the model"),
+    N_("unassessable"),
 )
-ZEROS_HINT = (
+ZEROS_HINT = N_(
     "Some ids differ from a lesion's only in leading zeros, which Excel drops unless the column "
     "is formatted as text."
 )
 
-_SEEN_IN = {"trained": "the network was trained", "fitted": "the model was fitted"}
+_SEEN_IN = {
+    "trained": N_("the network was trained on a frame of this patient"),
+    "fitted": N_("the model was fitted on a frame of this patient"),
+}
 _PAIRS_SHOWN = 20
-_NO_FRAME_CHOSEN = "every frame was left out in blind review"
-_UNSETTLED = "split in review, and its pathology may be of the other part: give each part a row"
+_NO_FRAME_CHOSEN = N_("every frame was left out in blind review")
+_UNSETTLED = N_("split in review, and its pathology may be of the other part: give each part a row")
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,7 +235,7 @@ def build_cohort(
             own_ids.append(id_)
     patients = _patients(ids, code)
     seen_by = {
-        patients[lesion]: f"{_SEEN_IN[role]} on a frame of this patient"
+        patients[lesion]: _SEEN_IN[role]
         for role in roles
         for lesion in lesions
         if seen.contains(lesion.identifiers, role)

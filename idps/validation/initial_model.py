@@ -9,6 +9,7 @@ from fitting import Input, OutcomeModel
 from fitting.cases import complete
 from fitting.prior import FITTED_ON
 from idps.analysis import missing_evidence, not_one_lesion, pooled_row
+from idps.base import N_
 from idps.core import Bundle, Rules, Status
 from idps.errors import UsageError
 from idps.runs import Run
@@ -16,8 +17,8 @@ from idps.validation.inclusion import StudyCohort
 from idps.validation.matching import Lesion
 from idps.validation.study_lesions import short_reason
 
-_UNMEASURED = "no frame was measured; score with --any-frame to measure rejected frames"
-_INCOMPLETE = "a feature could not be measured"
+_UNMEASURED = N_("no frame was measured; score with --any-frame to measure rejected frames")
+_INCOMPLETE = N_("a feature could not be measured")
 
 
 def depth_prior(run: Run) -> OutcomeModel:
@@ -81,11 +82,11 @@ def _pooled(run: Run, inputs: Sequence[Input], rules: Rules, lesion: Lesion) -> 
         if any(frame.load_evidence for frame in frames) and rules.waived:
             reason = _INCOMPLETE
         elif not reasons:
-            reason = "no frame could be read"
+            reason = N_("no frame could be read")
         elif rules.waived:
-            reason = "no frame could be measured" if run.settings.any_frame else _UNMEASURED
+            reason = N_("no frame could be measured") if run.settings.any_frame else _UNMEASURED
         else:
-            reason = reasons.pop() if len(reasons) == 1 else "no frame could be assessed"
+            reason = reasons.pop() if len(reasons) == 1 else N_("no frame could be assessed")
         return replace(lesion, no_call=reason)
     if no_call := missing_evidence(frames, rules, unread=run.groups[lesion.id].unread):
         return replace(lesion, no_call=short_reason(no_call.message))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from fitting.model import Row
+from idps.base import N_
 from idps.core import FrameResult
 from idps.sheets import (
     CENTRE,
@@ -24,12 +25,12 @@ from idps.sheets import (
 )
 from idps.validation.folder_pattern import MONTHS, FolderPattern, candidate_patterns, possible_dates
 
-SEVERAL = "fits several lesions; give the lesion's whole id"
-SHARED = "several rows fit the same lesion; give the lesion's whole id"
-NO_LESION = "no lesion has this id"
-LOST_ZEROS = "no lesion has this id, but one differs only in leading zeros"
-AS_DATE = "Excel has turned this id into a date; format the column as text and enter it again"
-OTHER_DETAILS = "a folder has this id, but another name, date or number"
+SEVERAL = N_("fits several lesions; give the lesion's whole id")
+SHARED = N_("several rows fit the same lesion; give the lesion's whole id")
+NO_LESION = N_("no lesion has this id")
+LOST_ZEROS = N_("no lesion has this id, but one differs only in leading zeros")
+AS_DATE = N_("Excel has turned this id into a date; format the column as text and enter it again")
+OTHER_DETAILS = N_("a folder has this id, but another name, date or number")
 
 # fmt: off
 ID_COLUMNS = {
@@ -378,7 +379,7 @@ def _unpadded(text: str) -> str:
 
 def _why_none(row: RowIdentifiers, spellings: list[str], unpadded: set[str]) -> str:
     if not row.id:
-        return "the row has no id"
+        return N_("the row has no id")
     if _ENGLISH_DATE.fullmatch(row.lesion):
         return AS_DATE
     near = (_unpadded(_path(spelling)) for spelling in (*spellings, row.patient) if spelling)

@@ -5,18 +5,20 @@ from dataclasses import is_dataclass
 from statistics import fmean
 from typing import Any
 
+from idps.base import N_, tr
+
 HEADLINE = {
     "auc": "AUC",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "accuracy": "Accuracy",
+    "sensitivity": N_("Sensitivity"),
+    "specificity": N_("Specificity"),
+    "accuracy": N_("Accuracy"),
     "ppv": "PPV",
     "npv": "NPV",
 }
 UNDEFINED = "–"
 
 _PLAIN = {"auc": 3, "ratio": 2, "score": 3}
-_OVER_ASSIGNMENTS = (
+_OVER_ASSIGNMENTS = N_(
     "Over {count} random assignments of patients to folds, of which this is the first, the mean "
     "AUC is {mean}, from {low} to {high}."
 )
@@ -36,8 +38,10 @@ def interval(estimate: Any, kind: str, *, signed: bool = False) -> str:
     values = _fields(estimate)
     if values["low"] is None or values["high"] is None:
         return ""
-    ends = [figure(values[end], kind, signed=signed, unit=False) for end in ("low", "high")]
-    return (" to " if signed or values["low"] < 0 else "–").join(ends)
+    low, high = (figure(values[end], kind, signed=signed, unit=False) for end in ("low", "high"))
+    if signed or values["low"] < 0:
+        return tr("{low} to {high}", low=low, high=high)
+    return f"{low}–{high}"
 
 
 def with_interval(performance: Any, key: str) -> str:
@@ -57,7 +61,7 @@ def over_assignments(areas: Sequence[float]) -> str:
     if not areas:
         return ""
     mean, low, high = (figure(pick(areas), "auc") for pick in (fmean, min, max))
-    return _OVER_ASSIGNMENTS.format(count=len(areas), mean=mean, low=low, high=high)
+    return tr(_OVER_ASSIGNMENTS, count=len(areas), mean=mean, low=low, high=high)
 
 
 def p_value(p: float | None) -> str:

@@ -13,30 +13,28 @@ from fitting.curves import CalibrationCurve, DecisionCurve, Roc, calibration, de
 from fitting.performance import Calls, Performance, by_group, performance_of
 from fitting.readers import ReaderStudy, Readings, reader_study
 from fitting.single_features import FeatureAlone, Importance, each_feature, global_shap
-from idps.base import plural
+from idps.base import N_, pluralize, sentences, tr
 from idps.core import ModelInfo
 from idps.validation.characteristics import CENTRE, Characteristic, Codes, characteristics_of
 from idps.validation.inclusion import ZEROS_HINT, StudyCohort
 from idps.validation.matching import LOST_ZEROS
+from idps.validation.translatable import Translatable
 from idps.version import __version__
 
 FORMAT = 1
-JES_RULE = "JES rule"
+JES_RULE = N_("JES rule")
 
 _FEW_EVENTS = 4 * MIN_PATIENTS
-_NO_PATIENT_KNOWN = "No patient is known, so each lesion was taken as one patient."
-_SOME_PATIENTS_UNKNOWN = (
-    "The patient is unknown for {lesions}, so each such lesion was taken as one patient."
-)
-_UNDONE = (
+_NO_PATIENT_KNOWN = N_("No patient is known, so each lesion was taken as one patient.")
+_UNDONE = N_(
     "The main figures undo the corrections that were made with the predictions in sight, and put "
     "back the frames left out then (lesions: {count}). To choose frames, use idps review --blind."
 )
-_REGROUPED = (
+_REGROUPED = N_(
     "Frames were regrouped with the predictions in sight, which may flatter the model (lesions: "
     "{count}). To group frames, use idps review --blind."
 )
-_ADD_PATIENTS = (
+_ADD_PATIENTS = N_(
     "If a patient has several, the figures are too optimistic and the intervals too narrow: add a "
     "patient column to the sheet."
 )
@@ -249,30 +247,54 @@ def validate(
 def _cautions(cohort: StudyCohort) -> list[str]:
     cases, outcome, cautions = cohort.cases, cohort.outcome, []
     if unnamed := sum(not (case.patient_ids or case.lesion.patient) for case in cases):
-        first = _SOME_PATIENTS_UNKNOWN if unnamed < len(cases) else _NO_PATIENT_KNOWN
-        cautions.append(f"{first.format(lesions=plural(unnamed, 'lesion'))} {_ADD_PATIENTS}")
+        cautions.append(Translatable(lambda: _patients_unknown(unnamed, len(cases))))
     named = {case.patient for case in cases if case.patient_ids}
     if len(named) < len({case.patient_ids[0].casefold() for case in cases if case.patient_ids}):
         cautions.append(
-            "Some lesions have different patients in the sheet but the same one in the run. They "
-            "were taken as one patient's."
+            N_(
+                "Some lesions have different patients in the sheet but the same one in the run. "
+                "They were taken as one patient's."
+            )
         )
     truth = cohort.truth
     fewest, name = min(
         (len(np.unique(cohort.patients[side])), name)
         for side, name in ((truth, outcome.positive), (~truth, outcome.negative))
     )
-    if not fewest:
-        cautions.append(f"No lesion is {name}, so some figures cannot be given.")
-    elif fewest < _FEW_EVENTS:
-        cautions.append(
-            f"{name!r} was found in only {plural(fewest, 'patient')}. Read the intervals, not the "
-            "figures alone."
-        )
+    if fewest < _FEW_EVENTS:
+        cautions.append(Translatable(lambda: _few_events(name, fewest)))
     if corrected := cohort.review.corrected:
-        cautions.append(_UNDONE.format(count=corrected))
+        cautions.append(Translatable(lambda: tr(_UNDONE, count=corrected)))
     if regrouped := cohort.review.regrouped:
-        cautions.append(_REGROUPED.format(count=regrouped))
+        cautions.append(Translatable(lambda: tr(_REGROUPED, count=regrouped)))
     if cohort.unmatched:
-        cautions.append(f"{plural(len(cohort.unmatched), 'row')} of the sheet matched no lesion.")
+        cautions.append(Translatable(lambda: _rows_unmatched(len(cohort.unmatched))))
     return cautions + [ZEROS_HINT] * any(why == LOST_ZEROS for _, why in cohort.unmatched)
+
+
+def _patients_unknown(count: int, total: int) -> str:
+    some = pluralize(
+        "The patient is unknown for {count} lesion, so it was taken as one patient.",
+        "The patient is unknown for {count} lesions, so each such lesion was taken as one patient.",
+        count,
+    )
+    return sentences(some if count < total else tr(_NO_PATIENT_KNOWN), tr(_ADD_PATIENTS))
+
+
+def _few_events(name: str, patients: int) -> str:
+    if not patients:
+        return tr("No lesion is {name}, so some figures cannot be given.", name=name)
+    return pluralize(
+        "'{name}' was found in only {count} patient. Read the intervals, not the figures alone.",
+        "'{name}' was found in only {count} patients. Read the intervals, not the figures alone.",
+        patients,
+        name=name,
+    )
+
+
+def _rows_unmatched(count: int) -> str:
+    return pluralize(
+        "{count} row of the sheet matched no lesion.",
+        "{count} rows of the sheet matched no lesion.",
+        count,
+    )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from fitting import Outcome
+from idps.base import N_
 from idps.errors import InputError, UsageError
 from idps.sheets import Row, Sheet, comparable_text, is_unknown, read_sheet, simplified
 from idps.validation import depths
@@ -17,8 +18,8 @@ from idps.validation.matching import ID_COLUMNS, ID_GROUPS, ID_REQUIRED, RowIden
 
 DEPTH = Outcome(negative="EP-SM1", positive="SM2-3")
 EITHER = " or "
-NO_RESULT = "no pathology result in the sheet"
-POSITIVE_MARGIN = "depth uncertain: the vertical margin is positive"
+NO_RESULT = N_("no pathology result in the sheet")
+POSITIVE_MARGIN = N_("depth uncertain: the vertical margin is positive")
 
 
 @dataclass(frozen=True)
@@ -171,9 +172,9 @@ def _depth(columns: DepthColumns, further: Mapping[int, str], row: Row) -> Diagn
     if levels is None:
         return Diagnosis(NO_RESULT)
     if levels == depths.NO_CANCER:
-        return Diagnosis("not a cancer")
+        return Diagnosis(N_("not a cancer"))
     if levels == depths.ADVANCED:
-        return Diagnosis("T2 or deeper")
+        return Diagnosis(N_("T2 or deeper"))
     if levels == depths.DEEP:
         return Diagnosis(DEPTH.positive, True, True)
     texts = [row[key] for key in columns.keys]

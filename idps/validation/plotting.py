@@ -12,20 +12,21 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from idps.base import current_language
+
 BLUE, ORANGE, GREEN, GREY = "#17659c", "#c8500f", "#1b8a6b", "#66717c"
 ONE_COLUMN, TWO_COLUMNS = 3.5, 7.2  # inches, as journals print them
 
 _DPI = 300
 _LATIN = ("Arial", "Liberation Sans")
 # Users' headers may be Chinese or Japanese. No font for those is small enough to ship.
-_EAST_ASIAN = (
-    *("Microsoft YaHei", "Yu Gothic", "MS Gothic", "SimHei", "Arial Unicode MS"),
-    *("Droid Sans Fallback", "WenQuanYi Micro Hei", "IPAGothic", "Noto Sans CJK JP"),
-)
+_CHINESE = ("Microsoft YaHei", "SimHei", "WenQuanYi Micro Hei")
+_JAPANESE = ("Yu Gothic", "MS Gothic", "IPAGothic")
+_EITHER = ("Arial Unicode MS", "Droid Sans Fallback", "Noto Sans CJK JP")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Chart:
+class StudyChart:
     """A figure, rendered.
 
     Attributes:
@@ -54,7 +55,10 @@ class Chart:
 def chart_style() -> Iterator[None]:
     """Make and render figures inside this context, which ignores the user's own style."""
     installed = set(font_manager.get_font_names())
-    latin, others = ([n for n in names if n in installed] for names in (_LATIN, _EAST_ASIAN))
+    # The two languages draw some of the same characters differently.
+    first, last = (_JAPANESE, _CHINESE) if current_language() == "ja" else (_CHINESE, _JAPANESE)
+    wanted = _LATIN, (*first, *_EITHER, *last)
+    latin, others = ([name for name in names if name in installed] for names in wanted)
     settings = {
         "font.family": [*latin[:1], "DejaVu Sans", *others],
         "font.size": 8,
@@ -83,7 +87,9 @@ def chart_style() -> Iterator[None]:
         log.setLevel(level)
 
 
-def render(figure: Figure, name: str, title: str, caption: str, description: str = "") -> Chart:
+def render(
+    figure: Figure, name: str, title: str, caption: str, description: str = ""
+) -> StudyChart:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     image = Image.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
@@ -93,7 +99,7 @@ def render(figure: Figure, name: str, title: str, caption: str, description: str
     image.quantize(method=Image.Quantize.MAXCOVERAGE).save(png, "PNG")
     figure.set_layout_engine("none")  # The PDF keeps this layout, which is slow to compute.
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Chart(
+    return StudyChart(
         name=name,
         title=title,
         caption=caption,

@@ -15,7 +15,7 @@ from fitting.crossvalidation import cross_validate, repeated_aucs, wider_out_of_
 from fitting.logistic import SENSITIVITY
 from fitting.site import ONLY_RECALIBRATED, SiteFit, fit_site
 from idps.analysis import model_info, pooled_row
-from idps.base import Progress, safe_stem
+from idps.base import N_, Progress, language_code, safe_stem, tr, using_language
 from idps.baseline import METHOD
 from idps.core import CARD, COHORT, DEPTH, NETWORK, PROVENANCE, SHIPPED, Bundle, Destination, Rules
 from idps.errors import OutputError, UsageError
@@ -41,22 +41,27 @@ from idps.validation.study import (
 )
 from idps.validation.study_lesions import corrected_results, run_lesions
 from idps.validation.study_sheets import StudySheets
+from idps.validation.translatable import Translatable
 from idps.validation.validation_report import render_validation
 
 VALIDATION = "validation"
 
 _POOLINGS = 3
-_FITTER = (
+_FITTER = N_(
     "The model is a ridge trend in each feature and LightGBM stumps, blended and calibrated on "
     "inner folds of whole patients."
 )
-_ON_PRIOR = "These were added to a prior model, in its directions. The prior's weight is {weight}."
-_NOT_KEPT = "These gained too little on the prior model to be kept, so that was only recalibrated."
-_FOLDS = (
+_ON_PRIOR = N_(
+    "These were added to a prior model, in its directions. The prior's weight is {weight}."
+)
+_NOT_KEPT = N_(
+    "These gained too little on the prior model to be kept, so that was only recalibrated."
+)
+_FOLDS = N_(
     "Validation is by {folds} outer folds of whole patients (seed {seed}). Tuning, calibration "
     "and the threshold were chosen inside the training folds."
 )
-_SAVED = (
+_SAVED = N_(
     "The model that was saved is fitted on all the lesions. Its threshold, {threshold}, is set "
     "for a sensitivity of {sensitivity} in inner folds. The figures are of the fitting method; "
     "the model has not been tested on an outside cohort."
@@ -75,6 +80,7 @@ def fit(
     encoding: str | None = None,
     columns: Mapping[str, str] | None = None,
     folder_pattern: str | None = None,
+    language: str | None = None,
     compare_network: bool = False,
     network_weights: str | os.PathLike[str] | None = None,
     download_weights: bool = False,
@@ -99,6 +105,7 @@ def fit(
         encoding: Of your CSV sheets, if they are not UTF-8.
         columns: What columns mean, by header, as in {"院区": "centre"}.
         folder_pattern: What the folders' names hold, as in "{name}_{patient}_{date}".
+        language: That of the report and the manuscript: "en", "zh" or "ja"; by default the run's.
         compare_network: Also train an end-to-end network on the same folds. Needs torch.
         network_weights: Its ImageNet weights, if they are not in Hugging Face's cache.
         download_weights: Fetch them from huggingface.co if need be.
@@ -117,6 +124,7 @@ def fit(
         )
     question = OutcomeColumn.of(outcome, positive, negative)
     run, (out,) = run if isinstance(run, Run) else load_run(run), absolute(out)
+    language = language_code(language or run.language)
     model_folder, case_folder = _destinations(run, out)
     weights = baseline_comparison.starting_weights(
         compare_network, network_weights, download=download_weights
@@ -204,10 +212,11 @@ def fit(
         assigned=sheets.assigned,
         methods=methods,
     )
-    manuscript = Manuscript.of(validation)
-    summary = {METRICS: metrics_file(validation), REPORT: render_validation(manuscript).encode()}
-    summary |= manuscript.files()
-    case_folder.write(case_files(manuscript, case_folder.path, anonymized=run.anonymized))
+    summary = {METRICS: metrics_file(validation)}
+    with using_language(language):
+        manuscript = Manuscript.of(validation)
+        summary |= {REPORT: render_validation(manuscript).encode()} | manuscript.files()
+        case_folder.write(case_files(manuscript, case_folder.path, anonymized=run.anonymized))
     save_cases(run, validation)
     model_folder.write(bundle_files(with_card(bundle, validation)) | summary | network_files)
     return Study.of(validation, out, case_folder.path)
@@ -272,7 +281,7 @@ def _rows(cohort: StudyCohort) -> dict[str, object]:
 
 
 def _cautions(run: Run, site: SiteFit) -> list[str]:
-    unchecked = (
+    unchecked = N_(
         "It could not be checked whether the network has seen any of these patients: it keeps no "
         "record of its frames."
     )
@@ -287,14 +296,21 @@ def _methods(
     methods, threshold = [_FITTER], site.model.specification.threshold
     if prior:
         weight = f"{site.prior_weight:.2f}"
-        methods.append(_ON_PRIOR.format(weight=weight) if site.trees else _NOT_KEPT)
+        methods.append(
+            Translatable(lambda: tr(_ON_PRIOR, weight=weight)) if site.trees else _NOT_KEPT
+        )
     methods += [
-        _FOLDS.format(folds=folds, seed=seed),
-        _SAVED.format(threshold=percent(threshold, 1), sensitivity=percent(sensitivity, 1)),
+        Translatable(lambda: tr(_FOLDS, folds=folds, seed=seed)),
+        Translatable(
+            lambda: tr(_SAVED, threshold=percent(threshold, 1), sensitivity=percent(sensitivity, 1))
+        ),
     ]
     shipped = Bundle.load()
     if prior == shipped.depth and run.bundle.checksums[NETWORK] != shipped.checksums[NETWORK]:
         methods.append(
-            "The prior was made for the shipped network, not for the one that read these frames."
+            N_(
+                "The prior was made for the shipped network, not for the one that read these "
+                "frames."
+            )
         )
     return methods

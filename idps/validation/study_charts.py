@@ -13,8 +13,10 @@ from fitting.cases import Floats
 from fitting.curves import roc
 from fitting.intervals import Estimate, auc
 from fitting.performance import Performance
+from idps.base import N_, sentences, tr
+from idps.reports import labelled
 from idps.validation.baseline_comparison import NAME as NETWORK
-from idps.validation.characteristics import in_order, outcome_classes
+from idps.validation.characteristics import in_order, outcome_classes, shown_label
 from idps.validation.flow_chart import flow_chart
 from idps.validation.metric_text import HEADLINE, estimate_text, figure
 from idps.validation.metrics import Validation
@@ -25,32 +27,39 @@ from idps.validation.plotting import (
     ONE_COLUMN,
     ORANGE,
     TWO_COLUMNS,
-    Chart,
+    StudyChart,
     chart_style,
     render,
 )
-from idps.validation.study_tables import READER_MEASURES, cohorts, feature_label, feature_values
+from idps.validation.study_tables import (
+    READER_MEASURES,
+    by_experience,
+    cohorts,
+    experience_label,
+    feature_label,
+    feature_values,
+)
 
 _CURVE = "{name}, AUC {auc}"
-_BOXES = "Boxes show the median and the quartiles, and each dot is a lesion."
-_SHAPES = {"junior": "^", "senior": "v", "expert": "s"}
+_BOXES = N_("Boxes show the median and the quartiles, and each dot is a lesion.")
+_SHAPES = "^vsP"  # for the levels of experience, unless there are more
 _PANELS_ACROSS = 4
 _NEAR = 0.04  # Readers' labels closer than this would overlap, and are joined.
 
 
-def study_charts(study: Validation) -> list[Chart]:
+def study_charts(study: Validation) -> list[StudyChart]:
     """Return the figures that the study has data for."""
     drawers = (flow_chart, _roc, _readers, _calibration, _features, _wider, _importance, _subgroups)
     with chart_style():
         return [chart for draw in drawers if (chart := draw(study))]
 
 
-def _roc(study: Validation) -> Chart | None:
+def _roc(study: Validation) -> StudyChart | None:
     if study.performance.auc.value is None:
         return None
     canvas = Figure((ONE_COLUMN, ONE_COLUMN))
     axes = canvas.subplots()
-    _square(axes, "1 − specificity", "Sensitivity")
+    _square(axes, tr("1 − specificity"), tr("Sensitivity"))
     curves = [
         (title, cohort["roc"], cohort["by_lesion"]["auc"]["value"])
         for title, cohort in reversed(cohorts(study).items())
@@ -58,17 +67,21 @@ def _roc(study: Validation) -> Chart | None:
     for baseline in study.predictions.baselines:
         if baseline.name == NETWORK:
             points = vars(roc(study.cohort.truth, baseline.calls.score))
-            curves.append((NETWORK, points, baseline.performance.auc.value))
+            curves.append((tr(NETWORK), points, baseline.performance.auc.value))
     for (name, points, area), colour in zip(curves, (BLUE, GREEN), strict=False):
         label = _CURVE.format(name=name, auc=figure(area, "auc"))
         axes.plot(points["false_positive_rate"], points["sensitivity"], c=colour, label=label)
-    axes.plot(*_point(study.performance) or (), "D", c=BLUE, label="At the threshold")
+    axes.plot(*_point(study.performance) or (), "D", c=BLUE, label=tr("At the threshold"))
     labels: dict[tuple[float, float], list[str]] = {}
     readers = sorted(study.readers.readers if study.readers else (), key=lambda r: r.assisted)
-    shapes = {reader.name: _SHAPES.get(reader.experience, "o") for reader in readers}
+    levels = by_experience(reader.experience for reader in readers)
+    legend = dict(zip(levels, _SHAPES, strict=False)) if len(levels) <= len(_SHAPES) else {}
+    shapes = {reader.name: legend.get(reader.experience, "o") for reader in readers}
     for assisted, group in groupby(readers, lambda reader: reader.assisted):
         placed = {reader.name: point for reader in group if (point := _point(reader.performance))}
-        label, face = ("Readers with idps", ORANGE) if assisted else ("Readers alone", "none")
+        label, face = (
+            (tr("Readers with idps"), ORANGE) if assisted else (tr("Readers alone"), "none")
+        )
         axes.plot([], [], "o", c=ORANGE, mfc=face, label=label)
         for name, point in placed.items():
             axes.plot(*point, shapes[name], c=ORANGE, mfc=face)
@@ -77,19 +90,21 @@ def _roc(study: Validation) -> Chart | None:
     for point, names in labels.items():
         text = " ".join(names)
         axes.annotate(text, point, (4, -7), textcoords="offset points", size=6, in_layout=False)
-    for level, shape in _SHAPES.items():
-        if shape in shapes.values():
-            axes.plot([], [], shape, c=ORANGE, mfc="none", label=level.capitalize())
+    for level, shape in legend.items():
+        axes.plot([], [], shape, c=ORANGE, mfc="none", label=experience_label(level))
     axes.legend(loc="lower right")
-    caption = "ROC curves by lesion. The AUC in this study is {auc}.".format(
-        auc=estimate_text(study.performance.auc, "auc")
+    caption = tr(
+        "ROC curves by lesion. The AUC in this study is {auc}.",
+        auc=estimate_text(study.performance.auc, "auc"),
     )
     if readers:
-        caption += " Each orange mark is a reader, and + marks a reading with idps."
-    return render(canvas, "roc", "Discrimination", caption)
+        caption = sentences(
+            caption, tr("Each orange mark is a reader, and + marks a reading with idps.")
+        )
+    return render(canvas, "roc", tr("Discrimination"), caption)
 
 
-def _readers(study: Validation) -> Chart | None:
+def _readers(study: Validation) -> StudyChart | None:
     if not (study.readers and study.readers.assistance):
         return None
     names = list(dict.fromkeys(reader.name for reader in study.readers.readers))
@@ -100,46 +115,47 @@ def _readers(study: Validation) -> Chart | None:
             value = getattr(reader.performance, key).value
             shares[int(reader.assisted), names.index(reader.name)] = value
         axes.hlines(names, *shares, GREY, linewidth=0.8)
-        axes.plot(shares[0], names, "o", c=BLUE, mfc="white", ms=6, label="Without idps")
-        axes.plot(shares[1], names, "o", c=ORANGE, ms=3.5, label="With idps")
-        axes.axvline(getattr(study.performance, key).value or 0, c=GREY, ls=":", label="The model")
-        axes.set(xlim=(-0.03, 1.03), ylim=(len(names) - 0.5, -0.5), xlabel=HEADLINE[key])
+        axes.plot(shares[0], names, "o", c=BLUE, mfc="white", ms=6, label=tr("Without idps"))
+        axes.plot(shares[1], names, "o", c=ORANGE, ms=3.5, label=tr("With idps"))
+        axes.axvline(
+            getattr(study.performance, key).value or 0, c=GREY, ls=":", label=tr("The model")
+        )
+        axes.set(xlim=(-0.03, 1.03), ylim=(len(names) - 0.5, -0.5), xlabel=tr(HEADLINE[key]))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     canvas.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    caption = "Each line joins one reader's results without and with idps."
-    return render(canvas, "readers", "Each reader with and without idps", caption)
+    caption = tr("Each line joins one reader's results without and with idps.")
+    return render(canvas, "readers", tr("Each reader with and without idps"), caption)
 
 
-def _calibration(study: Validation) -> Chart:
+def _calibration(study: Validation) -> StudyChart:
     fit, gain = study.calibration, study.decision_curve
     canvas = Figure((TWO_COLUMNS, 3.1))
     left, right = canvas.subplots(1, 2)
     # With a rare outcome, all the bins lie in a corner of the whole square.
     top = min(1.1 * max(max(b.predicted, b.observed.high or 0) for b in fit.bins), 1)
-    _square(left, "Predicted probability", "Observed share", top)
+    _square(left, tr("Predicted probability"), tr("Observed share"), top)
     observed, errors = _with_errors([b.observed for b in fit.bins])
     left.errorbar([b.predicted for b in fit.bins], observed, errors, fmt="o-", c=BLUE, lw=0.8)
-    right.plot(gain.thresholds, gain.model, c=BLUE, label="The model")
-    right.plot(gain.thresholds, gain.treat_all, "--", c=GREY, label="Act on every lesion")
-    right.axhline(0, c="black", lw=0.8, label="Act on none")
+    right.plot(gain.thresholds, gain.model, c=BLUE, label=tr("The model"))
+    right.plot(gain.thresholds, gain.treat_all, "--", c=GREY, label=tr("Act on every lesion"))
+    right.axhline(0, c="black", lw=0.8, label=tr("Act on none"))
     most = 1.1 * max(*gain.model, *gain.treat_all, 0.02)
     right.set(xlim=(0, min(max(0.6, 2 * study.model.threshold), 1)), ylim=(-most / 5, most))
-    right.set(xlabel="Threshold probability", ylabel="Net benefit")
+    right.set(xlabel=tr("Threshold probability"), ylabel=tr("Net benefit"))
     right.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     right.legend()
-    caption = (
+    caption = tr(
         "Left: the calibration slope is {slope}, ideally 1, and the intercept {intercept}, ideally "
         "0. The Brier score is {brier}. Right: the model helps where its curve lies above both "
-        "others."
-    ).format(
+        "others.",
         slope=estimate_text(fit.slope, "ratio"),
         intercept=estimate_text(fit.intercept, "ratio"),
         brier=estimate_text(fit.brier, "score"),
     )
-    return render(canvas, "calibration", "Calibration and net benefit", caption)
+    return render(canvas, "calibration", tr("Calibration and net benefit"), caption)
 
 
-def _features(study: Validation) -> Chart | None:
+def _features(study: Validation) -> StudyChart | None:
     if not (features := feature_values(study)):
         return None
     rows = math.ceil(len(features) / _PANELS_ACROSS)
@@ -154,48 +170,50 @@ def _features(study: Validation) -> Chart | None:
         axes.tick_params(labelsize=6)
         axes.yaxis.set_major_locator(MaxNLocator(3))
         axes.ticklabel_format(axis="y", style="plain", useOffset=False)
-    return render(canvas, "features", "Features by pathology", _BOXES)
+    return render(canvas, "features", tr("Features by pathology"), tr(_BOXES))
 
 
-def _wider(study: Validation) -> Chart | None:
+def _wider(study: Validation) -> StudyChart | None:
     if (risk := study.predictions.wider) is None or study.model.outcome:
         return None
     canvas = Figure((ONE_COLUMN, 2.6))
     axes = canvas.subplots()
     _boxes(axes, {name: risk[own] for name, own in outcome_classes(study.cohort).items()})
-    axes.set(ylim=(-0.02, 1.02), xlabel="Pathology", ylabel="Probability of MM or deeper")
+    axes.set(ylim=(-0.02, 1.02), xlabel=tr("Pathology"), ylabel=tr("Probability of MM or deeper"))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     truth = np.array([case.finding.wider for case in study.cohort.cases], float)
     known = ~np.isnan(truth)
     area = auc(truth[known] == 1, risk[known], study.cohort.patients[known])
-    caption = "The AUC for MM or deeper against EP-LPM is {auc}.".format(
-        auc=estimate_text(area, "auc")
+    caption = tr(
+        "The AUC for MM or deeper against EP-LPM is {auc}.", auc=estimate_text(area, "auc")
     )
     if study.is_cross_validated:
-        caption += " The probabilities are out of fold."
-    return render(canvas, "mm-or-deeper", "Probability of MM or deeper", f"{caption} {_BOXES}")
+        caption = sentences(caption, tr("The probabilities are out of fold."))
+    return render(
+        canvas, "mm-or-deeper", tr("Probability of MM or deeper"), sentences(caption, tr(_BOXES))
+    )
 
 
-def _importance(study: Validation) -> Chart | None:
-    labels = {feature.name: feature.label for feature in study.model.features}
+def _importance(study: Validation) -> StudyChart | None:
+    labels = {feature.name: tr(feature.label) for feature in study.model.features}
     sizes = {labels[f.name]: f.mean_absolute for f in study.importance if f.mean_absolute}
     if not sizes:
         return None
     canvas = Figure((ONE_COLUMN, 0.6 + 0.18 * len(sizes)))
     axes = canvas.subplots()
     axes.bar_label(axes.barh([*sizes], [*sizes.values()], color=BLUE), fmt="%.2f", padding=2)
-    axes.set(xlabel="Mean absolute SHAP value", ylim=(len(sizes) - 0.4, -0.6))
-    caption = "Global SHAP: each feature's mean absolute contribution, in log-odds."
+    axes.set(xlabel=tr("Mean absolute SHAP value"), ylim=(len(sizes) - 0.4, -0.6))
+    caption = tr("Global SHAP: each feature's mean absolute contribution, in log-odds.")
     description = "; ".join(f"{label}: {size:.2f}" for label, size in sizes.items())
-    return render(canvas, "importance", "Feature importance", caption, description)
+    return render(canvas, "importance", tr("Feature importance"), caption, description)
 
 
-def _subgroups(study: Validation) -> Chart | None:
+def _subgroups(study: Validation) -> StudyChart | None:
     rows = {
-        f"{name}: {level} (n = {groups[level].lesions:,})": groups[level].auc
+        f"{labelled(shown_label(name), shown_label(level))} (n = {own.lesions:,})": own.auc
         for name, groups in study.subgroups.items()
         for level in in_order(groups)
-        if groups[level].auc.value is not None
+        if (own := groups[level]).auc.value is not None
     }
     if len(rows) < 2:
         return None
@@ -205,11 +223,11 @@ def _subgroups(study: Validation) -> Chart | None:
     axes.errorbar(areas, [*rows], xerr=errors, fmt="s", c=BLUE)
     axes.axvline(study.performance.auc.value or 0, c=GREY, ls=":")
     axes.set(xlabel="AUC", xlim=(0, 1.01), ylim=(len(rows) - 0.4, -0.6))
-    caption = (
+    caption = tr(
         "Bars are 95% intervals, and the dotted line is the whole cohort's AUC. A subgroup with "
         "only one outcome has no AUC."
     )
-    return render(canvas, "subgroups", "AUC by subgroup", caption)
+    return render(canvas, "subgroups", tr("AUC by subgroup"), caption)
 
 
 def _square(axes: Axes, across: str, up: str, top: float = 1.0) -> None:

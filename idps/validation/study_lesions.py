@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from classifiers import RejectionReason
 from idps.analysis import not_one_lesion, predict_lesion
-from idps.base import may_hold_name
+from idps.base import N_, may_hold_name
 from idps.core import Feature, FrameResult, LesionResult, Status
 from idps.corrections import Corrections, Step, home_of
 from idps.runs import Group, Run
@@ -132,10 +132,12 @@ def _left_out(frame: FrameResult) -> FrameResult:
 
 def short_reason(reason: str | None) -> str:
     """Remove the details from a lesion's reason, so that similar lesions are counted together."""
-    reason = re.sub(r"^\d+ files? could not be read.*", "a file could not be read", reason or "")
+    reason = re.sub(
+        r"^\d+ files? could not be read.*", N_("a file could not be read"), reason or ""
+    )
     if "whole examination" in reason:
-        return "a whole examination, not one lesion"
-    return reason.partition(" (")[0] or "no probability"
+        return N_("a whole examination, not one lesion")
+    return reason.partition(" (")[0] or N_("no probability")
 
 
 def read_table(path: Path, features: Sequence[Feature], encoding: str | None) -> Sheet:
@@ -195,16 +197,16 @@ def of_this_run(sheet: Sheet, run: Run) -> list[Lesion] | None:
     listed = {row["lesion"] for row in sheet.rows}
     # The others stay, since a frame of theirs may show that the model has seen their patient.
     return [
-        lesion if id_ in listed else replace(lesion, no_call="not in the table")
+        lesion if id_ in listed else replace(lesion, no_call=N_("not in the table"))
         for id_, (_, lesion) in known.items()
     ]
 
 
 def _shown_id(row: Row) -> str:
-    """In a table that idps wrote, an id may be a folder's name. Its report's name is safe."""
-    if not (row["status"] and may_hold_name(row["lesion"], row["lesion"])):
+    """An id in a table may be a folder's name. The name of the report that idps wrote is safe."""
+    if not may_hold_name(row["lesion"], row["lesion"]):
         return row["lesion"]
-    return PurePosixPath(row["report"]).stem or f"row {row.line}"
+    return (row["status"] and PurePosixPath(row["report"]).stem) or f"#{row.line}"
 
 
 def _corrected(row: Row) -> bool:
@@ -212,7 +214,7 @@ def _corrected(row: Row) -> bool:
 
 
 def _why(row: Row) -> str:
-    return "no call before it was corrected" if _corrected(row) else short_reason(row["reason"])
+    return N_("no call before it was corrected") if _corrected(row) else short_reason(row["reason"])
 
 
 def _probability(row: Row, key: str | None = None) -> float | None:

@@ -1,15 +1,17 @@
 """The validation report: one page that needs nothing outside itself."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
 
+from idps.base import may_hold_name
 from idps.core import OutcomeWording
-from idps.reports import amount, render_page
+from idps.reports import amount, labelled, render_page
 from idps.validation import metric_text
 from idps.validation.manuscript import Manuscript
 from idps.validation.metrics import Validation
+from idps.validation.translatable import translated
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _REASONS = 2
@@ -31,10 +33,11 @@ def render_validation(manuscript: Manuscript, folder: Path | None = None) -> str
     """The page, to be saved in `folder`. Without one, it names no lesion and links to nothing."""
     validation = manuscript.validation
     cohort, model = validation.cohort, validation.model
+    has_codes = any(case.lesion.shown_id != case.lesion.real_id for case in cohort.everyone)
     return render_page(
         "validation",
         templates=_TEMPLATES,
-        model=model,
+        model=replace(model, fitted_on=translated(model.fitted_on)),
         study=validation,
         manuscript=manuscript,
         threshold=OutcomeWording.of(model).threshold,
@@ -42,8 +45,10 @@ def render_validation(manuscript: Manuscript, folder: Path | None = None) -> str
         crossed=validation.is_cross_validated,
         declared={feature.name: feature for feature in model.features},
         errors=_errors(validation, folder) if folder else [],
-        # If the run shows codes, the ids in the sheet must stay hidden too.
-        typed_ids=all(case.lesion.shown_id == case.lesion.real_id for case in cohort.everyone),
+        # An id in the sheet may be a folder's name, so it is hidden as that would be.
+        shows_id=lambda id_: id_ and not has_codes and not may_hold_name(id_, id_),
+        translated=translated,
+        labelled=labelled,
         figures=metric_text,
         amount=amount,
     )

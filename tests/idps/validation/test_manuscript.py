@@ -79,14 +79,17 @@ def test_the_folder_has_every_part_and_names_nobody(
         assert (image.size, image.info["dpi"]) == ((1050, 1050), (300, 300))
     document = docx.Document(study.manuscript)
     assert f"idps {idps.__version__}" in document.paragraphs[1].text
+    differences = next(table for table in document.tables if table.cell(0, 2).text == "p")
+    assert differences.columns[1].width > 2 * differences.columns[2].width
     assert MARKUP in [row.cells[0].text for row in document.tables[0].rows]
 
     with open_page() as page:
         page.goto(study.report.as_uri())
         text = page.inner_text("main")
         assert text.index("taken as one patient") < text.index("AUC")
-        for part in (MARKUP, "R02 Zhou", "McNemar", "GEE", "Fleiss", "row 41 (L040)"):
+        for part in (MARKUP, "R02 with idps", "McNemar", "GEE", "Fleiss", "row 41 (L040)"):
             assert part in text
+        assert not re.search("Suzuki|Tanaka|Zhou|gate", text)
         assert page.evaluate("[...document.images].filter(i => i.naturalWidth).length") == 8
         page.set_viewport_size({"width": 400, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= 400
