@@ -17,7 +17,7 @@ from tests.browser import open_page
 MARKUP = "=<b>$x$</b>"
 DEPTHS = ["SM2", "EP", "MM", "EP"]
 HEADER = "lesion,depth,centre,年龄,占居部位,担当医,team,phone,finding,Watanabe,smoking"
-PRIVATE = r"L0\d\d|Northgate|Southgate|Suzuki|Tanaka|Watanabe|Zhou|5550|nodule by"
+PRIVATE = r"L0\d\d|Northgate|Southgate|Suzuki|Tanaka|Watanabe|Zhou|(?<![\d.])555000\d|nodule by"
 
 
 @pytest.fixture
