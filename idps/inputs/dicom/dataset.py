@@ -2,6 +2,7 @@
 
 import io
 import math
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,14 +10,17 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import BinaryIO
 
-from pydicom import Dataset, FileMetaDataset, dcmread, uid
-from pydicom.filereader import read_dataset, read_preamble
-
+from idps.base import hidden_modules
 from idps.errors import InputError
 from idps.inputs.dicom.fragments import find_fragments, find_frames
 from idps.inputs.dicom.silencing import without_pydicom_warnings
 from idps.inputs.raster import JOINED, pixel_aspect
 from idps.inputs.zip_members import Decompressed, check_expansion, safe_parts, unreadable
+
+# pydicom imports requests if it can, to download its examples, and that import opens a socket.
+with hidden_modules(*{"requests"} - sys.modules.keys()):
+    from pydicom import Dataset, FileMetaDataset, dcmread, uid
+    from pydicom.filereader import read_dataset, read_preamble
 
 DAMAGED = "the DICOM file is cut off or damaged; copy or export it again"
 

@@ -8,15 +8,18 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from pydicom import Dataset, uid
-from pydicom.encaps import encapsulate
-from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 
 from idps.errors import InputError
 from idps.inputs.dicom.dataset import DAMAGED, Dicom, open_dicom, reading_dicom
 from idps.inputs.dicom.fragments import Fragment, Joined, find_frames
 from idps.inputs.jpeg import decode_jpeg, has_further_image
 from idps.inputs.raster import check_size, is_zero_filled, with_square_pixels
+
+# isort: split
+# After `dataset`, which keeps pydicom from importing requests.
+from pydicom import Dataset, uid
+from pydicom.encaps import encapsulate
+from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 
 _LOSSLESS_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1)
 _YCC = ("YBR_FULL", "YBR_FULL_422", "YBR_PARTIAL_422", "YBR_PARTIAL_420")
