@@ -28,6 +28,7 @@ from .output_layout import REPORTS as REPORTS
 from .output_layout import RUN_JSON as RUN_JSON
 from .output_layout import SIMULATED as SIMULATED
 from .output_layout import STORE as STORE
+from .output_layout import VERSIONS as VERSIONS
 from .output_layout import WRITTEN as WRITTEN
 from .output_layout import is_output as is_output
 from .parallel import MAX_WORKERS as MAX_WORKERS

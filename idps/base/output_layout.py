@@ -18,6 +18,7 @@ WRITTEN = f"{STORE}/written.jsonl"
 MODELS = f"{STORE}/models"
 FILE_INDEX = f"{STORE}/roster.json"
 RECORDS = f"{STORE}/frames"
+VERSIONS = f"{STORE}/versions"
 
 
 def is_output(path: Path) -> bool:

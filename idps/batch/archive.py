@@ -15,6 +15,7 @@ from idps.base import (
     RECORDS,
     REPORTS,
     STORE,
+    VERSIONS,
     WRITTEN,
     Ledger,
     file_error,
@@ -113,7 +114,7 @@ def _keep_lesions(before: FileIndex, run: Run, folder: Folder) -> Run:
         """With the same secret, so that its codes and UIDs stay as they were."""
         starts = {sha256[:32] for sha256 in part.hashes()}
         records = [f for f in (run.out / RECORDS).iterdir() if f.name[:32] in starts]
-        files = [*records, *(run.out / STORE).glob("*.json")]
+        files = [*records, *(run.out / STORE).glob("*.json"), *(run.out / VERSIONS).glob("*.json")]
         names = {file.relative_to(run.out).as_posix() for file in files} - {FILE_INDEX}
         _copy(run.out, draft, [*names, CORRECTIONS_FILE])
         _copy_exports(old, draft / EXPORTS)

@@ -1,26 +1,29 @@
 """UIDs, and the versions of each report that were issued, so that no UID means two things.
 
 A version is recorded before any file bears its UIDs. After a kill, the next export finds the
-record and writes the same files.
+record and writes the same files. The reports are spread over 256 files, so that issuing one
+does not rewrite the rest. Release 0.2.0 had one file, which is still read and never changed.
 """
 
+import hashlib
 import json
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from uuid import UUID, uuid5
 
 from filelock import FileLock, Timeout
 
-from idps.base import STORE
+from idps.base import STORE, VERSIONS
 from idps.errors import OutputError
 from idps.runs import damaged, read_stored, write_stored
 
-_FILE, _LOCK = f"{STORE}/exports.json", f"{STORE}/exports.lock"
+_OLD_FILE, _LOCK = f"{STORE}/exports.json", f"{STORE}/exports.lock"
 _WAIT_S = 30
 
 NAMESPACE = UUID("6f0c5b0e-93d1-4b57-8a0c-2f4e7d1a9c36")
@@ -77,22 +80,17 @@ class ReportVersions:
     """The versions of each report in a run, oldest first. Reading takes no lock."""
 
     def __init__(self, out: Path) -> None:
-        self.reports: dict[str, list[Version]] = {}
-        self.changed = False
-        if (out / _FILE).exists():
-            stored = read_stored(out / _FILE, "reports")["reports"]
-            try:
-                self.reports = {key: [Version(**v) for v in stored[key]] for key in stored}
-            except TypeError as error:
-                raise damaged(out / _FILE) from error
+        self._out = out
+        self._files: dict[Path, dict[str, list[Version]]] = {}
+        self._changed: set[Path] = set()
 
     def current(self, report: str, stamp: str) -> Version | None:
         """Return the latest version, if it is of this result."""
-        return next((v for v in self.reports.get(report, [])[-1:] if v.stamp == stamp), None)
+        return next((v for v in self._versions(report)[-1:] if v.stamp == stamp), None)
 
     def seeds_of(self, report: str, result: str) -> list[str]:
         """Return the seeds of the latest versions of this result, which differ only in release."""
-        versions = self.reports.get(report, [])[::-1]
+        versions = self._versions(report)[::-1]
         alike = takewhile(
             lambda v: v.stamp.partition(" ")[0] == result and v.subject == versions[0].subject,
             versions,
@@ -101,14 +99,15 @@ class ReportVersions:
 
     def issue(self, report: str, stamp: str, subject: str) -> Issue:
         """Return the latest version if nothing has changed, or else a new one."""
-        versions = self.reports.setdefault(report, [])
+        versions = self._versions(report)
         latest = self.current(report, stamp)
         new = latest is None or latest.subject != subject
         if new:
             now = datetime.now().astimezone().isoformat(timespec="seconds")
             seed = secrets.token_hex(16)
-            versions.append(Version(stamp=stamp, subject=subject, seed=seed, issued=now))
-            self.changed = True
+            versions = [*versions, Version(stamp=stamp, subject=subject, seed=seed, issued=now)]
+            self._files[path := self._file_of(report)][report] = versions
+            self._changed.add(path)
         *earlier, version = versions
         return Issue(
             version,
@@ -116,10 +115,34 @@ class ReportVersions:
             moved=new and bool(earlier) and earlier[-1].subject != subject,
         )
 
+    def save(self) -> None:
+        for path in self._changed:
+            write_stored(path, reports=self._files[path])
+
+    def _file_of(self, report: str) -> Path:
+        return self._out / VERSIONS / f"{hashlib.sha256(report.encode()).hexdigest()[:2]}.json"
+
+    def _versions(self, report: str) -> list[Version]:
+        if (path := self._file_of(report)) not in self._files:
+            self._files[path] = _read(path)
+        return self._files[path].get(report) or self._old.get(report, [])
+
+    @cached_property
+    def _old(self) -> dict[str, list[Version]]:
+        return _read(self._out / _OLD_FILE)
+
+
+def _read(path: Path) -> dict[str, list[Version]]:
+    stored = read_stored(path, "reports")["reports"] if path.exists() else {}
+    try:
+        return {key: [Version(**v) for v in stored[key]] for key in stored}
+    except TypeError as error:
+        raise damaged(path) from error
+
 
 @contextmanager
 def open_history(out: Path) -> Iterator[ReportVersions]:
-    """Lock a run's history in order to add to it. It is saved at the end, whole or not at all.
+    """Lock a run's history in order to add to it. It is saved at the end.
 
     Raises:
         OutputError: It is damaged, in use or cannot be written.
@@ -135,5 +158,4 @@ def open_history(out: Path) -> Iterator[ReportVersions]:
             ) from error
         history = ReportVersions(out)
         yield history
-        if history.changed:
-            write_stored(out / _FILE, reports=history.reports)
+        history.save()

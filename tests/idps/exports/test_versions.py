@@ -41,6 +41,20 @@ def test_a_history_of_the_first_release_keeps_its_uids(out):
     )
 
 
+def test_a_new_version_follows_the_first_release_s_and_rewrites_no_other_report(out):
+    version = {"stamp": "a", "subject": "P", "seed": "00", "issued": "2025-01-02T03:04:05+09:00"}
+    stored = {"format": 2, "reports": {"report": [version]}}
+    (out / "idps-store/exports.json").write_text(json.dumps(stored))
+    with open_history(out) as history:
+        history.issue("other", "a", "Q")
+    before = {path: path.read_bytes() for path in out.rglob("*.json")}
+    with open_history(out) as history:
+        issue = history.issue("report", "b", "P")
+    assert [old.seed for old in issue.replaces] == ["00"]
+    assert ReportVersions(out).issue("report", "b", "P") == issue
+    assert len(before) == 2 and before == {path: path.read_bytes() for path in before}
+
+
 def test_exports_at_once_lose_no_version(out):
     def issue(number):
         with open_history(out) as history:
@@ -49,7 +63,7 @@ def test_exports_at_once_lose_no_version(out):
     with ThreadPoolExecutor(4) as pool:
         versions = list(pool.map(issue, range(8)))
     assert versions[:4] == versions[4:]
-    assert len(ReportVersions(out).reports) == 4
+    assert [ReportVersions(out).current(f"report {n}", "a") for n in range(4)] == versions[:4]
 
 
 @pytest.mark.parametrize(
@@ -62,6 +76,6 @@ def test_exports_at_once_lose_no_version(out):
 )
 def test_a_history_that_cannot_be_read_is_never_started_afresh(out, content, cause):
     (out / "idps-store/exports.json").write_text(content)
-    with pytest.raises(OutputError, match=cause), open_history(out):
-        pass
+    with pytest.raises(OutputError, match=cause), open_history(out) as history:
+        history.issue("a", "a", "P")
     assert (out / "idps-store/exports.json").read_text() == content
