@@ -149,6 +149,13 @@ class Ledger:
                     result_label=line.result_label,
                 )
 
+    def keep_copies(self, names: Iterable[str], folder: Path) -> None:
+        """Copy the unedited files into `folder`, under names that other content cannot take."""
+        for name in names:
+            for line in self._own(name)[-1:]:
+                copy = Path(name).with_stem(f"{Path(name).stem}-{line.sha256[:8]}")
+                write_atomically(folder / copy, (self.path / name).read_bytes(), durable=True)
+
     def delete(self, names: Iterable[str]) -> None:
         """Delete those of the files that are unedited."""
         for name in filter(self._own, names):

@@ -18,7 +18,6 @@ from idps.base import (
     Progress,
     run_stage,
     using_language,
-    write_atomically,
 )
 from idps.core import FrameResult, LesionResult, mask_png
 from idps.errors import InputError, OutputError
@@ -186,34 +185,47 @@ def _write(
 
 def _keep_earlier_report(folder: Folder, name: str, former: Sequence[str]) -> None:
     """Copy a report that has its images, before one that lacks them replaces it."""
-    for line in (line for line in folder if line.name == name or line.subject in former):
-        if not line.stamp.endswith(_IN_PART) and (path := folder.path / line.name).is_file():
-            copy = folder.path / EARLIER / REPORTS / f"{path.stem}-{line.sha256[:8]}{path.suffix}"
-            write_atomically(copy, path.read_bytes())
+    lines = (line for line in folder if line.name == name or line.subject in former)
+    whole = (line.name for line in lines if not line.stamp.endswith(_IN_PART))
+    folder.keep_copies(whole, folder.path / EARLIER)
 
 
 def _label_old_exports(run: Run) -> None:
     if lines := unlabelled_exports(run.out):
-        labels = dict(run.result_label(lesion).split()[::-1] for lesion in run.lesions)
+        labels = _labels(run) | _labels(run, renamed=True)
         with open_folder(run.out / EXPORTS, job=None, writes="lesions") as folder:
             for line, result in lines.items():
-                folder.add(
-                    line._replace(
-                        result_label=f"{labels.get(result, run.label_prefix(None))} {result}"
-                    )
-                )
+                label = labels.get(result, run.label_prefix(None))
+                folder.add(line._replace(result_label=f"{label} {result}"))
+
+
+def _labels(run: Run, *, renamed: bool = False) -> dict[str, str]:
+    """Return the label for each present result, or for each under another id of its lesion."""
+    return dict(
+        run.result_label(lesion, id_).split()[::-1]
+        for lesion in run.lesions
+        for id_ in (run.other_ids(lesion) if renamed else [None])
+    )
 
 
 def _withdraw_outdated(run: Run, path: Path, labels: tuple[str, ...]) -> None:
-    """Delete the files that another command made from earlier results of these lesions."""
-    made = [line for line in Ledger(path, WRITTEN) if line.result_label.startswith(labels)]
-    present = {run.result_label(lesion).split()[1] for lesion in run.lesions} if made else set()
-    if any(
-        line.result_label.split()[1] not in present and (path / line.name).exists() for line in made
-    ):
+    """Delete the files that another command made from earlier results of these lesions.
+
+    Those that differ only in the id are kept in `earlier`, since they may hold the only images.
+    """
+
+    def outdated(ledger: Ledger) -> dict[str, str]:
+        own = (line for line in ledger if line.result_label.startswith(labels))
+        made = {line.name: line.result_label.split()[1] for line in own}
+        present = _labels(run) if made else {}
+        return {name: result for name, result in made.items() if result not in present}
+
+    if any((path / name).exists() for name in outdated(Ledger(path, WRITTEN))):
         with open_folder(path, job=None, writes="lesions") as folder:
-            own = (line for line in folder if line.result_label.startswith(labels))
-            folder.delete(line.name for line in own if line.result_label.split()[1] not in present)
+            files, renamed = outdated(folder), _labels(run, renamed=True)
+            copies = (name for name, result in files.items() if result in renamed)
+            folder.keep_copies(copies, run.out / EARLIER / EXPORTS)
+            folder.delete(files)
 
 
 def _mask(run: Run, group: Group, entry: Entry, frame: FrameResult) -> _File:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -142,6 +142,23 @@ def keep_archived(folder: Folder, run: Run) -> None:
     for file_index in sorted((run.out / EARLIER).glob(f"[0-9]*/{FILE_INDEX}")):
         if file_index.stat().st_mtime >= folder.last_written():
             _copy_current(folder, load_run(file_index.parents[1]))
+
+
+def keep_renamed(
+    folder: Folder, run: Run, lesions: list[ExportedLesion], history: ReportVersions
+) -> Path | None:
+    """Before a sweep, copy the exports that differ only in the id, and return where, if any.
+
+    Release 0.2.0 showed ids that now get a code, and its files may hold the only images.
+    """
+    former = [
+        replace(item, name=id_, result_label=run.result_label(item.lesion, id_))
+        for item in lesions
+        for id_ in run.other_ids(item.lesion)
+    ]
+    names, place = _current_files(folder, former, history).values(), run.out / EARLIER / EXPORTS
+    folder.keep_copies(names, place)
+    return place if names else None
 
 
 def _copy_current(folder: Folder, part: Run) -> None:

@@ -26,6 +26,7 @@ from idps.exports.export_dir import (
     ExportedLesion,
     Format,
     keep_archived,
+    keep_renamed,
     open_export_dir,
     sweep,
 )
@@ -121,6 +122,7 @@ def export(
             list(
                 run_stage("Patients", partial(_identify, run, for_record), jobs, workers, progress)
             )
+        kept = keep_renamed(target, run, exported, ReportVersions(run.out))
         history = _issue_versions(run, jobs, for_record)
         keep_archived(target, run)
         # Before writing, so that a kill cannot leave an old report beside new evidence.
@@ -144,7 +146,7 @@ def export(
         files=files,
         refused=refused,
         removed=tuple(sorted({*removed} - {*files})),
-        notes=tuple(_notes(run, jobs)),
+        notes=tuple(_notes(run, jobs, kept)),
     )
 
 
@@ -311,7 +313,9 @@ def _nothing_exported(refused: Sequence[SkippedExport]) -> InputError:
     return InputError("\n".join(["Nothing was exported.", *(lines or ["No frame was measured."])]))
 
 
-def _notes(run: Run, jobs: list[_Job]) -> Iterator[str]:
+def _notes(run: Run, jobs: list[_Job], kept: Path | None) -> Iterator[str]:
+    if kept:
+        yield f"Some lesions are now shown under another id. Their earlier exports are in {kept}"
     if run.anonymized and any(job.issues for job in jobs):
         yield (
             "This run is anonymized, so the patient and study are codes. The files will not join "

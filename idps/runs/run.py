@@ -115,10 +115,16 @@ class Run:
 
     def report_subjects(self, lesion: LesionResult | str) -> list[str]:
         """The ledger's subjects for its report: the present one, then any under its other id."""
+        return [
+            fingerprint(REPORTS, id_) for id_ in (self.shown_id(lesion), *self.other_ids(lesion))
+        ]
+
+    def other_ids(self, lesion: LesionResult | str) -> list[str]:
+        """What `shown_id` may have been before: the id instead of a code, or the reverse."""
         group = self._group(lesion)
         code = self.file_index.aliases.get(code_for(group.real_id, self.salt))
-        ids = dict.fromkeys(filter(None, (group.shown_id, group.id, not self.anonymized and code)))
-        return [fingerprint(REPORTS, id_) for id_ in ids]
+        ids = (group.id, None if self.anonymized else code)
+        return [id_ for id_ in ids if id_ and id_ != group.shown_id]
 
     def real_id(self, lesion: LesionResult | str) -> str:
         """The id before `anonymize` replaced it."""
@@ -146,11 +152,13 @@ class Run:
         """Return how `result_label` begins for the lesions of one home, or of the whole run."""
         return fingerprint(self.salt)[:8] + (fingerprint(self.salt, home)[:16] if home else "")
 
-    def result_label(self, lesion: LesionResult | str) -> str:
+    def result_label(self, lesion: LesionResult | str, shown_id: str | None = None) -> str:
         """Return two words for a ledger: the lesion's `label`, and its result with its patient."""
         entries = self.sources(lesion)
         subjects = [sorted(entry.subject.items()) for entry in entries]
-        result = fingerprint(self.salt, self.shown_id(lesion), self.stamp(lesion), subjects)
+        result = fingerprint(
+            self.salt, shown_id or self.shown_id(lesion), self.stamp(lesion), subjects
+        )
         return f"{self.label_prefix(home_key(entries[0]))} {result}"
 
     def predict(self, group: Group) -> LesionResult:

@@ -1,3 +1,4 @@
+import json
 import re
 from dataclasses import replace
 
@@ -6,6 +7,7 @@ import pytest
 import idps
 from idps.cli import main
 from idps.exports import export_dir, versions
+from idps.runs import FileIndex
 from idps.runs.folder import Folder
 from tests.clips import examination, write_clip
 
@@ -60,6 +62,32 @@ def test_anonymizing_later_leaves_no_file_with_the_real_id(hospital):
     (lesion,) = hospital.score(anonymize=True).lesions
     assert hospital.files() == {}
     assert [path.stem for path in hospital.export("pdf").files] == [lesion.lesion]
+
+
+@pytest.mark.parametrize("command", ["score", "export"])
+def test_exports_of_the_first_release_are_kept_when_their_id_gets_a_code(hospital, command):
+    image = hospital.dicom("Smith/1.dcm")
+    hospital.score(show_ids=True)
+    hospital.export("pdf", "fhir")
+    before, store = hospital.files(), hospital.out / "idps-store"
+    # As 0.2.0 left it: one history, exports without a label, and no choice of ids.
+    (history,) = (store / "versions").iterdir()
+    history.rename(store / "exports.json")
+    ledger = hospital.exports / "idps-store/written.jsonl"
+    lines = [json.loads(line)[:4] for line in ledger.read_text().splitlines() if line]
+    ledger.write_text("\n".join(map(json.dumps, lines)))
+    index = FileIndex.load(hospital.out)
+    replace(index, show_ids=False).save(hospital.out, index)
+    image.unlink()
+
+    if command == "score":
+        idps.score(None, hospital.out, analyzer=idps.load_run(hospital.out).analyzer())
+    else:
+        assert "earlier" in hospital.export("pdf").notes[0]
+    kept = {path.read_bytes() for path in hospital.out.glob("earlier/exports/*/*")}
+    assert (
+        len(kept) == 2 and kept == set(before.values()) and "Smith" not in str([*hospital.files()])
+    )
 
 
 def test_users_files_and_other_runs_exports_are_never_touched(hospital):
