@@ -19,7 +19,7 @@ VERIFICATION = "1.2.840.10008.1.1"
 
 _SUCCESS, _OUT_OF_RESOURCES, _CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xC000
 _UNKNOWN_CALLER = (0x01, 0x01, 0x03)  # permanent, by the service user, calling AE title
-_MAX_ASSOCIATIONS = 16
+_MAX_ASSOCIATIONS, _SILENCE_S = 16, 60
 _PDU_BYTES = 2**17
 
 
@@ -41,7 +41,10 @@ def receive_dicom(intake: Intake) -> Iterator[int]:
         server = entity.start_server(
             (options.host, options.dicom_port or 0),
             block=False,
-            evt_handlers=[(evt.EVT_REQUESTED, _on_request, [intake])],
+            evt_handlers=[
+                (evt.EVT_CONN_OPEN, limit_silence),
+                (evt.EVT_REQUESTED, _on_request, [intake]),
+            ],
         )
     except OSError as error:
         raise UsageError(
@@ -52,6 +55,11 @@ def receive_dicom(intake: Intake) -> Iterator[int]:
         yield server.server_address[1]
     finally:
         entity.shutdown()
+
+
+def limit_silence(event: Event) -> None:
+    """pynetdicom would wait for ever within a PDU, as after a pulled cable, and could not stop."""
+    event.assoc.dul.socket.socket.settimeout(_SILENCE_S)  # type: ignore[union-attr]
 
 
 def _on_request(event: Event, intake: Intake) -> None:

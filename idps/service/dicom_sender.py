@@ -4,13 +4,14 @@ import io
 import time
 
 from pydicom import dcmread, uid
-from pynetdicom import AE
+from pynetdicom import AE, evt
 from pynetdicom.association import Association
 from pynetdicom.status import code_to_category
 
 from idps.errors import IdpsError, InputError
 from idps.exports import DICOM_CLASSES, render_lesion
 from idps.runs import load_lesions
+from idps.service.dicom_receiver import limit_silence
 from idps.service.intake import Intake
 from idps.service.options import Peer
 from idps.service.queues import QueuedSend, back_off
@@ -65,7 +66,9 @@ class DicomSender:
     def _connect(self) -> Association:
         title, host, port = self._archive
         assert host and port
-        association = self._entity.associate(host, port, ae_title=title)
+        association = self._entity.associate(
+            host, port, ae_title=title, evt_handlers=[(evt.EVT_CONN_OPEN, limit_silence)]
+        )
         if association.is_established:
             return association
         cause = "it does not answer"

@@ -76,3 +76,12 @@ def test_a_refused_image_leaves_its_study_incomplete_until_it_comes(listen, monk
     assert list(score().values()) == ["unread_files"]
     assert send(1, 1) == 0
     assert list(score().values()) == ["EP-SM1"]
+
+
+def test_a_caller_that_falls_silent_within_an_image_is_dropped(listen, monkeypatch):
+    monkeypatch.setattr("idps.service.dicom_receiver._SILENCE_S", 1)
+    _, score, call = listen()
+    association = call()
+    assert association.send_c_store(listen.image(1, 1)).Status == 0
+    association.dul.socket.send(b"\x04\0\0\0\x10\0the start of 4,096 bytes")
+    assert list(wait_for(score, 45).values()) == ["unread_files"]
