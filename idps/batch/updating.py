@@ -68,6 +68,7 @@ def add_lesion(
     anonymize: bool = False,
     language: str | None = None,
     incomplete: bool = False,
+    from_path: bool = False,
     workers: int | None = None,
 ) -> Run:
     """Add files to a lesion, new or not, predict it and write its report. Tables are not written.
@@ -85,6 +86,8 @@ def add_lesion(
         language: That of this report and of later ones; by default the run's.
         incomplete: Files of it may be missing. Until a call without this, that counts as a file
             that failed, which rules out a negative prediction.
+        from_path: The id is a folder's or file's name. If that may be a patient's, reports and
+            exports show a code.
 
     Returns:
         The part of the run that holds the lesion.
@@ -107,7 +110,9 @@ def add_lesion(
         history = History.load(out)
         before = load_related(out, history, [lesion])
         _check_recipe(out, before, store.recipe, anonymize=anonymize)
-        entries = merge_lesion(before.entries, analysed, lesion, incomplete=incomplete)
+        entries = merge_lesion(
+            before.entries, analysed, lesion, incomplete=incomplete, from_path=from_path
+        )
         shown = replace(before, language=language or before.language)
         run = predict_run(shown, entries, store, history, anonymize=anonymize)
         run = keep_earlier(before, run, folder)

@@ -93,11 +93,17 @@ def merge_inputs(
 
 
 def merge_lesion(
-    before: Sequence[Entry], found: Sequence[Entry], lesion: str, *, incomplete: bool = False
+    before: Sequence[Entry],
+    found: Sequence[Entry],
+    lesion: str,
+    *,
+    incomplete: bool = False,
+    from_path: bool = False,
 ) -> tuple[Entry, ...]:
     """Add analysed files to a lesion. Each takes the place of its own earlier form, if any.
 
-    While it is `incomplete`, one failed entry stands for the files that are missing.
+    While it is `incomplete`, one failed entry stands for the files that are missing. An id
+    `from_path` is shown as that of any other folder or video, and a caller's own id as it is.
     """
 
     def identities(entry: Entry) -> list[tuple[str | None, ...]]:
@@ -115,7 +121,9 @@ def merge_lesion(
     known = {identity: at for at in own for identity in identities(entries[at])}
     first = entries[own[0]] if own else None
     for entry in found:
-        entry = replace(entry, lesion=lesion, origin=f"added as {lesion}")
+        entry = replace(
+            entry, lesion=lesion, origin=f"added {'from' if from_path else 'as'} {lesion}"
+        )
         if first:
             entry = replace(
                 entry, lesion=first.lesion, origin=first.origin, listed_as=first.listed_as

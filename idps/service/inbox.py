@@ -3,13 +3,12 @@
 import json
 import os
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from idps.base import is_output, printable
 from idps.errors import InputError
-from idps.inputs import Source, file_hash, find_sources
+from idps.inputs import Source, file_hash, files_below, find_sources
 from idps.runs import FileIndex, home_key
 from idps.service.intake import Intake, LimitError, Transfer
 
@@ -74,7 +73,7 @@ class Inbox:
         loose: dict[str, str | None] = {}
         for path in sorted(self._path.iterdir()):
             if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises when access is denied)
-                units[path.name] = dict(self._files_below(path))
+                units[path.name] = {self._code(file): file for file in files_below(path)}
                 continue
             code = self._code(path)
             loose[code] = unit = self._loose[code] if code in self._loose else self._unit_of(path)
@@ -82,10 +81,6 @@ class Inbox:
                 units.setdefault(unit, {})[code] = path
         self._loose = loose
         return units, units.pop("", {})
-
-    def _files_below(self, folder: Path) -> Iterator[tuple[str, Path]]:
-        for parent, _, names in os.walk(folder):
-            yield from ((self._code(Path(parent, name)), Path(parent, name)) for name in names)
 
     def _code(self, path: Path) -> str:
         state = None
@@ -104,7 +99,7 @@ class Inbox:
             return path.name
         if study := self._intake.lesion_of(header):
             return f"/{study}"
-        if header.is_dicom or path.suffix.lower().strip(".0123456789") in ("", "dcm"):
+        if header.is_dicom or _has_dicom_name(path):
             return None if path.name.startswith(".") else ""
         self._intake.monitor.warning(
             "file_ignored", reason="it is not DICOM or video, and in no sub-folder"
@@ -125,13 +120,27 @@ class Inbox:
     def _take(self, unit: str, files: _Files, *, whole: bool) -> bool:
         """Copy a unit's images, and return whether all of them could be."""
         inputs = [*files.values()] if unit.startswith("/") else [self._path / unit]
+        found = find_sources(inputs, skip=is_output)
         folders: dict[Path, list[Source]] = {}
-        for source in find_sources(inputs, skip=is_output):
+        for source in found:
             folders.setdefault(source.origin, []).append(source)
-        transfer, done, failed = Transfer(self._intake, "inbox"), False, False
+        studies = [(s.path, study) for s in found if (study := self._intake.lesion_of(s.header))]
+        # A damaged file cannot say which study it is of, even in a series' own folder.
+        doubtful = {
+            study
+            for path in {source.path.parent for source in found if _may_be_damaged_dicom(source)}
+            for study in _nearest(path, studies)
+        }
+        transfer, done, failed = Transfer(self._intake, "inbox"), False, bool(doubtful)
         try:
             for sources in folders.values():
-                failed |= not self._take_folder(unit, sources, transfer)
+                # A study must not keep a copy, which the mended file could not replace.
+                rest = [source for source in sources if not _may_be_damaged_dicom(source)]
+                is_dicom = studies and (not rest or any(s.header.study_uid for s in rest))
+                if taken := rest if is_dicom else sources:
+                    failed |= not self._take_folder(unit, taken, transfer)
+            for study in doubtful:
+                transfer.mark_incomplete(study)
             done = True
         except LimitError as error:
             self._intake.monitor.warning("file_refused", reason=str(error))
@@ -185,6 +194,24 @@ class Inbox:
             count += not any(_hash_of(source) in earlier.values() for source in sources)
         self._note_folder(name, unit, count, gone=False)
         return _numbered(name, count)
+
+
+def _has_dicom_name(path: Path) -> bool:
+    return path.suffix.lower().strip(".0123456789") in ("", "dcm")
+
+
+def _may_be_damaged_dicom(source: Source) -> bool:
+    header = source.header
+    may_be_dicom = source.error or header.is_dicom or _has_dicom_name(source.path)
+    return bool(may_be_dicom) and header.kind == "still" and not header.subject
+
+
+def _nearest(folder: Path, studies: list[tuple[Path, str]]) -> set[str]:
+    """Return the studies with a file below this folder, or else below the next one up."""
+    for above in (folder, *folder.parents):
+        if found := {study for path, study in studies if path.is_relative_to(above)}:
+            return found
+    return set()
 
 
 def _numbered(name: str, count: int) -> str:

@@ -77,7 +77,9 @@ class Intake:
         return f"{number or 0}-{self.code(otherwise, 'I')[2:]}{suffix}"
 
     def files(self, key: str) -> list[Path]:
-        return [f for f in (self.folder / key).glob("*") if not TEMPORARY_FILE.fullmatch(f.name)]
+        """Return a study's files by the numbers in their names. A disk lists them in any order."""
+        found = (f for f in (self.folder / key).glob("*") if not TEMPORARY_FILE.fullmatch(f.name))
+        return sorted(found, key=lambda file: (file.name.partition("-")[0].zfill(4), file.name))
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.options.out).free

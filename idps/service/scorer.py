@@ -55,6 +55,7 @@ class Scorer:
                 executor=self._executor,
                 workers=self._workers,
                 incomplete=study.is_incomplete,
+                from_path=study.lesion != study.key,
                 language=self._intake.options.language,
             )
             self._queue_results(run)

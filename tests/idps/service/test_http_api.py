@@ -88,3 +88,12 @@ def test_only_health_needs_no_token_and_nothing_names_a_patient(api, tmp_path, c
     assert [json.loads(line)["event"] for line in log.splitlines()][:2] == ["received", "scored"]
     for secret in ("Yamada", "patient-1", study_uid(1), TOKEN):
         assert secret not in log + metrics + health.text
+
+
+def test_the_files_of_an_upload_keep_their_order(parts, tmp_path):
+    intake, _ = parts()
+    client = create_api(intake, TOKEN, threading.Event()).test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {TOKEN}"
+    sent = [b"\xff\xd8\xff" + bytes([number]) for number in range(12)]
+    answer = client.post("/lesions", data={"files": [(io.BytesIO(b), "a.jpg") for b in sent]})
+    assert [file.read_bytes() for file in intake.files(answer.json["id"])] == sent

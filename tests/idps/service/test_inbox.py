@@ -69,3 +69,22 @@ def test_a_study_is_one_lesion_wherever_its_files_lie(watch, still, tmp_path):
     (tmp_path / "in/IM3").unlink()
     write_image(tmp_path / "in/disc/series/IM3", 2, 2, "SM2-3")
     assert list(watch(60).values()) == ["EP-SM1", "SM2-3"]
+
+
+@pytest.mark.parametrize("folder", ["series 1", "series 2"])
+def test_an_empty_dicom_file_holds_back_its_study_alone_until_it_is_whole(watch, tmp_path, folder):
+    write_image(tmp_path / "in/day/a/series 1/IM1", 1, 1)
+    write_image(tmp_path / "in/day/b/IM1", 2, 1)
+    stalled = write_image(tmp_path / "in/day/a" / folder / "IM2", 1, 2, "SM2-3")
+    content = stalled.read_bytes()
+    stalled.write_bytes(b"")
+    assert sorted(watch().values()) == ["EP-SM1", "unread_files"]
+    stalled.write_bytes(content)
+    assert sorted(watch(60).values()) == ["EP-SM1", "SM2-3"]
+
+
+def test_a_folder_named_after_a_patient_gets_a_code_in_its_report(watch, still, out):
+    still("in/Zhang San/1.bmp")
+    assert watch() == {"Zhang San": "EP-SM1"}
+    (report,) = (out / "reports").iterdir()
+    assert b"Zhang" not in report.name.encode() + report.read_bytes()
