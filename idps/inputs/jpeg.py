@@ -55,10 +55,14 @@ def decode_jpeg(data: bytes, mode: str) -> NDArray[np.uint8]:
     raise InputError(_DAMAGED)
 
 
+def end_of_jpeg(data: bytes) -> int:
+    """Return the position of the first image's end marker, or the length if it has none."""
+    return max((segment.end for segment in _segments(data)), default=2)
+
+
 def has_further_image(data: bytes, size: tuple[int, int]) -> bool:
     """Whether another JPEG follows the first. One of at most half its `size` is a preview."""
-    end = max((segment.end for segment in _segments(data)), default=2)
-    for found in _FURTHER_IMAGE.finditer(data, end):
+    for found in _FURTHER_IMAGE.finditer(data, end_of_jpeg(data)):
         with suppress(ValueError, KeyError):  # The bytes may only look like a JPEG's start.
             height, width, *_ = simplejpeg.decode_jpeg_header(
                 memoryview(data)[found.start() :], strict=False

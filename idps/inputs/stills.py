@@ -18,7 +18,8 @@ from PIL.ExifTags import Base as Tag
 
 from idps.errors import InputError
 from idps.inputs.formats import HEAD_BYTES, is_archive, is_zip, sniff
-from idps.inputs.jpeg import decode_jpeg, has_further_image
+from idps.inputs.joined import is_joined
+from idps.inputs.jpeg import decode_jpeg
 from idps.inputs.raster import JOINED, MAX_PIXELS, TOO_LARGE, check_size, pixel_aspect
 from idps.inputs.zip_members import open_file, unreadable
 
@@ -37,12 +38,6 @@ _FORMATS = (
     *("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "PSD", "QOI", "DIB"),
     *("PCX", "DCX", "SGI", "SUN", "DDS", "ICO", "ICNS", "FITS", "PIXAR", "XPM", "IM", "PCD", "TGA"),
 )
-_SECOND_FILE = {
-    "JPEG": re.compile(rb"\xff\xd9\0?\x89PNG\r\n"),
-    "PNG": re.compile(rb"IEND.{4,8}(?:\x89PNG|\xff\xd8\xff)", re.DOTALL),
-    "BMP": re.compile(rb"BM.{4}\0{4}..\0\0[\x28\x6c\x7c]\0{3}", re.DOTALL),
-    "PPM": re.compile(rb"P[56]\s+\d+\s+\d+\s+\d+\s"),
-}
 # Their decoders take zeros for data. A whole file ends in these bytes, or at least not in zeros.
 _ENDINGS: dict[str, bytes | tuple[()]] = {
     "PNG": b"IEND\xaeB`\x82",
@@ -104,7 +99,7 @@ def decode_pages(stream: BinaryIO, first: int) -> Iterator[Still]:
         for page in _pages(image)[first:]:
             image.seek(page)
             yield _decode_page(image, stream, head)
-        if image.format in _ENDINGS:
+        if stream.seek(0, os.SEEK_END) <= _MAX_BYTES or image.format in _ENDINGS:
             _check_end(image, _content(stream, 0))
 
 
@@ -214,9 +209,7 @@ def _content(stream: BinaryIO, start: int) -> bytes:
 def _check_end(image: Image.Image, content: bytes) -> None:
     """Refuse a file that ends in zeros, or goes on with an image that its header leaves out."""
     kind = image.format or ""
-    if (kind in _SECOND_FILE and _SECOND_FILE[kind].search(content, 1)) or (
-        kind == "JPEG" and has_further_image(content, image.size)
-    ):
+    if is_joined(image, content, _FORMATS):
         raise InputError(JOINED)
     may_be_cut = content.endswith(bytes(512)) or kind == "GIF"
     if may_be_cut and kind in _ENDINGS and not content.rstrip(b"\0").endswith(_ENDINGS[kind]):

@@ -11,6 +11,8 @@ from PIL import Image
 from idps.errors import InputError
 from idps.inputs import Recording, find_sources, probe, read_image, read_shot
 
+JOINABLE = ["JPEG", "PNG", "BMP", "PPM", "TIFF", "GIF", "WEBP", "JPEG2000", "AVIF"]
+
 
 @pytest.mark.parametrize(
     ("content", "cause"),
@@ -81,10 +83,19 @@ def test_every_page_is_read(tmp_path, mucosa, encode, difference, format):
         read_image(path)
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "BMP", "PPM"])
-def test_joined_files_fail(mucosa, encode, format):
-    with pytest.raises(InputError, match="several images"):
-        read_image(encode(mucosa[:30, :30], format) + encode(mucosa[-25:, :25], format))
+@pytest.mark.parametrize("first", JOINABLE)
+def test_joined_files_fail(mucosa, encode, first):
+    for second in JOINABLE:
+        with pytest.raises(InputError, match="several images"):
+            read_image(encode(mucosa[:30, :30], first) + encode(mucosa[-25:, :25], second))
+
+
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "jpeg"])
+def test_the_strips_of_a_tiff_are_not_joined_files(mucosa, encode, compression):
+    content = encode(mucosa[:32, :32], "TIFF", compression=compression)
+    assert read_image(content).shape == (32, 32, 3)
+    with pytest.raises(InputError, match="joined"):
+        read_image(content + content)
 
 
 def test_a_tiff_preview_is_no_page(mucosa, encode):
@@ -102,7 +113,12 @@ def test_damage_gives_a_picture_or_an_input_error(mucosa, encode, format, at, ju
         assert read_image(content[:at] + junk + content[at + 2 :]).shape[2] == 3
 
 
-@pytest.mark.parametrize("formats", [("JPEG", "PNG"), ("PNG", "JPEG")])
-def test_files_of_two_formats_joined_into_one_fail(mucosa, encode, formats):
+@pytest.mark.parametrize("format", ["TIFF", "MPO", "GIF"])
+def test_a_file_joined_to_several_pages_fails_after_them(tmp_path, mucosa, encode, format):
+    first, second = mucosa[:32, :32], Image.fromarray(mucosa[-32:, :32])
+    pages = encode(first, format, save_all=True, append_images=[second])
+    (path := tmp_path / "a").write_bytes(pages + pages)
+    shots = Recording(path).shots()
+    assert [next(shots).index for _ in range(2)] == [0, 1]
     with pytest.raises(InputError, match="joined"):
-        read_image(b"".join(encode(mucosa[:32, :32], format) for format in formats))
+        next(shots)
