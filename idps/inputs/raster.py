@@ -14,6 +14,7 @@ JOINED = "the file holds several images joined together; save each as its own fi
 
 _LIT = 1 / 8  # of the brightest sample
 _BROAD = 1 / 4  # of the width; text is narrower
+_TALLEST_BAND = 1 / 4  # of the height; such a band may hide a name
 
 
 def check_size(width: int, height: int) -> None:
@@ -45,8 +46,8 @@ def with_square_pixels(
 def is_zero_filled(rows: NDArray[Any]) -> bool:
     """Whether uncompressed rows, in the file's order, break off into zeros, as a failed copy does.
 
-    A black border is zeros too. But there the last lit row is whole, and about as wide as the
-    first, because a field of view is symmetric.
+    A black border or band is zeros too, but there the last lit row is whole. A copy that stops in
+    a black side margin also leaves whole rows. It shows by a field that lacks much of one end.
     """
     if rows[-1].any():
         return False
@@ -73,4 +74,6 @@ def is_zero_filled(rows: NDArray[Any]) -> bool:
     off_centre = abs(before[0] + before[-1] - top[0] - top[-1]) / 2
     is_field = before.size > 0.9 * np.ptp(before) and off_centre < width / 20
     lopsided = is_field and np.ptp(before) - np.ptp(top) > width / 10
-    return bool(stops_short or (lopsided and len(rows) - len(level) > first + len(rows) / 10))
+    has_margin = np.ptp(before) < 0.98 * width
+    lacks_much = len(rows) - len(level) > first + _TALLEST_BAND * len(rows)
+    return bool(stops_short or (lopsided and has_margin and lacks_much))

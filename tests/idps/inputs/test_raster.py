@@ -83,3 +83,14 @@ def test_a_field_anywhere_on_a_black_screen_is_whole(mucosa, screen, encode, top
         rgb[top : top + 500, 100:680] = field
         for format in ("BMP", "TIFF"):
             assert np.array_equal(read_image(encode(rgb, format)), rgb)
+
+
+@pytest.mark.parametrize("format", ["BMP", "TIFF", "DICOM"])
+def test_a_black_band_across_the_field_is_no_damage(tmp_path, screen, encode, format):
+    for columns, band in ((slice(None), 130), (slice(300, 880), 220)):
+        rgb = screen()[:, columns].copy()
+        rgb[-band:] = 0
+        for image in (rgb, rgb[::-1]):
+            is_dicom = format == "DICOM"
+            source = write_dicom(tmp_path / "a", [image]) if is_dicom else encode(image, format)
+            assert np.array_equal(read_image(source), image)
