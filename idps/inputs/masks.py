@@ -29,7 +29,7 @@ _GREY_MODES = ("1", "L", "I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _MIN_CONTRAST = 16  # Grey values that lie closer together are label numbers.
 _MAX_MID_TONES = 0.2
 _MAX_VESSEL_SHARE, _MAX_EDGE_SHARE = 0.6, 0.9
-_MAX_SPECKS = 50
+_MAX_SPECKS, _MAX_SPECKS_PER_PIXEL = 50, 0.005
 _MAX_WIDTH_SHARE, _MAX_WIDTH_PX = 0.1, 24  # A vessel's mean width; the share of the longer side.
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -103,8 +103,7 @@ def load_mask(path: Path, palette: Mapping[Any, tuple[int, int, int]]) -> Mask:
         grey = numbers if rgb is None else cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
         colours_or_none = None if mode in _GREY_MODES else rgb
         mask = _thresholded(grey.astype(np.float32), colours_or_none, lossy=lossy) or mask
-    if len(mask.values) > 2:
-        _check_not_specks(mask)
+    _check_not_specks(mask)
     return mask
 
 
@@ -146,10 +145,15 @@ def _edge(pixels: NDArray) -> NDArray:
 
 
 def _check_not_specks(mask: Mask) -> None:
-    """Refuse labels that noise has broken up, such as 0 and 1 that went through JPEG."""
+    """Refuse a dithered photograph, and labels that JPEG's noise has broken up."""
     marked = (mask.indices != mask.background).view(np.uint8)
-    areas = cv2.connectedComponentsWithStats(marked)[2][1:, cv2.CC_STAT_AREA]
-    if np.count_nonzero(areas <= 3) > max(_MAX_SPECKS, len(areas) / 2):
+    areas, holes = (
+        cv2.connectedComponentsWithStats(pixels, connectivity=neighbours)[2][1:, cv2.CC_STAT_AREA]
+        for pixels, neighbours in ((marked, 8), (1 - marked, 4))
+    )
+    specks, pinholes = np.count_nonzero(areas <= 3), np.count_nonzero(holes <= 3)
+    is_dithered = specks + pinholes > max(_MAX_SPECKS, _MAX_SPECKS_PER_PIXEL * marked.size)
+    if is_dithered or (len(mask.values) > 2 and specks > max(_MAX_SPECKS, len(areas) / 2)):
         raise InputError(
             "the labels are mostly specks, as in a photograph or after JPEG compression; "
             "save the mask again from its source, as PNG"

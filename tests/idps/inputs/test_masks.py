@@ -67,6 +67,20 @@ def test_a_photograph_is_refused(read, name, brightness):
         read(photo, name)
 
 
+@pytest.mark.parametrize("brightness", [0.15, 0.5, 1, 1.7])
+def test_a_dithered_photograph_is_refused(read, screen, brightness):
+    photo = Image.fromarray(cv2.convertScaleAbs(screen(), alpha=brightness)).convert("1")
+    for image in (photo, photo.convert("RGB"), photo.crop((400, 120, 780, 420))):
+        with pytest.raises(InputError, match="photograph"):
+            read(image)
+
+
+def test_thin_lines_and_some_specks_are_no_dithering(read):
+    thin = np.tile(np.eye(8, dtype=np.uint8), (40, 40))
+    thin[4::32, ::32] = 1
+    assert np.array_equal(read(thin), thin > 0)
+
+
 @pytest.mark.parametrize(("radius", "message"), [(40, "too wide"), (75, "most of the image")])
 def test_a_mask_of_a_lesion_or_the_field_is_refused(read, radius, message):
     with pytest.raises(InputError, match=message):
