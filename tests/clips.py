@@ -39,9 +39,9 @@ def live(picture, frames, *, speed=3.0, blur=0.0):
 def examination(pictures, *, live_frames=15, frozen_frames=25):
     """For each picture a live stretch and then a freeze on it; last, one more live stretch."""
     for image in pictures:
-        yield from live(image, live_frames, blur=1.0)
+        yield from live(image, live_frames, blur=2.0)
         yield from [image] * frozen_frames
-    yield from live(image, live_frames, blur=1.0)
+    yield from live(image, live_frames, blur=2.0)
 
 
 def freeze_times(count, *, live_frames=15, frozen_frames=25, rate=RATE):

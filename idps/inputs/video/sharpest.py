@@ -14,7 +14,6 @@ _WINDOW_S, _MAX_WINDOWS = 0.4, 2048
 _NEARBY_S = 2.0
 _BLURRED_BESIDE_NEARBY, _BLURRED_BESIDE_BEST = 0.7, 0.35
 _ALIKE = 0.8
-_SHORTEST_STRETCH_S = 1.0  # a shorter one beside a freeze only leads to it or away from it
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +67,10 @@ class SharpestFrames:
         if len(self._first) <= _FEWEST:  # Archives pack a lesion's stills into such "videos".
             return [one for one in self._first if not any(a <= one[1] < b for a, b in freezes)]
         self._close_window()
-        live, live_s = self._candidates, duration_s
-        if freezes:
-            starts, ends = np.reshape([0, *np.ravel(freezes), duration_s], (-1, 2)).T
-            is_long = ends - starts >= _SHORTEST_STRETCH_S
-            at = np.searchsorted(starts, [one.time_s for one in live], "right") - 1
-            live = [c for c, n in zip(live, at, strict=True) if is_long[n] and c.time_s < ends[n]]
-            live_s = float((ends - starts)[is_long].sum())
+        starts, ends = np.reshape([0, *np.ravel(freezes), np.inf], (-1, 2)).T
+        at = np.searchsorted(starts, [one.time_s for one in self._candidates], "right") - 1
+        live = [one for one, n in zip(self._candidates, at, strict=True) if one.time_s < ends[n]]
+        live_s = duration_s - sum(end - start for start, end in freezes)
         places = int(np.clip(live_s / _SECONDS_EACH, _FEWEST, _MOST))
         chosen: list[_Candidate] = []
         for is_red in (False, True):

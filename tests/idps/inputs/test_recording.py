@@ -212,8 +212,16 @@ def test_a_stall_does_not_hide_the_rest(tmp_path, views):
     frames = [*live(views[0], 15), *[views[0]] * 10, *live(views[1], 50, speed=1)]
     recording = Recording(write_clip(tmp_path / "a.mp4", frames))
     frozen, *sampled = (shot.index for shot in recording.shots())
-    assert 15 <= frozen < 25 <= min(sampled)
+    assert 15 <= frozen < 25 <= max(sampled)
+    assert not any(15 <= index < 25 for index in sampled)
     assert recording.timeline.sampled == len(sampled)
+
+
+def test_half_a_second_between_two_freezes_is_sampled(tmp_path, views):
+    frames = [*[views[0]] * 12, *live(views[1], 12, speed=1), *[views[2]] * 12]
+    first, second, *sampled = Recording(write_clip(tmp_path / "a.mp4", frames)).shots()
+    assert first.index < 12 and second.index >= 24
+    assert sampled and all(12 <= shot.index < 24 for shot in sampled)
 
 
 def test_each_frame_has_its_own_pixel_aspect(tmp_path, views):
