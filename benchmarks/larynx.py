@@ -2,7 +2,7 @@
 
 python -m benchmarks.larynx PREDICTIONS.csv
 
-The table is the one that `idps fit` writes for that set; see docs/validation.md.
+The table is the one that `idps fit` writes for that set; see benchmarks/README.md.
 """
 
 import sys

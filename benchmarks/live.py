@@ -1,4 +1,4 @@
-"""Freeze-to-screen latency and frame rate at 1080p: the table of docs/watch.md.
+"""Freeze-to-screen latency and frame rate at 1080p.
 
     python -m benchmarks.live [DATA] [--freezes N]
 

@@ -1,4 +1,4 @@
-"""How exact, how steady and how fast `vessel.trace` is: the tables of docs/measuring.md.
+"""How exact, how steady and how fast `vessel.trace` is.
 
     python -m benchmarks.measuring [DATA]
 

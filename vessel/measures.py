@@ -12,19 +12,32 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Branches:
-    """One entry for each stretch of vessel between ends and junctions."""
+    """One entry for each stretch of vessel between ends and junctions.
 
-    vessel: NDArray[np.int64]  # index into Vessels
-    x: NDArray[np.float64]  # midpoint of the centreline
+    Attributes:
+        vessel: Its index in `Vessels`.
+        x, y: The midpoint of the centreline.
+        area: Its pixels; 0 only for a link between junctions in pixel-sized noise.
+        length: Between the centres of junctions or round ends; 0 for a disc.
+        diameter: The mean width, away from junctions.
+        chord: The distance between the ends.
+        tortuosity: Length over chord; NaN if it is closed or too short for a direction.
+        turning: The total absolute turning, in radians; 0 if it is too short.
+        sweep: The range of the tangent's angle: 0 for a line, π for a hairpin, 2π for a ring.
+        in_loop: Whether it lies on a closed cycle.
+    """
+
+    vessel: NDArray[np.int64]
+    x: NDArray[np.float64]
     y: NDArray[np.float64]
-    area: NDArray[np.int64]  # pixels; 0 only for a link between junctions in pixel-sized noise
-    length: NDArray[np.float64]  # between the centres of junctions or round ends; 0 for a disc
-    diameter: NDArray[np.float64]  # mean width, away from junctions
-    chord: NDArray[np.float64]  # distance between the ends
-    tortuosity: NDArray[np.float64]  # length / chord; NaN if closed or too short for a direction
-    turning: NDArray[np.float64]  # total absolute turning, radians; 0 if too short
-    sweep: NDArray[np.float64]  # range of the tangent's angle: 0 line, π hairpin, 2π ring
-    in_loop: NDArray[np.bool_]  # lies on a closed cycle
+    area: NDArray[np.int64]
+    length: NDArray[np.float64]
+    diameter: NDArray[np.float64]
+    chord: NDArray[np.float64]
+    tortuosity: NDArray[np.float64]
+    turning: NDArray[np.float64]
+    sweep: NDArray[np.float64]
+    in_loop: NDArray[np.bool_]
 
     def __len__(self) -> int:
         return len(self.vessel)
@@ -32,21 +45,32 @@ class Branches:
 
 @dataclass(frozen=True)
 class Vessels:
-    """One entry for each 8-connected component of the mask."""
+    """One entry for each 8-connected component of the mask.
 
-    x: NDArray[np.float64]  # a pixel of the vessel, halfway along its longest branch
+    Attributes:
+        x, y: A pixel of the vessel, halfway along its longest branch.
+        left, top, right, bottom: It lies in `mask[top:bottom, left:right]`.
+        area: Its pixels.
+        length, turning: Sums over its branches.
+        diameter: The mean over its branches, weighted by length.
+        tortuosity: Likewise, over those that have one; NaN if none has.
+        loops: The closed ones, which are its holes.
+        cut: Whether it touches the edge of the field or image, so that sizes are "at least".
+    """
+
+    x: NDArray[np.float64]
     y: NDArray[np.float64]
-    left: NDArray[np.int64]  # the vessel lies in mask[top:bottom, left:right]
+    left: NDArray[np.int64]
     top: NDArray[np.int64]
     right: NDArray[np.int64]
     bottom: NDArray[np.int64]
     area: NDArray[np.int64]
-    length: NDArray[np.float64]  # sum over branches
-    diameter: NDArray[np.float64]  # mean over branches, weighted by length
-    tortuosity: NDArray[np.float64]  # likewise, over those that have one; NaN if none has
-    turning: NDArray[np.float64]  # sum over branches
-    loops: NDArray[np.int64]  # closed ones: the holes in the component
-    cut: NDArray[np.bool_]  # touches the edge of the field or image, so sizes are "at least"
+    length: NDArray[np.float64]
+    diameter: NDArray[np.float64]
+    tortuosity: NDArray[np.float64]
+    turning: NDArray[np.float64]
+    loops: NDArray[np.int64]
+    cut: NDArray[np.bool_]
 
     def __len__(self) -> int:
         return len(self.x)

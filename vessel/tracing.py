@@ -22,6 +22,9 @@ def trace(mask: NDArray[np.bool_], *, field: NDArray[np.bool_] | None = None) ->
     The mask is not cleaned: a speck is a vessel, and a pinhole is a loop unless it is the tip of
     a notch.
 
+    Ends are taken to be round, so a square-ended bar reads about 0.8 diameters short. Vessels that
+    cross at under about 45° may get two junctions.
+
     Raises:
         ValueError: The mask is not 2-D or has over MAX_PIXELS, or the field has another shape.
     """

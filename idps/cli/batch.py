@@ -113,6 +113,15 @@ def score(
 
     New inputs add to what OUT holds, and running a command again does only what is missing.
     OUT keeps its model and settings unless you give others.
+
+    A video's frames are one from each freeze, and up to about 120 of the sharpest from the rest.
+    --field-width-mm is from 0.5 to 50, --um-per-px from 0.1 to 100, and --zoom from 0.4 to 8.
+
+    With a manifest and no INPUT, the manifest's files are scored. What it says is kept until those
+    files are given again. A row that matches no file counts as a failed file if the rest of its
+    lesion is there, or if there is no INPUT.
+
+    --json prints one object with format, out, lesions, failures and notes.
     """
     if not (inputs or manifest or (out / STORE).is_dir()):
         raise UsageError("Name the files or folders to score, or a --manifest that lists them.")
@@ -162,7 +171,16 @@ def measure(
     out: Out,
     workers: Workers = None,
 ) -> None:
-    """Measure your own vessel masks; non-zero is vessel."""
+    """Measure your own vessel masks.
+
+    Every label but the background is vessel, also in black on white. A mask in idps's colours gives
+    its vessels alone. One that was blurred, resized or saved as JPEG is cut at half its contrast.
+    The mask is not cleaned, so a speck is a vessel and a pinhole is a loop.
+
+    These fail: photographs; outlines of a lesion or the field, such as masks that are over 60%
+    vessel; and NRRD, NIfTI, NumPy, MATLAB and ImageJ files, which must be exported as PNG or TIFF.
+    OUT cannot be a folder of idps score.
+    """
     with progress_bar() as progress:
         one_thread_per_worker()
         from idps import batch

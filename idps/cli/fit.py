@@ -71,7 +71,18 @@ def fit(
     ] = 0.85,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seeds the folds.")] = 0,
 ) -> None:
-    """Fit and validate a model on your own pathology."""
+    """Fit and validate a model on your own pathology.
+
+    --folder-pattern needs one of {patient}, {exam}, {name} and {lesion}, and may span folders, as
+    in {centre}/{patient}/{lesion}. Rows that it cannot tell apart match nothing.
+
+    Lesions with too much missing evidence are left out, and the figures are also given with them
+    counted as errors. A feature that is unknown in over a tenth of the lesions gets no weight,
+    unless the prior needs it.
+
+    --compare-network needs the images, and the weights of timm/resnet50.a1_in1k: from Hugging
+    Face's cache, --network-weights or --download-weights.
+    """
     with progress_bar(if_stopped="Stopped. No model was written.") as progress:
         if not compare_network:  # On such small tables, BLAS's threads only spin.
             one_thread_per_worker()

@@ -103,6 +103,18 @@ def serve(
     """Score studies as they arrive, and send the results on.
 
     They come by folder, DICOM or HTTP. It logs as JSON on standard error until it is stopped.
+
+    In the --config file, keys are the options' names, a relative path starts at the file's folder,
+    and Windows paths go in single quotes. The command line overrides it. --dicom-port needs
+    --caller, and HTTP beyond loopback needs TLS or --allow-plain-http.
+
+    DICOM takes every storage class, in up to 16 associations; one that is idle for 60 s is ended.
+    Only lesions that came as DICOM are sent to the archive. An upload may hold 1,000 files. If a
+    study has several lesions, choose a report with part=0, part=1 and so on.
+
+    A study's log events are received, scored, sent and images_deleted. Events that end in
+    _rejected, _refused or _ignored tell what was not taken. What has _failed or is _failing is
+    tried again.
     """
     given: dict[str, Any] = locals() | {"caller": caller or ()}
     prepare_to_score()

@@ -124,6 +124,20 @@ def train(
     """Fine-tune the network on your corrections or labels.
 
     Needs the torch extra.
+
+    A mask's name begins with its image's, and subfolders must match. Masks with several values or
+    colours need --label, as in --label 2=AVA. A confirmed frame of a run counts in full only under
+    the network and zoom with which it was confirmed.
+
+    Patients come from the first of: --manifest, or a manifest or patients sheet in DATA; the run; a
+    number in every path, as in patient7; the first word that differs between folders, or else
+    between file names. Ids that share an image are one patient. The frame classifier is kept,
+    unless it rejects over a fifth of the labelled frames.
+
+    A rebuild reads frames/ and boxes.csv, in which every B3 vessel and each frame's worst type must
+    be boxed. frames.csv may give each file a fold and a group. The --surface sheet has file and
+    nodular. --other-frames has frames/, a frames.csv with the same folds, and optionally boxes.csv
+    for nodules.
     """
     from idps import training
 

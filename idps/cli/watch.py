@@ -60,7 +60,14 @@ def watch(
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
-    """Show the evidence and the prediction at each freeze of a video."""
+    """Show the evidence and the prediction at each freeze of a video.
+
+    A stream is an rtsp, rtsps, rtmp, rtmps, http, https, udp, rtp or tcp address; SRT is not
+    supported. Other users of the machine can read a password on a command line.
+
+    The annotated video is H.264 at 1600x900, and never replaces a file. If writing cannot keep up
+    with a live source, frames are left out and counted.
+    """
     pairs = [option.partition("=") for option in source_option or ()]
     if not all(key and equals for key, equals, _ in pairs):
         raise UsageError("Write each --source-option as KEY=VALUE, such as framerate=25.")

@@ -137,7 +137,7 @@ def frame_features(
     version: int,
     parameters: FeatureParameters,
 ) -> dict[str, float | None]:
-    """Compute the features of one view, with None for unknown. docs/features.md has the formulas.
+    """Compute the features of one view, with None for unknown. docs/method.md has the formulas.
 
     Diameter, tortuosity and cyclization are of the type B vessels, or of all if none is type B.
     `view_size` is how many pixels count as one field width. `version` 1 is that of models from

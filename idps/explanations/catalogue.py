@@ -69,7 +69,7 @@ METHODS = {
 
 
 def default_method(target: str) -> str:
-    """The most faithful of those that pass the randomisation check; see docs/explain.md."""
+    """The most faithful of those that pass the randomisation check; see docs/explanations.md."""
     return "lime" if target == NETWORK else "grad-cam"
 
 

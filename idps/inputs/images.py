@@ -22,6 +22,10 @@ def read_image(source: ImageSource) -> NDArray[np.uint8]:
     the fewest that hold the brightest one. An array is uint8 or uint16, and grey, RGB or RGBA.
     The result may be read-only or share memory with an array that was passed in.
 
+    EXIF orientation is applied, and colour profiles are ignored. Pixels that are not square are
+    stretched, up to 4:1. A JPEG file that was cut off or zero-filled fails, but a PIL image cannot
+    be checked. Zero-filled rows of an uncompressed image can be missed.
+
     Raises:
         InputError: With the cause, and never a path or file name.
     """

@@ -39,6 +39,14 @@ class Shot:
 class Recording:
     """A file or dataset whose `Header.kind` is "video" or "stills".
 
+    A freeze is an image that stops for 0.3 s, or for longer if it slowed to a halt. A live inset
+    may cover up to a third of it. Its third frame from the end is taken. The other frames are up to
+    12 from a short clip, one for every 2.5 s of a longer one, and about 120 at most.
+
+    Frames are upright, deinterlaced, full-range 8-bit RGB with square pixels. Without colour tags,
+    HD and UHD sizes are read as BT.709 and others as BT.601. Frames that depend on damaged data are
+    left out. A bare stream that was cut off can go unnoticed.
+
     Attributes:
         timeline: Set once `shots` is exhausted, also by damage. Stills have none.
     """

@@ -51,6 +51,11 @@ def find_sources(
 
     Each video is a lesion of its own. DICOM and video that idps made are passed over.
 
+    Folders are searched 100 levels deep. Lesions with one id gain their parent folders. The top
+    level of a ZIP file joins the stills beside it, but several ZIP files are a lesion each. A PDF,
+    Office or mail file that holds an image of 250 px or more counts as unreadable, and so does an
+    image that a DICOMDIR lists and that is missing.
+
     Args:
         inputs: Folders, ZIP files and DICOMDIRs to search, and files to read whatever their names.
         group_by: Whether a lesion is the frames directly in one folder, or each file.

@@ -37,7 +37,7 @@ class Peer(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class ServiceOptions:
-    """The options of `idps serve`, which docs/service.md describes. A port of 0 is a free one.
+    """The options of `idps serve`, which its help describes. A port of 0 is a free one.
 
     Raises:
         UsageError: They are unsafe or do not go together.

@@ -62,7 +62,7 @@ class BoxedFrame:
 def read_boxed_frames(
     folder: Path, *, surface: Path | None = None, encoding: str | None = None
 ) -> list[BoxedFrame]:
-    """Read `frames/`, `boxes.csv` and, if it is there, `frames.csv`; see docs/training.md."""
+    """Read `frames/`, `boxes.csv` and, if it is there, `frames.csv`."""
     boxes = defaultdict(list)
     for row, corners in read_boxes(folder, encoding):
         if row["label"].upper() not in JES_TYPES:

@@ -1,4 +1,4 @@
-"""The six findings that are computed from the lesion's box. docs/gastric.md has the formulas."""
+"""The six findings that are computed from the lesion's box."""
 
 import warnings
 

@@ -47,6 +47,10 @@ def find_field(rgb: NDArray[np.uint8]) -> Field | None:
 
     It may have a dark surround, a plain margin of any colour, or both. An image with neither is
     all field.
+
+    The field is convex with two mirror axes. Of several, the largest is taken. A margin that is a
+    photograph or a pattern is not recognised, a grey one can stay in the field, and two insets can
+    distort it.
     """
     source_size = rgb.shape[1], rgb.shape[0]
     if min(source_size) < _MIN_SIDE_PX:
