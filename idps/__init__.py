@@ -6,7 +6,9 @@ Start with `Analyzer` for one lesion, or `score` for a cohort. The public names 
 
 from lazy_loader import attach_stub
 
-from idps.base import native_libraries
+from idps.base import avoid_openmp_conflict, native_libraries
+
+avoid_openmp_conflict()
 
 __getattr__, __dir__, __all__ = attach_stub(__name__, __file__)
 __getattr__ = native_libraries()(__getattr__)

@@ -5,16 +5,27 @@ allocation inside one adds to the wait on the very first run. A kernel calls onl
 own file: Numba's cache does not notice a change in another.
 """
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
 import numba
 
+# NUMBA_CACHE_DIR, or else the user's cache folder. Numba would try the installation before that,
+# and on Windows its test of a folder that cannot be written goes on for hours.
+_CACHE_PLACES = "UserProvidedCacheLocator,UserWideCacheLocator"
+_CONFIG_LOCK = threading.Lock()
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, without the GIL, and cache on disk if some folder is writable."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # Numba's way of saying that it has nowhere to write
-        return numba.njit(**options)(function)
+
+def kernel(function: Callable[..., Any], **options: object) -> Callable[..., Any]:
+    """Compile on first use, without the GIL, and cache on disk if the user has a folder for it."""
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
+    with _CONFIG_LOCK:
+        others = numba.config.CACHE_LOCATOR_CLASSES
+        numba.config.CACHE_LOCATOR_CLASSES = others or _CACHE_PLACES
+        try:
+            return numba.njit(cache=True, **options)(function)
+        except RuntimeError:  # Numba's way of saying that it has nowhere to write
+            return numba.njit(**options)(function)
+        finally:
+            numba.config.CACHE_LOCATOR_CLASSES = others

@@ -40,6 +40,7 @@ from .parallel import map_in_threads as map_in_threads
 from .parallel import run_stage as run_stage
 from .processes import ParentCall as ParentCall
 from .processes import Processes as Processes
+from .startup import avoid_openmp_conflict as avoid_openmp_conflict
 from .startup import hidden_modules as hidden_modules
 from .startup import one_thread_per_worker as one_thread_per_worker
 from .startup import prepare_to_score as prepare_to_score

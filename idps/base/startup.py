@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 
 @contextmanager
@@ -17,6 +18,15 @@ def hidden_modules(*names: str) -> Iterator[None]:
         for name in names:
             del sys.modules[name]
         sys.modules.update(loaded)
+
+
+def avoid_openmp_conflict() -> None:
+    """On macOS, torch and LightGBM each load their own OpenMP, and two thread pools crash.
+
+    OpenMP reads its variable once, so call this before either library loads.
+    """
+    if sys.platform == "darwin" and find_spec("torch"):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def one_thread_per_worker() -> None:

@@ -79,10 +79,14 @@ def _check_model(model: Path | None) -> str:
 def _check_gpu() -> str:
     from idps.analysis import Analyzer
     from idps.errors import MissingExtraError
-    from idps.network import has_nvidia_driver
+    from idps.network import check_cuda_build, has_nvidia_driver
 
     if not has_nvidia_driver():
         return "no NVIDIA driver, so the CPU is used"
+    try:
+        check_cuda_build()
+    except DeviceError as error:
+        return f"not used. {error}"
     try:
         return Analyzer(device="cuda").runtime.description
     except MissingExtraError as error:

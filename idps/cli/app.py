@@ -20,6 +20,7 @@ from idps.cli.serve import serve
 from idps.cli.terminal import warn
 from idps.cli.train import train
 from idps.cli.watch import watch
+from idps.cli.wildcards import expand_wildcards
 from idps.errors import BusyError, EmptyInputError, IdpsError
 from idps.version import __version__
 
@@ -81,6 +82,8 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A legacy code page lacks most characters.
             stream.reconfigure(errors="backslashreplace")
+    if arguments is None and sys.platform == "win32":
+        arguments = expand_wildcards(sys.argv[1:])
     try:
         with native_libraries():
             app(arguments, prog_name="idps")

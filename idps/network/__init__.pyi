@@ -3,6 +3,7 @@ from .architecture import KindHead as KindHead
 from .architecture import Network as Network
 from .classifier import classify_frame as classify_frame
 from .devices import DEVICES as DEVICES
+from .devices import check_cuda_build as check_cuda_build
 from .devices import has_nvidia_driver as has_nvidia_driver
 from .devices import open_runtime as open_runtime
 from .layout import CLASSIFIER_SIZE as CLASSIFIER_SIZE

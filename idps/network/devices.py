@@ -2,10 +2,13 @@
 
 import ctypes
 import logging
+import runpy
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 from idps.base import needs_torch
-from idps.errors import UsageError
+from idps.errors import DeviceError, UsageError
 from idps.network.maps import Runtime
 
 DEVICES = ("auto", "cpu", "cuda")
@@ -46,7 +49,22 @@ def has_nvidia_driver() -> bool:
     return True
 
 
+def check_cuda_build() -> None:
+    """Raise `DeviceError` if torch was built for the CPU only, as PyPI's is for Windows.
+
+    It reads torch's version file, to save the seconds that importing torch takes.
+    """
+    if (spec := find_spec("torch")) and spec.origin:
+        build = runpy.run_path(str(Path(spec.origin).with_name("version.py")))
+        if not (build["cuda"] or build.get("hip")):
+            raise DeviceError(
+                f"The installed torch {build['__version__']} was built without CUDA. Install the "
+                "CUDA build of torch and torchvision from pytorch.org, or use --device cpu."
+            )
+
+
 def _open_gpu(weights: bytes) -> Runtime:
+    check_cuda_build()
     with needs_torch("A GPU"):
         from idps.network.torch_runtime import TorchRuntime
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from idps.errors import DeviceError
 from idps.network.batching import Batcher, padded_size
+from idps.network.devices import check_cuda_build
 from idps.network.layout import MID_GREY
 from idps.network.maps import unbatched
 
@@ -50,6 +51,7 @@ def load_module(weights: bytes) -> nn.Module:
 
 def require_device(device: str) -> None:
     if device == "cuda" and not torch.cuda.is_available():
+        check_cuda_build()
         raise DeviceError("CUDA was asked for, but torch finds no usable GPU. Use --device cpu.")
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import cv2
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from idps.simulator.scene import REFERENCE_WIDTH
+from vessel.compiling import kernel
 
 Item = TypeVar("Item")
 Plane = NDArray[np.float32]
@@ -135,7 +136,7 @@ class Tubes:
         _draw(strokes.astype(np.float32), code, self.darkness, self.coverage, self.codes)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@partial(kernel, fastmath=True, error_model="python")
 def _draw(
     strokes: Plane, code: int, darkness: Plane, coverage: Plane, codes: NDArray[np.uint8]
 ) -> None:

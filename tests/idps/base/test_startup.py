@@ -4,6 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from numba.misc.appdirs import AppDirs
+
+from idps.base import startup
 from idps.base.startup import hidden_modules
 
 # Each interpreter notes, in a file of its own, what it imports and each use of a socket.
@@ -49,6 +53,18 @@ def test_hidden_modules_come_back():
     assert sys.modules["json"] is json and "not_installed" not in sys.modules
 
 
+@pytest.mark.parametrize(
+    ("system", "has_torch", "threads"),
+    [("darwin", True, "1"), ("darwin", False, None), ("linux", True, None)],
+)
+def test_openmp_gets_one_thread_on_macos_with_torch(system, has_torch, threads, monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(sys, "platform", system)
+    monkeypatch.setattr(startup, "find_spec", lambda _: has_torch)
+    startup.avoid_openmp_conflict()
+    assert os.environ.get("OMP_NUM_THREADS") == threads
+
+
 def test_no_process_loads_telemetry_or_what_scoring_does_not_need(put_frame, tmp_path):
     home, notes, site = (tmp_path / name for name in ("home", "notes", "site"))
     for folder in (home, notes, site):
@@ -57,6 +73,7 @@ def test_no_process_loads_telemetry_or_what_scoring_does_not_need(put_frame, tmp
     # OpenVINO's telemetry holds back where it finds a variable named CI.
     environment = {name: value for name, value in os.environ.items() if name != "CI"}
     environment |= dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), str(home))
+    environment.setdefault("NUMBA_CACHE_DIR", AppDirs("numba", appauthor=False).user_cache_dir)
     environment |= {"NOTES": str(notes), "PYTHONPATH": str(site)}
     subprocess.run(
         [sys.executable, "-c", JOB, put_frame("in/1.jpg"), tmp_path / "out"],

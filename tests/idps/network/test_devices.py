@@ -8,12 +8,24 @@ from idps.network import devices
 
 @pytest.fixture
 def driver(monkeypatch):
-    """A machine with NVIDIA's driver, on which torch finds no GPU."""
+    """A machine with NVIDIA's driver."""
     monkeypatch.setattr(devices, "has_nvidia_driver", lambda: True)
-    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
 
 
-def test_cuda_without_a_gpu_is_an_error_and_auto_falls_back(driver):
+def test_a_torch_without_cuda_is_named_and_never_imported(driver, monkeypatch, tmp_path):
+    (torch := tmp_path / "torch").mkdir()
+    (torch / "__init__.py").touch()
+    (torch / "version.py").write_text("__version__ = '2.11.0+cpu'\ncuda = hip = None")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "torch", raising=False)
+    with pytest.raises(idps.DeviceError, match=r"2\.11\.0\+cpu was built without CUDA"):
+        idps.Analyzer(device="cuda")
+    assert idps.Analyzer().runtime.device == "cpu" and "torch" not in sys.modules
+
+
+def test_cuda_without_a_gpu_is_an_error_and_auto_falls_back(driver, monkeypatch):
+    monkeypatch.setattr(pytest.importorskip("torch").cuda, "is_available", lambda: False)
+    monkeypatch.setattr("runpy.run_path", lambda _: {"cuda": "13.0"})
     with pytest.raises(idps.DeviceError, match="no usable GPU"):
         idps.Analyzer(device="cuda")
     assert idps.Analyzer().runtime.device == "cpu"
