@@ -14,3 +14,4 @@ from .rows import comparable_text as comparable_text
 from .rows import is_unknown as is_unknown
 from .rows import path_endings as path_endings
 from .rows import path_parts as path_parts
+from .rows import without_decimal_zero as without_decimal_zero

@@ -32,6 +32,11 @@ def is_unknown(text: str) -> bool:
     return comparable_text(text) in _UNKNOWN
 
 
+def without_decimal_zero(text: str) -> str:
+    """Return 55102 for the 55102.0 that pandas and SPSS write for whole numbers."""
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", text)
+
+
 def path_parts(path: str) -> tuple[str, ...]:
     """Split a path that a person typed. Case, character width and the kind of slash are ignored."""
     return tuple(
@@ -113,7 +118,7 @@ class Row:
                 f"{self.place}: {self[key]!r} is not an id. Write the {key}, or 〃 for the row "
                 "above, or leave the cell empty"
             )
-        return self[key]
+        return without_decimal_zero(self[key])
 
     def number(self, key: str) -> float | None:
         """The number, with a decimal point or comma, or None if the cell is empty.

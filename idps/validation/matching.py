@@ -22,6 +22,7 @@ from idps.sheets import (
     path_endings,
     path_parts,
     simplified,
+    without_decimal_zero,
 )
 from idps.validation.folder_pattern import MONTHS, FolderPattern, candidate_patterns, possible_dates
 
@@ -161,8 +162,8 @@ def identifiers(sheet: Sheet) -> tuple[dict[str, str], list[RowIdentifiers]]:
             patient=row.id(patient),
             centre=row["centre"],
             folder=row["folder"].strip('"'),
-            exam=row["exam"],
-            date=row.date("date"),
+            exam=without_decimal_zero(row["exam"]),
+            date=without_decimal_zero(row.date("date")),
             name=row.id("name"),
             further=dict(zip(sheet.others, row.others, strict=True)),
         )
@@ -225,7 +226,9 @@ def match(
     for place, row in enumerate(rows):
         has_id = row.lesion or row.folder or row.exam
         if not found[place] and not row.lesion:
-            found[place] = _first(by_folder, map(_path, (row.folder, row.exam)))
+            found[place] = _first(
+                by_folder, map(_path, (without_decimal_zero(row.folder), row.exam))
+            )
         if row.patient and (not has_id or (comparable_text(row.patient) in alone and not ids_fit)):
             own = _first(by_code, (code(row.patient), row.patient))
             own = own or _first(exact, [row.patient]) or by_folder[_path(row.patient)]
@@ -311,7 +314,7 @@ def _match_fields(
 
 
 def _field(key: str, value: str) -> str:
-    return simplified(value) if key == "name" else comparable_text(value)
+    return simplified(value) if key == "name" else without_decimal_zero(comparable_text(value))
 
 
 def _differing(row: RowIdentifiers, lesion: Lesion) -> set[str]:
@@ -356,7 +359,8 @@ def _spellings(row: RowIdentifiers, alone: set[str], *, numbered: bool) -> list[
         ways += [(row.centre, row.lesion), (row.lesion,)]
     elif row.lesion:
         ways += [(row.centre, patient), (patient,)]
-    ids = ["/".join(parts) for parts in (*ways, (exam,)) if all(parts)]
+    ways = [parts for parts in (*ways, (exam,)) if all(parts)]
+    ids = ["/".join(map(form, parts)) for form in (str, without_decimal_zero) for parts in ways]
     # Chinese and Japanese Excel show a typed 1-2 as 1月2日.
     return ids + [typed for id_ in ids if (typed := _CJK_DATE.sub(r"\1-\2", id_)) != id_]
 

@@ -1,7 +1,6 @@
 """Read the pathology sheet: which lesion each row is about, and what was found."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +9,15 @@ from functools import partial
 from fitting import Outcome
 from idps.base import N_
 from idps.errors import InputError, UsageError
-from idps.sheets import Row, Sheet, comparable_text, is_unknown, read_sheet, simplified
+from idps.sheets import (
+    Row,
+    Sheet,
+    comparable_text,
+    is_unknown,
+    read_sheet,
+    simplified,
+    without_decimal_zero,
+)
 from idps.validation import depths
 from idps.validation.depth_columns import DepthColumns, states_depth
 from idps.validation.depths import Level, Unclear
@@ -80,8 +87,8 @@ class OutcomeColumn:
 
 
 def as_value(text: str) -> str:
-    """Fold the text, and return 1 for the 1.0 that pandas writes in a column with gaps."""
-    return re.sub(r"^(\d+)[.,]00?$", r"\1", comparable_text(text))
+    """Return text that is equal for "Yes" and "yes", and for 1 and 1.0."""
+    return without_decimal_zero(comparable_text(text))
 
 
 def as_name(text: str) -> str:

@@ -129,3 +129,12 @@ def test_the_written_sheet_needs_only_its_depths(scored, tmp_path, capsys):
     assert "Columns used: lesion, patient, 病区 (centre), depth" in said
     assert "Columns passed over: centre, 年龄" in said
     assert "without pathology" not in said
+
+
+@pytest.mark.parametrize("header", ["住院号", "检查号", "lesion", "folder"])
+def test_a_whole_number_that_was_saved_with_a_decimal_is_the_same_id(join, header):
+    rows = [("55102.0", "SM2"), ("55103", "EP")]
+    field = {"住院号": "patient", "检查号": "exam"}.get(header)
+    folders = [f"{'张三_' * bool(field)}{id_}" for id_ in (55102, 55103)]
+    cohort = join(folders, f"{header},depth", rows, field and f"{{name}}_{{{field}}}")
+    assert [case.finding.name for case in cohort.cases] == ["SM2-3", "EP-LPM"]
