@@ -58,6 +58,8 @@ class LocatorThresholds:
         min_red: Below this median of log(red / green), the light is narrow-band.
         brown_red, brown_blue: So it is if the least red tenth is below the first, and the median of
             log(blue / green) below the second. Blood reddens the rest of such an image.
+        brown_spread, brown_level: That holds only if the interquartile range of log(blue / green)
+            is below the first, and the median level of red below the second.
         min_sharpness: The contrast of detail over that of coarser detail, at two sizes, since a
             sensor's grain can look like the finest.
         min_contrast: Of the finest detail, in grey levels. Rounding alone gives this much.
@@ -69,11 +71,13 @@ class LocatorThresholds:
     min_red: float = 0.2
     brown_red: float = 0.33
     brown_blue: float = -0.17
+    brown_spread: float = 0.08
+    brown_level: int = 160
     min_sharpness: tuple[float, float] = (0.33, 0.55)
     min_contrast: float = 0.08
     source: str = (
         "This project's own values. Those of colour and sharpness were set on 32 white-light and "
-        "32 narrow-band frames of the oesophagus."
+        "32 narrow-band frames of the oesophagus, and those of colour also on 404 of the stomach."
     )
 
 

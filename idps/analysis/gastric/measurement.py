@@ -8,10 +8,12 @@ from classifiers import Assessment, RejectionReason
 from idps.analysis.gastric.computed_findings import computed_features
 from idps.analysis.gastric.locator import Detection, detect, resize_view
 from idps.analysis.measurement import Measurement, dark_and_glare
-from idps.core import Evidence, Label, Rules
+from idps.core import Evidence, Label, LocatorThresholds, Rules
 from idps.core.gastric_findings import FEATURES, FINDINGS
 from idps.inputs import View
 from idps.network import Maps, Runtime
+
+_CLIPPED = 250
 
 
 def measure_lesion(
@@ -74,10 +76,7 @@ def image_fault(
     clear = cv2.erode(lit, np.ones((25, 25), np.uint8))[::4, ::4].view(np.bool_)
     if not clear.any():
         return RejectionReason.GLARE
-    pixels = view.image[::4, ::4][clear] + np.float32(1)
-    red, _, blue = np.log(pixels / pixels[:, 1:2]).T
-    brown = np.quantile(red, 0.1) < limits.brown_red and np.median(blue) < limits.brown_blue
-    if brown or np.median(red) < limits.min_red:
+    if not is_white_light(view.image[::4, ::4][clear], limits):
         return RejectionReason.NOT_WHITE_LIGHT
     green = view.image[..., 1].astype(np.float32)
     blurs = [cv2.GaussianBlur(green, (0, 0), sigma)[::4, ::4] for sigma in (1, 2, 5)]
@@ -86,6 +85,26 @@ def image_fault(
     sharp = contrasts[0] > limits.min_contrast
     sharp = sharp and all(contrasts[:-1] > contrasts[1:] * limits.min_sharpness)
     return None if sharp else RejectionReason.BLURRED
+
+
+def is_white_light(pixels: NDArray[np.uint8], limits: LocatorThresholds) -> bool:
+    """Whether these pixels of mucosa have the colours of white light.
+
+    Narrow-band light is less red, except on blood. But blood absorbs it, and one band gives both
+    its green and its blue, so such an image is dark and their ratio is nearly constant.
+    """
+    unclipped = pixels[pixels[:, 0] < _CLIPPED]  # Bright mucosa loses its red first.
+    if not len(unclipped):
+        return True
+    red, _, blue = np.log((unclipped + 1.0) / (unclipped[:, 1:2] + 1.0)).T
+    low, middle, high = np.quantile(blue, [0.25, 0.5, 0.75])
+    is_bloody_narrow_band = (
+        np.quantile(red, 0.1) < limits.brown_red
+        and middle < limits.brown_blue
+        and high - low < limits.brown_spread
+        and np.median(pixels[:, 0]) < limits.brown_level
+    )
+    return bool(np.median(red) >= limits.min_red and not is_bloody_narrow_band)
 
 
 def _lesion_fault(detection: Detection, visible: float, rules: Rules) -> RejectionReason | None:

@@ -68,6 +68,12 @@ def test_real_white_light_passes_and_narrow_band_light_does_not(data):
     assert narrow_band == [RejectionReason.NOT_WHITE_LIGHT] * 32
 
 
+def test_bright_or_brownish_stomach_is_white_light(data):
+    images = map(read_image, sorted((data / "stomach" / "frames").iterdir())[::10])
+    refusals = [refusal(take_view(rgb, find_field(rgb))) for rgb in images]
+    assert len(refusals) - refusals.count(None) <= 1
+
+
 @pytest.mark.parametrize(("blur", "grain"), [(3, 0), (6, 2)])
 def test_a_sensor_s_grain_does_not_pass_for_focus(data, blur, grain):
     rng, refusals = np.random.default_rng(0), []
