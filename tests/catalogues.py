@@ -25,6 +25,7 @@ AREAS = {
     "explanations": ["idps/explanations/**/*"],
     "live": ["idps/live/**/*"],
     "review": ["idps/review/**/*"],
+    "portable": ["idps/cli/dropping.py"],
     "validation": ["idps/validation/**/*", "idps/baseline/*.py"],
 }
 """The files whose calls of `tr`, `pluralize`, `N_` and, in templates, `_` are extracted."""

@@ -4,6 +4,7 @@ from .diagnosis import diagnose as diagnose
 from .morphometry import Measured as Measured
 from .morphometry import measure as measure
 from .refresher import Refresher as Refresher
+from .relocating import follow_move as follow_move
 from .scoring import score as score
 from .timing import time_scoring as time_scoring
 from .updating import add_lesion as add_lesion

@@ -4,6 +4,8 @@ import io
 import logging
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -78,15 +80,22 @@ def main(arguments: list[str] | None = None) -> None:
     The status is 0 when done, 1 if some input failed, 2 for wrong usage, 3 if the output folder is
     in use, 4 if the inputs hold no image, 70 for a fault in idps, and 130 when interrupted.
     """
+    if arguments is None and sys.platform == "win32":
+        arguments = expand_wildcards(sys.argv[1:])
+    with exit_on_error():
+        app(arguments, prog_name="idps")
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """Set up the output, and turn an error into its message and exit status."""
     logging.getLogger("idps").addHandler(logging.NullHandler())  # --verbose shows the log.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A legacy code page lacks most characters.
             stream.reconfigure(errors="backslashreplace")
-    if arguments is None and sys.platform == "win32":
-        arguments = expand_wildcards(sys.argv[1:])
     try:
         with native_libraries():
-            app(arguments, prog_name="idps")
+            yield
     except IdpsError as error:
         warn(*f"Error: {error}".split("\n"))
         sys.exit(_STATUSES.get(type(error), _WRONG_USAGE))

@@ -6,7 +6,7 @@ import re
 import signal
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -70,7 +70,9 @@ def show_log(wanted: bool) -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(*, if_stopped: str = "Stopped.", hidden: bool = False) -> Iterator["Progress"]:
+def progress_bar(
+    *, if_stopped: str = "Stopped.", hidden: bool = False, names: Callable[[str], str] = str
+) -> Iterator["Progress"]:
     """A bar for the current stage, on a terminal only. It leaves no trace."""
     from rich import progress as bars
     from rich.console import Console
@@ -86,11 +88,11 @@ def progress_bar(*, if_stopped: str = "Stopped.", hidden: bool = False) -> Itera
         refresh_per_second=4,
         disable=hidden or not console.is_terminal,
     )
-    task = display.add_task("Starting", total=None)
+    task = display.add_task(names("Starting"), total=None)
 
     def advance(stage: str, done: int, total: int) -> None:
         if not done:
-            display.reset(task, total=total, description=stage)
+            display.reset(task, total=total, description=names(stage))
         display.update(task, completed=done, total=total)
 
     try:
