@@ -7,7 +7,6 @@ from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 
-import networkx
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,13 +25,12 @@ MODULES = [
     for path in sorted((ROOT / package).rglob("*.py"))
     if ">>> " in path.read_text("utf-8")
 ]
-PAGES = {
-    path.stem: blocks
-    for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
-    if (blocks := PYTHON_BLOCK.findall(path.read_text("utf-8")))
-}
-del PAGES["study"]  # idps/validation/test_tutorial.py runs it.
-del PAGES["integration"]  # It is a program, which idps/test_integration.py runs.
+SECTIONS = [
+    ("README", (ROOT / "README.md").read_text("utf-8")),
+    *re.findall(r"(?ms)^## (.*?)$(.*?)(?=^## |\Z)", (ROOT / "docs/api.md").read_text("utf-8")),
+]
+# idps/validation/test_tutorial.py and idps/test_integration.py run the manual's two programs.
+EXAMPLES = {name: blocks for name, text in SECTIONS if (blocks := PYTHON_BLOCK.findall(text))}
 
 
 @cache
@@ -76,8 +74,6 @@ def for_explain(monkeypatch):
 
 def for_export(monkeypatch):
     idps.score("case-017", "results", workers=1)
-    idps.export("results", ["graphml"])
-    return {"networkx": networkx}
 
 
 def for_fitting(monkeypatch):
@@ -112,13 +108,13 @@ def for_training(monkeypatch):
 
 
 SETUPS = {
-    "explain": for_explain,
-    "export": for_export,
-    "fitting": for_fitting,
-    "measuring": for_measuring,
-    "reports": for_reports,
-    "review": for_review,
-    "training": for_training,
+    "Explanations": for_explain,
+    "Exports": for_export,
+    "Measuring masks": for_measuring,
+    "Reports": for_reports,
+    "Review": for_review,
+    "Studies": for_fitting,
+    "Training": for_training,
 }
 
 
@@ -128,9 +124,9 @@ def test_docstring_examples(module):
     assert attempted and not failed
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_the_manual(page, monkeypatch, quick_fit, unexported):
-    given = SETUPS[page](monkeypatch) if page in SETUPS else None
+@pytest.mark.parametrize("section", EXAMPLES)
+def test_the_manual(section, monkeypatch, quick_fit, unexported):
+    given = SETUPS[section](monkeypatch) if section in SETUPS else None
     names = {"idps": idps} | (given or {})
-    for block in PAGES[page]:
-        exec(compile(block, f"{page}.md", "exec"), names)
+    for block in EXAMPLES[section]:
+        exec(compile(block, section, "exec"), names)
