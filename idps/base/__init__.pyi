@@ -58,4 +58,5 @@ from .translation import tr_stored as tr_stored
 from .translation import using_language as using_language
 from .web_server import LocalServer as LocalServer
 from .web_server import WebServer as WebServer
+from .web_server import bind_port as bind_port
 from .web_server import web_app as web_app

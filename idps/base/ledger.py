@@ -188,7 +188,7 @@ class Ledger:
         try:
             if name not in self._by_name or path.is_symlink() or not path.is_file():
                 return []
-            with path.open("rb") as file:
+            with retrying(lambda: path.open("rb")) as file:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         except OSError as error:
             raise file_error("read", path, error) from error
@@ -206,7 +206,7 @@ class Ledger:
         self._by_subject[line.subject] = line
 
     def _read(self) -> Iterator[Written]:
-        for text in self._file.read_text("ascii", errors="replace").splitlines():
+        for text in retrying(self._file.read_bytes).decode("ascii", errors="replace").splitlines():
             with suppress(ValueError, TypeError):
                 yield Written(*json.loads(text))
 

@@ -103,7 +103,7 @@ class WebServer:
         )
         self._server.max_request_body_size = max_body_bytes or 0
         self._server.ssl_adapter = _Tls(*tls) if tls else None
-        self._server.listener = _bind(host, port)
+        self._server.listener = bind_port(host, port)
         self.port: int = self._server.listener.getsockname()[1]
         self._thread = threading.Thread(target=self._server.serve, daemon=True)
 
@@ -240,7 +240,7 @@ def _read_to_end(app: WSGIApplication, environ: dict[str, Any], start_response: 
     return body
 
 
-def _bind(host: str, port: int) -> socket.socket:
+def bind_port(host: str, port: int) -> socket.socket:
     """On Windows, only SO_EXCLUSIVEADDRUSE keeps another program from sharing the port."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
     option = getattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_REUSEADDR)

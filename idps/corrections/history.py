@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Protocol
 
-from idps.base import file_error, file_name_key, write_atomically
+from idps.base import file_error, file_name_key, retrying, write_atomically
 from idps.corrections.correction import Correction
 from idps.corrections.steps import Change, NameSource, Step
 from idps.errors import OutputError
@@ -272,7 +272,7 @@ class History:
 
 def _read(path: Path) -> bytes | None:
     try:
-        return path.read_bytes()
+        return retrying(path.read_bytes)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:

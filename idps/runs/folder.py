@@ -17,7 +17,16 @@ from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
-from idps.base import HEADER, RECORDS, STORE, TEMPORARY_FILE, WRITTEN, Ledger, write_atomically
+from idps.base import (
+    HEADER,
+    RECORDS,
+    STORE,
+    TEMPORARY_FILE,
+    WRITTEN,
+    Ledger,
+    retrying,
+    write_atomically,
+)
 from idps.core import check_no_model
 from idps.errors import BusyError, OutputError
 
@@ -94,7 +103,7 @@ def open_folder(
 def read_stored(path: Path, *keys: str, optional: Collection[str] = ()) -> dict[str, Any]:
     """Read one of the store's JSON files, which must have these keys and a known format."""
     try:
-        stored = json.loads(path.read_bytes())
+        stored = json.loads(retrying(path.read_bytes))
         if stored["format"] > FORMAT:
             raise OutputError(f"{path} is from a newer idps. Upgrade, or choose another folder.")
         return {key: stored[key] for key in keys} | {key: stored.get(key) for key in optional}

@@ -11,6 +11,7 @@ from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.events import Event
 from pynetdicom.pdu_primitives import A_RELEASE
 
+from idps.base import bind_port
 from idps.errors import UsageError
 from idps.inputs import probe
 from idps.service.intake import Intake, LimitError, Transfer
@@ -37,6 +38,8 @@ def receive_dicom(intake: Intake) -> Iterator[int]:
     entity = AE(options.ae_title)
     entity.add_supported_context(VERIFICATION)
     entity.maximum_associations, entity.maximum_pdu_size = _MAX_ASSOCIATIONS, _PDU_BYTES
+    # On Windows pynetdicom would share a port that is taken, and studies would go to either.
+    bind_port(options.host, options.dicom_port or 0).close()
     try:
         server = entity.start_server(
             (options.host, options.dicom_port or 0),

@@ -1,4 +1,5 @@
 import errno
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from idps.base.files import write_atomically
+from idps.corrections import History
 from idps.errors import OutputError
+from idps.runs.folder import Folder, open_folder
 
 
 @pytest.fixture
@@ -92,3 +95,18 @@ def test_a_rename_that_is_refused_briefly_is_tried_again(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "replace", scanned)
     write_atomically(tmp_path / "a.zip", b"whole")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"whole"]
+
+
+def test_a_run_is_read_while_another_process_replaces_its_files(tmp_path, monkeypatch):
+    with open_folder(tmp_path, job="score") as folder:
+        folder.write("lesions.csv", b"whole")
+    opened, refusing = Path.open, cycle([True, False])
+
+    def as_on_windows(path, *arguments, **options):
+        if next(refusing):
+            raise PermissionError(errno.EACCES, "The file is being used by another process")
+        return opened(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", as_on_windows)
+    assert Folder(tmp_path).holds("lesions.csv")
+    assert History.load(tmp_path).revision == 0

@@ -4,6 +4,7 @@ import pydicom
 import pytest
 from pynetdicom import AE
 
+from idps.errors import UsageError
 from idps.service.dicom_receiver import VERIFICATION, receive_dicom
 from tests.hospital_network import wait_for, write_image
 
@@ -34,6 +35,13 @@ def listen(parts, tmp_path):
 
         start.image = image
         yield start
+
+
+def test_a_port_that_another_receiver_has_is_refused(parts):
+    with receive_dicom(parts(dicom_port=0, caller=["SCOPE"])[0]) as port:
+        second, _ = parts(dicom_port=port, caller=["SCOPE"])
+        with pytest.raises(UsageError, match=f"Port {port}"), receive_dicom(second):
+            pass
 
 
 def test_only_named_callers_are_answered(listen):
