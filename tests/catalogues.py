@@ -59,7 +59,7 @@ _BASES = {
     "idps/training/gastric/pipeline.py": ["_NOT_FITTED"],
 }
 _NEVER_SHOWN = (
-    *("the inputs,", "str |", "every frame", "expected a path", "{name} (no study)", "added as"),
+    *("the inputs,", "str |", "every frame", "expected a path", "{name} (no study)", "added "),
     *("this kind of device", "the device or stream"),
 )
 _COMPOSED = (
