@@ -17,17 +17,19 @@ def directional_sharpness(
     It is the lowest of six directions, since motion blurs along one direction only. Without
     vessels there is nothing to blur, and it is 1.
     """
-    rows, columns = np.nonzero(vessels)
-    points = np.column_stack([rows, columns])[:: len(rows) // _SAMPLES + 1]
+    height, width = green.shape
+    points = np.flatnonzero(vessels)
+    points = points[:: len(points) // _SAMPLES + 1]
+    rows, columns = np.divmod(points, width)
     steps = np.rint(_STEPS[:, None] * np.array([[1], [-1], [_FAR], [-_FAR]]) * view_size / 768)
-    around = np.clip(points[:, None, None] + steps.astype(int), 0, np.subtract(green.shape, 1))
-    y, x = around[..., 0], around[..., 1]
-    valid = usable[y, x].all((1, 2))
+    down, across = np.moveaxis(steps.astype(int), -1, 0)[..., None]
+    around = (rows + down).clip(0, height - 1) * width + (columns + across).clip(0, width - 1)
+    valid = usable.take(around).all((0, 1))
     if not valid.any():
         return 1.0
     smooth = cv2.GaussianBlur(green, (3, 3), 0.7)
-    drop = smooth[y[valid], x[valid]].astype(int) - smooth[tuple(points[valid].T)][:, None, None]
-    near, far = (abs(drop[..., pair].sum(-1)).mean(0) for pair in ([0, 1], [2, 3]))
+    drop = (smooth.take(around).astype(np.int16) - smooth.take(points)).compress(valid, axis=-1)
+    near, far = (abs(drop[:, side] + drop[:, side + 1]).mean(-1) for side in (0, 2))
     return float((near / np.maximum(far, 1)).min())
 
 

@@ -87,6 +87,13 @@ class Tracing:
     _bounds: NDArray[np.int64]
     _nodes: NDArray[np.int64]
 
+    def paint(self, values: NDArray, background: int = 0) -> NDArray:
+        """A map of the mask's shape, with `values[i]` on branch i."""
+        pixels = np.flatnonzero(self.branch_map > 0)
+        painted = np.full(self.branch_map.shape, background, values.dtype)
+        painted.ravel()[pixels] = values[self.branch_map.take(pixels) - 1]
+        return painted
+
     def centreline(self, branch: int) -> NDArray[np.float64]:
         """The smoothed centreline as (n, 2) x, y: at least two points, about a pixel apart."""
         return self._points[self._bounds[:-1][branch] : self._bounds[1:][branch]].copy()

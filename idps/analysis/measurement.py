@@ -148,7 +148,7 @@ def _model_findings(view: View, maps: Maps, rules: Rules, unlit: NDArray[np.bool
     tracing = trace(_denoised(mask, rules), field=view.inside)
     votes = maps.regions[: len(JesType)] / np.float32(255)
     branch_types = classifiers.type_branches(tracing, votes, REGION_STRIDE, rules.typing)
-    types = np.insert(branch_types, 0, 0).take(tracing.branch_map)
+    types = tracing.paint(branch_types)
     return _Findings(
         maps=maps,
         mask=mask,
@@ -233,7 +233,7 @@ def _quality_metrics(
 
 
 def _vessel_ids(tracing: Tracing) -> NDArray[np.int32]:
-    return np.insert(tracing.branches.vessel, 0, -1).astype(np.int32).take(tracing.branch_map)
+    return tracing.paint(tracing.branches.vessel.astype(np.int32), background=-1)
 
 
 def _denoised(mask: NDArray[np.bool_], rules: Rules) -> NDArray[np.bool_]:

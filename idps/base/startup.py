@@ -1,10 +1,15 @@
 """Keep libraries from loading, or starting, what idps does not use."""
 
+import atexit
+import ctypes
+import gc
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+
+_GLIBC_TRIM_THRESHOLD, _GLIBC_MMAP_THRESHOLD = -1, -3
 
 
 @contextmanager
@@ -48,6 +53,18 @@ def prepare_to_score() -> None:
     LightGBM imports pandas and scikit-learn if it can, for 0.7 s and 70 MB. It predicts from
     arrays without them, but then takes no data frame for the life of the process.
     """
+    _tune_memory()
     one_thread_per_worker()
     with hidden_modules(*{"pandas", "sklearn"} - sys.modules.keys()):
         import lightgbm  # noqa: F401
+
+
+def _tune_memory() -> None:
+    # Full collections, during imports and at exit, took a quarter of a short command.
+    gc.set_threshold(700, 10, 100)
+    atexit.register(gc.freeze)
+    if sys.platform == "linux":
+        # Keep freed arrays for the next frame: their page faults took 5% of its time.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_GLIBC_MMAP_THRESHOLD, 2**24)
+        mallopt(_GLIBC_TRIM_THRESHOLD, 2**26)

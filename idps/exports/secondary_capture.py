@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from idps.base import sentences, tr
 from idps.exports.character_sets import plain
 from idps.exports.fonts import LOCK, breakable, for_image
+from idps.inputs import resize_for_display
 from idps.reports import ReportContent, legend
 
 _WIDTH, _MARGIN, _GAP = 1280, 20, 8
@@ -73,11 +74,10 @@ class _Page:
 
     def row(self, images: list[NDArray[np.uint8]], columns: int) -> None:
         step, top = (_INNER + _GAP) // columns, self.y + _GAP
-        for column, image in enumerate(map(Image.fromarray, images)):
-            zoom = (step - _GAP) / max(image.size)
-            size = max(1, round(zoom * image.width)), max(1, round(zoom * image.height))
-            self._images.append((image.resize(size), _MARGIN + column * step, top))
-            self.y = max(self.y, top + size[1] + _GAP)
+        for column, image in enumerate(images):
+            resized = Image.fromarray(resize_for_display(image, step - _GAP))
+            self._images.append((resized, _MARGIN + column * step, top))
+            self.y = max(self.y, top + resized.height + _GAP)
 
     def captions(self, texts: list[str], columns: int) -> None:
         step, top, bottom = (_INNER + _GAP) // columns, self.y, self.y

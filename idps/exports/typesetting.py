@@ -6,8 +6,8 @@ from html import escape
 from typing import Any
 
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
-from PIL import Image
 from reportlab.lib import textsplit
 from reportlab.lib.colors import Color, HexColor, white
 from reportlab.lib.styles import ParagraphStyle
@@ -18,6 +18,7 @@ from reportlab.platypus import Flowable, Paragraph, Table, paragraph
 from idps.base import current_language
 from idps.exports.character_sets import plain
 from idps.exports.fonts import for_pdf
+from idps.inputs import resize_for_display
 from idps.reports import ScaleBar
 
 INK, SOFT, RULE, WASH = map(HexColor, ("#16202a", "#55616d", "#dde2e7", "#f4f6f8"))
@@ -137,14 +138,22 @@ def triangle(up: bool) -> PaintedBox:
     return PaintedBox(7, 9.5, paint)
 
 
+class _Jpeg(ImageReader):
+    """ReportLab embeds a JPEG as it is, and would decode it only to name it by a hash."""
+
+    _dataA = None
+
+    def getRGBData(self) -> bytes:
+        return self.fp.getvalue()
+
+
 def photograph(
     rgb: NDArray[np.uint8], width: float, scale: ScaleBar | None, windows: Sequence[Window] = ()
 ) -> PaintedBox:
     """An image, with its scale bar and the lettered windows of its close-ups."""
-    height, pixels, jpeg = width * rgb.shape[0] / rgb.shape[1], Image.fromarray(rgb), io.BytesIO()
-    pixels.thumbnail((round(width * _PIXELS_PER_POINT), pixels.height), Image.Resampling.BILINEAR)
-    pixels.save(jpeg, "jpeg", quality=82, subsampling=0)
-    image = ImageReader(jpeg)
+    height = width * rgb.shape[0] / rgb.shape[1]
+    size = min(round(max(width, height) * _PIXELS_PER_POINT), max(rgb.shape[:2]))
+    image = _Jpeg(io.BytesIO(simplejpeg.encode_jpeg(resize_for_display(rgb, size), quality=82)))
 
     def paint(canvas: Canvas) -> None:
         canvas.drawImage(image, 0, 0, width, height)

@@ -2,6 +2,7 @@ from .field.detection import Field as Field
 from .field.detection import find_field as find_field
 from .field.transform import ViewTransform as ViewTransform
 from .field.view import View as View
+from .field.view import resize_for_display as resize_for_display
 from .field.view import shareable_view as shareable_view
 from .field.view import take_view as take_view
 from .header import OWN_VIDEO as OWN_VIDEO

@@ -33,7 +33,7 @@ def normalize_illumination(
     """
     height, width = inside.shape
     known = inside.view(np.uint8)
-    small = cv2.merge([cv2.copyTo(image, known), known * np.uint8(255)])
+    small = cv2.copyTo(cv2.cvtColor(image, cv2.COLOR_RGB2RGBA), known)
     for _ in range(3):
         small = cv2.resize(small, [-(-side // 2) for side in small.shape[1::-1]])
     sums = small.astype(np.float32)
@@ -47,4 +47,5 @@ def normalize_illumination(
     gain = MID_GREY / (cv2.cvtColor(light, cv2.COLOR_RGB2GRAY) + 1)
     filling = cv2.resize(cv2.convertScaleAbs(mean_colour(1) * gain[..., None]), (width, height))
     gain = cv2.resize(gain, (width, height))
-    return cv2.copyTo(cv2.multiply(image, cv2.merge([gain] * 3), dtype=cv2.CV_8U), known, filling)
+    planes = [cv2.multiply(plane, gain, dtype=cv2.CV_8U) for plane in cv2.split(image)]
+    return cv2.copyTo(cv2.merge(planes), known, filling)

@@ -144,7 +144,7 @@ def _vessel_mask(overlay: FrameOverlay, x: float, y: float) -> NDArray[np.bool_]
     if len(rows):  # The centreline of a thin vessel can pass between its pixels.
         at = np.hypot(left + columns - point[0], top + rows - point[1]).argmin()
         cv2.floodFill(measured, None, (left + int(columns[at]), top + int(rows[at])), 2, flags=8)
-    near = cv2.resize((measured == 2) * np.uint8(255), overlay.labels.shape[::-1]) > 0
+    near = cv2.resize(cv2.inRange(measured, 2, 2), overlay.labels.shape[::-1]) > 0
     return near & is_vessel(overlay.labels)
 
 
@@ -256,10 +256,8 @@ def _marked(plain: NDArray[np.uint8], labels: NDArray[np.uint8]) -> NDArray[np.u
         if mask.any():
             smooth = cv2.GaussianBlur(cv2.resize(mask * np.uint8(255), plain.shape[:2]), (5, 5), 0)
             enlarged = (smooth >= 112).view(np.uint8)
-            share = (0.4 * level for level in PALETTE[label])
-            cv2.copyTo(
-                cv2.add(cv2.convertScaleAbs(plain, alpha=0.6), (*share, 0)), enlarged, marked
-            )
+            tint = np.column_stack([0.6 * np.eye(3), 0.4 * np.array(PALETTE[label])])
+            cv2.copyTo(cv2.transform(plain, tint), enlarged, marked)
             outlines, _ = cv2.findContours(enlarged, cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_KCOS)
             cv2.drawContours(marked, outlines, -1, PALETTE[label], thickness, cv2.LINE_AA)
     return marked

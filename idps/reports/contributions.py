@@ -110,7 +110,8 @@ def field_widths_um(lesion: LesionResult) -> dict[str, float]:
 
     @cache
     def width(frame: FrameResult) -> float | None:
-        evidence = frame.evidence
+        # A stored frame knows whether it has a scale without decoding its maps.
+        evidence = frame.evidence if getattr(frame.load_evidence, "scaled", True) else None
         return evidence.um_per_px * evidence.field.side if evidence and evidence.um_per_px else None
 
     widths = {}

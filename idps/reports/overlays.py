@@ -3,10 +3,11 @@
 import base64
 import io
 import math
+import zlib
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -42,7 +43,7 @@ class FrameOverlay(Overlay):
 
     def overlays(self) -> dict[str, str]:
         """Return a transparent PNG, as a data URI, for each layer that has anything in it."""
-        return {name: _uri(layer, "png", compress_level=3) for name, layer in self.layers().items()}
+        return {name: _png_uri(layer) for name, layer in self.layers().items()}
 
 
 def frame_overlay(number: int, frame: FrameResult) -> FrameOverlay | None:
@@ -52,12 +53,24 @@ def frame_overlay(number: int, frame: FrameResult) -> FrameOverlay | None:
     return FrameOverlay(number=number, frame=frame, **vars(Overlay.of(evidence, frame.load_image)))
 
 
-def jpeg_uri(rgb: NDArray[np.uint8], **options: Any) -> str:
-    """Encode bare pixels as a data URI, so that no tag of the source can follow them."""
-    return _uri(Image.fromarray(rgb), "jpeg", quality=82, **options)
+def jpeg_uri(rgb: NDArray[np.uint8], *, subsampling: int = 2) -> str:
+    """Encode bare pixels as a data URI, so that no tag of the source can follow them.
+
+    A `subsampling` of 0 keeps colour at full resolution, for thin marks.
+    """
+    return _uri(
+        "jpeg",
+        simplejpeg.encode_jpeg(
+            np.ascontiguousarray(rgb), 82, colorsubsampling="420" if subsampling else "444"
+        ),
+    )
 
 
-def _uri(image: Image.Image, kind: str, **options: Any) -> str:
+def _png_uri(layer: Image.Image) -> str:
     buffer = io.BytesIO()
-    image.save(buffer, kind, **options)
-    return f"data:image/{kind};base64,{base64.b64encode(buffer.getbuffer()).decode()}"
+    layer.save(buffer, "png", bits=8, compress_type=zlib.Z_RLE)
+    return _uri("png", buffer.getvalue())
+
+
+def _uri(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

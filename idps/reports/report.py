@@ -15,7 +15,6 @@ from idps.reports.numbers import percent, phrases, quantity, signed
 from idps.reports.overlays import FrameOverlay, frame_overlay, jpeg_uri
 from idps.reports.prediction_text import probability_text
 from idps.reports.summary import LesionSummary, lesion_summary
-from idps.reports.templating import render_page
 from idps.reports.timeline_chart import Chart, charts, frame_times
 
 TEXT = {
@@ -128,6 +127,8 @@ def render_report(lesion: LesionResult) -> str:
     It holds the lesion's id and the field of view of at most 20 scored frames, and no path, file
     name or tag. A frame that was not scored is never shown: it may be anything.
     """
+    from idps.reports.templating import render_page  # Exports need no Jinja, which loads slowly.
+
     report = report_content(lesion_summary(lesion))
     return render_page(
         "report",

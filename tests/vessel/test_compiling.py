@@ -5,7 +5,7 @@ import numba
 import pytest
 from numba.misc.appdirs import AppDirs
 
-SOURCE = "from vessel.compiling import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
+SOURCE = "from vessel.compiling import compile_kernel as k\n@k\ndef twice(x):\n    return 2 * x\n"
 
 
 @pytest.fixture

@@ -241,13 +241,17 @@ def test_wrong_shapes_are_refused():
         trace(np.broadcast_to(False, (20_000, 20_000)))
 
 
-def test_import_is_light_and_needs_no_writable_cache():
-    # With no locator Numba has nowhere to write, whatever the user's rights are.
+def test_painting_puts_each_value_on_its_branch():
+    mask = np.zeros((5, 12), bool)
+    mask[1, 1:9] = mask[3, 2:11] = True
+    painted = trace(mask).paint(np.array([7, 9], np.int16), background=-1)
+    assert painted.dtype == np.int16
+    assert np.array_equal(painted, np.where(mask, [[0], [7], [0], [9], [0]], -1))
+
+
+def test_import_is_light():
     script = """
-import sys, numba.core.caching
-numba.core.caching.CacheImpl._locator_classes = []
-import vessel
-assert isinstance(vessel.skeleton._thin._cache, numba.core.caching.NullCache)
-assert not {"idps", "torch", "networkx", "pandas", "skimage"} & set(sys.modules)
+import sys, vessel
+assert not {"idps", "torch", "networkx", "numba", "pandas", "skimage"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(vessel.__file__).parents[1])

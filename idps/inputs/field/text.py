@@ -135,11 +135,17 @@ def _words(
     ink = _ink(plane)
     if blocks_at is not None and zoom <= 2:
         yield from _ruled(plane, ink, zoom)
+    if ink.max() <= min(contrasts):
+        return
+    # Morphology commutes with thresholding, so the ink is smeared once for all contrasts.
+    smeared = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, _LETTER_GAP)
+    lines = _joined(smeared, _STROKE_GAP)
     for contrast in contrasts:
-        strokes = cv2.threshold(ink, contrast, 1, cv2.THRESH_BINARY)[1]
-        smeared = cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, _LETTER_GAP)
-        gaps = (_STROKE_GAP, _BLOCK_GAP) if contrast == blocks_at else (_STROKE_GAP,)
-        for word, area in {pair for gap in gaps for pair in _candidates(smeared, gap)}:
+        strokes = _above(ink, contrast)
+        candidates = set(_candidates(_above(lines, contrast)))
+        if contrast == blocks_at:
+            candidates.update(_candidates(_above(_joined(smeared, _BLOCK_GAP), contrast)))
+        for word, area in candidates:
             region = np.s_[word[1] : word[3], word[0] : word[2]]
             if darkest and cv2.mean(plane[region], strokes[region])[0] < darkest:
                 continue
@@ -152,7 +158,7 @@ def _words(
 
 def _ruled(plane: Plane, ink: Plane, zoom: int) -> Iterator[_Word]:
     """Strong ink round each ruler-straight, level stroke: 丁一 has too few strokes for a word."""
-    strokes = cv2.threshold(ink, _RULED_CONTRAST, 1, cv2.THRESH_BINARY)[1]
+    strokes = _above(ink, _RULED_CONTRAST)
     level = cv2.morphologyEx(strokes, cv2.MORPH_OPEN, _RULED_STROKE)
     for contour in cv2.findContours(level, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, w, h = cv2.boundingRect(contour)
@@ -170,10 +176,18 @@ def _ruled(plane: Plane, ink: Plane, zoom: int) -> Iterator[_Word]:
             yield _Word(left, top, bottom - top, (left, top, right, bottom), _POSSIBLE - _DOUBTFUL)
 
 
-def _candidates(smeared: Plane, gap: Plane) -> Iterator[tuple[Box, float]]:
+def _above(plane: Plane, level: int) -> Plane:
+    return cv2.threshold(plane, level, 1, cv2.THRESH_BINARY)[1]
+
+
+def _joined(smeared: Plane, gap: Plane) -> Plane:
+    """Close the gaps between strokes, and remove what is smaller than a word."""
+    closed = cv2.morphologyEx(smeared, cv2.MORPH_CLOSE, gap)
+    return cv2.morphologyEx(closed, cv2.MORPH_OPEN, _SMALLEST_WORD)
+
+
+def _candidates(words: Plane) -> Iterator[tuple[Box, float]]:
     """The box and area of each smear that has a word's proportions."""
-    words = cv2.morphologyEx(smeared, cv2.MORPH_CLOSE, gap)
-    words = cv2.morphologyEx(words, cv2.MORPH_OPEN, _SMALLEST_WORD)
     for contour in cv2.findContours(words, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, w, h = cv2.boundingRect(contour)
         if w < 14:
@@ -240,11 +254,11 @@ def _flanks(ink: Plane, top: int, bottom: int) -> tuple[Plane, Plane]:
 
 def _edge_directions(patch: Plane) -> tuple[float, float]:
     """The means of cos² θ and cos 4θ over gradient directions θ, weighted by energy."""
-    across, down = cv2.Scharr(patch, cv2.CV_32F, 1, 0), cv2.Scharr(patch, cv2.CV_32F, 0, 1)
-    energy = across**2 + down**2 + 1
-    total = float(energy.sum())
-    diagonal = float(((across * down) ** 2 / energy).sum())
-    return float((across**2).sum()) / total, 1 - 8 * diagonal / total
+    across = np.square(cv2.Scharr(patch, cv2.CV_32F, 1, 0))
+    down = np.square(cv2.Scharr(patch, cv2.CV_32F, 0, 1))
+    energy = across + down + 1
+    total, diagonal = cv2.sumElems(energy)[0], cv2.sumElems(across * down / energy)[0]
+    return cv2.sumElems(across)[0] / total, 1 - 8 * diagonal / total
 
 
 def _whole_line(ink: Plane, word: Box) -> Box:

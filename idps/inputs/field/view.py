@@ -16,6 +16,7 @@ from idps.inputs.field.text import find_any_text, find_panel_lines, find_plain_t
 from idps.inputs.field.transform import ViewTransform
 
 _RIM = 0.007  # of the view's longer side: 4 px at 576
+_MIN_AVERAGED_SCALE = 1.25  # a smaller reduction shows no aliasing
 _TEXT_SEARCH_PX = 1000
 _TEXT_MARGIN = 0.08  # of the box's longer side
 
@@ -56,7 +57,7 @@ def shareable_view(rgb: NDArray[np.uint8], field: Field, *, size: int) -> View:
     from the mucosa behind it can be missed.
     """
     transform = _transform(rgb, field, size)
-    pixels = _resample(rgb, transform)
+    pixels = resize_for_display(rgb[transform.window], size)
     inside = _interior(field, pixels.shape)
 
     # The search looks past the box, since the last letter of a line may be all that lies in it.
@@ -74,6 +75,14 @@ def shareable_view(rgb: NDArray[np.uint8], field: Field, *, size: int) -> View:
     text += find_panel_lines(image, lit, text)
     boxes = transform.edges_to_view(searched.edges_to_source(np.reshape(text, (-1, 4))))
     return _view(pixels, inside, field, np.rint(boxes).astype(int).tolist())
+
+
+def resize_for_display(rgb: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
+    """Return the image with its longer side `size` pixels long."""
+    transform = ViewTransform.of_size((0, 0, rgb.shape[1], rgb.shape[0]), size)
+    if 1 < transform.scale < _MIN_AVERAGED_SCALE:
+        return cv2.resize(rgb, transform.shape[::-1])
+    return _resample(rgb, transform)
 
 
 def _transform(rgb: NDArray[np.uint8], field: Field, size: int) -> ViewTransform:
