@@ -1,5 +1,6 @@
 """The network through torch, for GPUs."""
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,8 @@ _LARGEST_BATCH = 8
 _PASSES_KEPT = 24  # Further shapes run without a graph: evicting could mean a capture every frame.
 _WARM_UPS = 3
 _CHECK_TOLERANCE = 0.1  # of a probability
+# A process may capture one graph at a time, and a model has two runtimes with a thread each.
+_DEVICE_LOCK = threading.Lock()
 
 
 def load_network(weights: bytes) -> "Network":
@@ -58,8 +61,8 @@ def require_device(device: str) -> None:
 class TorchRuntime:
     """Runs the images of all calling threads in batches, on a torch device.
 
-    On a GPU each batch size and shape is a CUDA graph between pinned buffers. All of torch's work
-    is on the batcher's one thread, so captures and replays never overlap.
+    On a GPU each batch size and shape is a CUDA graph between pinned buffers. All runtimes take
+    turns at the device, so captures and replays never overlap.
 
     Args:
         weights: A safetensors file.
@@ -79,7 +82,7 @@ class TorchRuntime:
         self._weights = weights
         self._network = load_module(weights).to(memory_format=torch.channels_last)
         self._passes: dict[tuple[int, ...], _Pass] = {}
-        self._batcher = Batcher(self._run, _LARGEST_BATCH)
+        self._batcher = Batcher(self._run_in_turn, _LARGEST_BATCH)
         try:
             if on_gpu:
                 self._move_and_check()
@@ -101,12 +104,17 @@ class TorchRuntime:
         images = noise.astype(np.uint8).repeat(4, 1).repeat(4, 2)
         with torch.inference_mode():
             expected = self._network(torch.from_numpy(images))
-        self._network.to(self.device)
+        with _DEVICE_LOCK:
+            self._network.to(self.device)
         for image, *outputs in zip(images, *expected, strict=True):
             for got, wanted in zip(self(image), outputs, strict=True):
                 gap = (torch.from_numpy(got).float().sigmoid() - wanted.sigmoid()).abs().max()
                 if not gap < _CHECK_TOLERANCE:
                     raise _failed("its maps of a test image differ from the CPU's")
+
+    def _run_in_turn(self, images: Sequence[NDArray]) -> list[tuple[NDArray, ...]]:
+        with _DEVICE_LOCK:
+            return self._run(images)
 
     def _run(self, images: Sequence[NDArray]) -> list[tuple[NDArray, ...]]:
         # The graphs that are kept may be what fills the memory, so try once more without them.
