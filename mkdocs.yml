@@ -24,8 +24,7 @@ plugins:
             show_root_heading: true
             show_source: false
             docstring_section_style: list
-            # Docstrings may describe several arguments in one entry.
-            docstring_options: {warnings: false}
+            filters: ["!^_", "!^(analyze_rgb|correct_frame|corrected_to|labels_at|modality|rejection)$"]
 nav:
   - Home: README.md
   - Start:

@@ -16,7 +16,7 @@ class Branches:
 
     Attributes:
         vessel: Its index in `Vessels`.
-        x, y: The midpoint of the centreline.
+        x: With `y`, the midpoint of the centreline.
         area: Its pixels; 0 only for a link between junctions in pixel-sized noise.
         length: Between the centres of junctions or round ends; 0 for a disc.
         diameter: The mean width, away from junctions.
@@ -48,10 +48,11 @@ class Vessels:
     """One entry for each 8-connected component of the mask.
 
     Attributes:
-        x, y: A pixel of the vessel, halfway along its longest branch.
-        left, top, right, bottom: It lies in `mask[top:bottom, left:right]`.
+        x: With `y`, a pixel of the vessel, halfway along its longest branch.
+        left: With `top`, `right` and `bottom`, its box: `mask[top:bottom, left:right]`.
         area: Its pixels.
-        length, turning: Sums over its branches.
+        length: The sum over its branches.
+        turning: The sum over its branches, in radians.
         diameter: The mean over its branches, weighted by length.
         tortuosity: Likewise, over those that have one; NaN if none has.
         loops: The closed ones, which are its holes.

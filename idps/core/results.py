@@ -57,7 +57,8 @@ class ModelInfo:
         threshold: The probability from which the prediction is `positive`.
         weighted: The features that carry weight in it.
         outcome: What it predicts, or None for the depth.
-        negative, positive: Its two predictions.
+        negative: Its prediction under the threshold.
+        positive: Its other prediction.
         kind: The name of its `modality`.
     """
 
@@ -109,8 +110,8 @@ class FrameResult:
         grouped: Whether a person has assigned it to a lesion.
         corrections: What a person changed in it, in words.
         uncorrected: The result before review, if it was corrected.
-        header, dicom_tags: Of DICOM that an `Analyzer` was given: whose it is, and a copy of its
-            tags up to group 0028. A run keeps neither.
+        header: Whose it is, for DICOM that an `Analyzer` was given. A run does not keep it.
+        dicom_tags: Likewise, a copy of its tags up to group 0028.
         load_evidence: Gives `evidence`; a run reads it from disk only when asked.
         load_image: Gives the upright RGB source again, or raises `InputError`.
     """

@@ -91,9 +91,14 @@ def evaluate(
         out: The folder for metrics.json, report.html, the tables of cases and `manuscript`.
         model: The model that gave a table's probabilities; by default the run's, or the shipped.
         threshold: One that was fixed beforehand, instead of the model's.
-        outcome, positive, negative: As for `fit`; by default those of the model.
+        outcome: As for `fit`; by default the model's.
+        positive: As for `fit`; by default the model's.
+        negative: As for `fit`; by default the model's.
         readers: A sheet of endoscopists' calls.
-        encoding, columns, folder_pattern, language: As for `fit`.
+        encoding: As for `fit`.
+        columns: As for `fit`.
+        folder_pattern: As for `fit`.
+        language: As for `fit`.
 
     Raises:
         InputError: A sheet would be misread, or no lesion is left to evaluate.
