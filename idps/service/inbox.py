@@ -59,9 +59,13 @@ class Inbox:
             if now - changed < self._intake.options.settle:
                 continue
             self._retry_at[unit] = now + _RETRY_S
-            if self._take(unit, files, whole=not beside):
-                self._queues.change_notes(_TAKEN, add=[(code, "") for code in files])
-                self._taken |= files.keys()
+            unfinished = self._take(unit, files, whole=not beside)
+            again = {code for code, path in files.items() if path in unfinished}
+            added = files.keys() - self._taken - again
+            self._queues.change_notes(_TAKEN, [(code, "") for code in added], again)
+            self._taken |= added
+            self._taken -= again
+            if not again:
                 del self._retry_at[unit]
             if time.monotonic() - now > _TURN_S:
                 return True
@@ -117,68 +121,74 @@ class Inbox:
         self._folders[name] = [unit, count, gone]
         self._queues.change_notes(_FOLDERS, add=[(name, json.dumps(self._folders[name]))])
 
-    def _take(self, unit: str, files: _Files, *, whole: bool) -> bool:
-        """Copy a unit's images, and return whether all of them could be."""
+    def _take(self, unit: str, files: _Files, *, whole: bool) -> set[Path]:
+        """Copy the lesions that have a new file, and return the paths to try again."""
         inputs = [*files.values()] if unit.startswith("/") else [self._path / unit]
         found = find_sources(inputs, skip=is_output)
-        folders: dict[Path, list[Source]] = {}
-        for source in found:
-            folders.setdefault(source.origin, []).append(source)
-        studies = [(s.path, study) for s in found if (study := self._intake.lesion_of(s.header))]
-        # A damaged file cannot say which study it is of, even in a series' own folder.
-        doubtful = {
-            study
-            for path in {source.path.parent for source in found if _may_be_damaged_dicom(source)}
-            for study in _nearest(path, studies)
-        }
-        transfer, done, failed = Transfer(self._intake, "inbox"), False, bool(doubtful)
+        old = {path for code, path in files.items() if code in self._taken}
+        new = {source.path for source in found if old.isdisjoint(_with_parents(source))}
+        lesions, failed, doubtful = self._group(unit, found, new)
+        transfer, done = Transfer(self._intake, "inbox"), False
         try:
-            for sources in folders.values():
-                # A study must not keep a copy, which the mended file could not replace.
-                rest = [source for source in sources if not _may_be_damaged_dicom(source)]
-                is_dicom = studies and (not rest or any(s.header.study_uid for s in rest))
-                if taken := rest if is_dicom else sources:
-                    failed |= not self._take_folder(unit, taken, transfer)
-            for study in doubtful:
-                transfer.mark_incomplete(study)
+            for lesion, sources in lesions.items():
+                for source in sources if any(each.path in new for each in sources) else ():
+                    try:
+                        if source.error:
+                            raise InputError(source.error)
+                        transfer.add(lesion, self._name(source), source.path)
+                    except InputError:
+                        failed.add(lesion)
+            for lesion in failed | doubtful:
+                transfer.mark_incomplete(lesion)
             done = True
         except LimitError as error:
             self._intake.monitor.warning("file_refused", reason=str(error))
         finally:
             transfer.end(whole=whole and done, wait_s=0)
-        return whole and done and not failed
+        if not (whole and done):
+            return set(files.values())
+        return {path for each in failed for s in lesions[each] for path in _with_parents(s)}
 
-    def _take_folder(self, unit: str, sources: list[Source], transfer: Transfer) -> bool:
-        """Files that name no study join the folder's only one, or else are their own lesion."""
-        intake, first = self._intake, sources[0]
-        is_inside = first.origin.is_relative_to(self._path)
-        name = (
-            first.origin.relative_to(self._path).as_posix()
-            if is_inside
-            else f"{unit}/{first.lesion}"
-        )
-        name = printable(name)
-        studies = {intake.lesion_of(source.header) for source in sources}
-        named = {study for study in studies if study}
-        doubtful = named if None in studies and len(named) > 1 else set()
-        if len(named) == 1:
-            (rest,) = named
-            if None in studies and name in self._folders and not self._folders[name][2]:
-                doubtful = {_numbered(name, self._folders[name][1])}  # It has only a part.
-        else:
-            rest = self._folder_lesion(unit, name, sources) if None in studies else ""
-        all_read = True
-        for source in sources:
-            lesion, copy = intake.lesion_of(source.header) or rest, self._name(source)
-            try:
-                if source.error:
-                    raise InputError(source.error)
-                transfer.add(lesion, copy, source.path)
-            except InputError:
-                all_read, doubtful = False, {*doubtful, lesion}
-        for lesion in doubtful:
-            transfer.mark_incomplete(lesion)
-        return all_read
+    def _group(
+        self, unit: str, found: list[Source], new: set[Path]
+    ) -> tuple[dict[str, list[Source]], set[str], set[str]]:
+        """Return each lesion's files, those near a damaged file, and others that may lack one.
+
+        Files that name no study join their folder's only one, or else are their own lesion.
+        """
+        study_of = {source.path: self._intake.lesion_of(source.header) for source in found}
+        studies = [(path, study) for path, study in study_of.items() if study]
+        damaged = {source.path for source in found if studies and _may_be_damaged_dicom(source)}
+        folders: dict[Path, list[Source]] = {}
+        for source in found:
+            folders.setdefault(source.origin, []).append(source)
+        lesions: dict[str, list[Source]] = {}
+        doubtful: set[str] = set()
+        for origin, sources in folders.items():
+            named = {study for source in sources if (study := study_of[source.path])}
+            if named or all(source.path in damaged for source in sources):
+                # A study must not keep a copy, which the mended file could not replace.
+                sources = [source for source in sources if source.path not in damaged]
+            elif not any(source.path in new for source in sources):
+                continue
+            rest = ""
+            if not all(study_of[source.path] for source in sources):
+                name = printable(
+                    origin.relative_to(self._path).as_posix()
+                    if origin.is_relative_to(self._path)
+                    else f"{unit}/{sources[0].lesion}"
+                )
+                if len(named) != 1:
+                    rest, doubtful = self._folder_lesion(unit, name, sources), doubtful | named
+                else:
+                    (rest,) = named
+                    if name in self._folders and not self._folders[name][2]:
+                        doubtful.add(_numbered(name, self._folders[name][1]))  # It has only a part.
+            for source in sources:
+                lesions.setdefault(study_of[source.path] or rest, []).append(source)
+        # A damaged file cannot say which study it is of, even in a series' own folder.
+        near = {s for at in {path.parent for path in damaged} for s in _nearest(at, studies)}
+        return lesions, near, doubtful
 
     def _name(self, source: Source) -> str:
         return self._intake.name_of(source.header, os.path.relpath(source.path, self._path))
@@ -194,6 +204,11 @@ class Inbox:
             count += not any(_hash_of(source) in earlier.values() for source in sources)
         self._note_folder(name, unit, count, gone=False)
         return _numbered(name, count)
+
+
+def _with_parents(source: Source) -> tuple[Path, ...]:
+    """The listing has a ZIP file in place of its members."""
+    return source.path, *source.path.parents
 
 
 def _has_dicom_name(path: Path) -> bool:

@@ -88,3 +88,17 @@ def test_a_folder_named_after_a_patient_gets_a_code_in_its_report(watch, still, 
     assert watch() == {"Zhang San": "EP-SM1"}
     (report,) = (out / "reports").iterdir()
     assert b"Zhang" not in report.name.encode() + report.read_bytes()
+
+
+def test_a_new_study_leaves_the_others_in_its_folder_alone(watch, tmp_path, caplog):
+    write_image(tmp_path / "in/2027/a/IM1", 1, 1)
+    watch()
+    caplog.set_level("INFO", "idps.service")
+    caplog.clear()
+    write_image(tmp_path / "in/2027/b/IM1", 2, 1)
+    assert list(watch().values()) == ["EP-SM1"] * 2
+    assert caplog.messages == ["received", "scored"]
+    (tmp_path / "in/2027/a/IM2").write_bytes(b"")
+    assert list(watch().values()) == ["unread_files", "EP-SM1"]
+    (tmp_path / "in/2027/a/IM2").unlink()
+    assert list(watch(60).values()) == ["EP-SM1"] * 2
