@@ -205,11 +205,16 @@ def homes_with(out: Path, hashes: Iterable[str]) -> Iterator[tuple[str, str]]:
         yield from database.execute(query, [as_json([*hashes])])
 
 
-def with_plain_ids(entries: Collection[Entry], before: Iterable[Entry]) -> tuple[Entry, ...]:
-    """Decide once for each study whether its id needs a code: it does if it did not come alone."""
+def with_plain_ids(entries: Collection[Entry], before: Collection[Entry]) -> tuple[Entry, ...]:
+    """Decide once for each study whether its id needs a code: it does if it did not come alone.
+
+    A study that has just been dropped counts too, so that its id does not pass to another.
+    """
     decided = {(home_of(entry), entry.study): entry.plain_id for entry in before if entry.study}
     studies: dict[str, set[str | None]] = {}
-    for entry in entries:
+    instances = {entry.instance for entry in entries}
+    dropped = (e for e in before if not (e.listed_as or e.instance in instances))
+    for entry in (*entries, *dropped):
         studies.setdefault(home_of(entry), {None}).add(entry.study)
     return tuple(
         replace(entry, plain_id=decided.get((home, entry.study), len(studies[home]) == 2))

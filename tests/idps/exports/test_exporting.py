@@ -224,7 +224,7 @@ def test_the_last_card_s_files_leave_the_outbox_for_its_earlier_results(hospital
     hospital.dicom("100/1.dcm", 0, PatientID="another")
     earlier = hospital.score(drop_missing=True).earlier
     hospital.export("fhir", folder=outbox)
-    assert sent.read_bytes() != first == (earlier / "exports/fhir/100.json").read_bytes()
+    assert not sent.exists() and first == (earlier / "exports/fhir/100.json").read_bytes()
 
 
 def test_lesions_in_memory_give_pdf_and_graphml_and_replace_no_file(hospital, pdf_text):

@@ -64,6 +64,14 @@ def test_a_study_keeps_its_id_and_exports_whatever_else_comes_and_goes(score, ar
     assert [len(lesion.frames) for lesion in score("inbox", drop_missing=True).lesions] == [1, 1]
 
 
+def test_a_dropped_study_s_id_does_not_pass_to_the_next(score, arrive):
+    arrive("IM1", 1, 2)
+    assert score("inbox").lesions[0].lesion == "inbox"
+    arrive("IM1", 2, 0)
+    (lesion,) = score("inbox", drop_missing=True).lesions
+    assert lesion.lesion.startswith("inbox/S-")
+
+
 def test_an_image_without_tags_leaves_a_study_once_there_are_two(score, arrive, put_frame):
     arrive("IM1", 1, 0)
     put_frame("inbox/photo.jpg", 1)
