@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from idps.base import as_code, code_for, may_hold_name
 from idps.core import FrameResult, Status
 from idps.runs.entry import Entry
+from idps.runs.file_index import home_key
 
 Row = tuple[Entry, FrameResult]
 
@@ -135,11 +136,14 @@ def group_rows(
         source = sources.get((home(entry), entry.study, entry.patient), ())
         return tuple(replace(frame.uncorrected or frame, grouped=False) for frame in source)
 
+    # Review may have moved all of a folder's frames out of the lesion that bears its name.
+    namesakes = {home_key(entry): entry for entry, _ in rows} if moved else {}
     groups = []
     for name, (part, unread) in merged.items():
         known = next((entry for entry, _ in part if entry.patient), None)
         id_ = shown = code_for(name, salt) if anonymized else name
-        paths = {(e.lesion, e.is_named_after_file) for e, _ in part if not _is_listed(name, e)}
+        entries = filter(None, [namesakes.get(home_key(name)), *(entry for entry, _ in part)])
+        paths = {(e.lesion, e.is_named_after_file) for e in entries if not _is_listed(name, e)}
         if not (anonymized or show_ids) and any(_is_private(name, *path) for path in paths):
             first = part[0][0]
             shown = aliases.of(code_for(name, salt), first.sha256, name)

@@ -49,3 +49,11 @@ def test_an_id_that_holds_a_file_name_is_never_shown():
     first, second, third = grouped(rows, {"1-0": "JaneDoe (2)", "2-0": "upper"})
     assert "JaneDoe" not in first.shown_id + second.shown_id
     assert (first.id, third.shown_id) == ("day/JaneDoe", "upper")
+
+
+def test_a_name_stays_hidden_when_review_swaps_the_frames_of_two_folders():
+    groups = grouped([row(0, "Wang"), row(1, "1")], {"0-0": "1", "1-0": "Wang"})
+    assert [(group.id, "Wang" in group.shown_id) for group in groups] == [
+        ("1", False),
+        ("Wang", False),
+    ]
