@@ -13,12 +13,11 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-from PIL import Image
-
 import idps
-from idps.base import WRITTEN, Ledger, prepare_to_score
+from idps.base import WRITTEN, Ledger, code_for, prepare_to_score
 from idps.batch import Refresher
 from idps.runs import JobExecutor
 from idps.service import ServiceOptions
@@ -26,7 +25,7 @@ from idps.service.intake import Intake, Transfer
 from idps.service.monitoring import Monitor
 from idps.service.queues import Queues
 from idps.service.scorer import Scorer
-from tests.hospital_network import pixels_of, run_with_kills, shipped_analyzer, write_image
+from tests.hospital_network import run_with_kills, shipped_analyzer, write_image
 
 FRAMES = 60
 
@@ -54,49 +53,37 @@ def kills(root: Path, studies: int) -> None:
 
 
 def fill_run(root: Path, lesions: int) -> Path:
-    """Make a run of one frame and one patient for each lesion. Its reports are empty files."""
-    Image.fromarray(pixels_of("EP-SM1")).save(frame := root / "frame.jpg")
-    rows = ["file,lesion,patient"]
-    for number in range(lesions):
-        os.link(frame, root / f"{number}.jpg")
-        rows.append(f"{number}.jpg,L{number},P{number}")
-    (root / "manifest.csv").write_text("\n".join(rows))
+    """Score one frame, then list it as many lesions, each with a patient and an empty report."""
     out = root / "out"
-    run = idps.score(
-        None, out, manifest=root / "manifest.csv", analyzer=shipped_analyzer(), reports=False
-    )
-    ledger = Ledger(out, WRITTEN)
-    for name in run.groups:
-        ledger.write(
-            f"reports/{name}.html",
-            b"",
-            subject=name,
-            stamp=run.stamp(name),
-            result_label=run.result_label(name),
-        )
+    run = idps.score(write_image(root / "first.dcm", 9, 0), out, analyzer=shipped_analyzer())
+    index, ledger = run.file_index, Ledger(out, WRITTEN)
+    names = [code_for(str(number), run.salt, "S") for number in range(lesions)]
+    entries = tuple(replace(index.entries[0], lesion=n, origin=n, patient=n) for n in names)
+    replace(index, entries=entries, aliases={name: name for name in names}).save(out, index)
+    for name in names:
+        label = f"{run.label_prefix(name)} {name}"
+        ledger.write(f"reports/{name}.html", b"", subject=name, stamp=name, result_label=label)
     return out
 
 
 def latency(root: Path, lesions: int) -> None:
     out = fill_run(root, lesions)
     options = ServiceOptions(out=out, port=0, send_to="UNUSED@127.0.0.1:1", min_free_gb=0)
-    ahead, settled = [], []
     with closing(Queues(out, 0)) as queues:
         intake = Intake(options, queues, Monitor())
         scorer = Scorer(intake, JobExecutor(shipped_analyzer()), Refresher(out, behind=False), 1)
-        for study in range(2):  # The first warms up.
+        for study, frames in enumerate((2, FRAMES)):  # The first warms up.
             transfer = Transfer(intake, "benchmark")
-            for number in range(FRAMES):
+            for number in range(frames):
                 image = write_image(
                     root / "image.dcm", study, number, ("EP-SM1", "SM2-3")[number % 2]
                 )
                 intake.fresh.append(transfer.add(f"study {study}", f"{number}.dcm", image))
-            ahead.append(timed(lambda: list(iter(scorer.step, False))))
+            ahead = timed(lambda: list(iter(scorer.step, False)))
             transfer.end(whole=True, wait_s=0)
-            settled.append(timed(scorer.step))
+            settled = timed(scorer.step)
         assert queues.counts()["results_waiting"] == 2
-    for stage, times in (("analysis while it settles", ahead), ("settled to queued", settled)):
-        wall, cpu = times[-1]
+    for stage, (wall, cpu) in (("analysis meanwhile", ahead), ("settled to queued", settled)):
         print(f"{lesions:6,} lesions, {stage}: {wall:.2f} s, {cpu:.2f} s of CPU", flush=True)
 
 
