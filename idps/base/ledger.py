@@ -141,13 +141,8 @@ class Ledger:
                 file = Path(name)
                 copy = other.name_for(line.subject, file.parent.name, file.stem, file.suffix)
                 content = (self.path / name).read_bytes()
-                other.write(
-                    copy,
-                    content,
-                    subject=line.subject,
-                    stamp=line.stamp,
-                    result_label=line.result_label,
-                )
+                _, _, subject, stamp, label = line
+                other.write(copy, content, subject=subject, stamp=stamp, result_label=label)
 
     def keep_copies(self, names: Iterable[str], folder: Path) -> None:
         """Copy the unedited files into `folder`, under names that other content cannot take."""

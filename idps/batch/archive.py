@@ -63,21 +63,12 @@ def keep_earlier(before: FileIndex, run: Run, folder: Folder) -> Run:
         return run
 
     def copy(draft: Path) -> None:
-        labels = tuple(
-            run.label_prefix(home_key(lesion)) for each in lost for lesion in each.lesions
-        )
-        _copy(run.out, draft, _KEPT_TABLES)
-        reports = (
-            f for f in folder if f.name.startswith(REPORTS) and f.result_label.startswith(labels)
-        )
-        _copy(run.out, draft, [line.name for line in reports])
-        exports = Ledger(run.out / EXPORTS, WRITTEN)  # They may not have been sent yet.
-        outdated = (
-            f
-            for f in exports
-            if rescored or not f.result_label or f.result_label.startswith(labels)
-        )
-        _copy(exports.path, draft / EXPORTS, [line.name for line in outdated])
+        labels = tuple(run.label_prefix(home_key(id_)) for each in lost for id_ in each.lesions)
+        files = (line.name for line in folder if line.result_label.startswith(labels))
+        _copy(run.out, draft, [*_KEPT_TABLES, *(f for f in files if f.startswith(REPORTS))])
+        for line in Ledger(run.out / EXPORTS, WRITTEN):  # They may not have been sent yet.
+            if rescored or not line.result_label or line.result_label.startswith(labels):
+                _copy(run.out / EXPORTS, draft / EXPORTS, [line.name])
 
     written = [line.sha256 for line in folder if line.name in _KEPT_TABLES[:1]]
     place = _save(run, [before.recipe.digest, written, lost], copy)
@@ -153,11 +144,8 @@ def _save(run: Run, content: object, fill: Callable[[Path], None]) -> Path:
     if place := next(parent.glob(f"*-{mark}"), None):
         return place
     try:
-        scored = (
-            (run.out / DATABASE if run.file_index.in_database else run.out / FILE_INDEX)
-            .stat()
-            .st_mtime
-        )
+        index = run.out / (DATABASE if run.file_index.in_database else FILE_INDEX)
+        scored = index.stat().st_mtime
         place = parent / f"{datetime.fromtimestamp(scored).astimezone():%Y-%m-%d-%H%M}-{mark}"
         shutil.rmtree(draft := parent / _DRAFT, ignore_errors=True)
         draft.mkdir(parents=True)

@@ -96,9 +96,8 @@ class Manifest:
 
 
 def _manifest_row(row: Row, folder: Path) -> ManifestRow:
-    file = row["file" if "file" in row.cells else "folder"].strip(
-        '"'
-    )  # as Windows's "Copy as path" leaves them
+    # Windows's "Copy as path" adds quotation marks.
+    file = row["file" if "file" in row.cells else "folder"].strip('"')
     if not file:
         raise InputError(f"{row.place} names no file.")
     scale = um_per_px, field_width_mm = row.number("um_per_px"), row.number("field_width_mm")

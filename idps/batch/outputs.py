@@ -169,13 +169,8 @@ def _write(
                     return name
                 _keep_earlier_report(folder, name, file.former)
             stamp = file.stamp if whole else file.stamp + _IN_PART
-            folder.write(
-                name,
-                content,
-                subject=file.subject,
-                stamp=stamp,
-                result_label=result_label(file.lesion),
-            )
+            label = result_label(file.lesion)
+            folder.write(name, content, subject=file.subject, stamp=stamp, result_label=label)
             return name
         return folder.kept(file.subject, file.result)
 

@@ -143,15 +143,8 @@ def score(
         with suppress(OutputError):  # It is tried again, and reported, with the tables.
             if before.recipe:
                 save_run_json(run, folder, complete=False)
-        problems = save_lesions(
-            run,
-            before,
-            folder,
-            masks=save_masks,
-            reports=reports,
-            workers=workers,
-            progress=progress,
-        )
+        wanted = {"masks": save_masks, "reports": reports}
+        problems = save_lesions(run, before, folder, **wanted, workers=workers, progress=progress)
         local = executor if executor.processes and not executor.at_once else None
         save_tables(run, folder, problems, workers=workers, progress=progress, executor=local)
         problems.report()
@@ -168,7 +161,7 @@ def predict_run(
     store: Store,
     history: History,
     *,
-    anonymize: bool,
+    anonymize: bool = False,
     drop_corrections: bool = False,
 ) -> Run:
     """Predict the lesions of a run that now has these analysed files."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from idps.analysis import Analyzer
-from idps.base import HEADER, MASKS, REPORTS, Progress, count_workers, language_code
+from idps.base import MASKS, REPORTS, Progress, count_workers, language_code
 from idps.batch.archive import keep_earlier
 from idps.batch.cohort_tables import open_run, save_tables
 from idps.batch.outputs import Problems, save_lesions
@@ -17,8 +17,8 @@ from idps.batch.scoring import predict_run
 from idps.corrections import History
 from idps.errors import UsageError
 from idps.runs import (
+    Entry,
     FileIndex,
-    Inputs,
     JobExecutor,
     Run,
     ScoringRecipe,
@@ -49,76 +49,49 @@ def prepare_run(out: Path, analyzer: Analyzer) -> FileIndex:
     return index
 
 
-def analyse_ahead(out: Path, files: list[Path], executor: JobExecutor, workers: int) -> None:
-    """Store the frames of these files, so that `add_lesion` will find them. No result changes."""
+def analyse_ahead(
+    out: Path, files: list[Path], executor: JobExecutor, workers: int
+) -> tuple[Store, tuple[Entry, ...]]:
+    """Store the frames of these files, and return their entries. No result changes."""
     store = Store(out, ScoringRecipe.of(executor.analyzer), executor.analyzer.bundle)
     found = entries_for(find_images(files, "folder"), read_salt(out))
-    analyse_missing(found, store, executor, workers, None)
+    return store, analyse_missing(found, store, executor, workers, None)
 
 
 def add_lesion(
-    out: str | os.PathLike[str],
+    out: Path,
     lesion: str,
-    files: Inputs,
+    files: list[Path],
+    executor: JobExecutor,
     *,
-    analyzer: Analyzer,
-    executor: JobExecutor | None = None,
-    save_masks: bool = False,
+    workers: int = 1,
     reports: bool = True,
-    anonymize: bool = False,
     language: str | None = None,
     incomplete: bool = False,
     from_path: bool = False,
-    workers: int | None = None,
 ) -> Run:
-    """Add files to a lesion, new or not, predict it and write its report. Tables are not written.
+    """Add files to a lesion, predict it, write its report, and return that part of the run.
 
     The lesion's earlier files stay, even if they are gone. The same call again changes nothing.
-
-    Args:
-        out: A run, or a new folder.
-        lesion: The id. Files of different patients or studies are still kept apart.
-        files: Files, and folders to search.
-        analyzer: It must have the run's model and settings; see `analyzer_for`.
-        executor: Worker processes that are open for `analyzer`.
-        save_masks, reports, workers: As for `score`.
-        anonymize: For a new run, or one that is anonymized already.
-        language: That of this report and of later ones; by default the run's.
-        incomplete: Files of it may be missing. Until a call without this, that counts as a file
-            that failed, which rules out a negative prediction.
-        from_path: The id is a folder's or file's name. If that may be a patient's, reports and
-            exports show a code.
-
-    Returns:
-        The part of the run that holds the lesion.
+    `out` has been through `prepare_run`. See `merge_lesion` for `incomplete` and `from_path`.
 
     Raises:
         EmptyInputError: There is no image.
         UsageError: The run has another model or other settings.
-        BusyError: Another idps kept the folder locked. No analysis is lost.
-        OutputError: A file cannot be written.
+        OutputError: A file cannot be written, or (`BusyError`) the folder stayed locked.
     """
-    (out,), workers = absolute(out), count_workers(workers)
-    language = language and language_code(language)
-    sources = find_images(absolute(files), "folder")
-    store = Store(out, ScoringRecipe.of(analyzer), analyzer.bundle)
-    if not (out / HEADER).exists():
-        prepare_run(out, analyzer)
-    found = entries_for(sources, read_salt(out))
-    analysed = analyse_missing(found, store, executor or JobExecutor(analyzer), workers, None)
+    store, found = analyse_ahead(out, files, executor, workers)
     with open_run(out, tables=(), writes="lesions") as folder:
         history = History.load(out)
         before = load_related(out, history, [lesion])
-        _check_recipe(out, before, store.recipe, anonymize=anonymize)
+        _check_recipe(out, before, store.recipe)
         entries = merge_lesion(
-            before.entries, analysed, lesion, incomplete=incomplete, from_path=from_path
+            before.entries, found, lesion, incomplete=incomplete, from_path=from_path
         )
-        shown = replace(before, language=language or before.language)
-        run = predict_run(shown, entries, store, history, anonymize=anonymize)
-        run = keep_earlier(before, run, folder)
-        save_lesions(
-            run, before, folder, masks=save_masks, reports=reports, workers=workers
-        ).report()
+        shown = replace(before, language=language_code(language or before.language))
+        run = keep_earlier(before, predict_run(shown, entries, store, history), folder)
+        masks = folder.has_any(MASKS)
+        save_lesions(run, before, folder, masks=masks, reports=reports, workers=workers).report()
     return run
 
 
@@ -133,27 +106,17 @@ def refresh(
     Raises:
         OutputError: Another idps kept the folder locked, or a file cannot be written.
     """
-    (out,) = absolute(out)
+    (out,), problems = absolute(out), Problems()
     check_is_run(out)
     with open_run(out, tables=(), writes="lesions") as folder:
         history = History.load(out)
         before = load_related(out, history, None)
-        run, problems = (
-            predict_lesions(before, open_store(out, before), history, writable=True),
-            Problems(),
-        )
+        run = predict_lesions(before, open_store(out, before), history, writable=True)
         if before.part != frozenset():
             run = keep_earlier(before, run, folder)
-            masks, reports = folder.has_any(MASKS), folder.has_any(REPORTS)
-            workers = count_workers(None)
+            wanted = {"masks": folder.has_any(MASKS), "reports": folder.has_any(REPORTS)}
             problems = save_lesions(
-                run,
-                before,
-                folder,
-                masks=masks,
-                reports=reports,
-                workers=workers,
-                progress=progress,
+                run, before, folder, **wanted, workers=count_workers(None), progress=progress
             )
     if tables:
         with open_run(out, writes="tables") as folder:
@@ -165,10 +128,8 @@ def refresh(
     return run
 
 
-def _check_recipe(
-    out: Path, index: FileIndex, recipe: ScoringRecipe, *, anonymize: bool = False
-) -> None:
-    if index.recipe and (index.recipe.digest != recipe.digest or anonymize > index.anonymized):
+def _check_recipe(out: Path, index: FileIndex, recipe: ScoringRecipe) -> None:
+    if index.recipe and index.recipe.digest != recipe.digest:
         raise UsageError(
             f"{out} was scored with another model, settings or release. Run idps score -o on "
             "it with the new ones first, or choose another folder."

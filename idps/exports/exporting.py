@@ -115,13 +115,11 @@ def export(
     exported = [ExportedLesion.of(run, lesion, language or run.language) for lesion in run.lesions]
     jobs = [_Job(item) for item in _chosen(run, exported, lesions)]
     for_record = [kind for kind in kinds if kind.for_record]
-    with open_export_dir(
-        run, run.out / EXPORTS if folder is None else absolute_path(folder)
-    ) as target:
+    path = run.out / EXPORTS if folder is None else absolute_path(folder)
+    with open_export_dir(run, path) as target:
         if for_record:
-            list(
-                run_stage("Patients", partial(_identify, run, for_record), jobs, workers, progress)
-            )
+            identify = partial(_identify, run, for_record)
+            list(run_stage("Patients", identify, jobs, workers, progress))
         kept = keep_renamed(target, run, exported, ReportVersions(run.out))
         history = _issue_versions(run, jobs, for_record)
         keep_archived(target, run)
@@ -192,9 +190,8 @@ def _export_from_memory(
         for kind in kinds:
             try:
                 for part, content in renderer.files(kind, kind.parts(lesion)):
-                    path = (
-                        root / kind / f"{safe_stem(kind.stem(lesion.shown_id, part))}{kind.suffix}"
-                    )
+                    stem = safe_stem(kind.stem(lesion.shown_id, part))
+                    path = root / kind / f"{stem}{kind.suffix}"
                     if path.exists() and path.read_bytes() != content:
                         raise OutputError(f"{path} exists, with other content. Delete or move it")
                     write_atomically(path, content)
@@ -302,7 +299,7 @@ def _reason(error: Exception) -> str:
     if isinstance(error, IdpsError):
         return str(error)
     where = "".join(traceback.format_tb(error.__traceback__))
-    logging.getLogger("idps").info("An export raised %s:\n%s", type(error).__name__, where)
+    logging.getLogger("idps").error("An export raised %s:\n%s", type(error).__name__, where)
     return f"a fault in idps ({type(error).__name__}) stopped this export"
 
 

@@ -50,7 +50,7 @@ class Walk:
 
     def add(self):
         name, folder = self.arrive()
-        add_lesion(self.out, name, folder, executor=self.executor, **self.options)
+        add_lesion(self.out, name, [folder], self.executor, reports=False)
         self.expected[name] = "SM2-3"
 
     def kill(self):

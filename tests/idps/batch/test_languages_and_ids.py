@@ -6,6 +6,7 @@ from pypdf import PdfReader
 
 import idps
 from idps.batch import add_lesion
+from idps.runs import JobExecutor
 
 NAME = "Zhang San"
 
@@ -42,9 +43,8 @@ def test_an_id_from_a_manifest_or_a_caller_is_shown(
     put_frame("in/Oesophagus/1.jpg")
     (tmp_path / "list.csv").write_text("file,lesion\nin/Oesophagus/1.jpg,Oesophagus\n")
     assert score("in", manifest=tmp_path / "list.csv").lesions[0].shown_id == "Oesophagus"
-    run = add_lesion(
-        out, "Upper", put_frame("more/1.jpg"), analyzer=measuring_analyzer, reports=False
-    )
+    files, executor = [put_frame("more/1.jpg")], JobExecutor(measuring_analyzer)
+    run = add_lesion(out, "Upper", files, executor, reports=False)
     assert run.lesions[0].shown_id == "Upper"
 
 

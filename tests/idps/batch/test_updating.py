@@ -1,19 +1,19 @@
 import pytest
 
 import idps
-from idps.batch import add_lesion, refresh
+from idps.batch import add_lesion, prepare_run, refresh
 from idps.batch.cohort_tables import open_run
 from idps.corrections import Change, History, Step
 from idps.errors import BusyError
-from idps.runs import load_lesions, records
+from idps.runs import JobExecutor, load_lesions, records
 
 
 @pytest.fixture
 def add(out, measuring_analyzer):
-    def run(lesion, *files, **options):
-        options = {"analyzer": measuring_analyzer, "reports": False, "workers": 1} | options
-        return add_lesion(out, lesion, files, **options)
+    def run(lesion, file, analyzer=measuring_analyzer, reports=False):
+        return add_lesion(out, lesion, [file], JobExecutor(analyzer), reports=reports)
 
+    prepare_run(out, measuring_analyzer)
     return run
 
 
@@ -72,12 +72,12 @@ def test_a_lesion_is_added_while_the_tables_are_written(add, put_frame, out, tab
 
     def meanwhile(stage, done, _):
         if (stage, done) == ("Tables", 1):
-            add("b", put_frame("2.jpg", 1), save_masks=True)
+            add("b", put_frame("2.jpg", 1), reports=True)
 
     refresh(out, meanwhile)
     assert table("lesions.csv", "lesion") == ["a"]
     refresh(out)
-    assert table("frames.csv", "mask")[1] == "masks/b_2.png"
+    assert table("lesions.csv", "report")[1] == "reports/b.html"
 
 
 def test_a_locked_folder_and_other_settings_are_refused(add, put_frame, out, monkeypatch):
