@@ -14,6 +14,7 @@ from idps.reports import (
     amount,
     call_of,
     clock,
+    field_width_um,
     full_stop,
     headline,
     jpeg_uri,
@@ -126,8 +127,7 @@ class Card:
     @property
     def rows(self) -> list[CardRow]:
         """Always in the model's order, so that each feature stays in its place."""
-        result, rows, seen = self.result, [], self.result.frames[0].evidence
-        field_um = seen.um_per_px * seen.field.side if seen and seen.um_per_px else None
+        result, rows, field_um = self.result, [], field_width_um(self.result.frames[0].evidence)
         for feature, row in zip(result.model.features, empty_rows(result.model), strict=True):
             value = result.features.get(feature.name)
             push = result.contributions.get(feature.name, 0.0)

@@ -115,7 +115,7 @@ def _features(pen: TextPainter, rows: list[CardRow], card: Card | None) -> None:
         _arrow(pen, (_RIGHT - 15, baseline), row.push)
         number, _, unit = row.value.partition(" ")
         right = _RIGHT - 24
-        right -= pen.write_line((right, baseline), unit and f" {unit}", 17, _SOFT, ending=True)
+        right -= pen.write_line((right, baseline), unit and f" {unit}", _SMALL, _SOFT, ending=True)
         right -= pen.write_line((right, baseline), number, 20, colour, bold=True, ending=True)
         room = right - _FEATURES_LEFT - 8
         pen.write_line((_FEATURES_LEFT, baseline), row.label, _SMALL, colour, width=room)

@@ -1,5 +1,7 @@
-from .contributions import FeatureRow as FeatureRow
+from .closeups import greatest_width as greatest_width
+from .contributions import counted_avas as counted_avas
 from .contributions import feature_rows as feature_rows
+from .contributions import field_width_um as field_width_um
 from .contributions import field_widths_um as field_widths_um
 from .contributions import reasons as reasons
 from .correction_notes import before as before
@@ -20,7 +22,6 @@ from .numbers import labelled as labelled
 from .numbers import number_ranges as number_ranges
 from .numbers import percent as percent
 from .numbers import physical as physical
-from .numbers import pluralize as pluralize
 from .numbers import quantity as quantity
 from .numbers import sentence as sentence
 from .numbers import signed as signed

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ava import Ava
 from idps.base import tr
 from idps.core import PALETTE, Label, LesionResult, is_vessel
-from idps.reports.contributions import is_trace
+from idps.reports.contributions import counted_avas, field_width_um, is_trace
 from idps.reports.numbers import amount
 from idps.reports.overlays import VESSEL_LABELS, FrameOverlay, ScaleBar
 from idps.reports.prediction_text import call_of
@@ -164,19 +164,22 @@ def _thick_stretches(overlays: Sequence[FrameOverlay]) -> Iterator[_Finding]:
             shape &= thick[box]
             ranked.append((shape.sum() / max(thick.shape) ** 2, overlay, box, shape))
     for _, overlay, box, shape in sorted(ranked, key=lambda entry: -entry[0])[:_MAX_TRIES]:
-        # At twice the size, the radius of the widest circle that fits inside is the width.
-        doubled = np.pad(shape.repeat(2, 0).repeat(2, 1), 1)
-        radii = cv2.distanceTransform(doubled, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        size = _length(overlay, float(radii.max()) * overlay.transform.scale)
+        size = _length(overlay, greatest_width(shape) * overlay.transform.scale)
         mask = np.zeros(overlay.labels.shape, bool)
         mask[box] = shape
         sizes = tr("The marked part is up to {width} wide", width=size)
         yield from _framed(overlay, Label.B3, sizes, mask)
 
 
+def greatest_width(shape: NDArray[np.uint8]) -> float:
+    """At twice the size, the radius of the widest circle that fits inside is the width."""
+    doubled = np.pad(shape.repeat(2, 0).repeat(2, 1), 1)
+    return float(cv2.distanceTransform(doubled, cv2.DIST_L2, cv2.DIST_MASK_PRECISE).max())
+
+
 def _avas(overlays: Sequence[FrameOverlay]) -> Iterator[_Finding]:
     """Yield the avascular areas, longest first."""
-    areas = [(overlay, area) for overlay in overlays for area in overlay.evidence.avas]
+    areas = [(overlay, area) for overlay in overlays for area in counted_avas(overlay.evidence)]
     areas.sort(key=lambda pair: -pair[1].major_axis / pair[0].evidence.field.side)
     for overlay, area in areas[:_MAX_TRIES]:
         corners = np.rint(overlay.transform.points_to_view(area.outline)).astype(np.int32)
@@ -197,8 +200,8 @@ def _ava_sizes(overlay: FrameOverlay, area: Ava) -> str:
 
 
 def _length(overlay: FrameOverlay, pixels: float) -> str:
-    side, um_per_px = overlay.evidence.field.side, overlay.evidence.um_per_px
-    return amount(pixels / side, "field widths", um_per_px and um_per_px * side)
+    evidence = overlay.evidence
+    return amount(pixels / evidence.field.side, "field widths", field_width_um(evidence))
 
 
 def _framed(

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from classifiers import JES_TYPES
+from ava import Ava
+from classifiers import JES_TYPES, JesType
 from idps.base import N_, sentences, tr
-from idps.core import Feature, FrameResult, LesionResult, OutcomeWording, Status
+from idps.core import Evidence, Feature, FrameResult, LesionResult, OutcomeWording, Status
 from idps.reports.numbers import amount
 from idps.reports.prediction_text import Call, call_of
 
@@ -37,20 +38,22 @@ _TRACES = {
     "nonloop_extent": N_("Traces of B2, too short to set the type, are spread over {amount}."),
 }
 _TYPE_OF = {"b2_share": "B2", "b3_share": "B3", "nonloop_extent": "B2"}
+_NO_AVA = N_("No avascular area was found among B2 or B3 vessels.")
+_FEW_AVAS = N_("Avascular areas are too small and scarce across the frames to count.")
 # Features that share a sentence are reported once, with their contributions added.
 _ABSENT = {
     "b2_share": N_("No B2 vessels were found."),
     "b3_share": N_("No B3 vessels were found."),
-    "ava_area": N_("No avascular area was found."),
-    "ava_major_axis": N_("No avascular area was found."),
+    "ava_area": _NO_AVA,
+    "ava_major_axis": _NO_AVA,
     "nonloop_extent": N_("No B2 vessels were found."),
 }
 # Pooling can bring a small finding in a few frames down to 0, which is not an absence.
 _SCARCE = {
     "b2_share": N_("B2 vessels are too scarce across the frames to count."),
     "b3_share": N_("B3 vessels are too scarce across the frames to count."),
-    "ava_area": N_("Avascular areas are too small and scarce across the frames to count."),
-    "ava_major_axis": N_("Avascular areas are too small and scarce across the frames to count."),
+    "ava_area": _FEW_AVAS,
+    "ava_major_axis": _FEW_AVAS,
     "nonloop_extent": N_("Clusters of B2 and B3 vessels are too small across the frames to count."),
 }
 
@@ -109,27 +112,29 @@ def field_widths_um(lesion: LesionResult) -> dict[str, float]:
     """
 
     @cache
-    def width(frame: FrameResult) -> float | None:
+    def width_of(frame: FrameResult) -> float | None:
         # A stored frame knows whether it has a scale without decoding its maps.
-        evidence = frame.evidence if getattr(frame.load_evidence, "scaled", True) else None
-        return evidence.um_per_px * evidence.field.side if evidence and evidence.um_per_px else None
+        scaled = getattr(frame.load_evidence, "scaled", True)
+        return field_width_um(frame.evidence) if scaled else None
 
-    widths = {}
+    widths, scored = {}, [frame for frame in lesion.frames if frame.status == Status.SCORED]
     for feature in lesion.model.features:
-        if (
-            feature.unit.startswith("field widths")
-            and lesion.features.get(feature.name) is not None
-        ):
-            sizes = {
-                frame: size
-                for frame in lesion.frames
-                if frame.status == Status.SCORED
-                if (size := frame.features.get(feature.name)) is not None
-            }
-            if not sizes or not (found := width(max(sizes, key=sizes.__getitem__))):
+        name = feature.name
+        if feature.unit.startswith("field widths") and lesion.features.get(name) is not None:
+            sizes = {f: size for f in scored if (size := f.features.get(name)) is not None}
+            if not sizes or not (width := width_of(max(sizes, key=sizes.__getitem__))):
                 return {}
-            widths[feature.name] = found
+            widths[name] = width
     return widths
+
+
+def field_width_um(evidence: Evidence | None) -> float | None:
+    return evidence.um_per_px * evidence.field.side if evidence and evidence.um_per_px else None
+
+
+def counted_avas(evidence: Evidence) -> list[Ava]:
+    """Return those that can be a sign of invasion. One that B1 loops ring is not, at any size."""
+    return [area for area in evidence.avas if area.ring_type != JesType.B1]
 
 
 def is_trace(jes_type: str, lesion: LesionResult) -> bool:

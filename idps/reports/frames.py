@@ -161,18 +161,15 @@ def _candidates(frames: dict[int, FrameResult], inputs: Sequence[Input]) -> list
 
 
 def left_out_sections(lesion: LesionResult, times: Mapping[int, str]) -> list[LeftOutSection]:
-    """List missing evidence, then the other unused frames. Other kinds of image are counted."""
-    used = dict(distinct_scored(lesion.frames))
+    """List missing evidence, the other unused frames, and copies. Other views are counted."""
     missing, rest = list[LeftOutRow](), list[LeftOutRow]()
     groups = defaultdict[tuple[bool, bool, str], list[int]](list)
     for number, frame in enumerate(lesion.frames, 1):
-        reason = sentence(tr_stored(frame.reason or "")) or tr(
-            "A copy of another frame, counted once"
-        )
+        reason = sentence(tr_stored(frame.reason or ""))
         if frame.timeline and _is_unread_part(frame):
             spans = (f"{clock(a, 1)}–{clock(b, 1)}" for a, b in unread_spans(frame.timeline))
             missing.append(LeftOutRow(tr("Part of a video"), reason, _at(tr(", ").join(spans))))
-        elif number not in used:
+        elif frame.status != Status.SCORED:
             other_view = is_other_view(frame) and not frame.is_left_out
             groups[frame.is_missing_evidence, other_view, reason].append(number)
     for (is_missing, other_view, reason), numbers in groups.items():
@@ -185,9 +182,14 @@ def left_out_sections(lesion: LesionResult, times: Mapping[int, str]) -> list[Le
         (missing if is_missing else rest).append(LeftOutRow(frames, reason, when))
     unassessed = tr("These may show the lesion, but could not be assessed.")
     unseen = tr("These have no image here, since they may show something other than the lesion.")
+    scored = {n for n, frame in enumerate(lesion.frames, 1) if frame.status == Status.SCORED}
+    copies = sorted(scored.difference(dict(distinct_scored(lesion.frames))))
+    once = tr("A copy of another frame, counted once")
+    repeated = [LeftOutRow(frame_numbers(copies, most=_MAX_RUNS), once, "")] if copies else []
     sections = (
         LeftOutSection(tr("Missing evidence"), unassessed, missing, missing=True),
         LeftOutSection(tr("Frames left out"), unseen, rest, missing=False),
+        LeftOutSection(tr("Copies"), "", repeated, missing=False),
     )
     return [section for section in sections if section.rows]
 

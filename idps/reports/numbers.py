@@ -35,7 +35,8 @@ def quantity(value: float, unit: str, field_um: float | None = None) -> tuple[st
     if unit == "probability":
         return percent(value).removesuffix("%"), tr("% likely")
     if unit != "share":
-        return figures(value), tr(unit)
+        number = figures(value)
+        return "1.0" if number == "1" else number, tr(unit)  # not "1 radians"
     return ">99" if 0.99 < value < 1 else figures(100 * value), "%"
 
 

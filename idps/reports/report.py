@@ -8,7 +8,7 @@ from pathlib import Path
 from idps.base import N_, pluralize, sentences, tr, using_language, write_atomically
 from idps.core import PALETTE, LesionResult
 from idps.reports.closeups import CloseUp, close_ups
-from idps.reports.contributions import FeatureRow, feature_rows
+from idps.reports.contributions import FeatureRow, counted_avas, feature_rows
 from idps.reports.counterfactual_text import change_sentence
 from idps.reports.frames import LeftOutSection, distinct_scored, frames_to_show, left_out_sections
 from idps.reports.numbers import percent, phrases, quantity, signed
@@ -212,7 +212,7 @@ def _feature_table(
     notes = [summary.words.pooling_note] if several else []
     if lesion.model.modality.has_vessels and not summary.field_widths_um:
         notes.append(tr("Sizes are in widths of the field of view."))
-    if any(area.cut for overlay in overlays for area in overlay.evidence.avas[:1]):
+    if any(area.cut for overlay in overlays for area in counted_avas(overlay.evidence)[:1]):
         notes.append(tr("An avascular area leaves the field, so the AVA sizes may be too low."))
     if summary.call.made:
         text = tr("Contributions are exact SHAP values, in log-odds of {positive}.")

@@ -9,9 +9,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from idps.base import LANGUAGES, current_language, plural, pluralize, tr, tr_stored
+from idps.base import LANGUAGES, current_language, pluralize, tr, tr_stored
 from idps.core import OutcomeWording
-from idps.reports.numbers import clock, full_stop, percent, quantity, sentence, signed
+from idps.reports.numbers import full_stop, percent, sentence
 from idps.reports.prediction_text import RESEARCH_ONLY, assumption, glossary
 from idps.version import __version__
 
@@ -56,14 +56,10 @@ def _environment(templates: Path | None) -> jinja2.Environment:
     )
     environment.filters.update(
         bdi=Markup("<bdi>{}</bdi>").format,
-        clock=clock,
         full_stop=full_stop,
         tr_stored=tr_stored,
         percent=percent,
-        plural=plural,
-        quantity=quantity,
         sentence=sentence,
-        signed=signed,
         # HTML's escapes mean nothing inside a style sheet.
         css_text=lambda text: "".join(f"\\{ord(character):06x}" for character in text),
     )

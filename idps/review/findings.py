@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idps.base import current_language, tr
-from idps.core import Evidence, Label, Status
+from idps.core import Evidence, Label
 from idps.corrections import Action
 from idps.errors import InputError, OutputError
-from idps.reports import labelled
+from idps.reports import counted_avas, distinct_scored, greatest_width, labelled
 from idps.review.outlines import ava_facts, length_text
 from idps.review.session import ReviewSession, Slot
 from idps.runs import Group
@@ -37,15 +37,12 @@ class Findings:
 
     def view(self, group: Group) -> list[dict[str, Any]]:
         """For each kind that the lesion has, its largest findings and the count of all."""
-        now = self._session.now
-        found = [
-            finding | {"number": number}
-            for number, slot in enumerate(now.members[group.id], 1)
-            if now.results[slot].status == Status.SCORED
-            for finding in self._of_frame(
-                slot, now.correction(slot).fingerprint, current_language()
-            )
-        ]
+        now, found = self._session.now, list[_Finding]()
+        slots = now.members[group.id]
+        for number, _ in distinct_scored([now.results[slot] for slot in slots]):
+            slot = slots[number - 1]
+            own = self._of_frame(slot, now.correction(slot).fingerprint, current_language())
+            found += [finding | {"number": number} for finding in own]
         found.sort(key=lambda finding: -finding["share"])
         kinds = {kind.name: [f for f in found if f["kind"] == kind.name] for kind in _KINDS}
         return [
@@ -86,10 +83,7 @@ def _vessels(evidence: Evidence, typed: NDArray[np.bool_]) -> Iterator[_Finding]
             contours, _ = cv2.findContours(
                 cv2.dilate(pixels, _MARGIN), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
             )
-            # At twice the size, the radius of the widest circle that fits inside is the width.
-            doubled = pixels.repeat(2, 0).repeat(2, 1)
-            widest = cv2.distanceTransform(doubled, cv2.DIST_L2, cv2.DIST_MASK_PRECISE).max()
-            size = length_text(float(widest) * transform.scale, evidence)
+            size = length_text(greatest_width(pixels) * transform.scale, evidence)
             yield _finding(
                 evidence, kind, transform.points_to_source(contours[0][:, 0] + corner)
             ) | {
@@ -101,7 +95,7 @@ def _vessels(evidence: Evidence, typed: NDArray[np.bool_]) -> Iterator[_Finding]
 
 
 def _avas(evidence: Evidence, drawn: NDArray[np.bool_]) -> Iterator[_Finding]:
-    for area in evidence.avas:
+    for area in counted_avas(evidence):
         corners = np.rint(evidence.transform.points_to_view(area.outline)).astype(np.int32)
         own = cv2.fillPoly(np.zeros(drawn.shape, np.uint8), [corners], 1).view(np.bool_)
         yield _finding(evidence, Label.AVA, np.array(area.outline)) | {

@@ -240,6 +240,7 @@ class ReviewSession:
             Aliases(run.file_index.aliases),
             run.salt,
             anonymized=run.anonymized,
+            show_ids=run.file_index.show_ids,
         )
         slots = {_address(slot.entry, frame): slot for slot, frame in results.items()}
         members = {g.id: tuple(slots[_address(*row)] for row in g.rows) for g in groups}

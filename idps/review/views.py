@@ -25,6 +25,7 @@ from idps.reports import (
     call_of,
     caution,
     feature_rows,
+    field_width_um,
     field_widths_um,
     figures,
     headline,
@@ -58,11 +59,11 @@ def run_view(session: ReviewSession) -> dict[str, Any]:
 
 
 def model_view(model: ModelInfo) -> dict[str, Any]:
+    basis = sentence(tr_stored(model.fitted_on))
     return {
         "model": {
             "name": f"{model.name} {model.version}",
-            "basis": sentence(tr_stored(model.fitted_on)),
-            "notice": sentences(tr("For research only."), tr(RESEARCH_ONLY)),
+            "basis": sentences(basis, tr("For research only."), tr(RESEARCH_ONLY)),
             "threshold": model.threshold,
         },
         "palette": {label.name: f"#{bytes(colour).hex()}" for label, colour in PALETTE.items()},
@@ -135,11 +136,7 @@ def lesion_view(session: ReviewSession, group: Group) -> dict[str, Any]:
         "too_many": bool(not_one_lesion(lesion.frames)),
         "deciding": deciding and deciding.warning,
         "caution": caution(lesion),
-        "before": earlier
-        and {
-            "text": before(lesion),
-            "probability": earlier.probability,
-        },
+        "before": earlier and {"text": before(lesion), "probability": earlier.probability},
     }
 
 
@@ -206,7 +203,7 @@ def measured_view(
     frame: FrameResult, uncorrected: FrameResult, evidence: Evidence | None, model: ModelInfo
 ) -> dict[str, Any]:
     """A frame's overlay and features."""
-    width = evidence.um_per_px * evidence.field.side if evidence and evidence.um_per_px else None
+    width = field_width_um(evidence)
     return {
         "scene": evidence and scene(evidence),
         "um_per_px": evidence and evidence.um_per_px,

@@ -5,30 +5,21 @@ const canvas = document.querySelector("canvas");
 const painter = canvas.getContext("2d", { alpha: false });
 const body = document.body.classList;
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const finished = new AbortController();
+let finished = false;
 let expiry;
 
 async function ask(path) {
-  const request = new AbortController();
-  const abort = () => request.abort();
-  const timer = setTimeout(abort, PATIENCE_MS);
-  finished.signal.addEventListener("abort", abort);
-  try {
-    const answer = await fetch(path, { signal: request.signal });
-    if (!answer.ok) throw new Error(answer.statusText);
-    return await answer.arrayBuffer();
-  } finally {
-    clearTimeout(timer);
-    finished.signal.removeEventListener("abort", abort);
-  }
+  const answer = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (!answer.ok) throw new Error(answer.statusText);
+  return answer;
 }
 
 async function followPicture() {
   let after = -1;
   let painted;
-  while (!finished.signal.aborted) {
+  while (!finished) {
     try {
-      const answer = await ask(`picture/${after}`);
+      const answer = await (await ask(`picture/${after}`)).arrayBuffer();
       if (!answer.byteLength) continue;
       after = new DataView(answer).getUint32(0);
       await painted;
@@ -51,12 +42,12 @@ async function paint(jpeg, index) {
 
 async function followScene() {
   let after = -1;
-  while (!finished.signal.aborted) {
+  while (!finished) {
     try {
-      const scene = JSON.parse(new TextDecoder().decode(await ask(`scene/${after}`)));
+      const scene = await (await ask(`scene/${after}`)).json();
       if (scene.html) show(scene);
       after = scene.version;
-      if (scene.last) finished.abort();
+      finished = scene.last;
     } catch {
       // A result is not shown after idps has stopped answering.
       body.add(document.querySelector(FINAL) ? "expired" : "cut-off");

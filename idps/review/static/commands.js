@@ -59,9 +59,10 @@ function chord(event) {
 }
 
 function onKey(event) {
-  const typing = event.target.matches("input:not([type=range]), select");
-  const ownKey = event.target.matches("input") ? event.key.startsWith("Arrow")
-    : event.target.matches("button") && event.key === "Enter";
+  // A dialog that has just closed still has the focus.
+  const focus = event.target.closest("dialog") ? document.body : event.target;
+  const typing = focus.matches("input:not([type=range]), select");
+  const ownKey = focus.matches("input") ? event.key.startsWith("Arrow") : focus.matches("button") && event.key === "Enter";
   if (typing || ownKey || $("#dialog").open) return;
   const key = chord(event);
   const matching = [...commands.values()].filter((each) => each.keys.includes(key) && usable(each));

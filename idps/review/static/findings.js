@@ -31,7 +31,8 @@ async function decide(findings, type) {
   for (const { id } of findings) saving.add(id);
   if (saving.has(currentId)) currentId = after(all(), current()).find(isOpen)?.id ?? currentId;
   show();
-  await send({ do: "pick", ...edit, targets: findings.map(({ frame, target }) => ({ frame, ...target })) });
+  const targets = findings.filter(({ confirmed }) => !confirmed || type !== kind).map(({ frame, target }) => ({ frame, ...target }));
+  if (targets.length) await send({ do: "pick", ...edit, targets });
   for (const { id } of findings) saving.delete(id);
   show();
 }

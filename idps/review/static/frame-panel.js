@@ -47,10 +47,11 @@ function showPanel() {
     { onpointerenter: light(paths, radius), onpointerleave: light([]) },
     words,
     cross(tr("Take back: {words}", { words }), () => send({ do: "retract", frame: frame.id, edit: fingerprint })));
+  const [todo, done] = state.lesion.frames.some(usable) ? [tr("Confirm as right"), tr("Confirmed")] : [tr("Mark as seen"), tr("Seen")];
   fill($("#frame"),
     frameHeading(),
     element("div.actions", {},
-      button("confirm", switches.checked ? ["✓ ", tr("Confirmed")] : tr("Confirm as right"), switches.checked ? "" : "primary"),
+      button("confirm", switches.checked ? ["✓ ", done] : todo, switches.checked ? "" : "primary"),
       button("leave-out", switches.left_out ? tr("Put back") : tr("Leave out")),
       (frame.refused || switches.taken_in) && button("take-in", switches.taken_in ? tr("Taken in") : tr("Take in"))),
     choice(tr("Surface"), "flatness", [[tr("Flat"), 1], [tr("Nodular"), 0]]),

@@ -80,7 +80,7 @@ export function startVerdict() {
   on("lesion", showVerdict);
   on("lesion", showFeatures);
   on("run", () => {
-    const { name, basis, notice } = state.run.model;
-    fill($("#basis"), element("p", { title: name }, element("b", {}, tr("The model’s basis.")), " ", basis, " ", notice));
+    const { name, basis } = state.run.model;
+    fill($("#basis"), element("p", { title: name }, element("b", {}, tr("The model’s basis.")), " ", basis));
   });
 }

@@ -84,6 +84,14 @@ def test_an_area_that_a_person_drew_may_have_no_ring(make_lesion, make_frame):
     assert not any("ringed" in item.sizes for item in found)
 
 
+def test_an_area_among_b1_loops_is_not_shown_as_a_reason(make_lesion, make_frame):
+    frame = make_frame(cut=True)
+    looped = replace(frame.evidence, avas=(replace(frame.evidence.avas[0], ring_type=Label.B1),))
+    lesion = make_lesion(frames=[replace(frame, load_evidence=lambda: looped)])
+    assert kinds(lesion) == ["B3", "B2"]
+    assert "leaves the field" not in render_report(lesion)
+
+
 def test_only_the_measured_vessel_is_marked(make_lesion, make_frame):
     frame = make_frame((Label.B2,))
     labels = frame.evidence.labels

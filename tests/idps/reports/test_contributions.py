@@ -29,7 +29,7 @@ def test_an_absence_is_told_once_and_unknown_is_not_absent(make_lesion):
         contributions={"ava_area": -0.2, "ava_major_axis": -0.2, "b3_share": -0.1},
     )
     assert [reason.text for reason in reasons(lesion)] == [
-        "No avascular area was found. This lowers the probability of SM2-3.",
+        "No avascular area was found among B2 or B3 vessels. This lowers the probability of SM2-3.",
         "B3 vessels: unknown. This slightly lowers the probability of SM2-3.",
     ]
 

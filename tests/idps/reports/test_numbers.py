@@ -10,6 +10,7 @@ def test_numbers_in_words():
     assert [signed(v) for v in (-1.234, -0.001, 0.5)] == ["−1.23", "0.00", "+0.50"]
     assert [physical(v) for v in (8.44, 61.2, 1500)] == ["8.4 µm", "61 µm", "1.5 mm"]
     assert quantity(0.000_012_34, "field widths") == ("0.000012", "field widths")
+    assert quantity(1.004, "field widths") == ("1.0", "field widths")
 
 
 @pytest.mark.parametrize(

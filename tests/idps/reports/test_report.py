@@ -98,8 +98,8 @@ def test_frames_left_out_are_listed_and_never_pictured(make_lesion, make_frame, 
     )
     failed = FrameResult(status=Status.FAILED, reason="the JPEG is cut off")
     page = read(make_lesion(frames=[refused, refused, good, refused, failed, good]))
-    assert "Frames 1–2, 4 Too dark Frame 5 The JPEG is cut off Frames left out" in page.text
-    assert "Frame 6 A copy" in page.text
+    assert "Frames 1–2, 4 Too dark Frame 5 The JPEG is cut off Copies" in page.text
+    assert "Copies Frame 6 A copy" in page.text
     assert "Frames used 2 of 6 Copies among them 1" in page.text
     assert len(page.images("photo")) == 1
 

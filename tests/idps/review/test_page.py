@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -88,6 +89,11 @@ class User:
     def longest_vessels(self):
         vessels = self.frame.evidence.vessels
         return [(vessels["x"][n], vessels["y"][n]) for n in np.argsort(-vessels["length_px"])]
+
+    def bare_mucosa(self):
+        evidence = self.frame.evidence
+        room = cv2.distanceTransform((evidence.labels == 0).view(np.uint8), cv2.DIST_L2, 3)
+        return evidence.transform.points_to_source(cv2.minMaxLoc(room)[3])
 
     def lesions(self):
         return {each.lesion: len(each.frames) for each in idps.load_run(self.out).lesions}
@@ -188,6 +194,7 @@ def test_enter_twice_in_a_rush_skips_no_frame(user, page):
 def test_enter_marks_a_lesion_without_a_prediction_as_seen(page, tmp_path):
     with at_the_page(page, score_folders(tmp_path, none="ww", one="s").out) as user:
         user.open("none")
+        expect(page.locator("[data-command=confirm]")).to_have_text("Mark as seen")
         user.press("Enter")
         expect(page.locator("#worklist")).to_contain_text("✓ seen")
         expect(page.locator("#title")).to_have_text("one")
@@ -217,7 +224,7 @@ def test_a_key_that_is_pressed_while_the_next_lesion_loads_changes_nothing(user,
     assert History.load(user.out).done == 0
 
 
-def test_a_double_click_is_one_step(user, page):
+def test_a_double_click_is_one_step_and_erasing_nothing_is_none(user, page):
     user.open("mild")
     user.press("x")
     page.mouse.dblclick(*user.on_screen(*user.longest_vessels()[0]))
@@ -226,6 +233,21 @@ def test_a_double_click_is_one_step(user, page):
     user.settle()
     assert (History.load(user.out).done, user.correction.left_out) == (2, True)
     expect(page.locator("#toast")).to_be_hidden()
+    user.press("l", "e", *"[[[[[[")
+    user.click(*user.bare_mucosa())
+    expect(page.locator("#toast")).to_contain_text("no vessel to erase")
+    assert History.load(user.out).done == 3
+
+
+def test_undo_takes_back_this_tab_s_step_and_leaves_another_s(user, page, reviewing):
+    user.open("mild")
+    user.press("l")
+    other = reviewing.at(page.url.partition("#")[0])
+    other.open("exam")
+    other.paint()
+    user.press("Control+z")
+    expect(page.locator("#toast")).to_contain_text("Undone: leaving out")
+    assert list(Corrections.load(user.out).frames) == [other.view["frame"]["id"]]
 
 
 def test_the_side_panel_leaves_out_the_frames_chosen_in_the_sheet(user, page):
@@ -261,6 +283,9 @@ def test_findings_are_confirmed_and_rejected_with_one_key(user, page):
     user.press("y", "n")
     expect(areas).to_have_count(count - 1)
     expect(areas.locator(".done")).to_have_count(1)
+    areas.filter(has=page.locator(".done")).click()
+    user.press("y")
+    assert History.load(user.out).done == 3
 
 
 def test_a_save_that_is_running_when_the_server_stops_is_reported_as_saved(page, out, monkeypatch):

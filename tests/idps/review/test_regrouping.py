@@ -45,6 +45,12 @@ def test_a_lesion_out_of_sight_keeps_its_copy_of_a_frame(score, reviewing):
         assert client.change("move", lesion="best")["lesion"]["id"] == "best"
 
 
+def test_the_findings_of_a_copy_are_listed_once(score, reviewing):
+    with reviewing(score({"exam/1": 2, "exam/2": 2}).out) as client:
+        kinds = client.show(screen="findings")["findings"]
+    assert {item["number"] for kind in kinds for item in kind["items"]} == {1}
+
+
 def test_both_lesions_of_a_split_say_that_they_were_regrouped(out, reviewing):
     with reviewing(out) as client:
         client.open("exam", 3)
