@@ -5,7 +5,7 @@ import re
 import unicodedata
 from base64 import b32encode
 
-_WORD = re.compile(r"[a-z]+|[^\W\d_a-z]+")
+_WORD = re.compile(r"[a-z](?:[.・·] ?[a-z](?![a-z]))+|[a-z]+|[^\W\d_a-z]+")
 _PLAIN = re.compile(
     "[a-z]|(case|lesion|patient|subject|sample|study|exam|image|frame|video|folder|test)s?"
     "|id|no|pt|img|data|train|val|simulated|normal|deep|shallow|me|nbi|ipcl|ep|lpm|mm|sm|esd|escc"
@@ -30,7 +30,8 @@ def as_code(prefix: str, digest: bytes) -> str:
 def may_hold_name(text: str, path: str) -> bool:
     """Whether `text` repeats a word of `path` that could be a person's name.
 
-    Digits, separators, single Latin letters and plain words such as "case" cannot be.
+    Digits, separators, single Latin letters and plain words such as "case" cannot be. Initials
+    with dots, such as "Z.W.", can.
     """
     text, path = (unicodedata.normalize("NFKC", each).casefold() for each in (text, path))
     return any(word in text and not _PLAIN.fullmatch(word) for word in _WORD.findall(path))

@@ -91,14 +91,15 @@ def test_english_loads_no_catalogue():
 
 
 @pytest.mark.parametrize(
-    "id_", ["001", "Case 12/lesion_2", "P-07b", "病例３", "第2例", "症例1病変A"]
+    "id_", ["001", "Case 12/lesion_2", "P-07b", "病例３", "第2例", "症例1病変A", "No.1 A.case"]
 )
 def test_a_plain_id_is_no_name(id_):
     assert not may_hold_name(id_, id_)
 
 
 @pytest.mark.parametrize(
-    "id_", ["Zhang_San", "case1-Li", "张 三", "病例1王", "やまだ", "Casey/1", "É"]
+    "id_",
+    ["Zhang_San", "case1-Li", "张 三", "病例1王", "やまだ", "Casey/1", "É", "Z.W. 12", "T・Y"],
 )
 def test_any_other_word_may_be_a_name(id_):
     assert may_hold_name(id_, id_)
