@@ -25,6 +25,7 @@ _UNUSED = (
     *("Library", "Scripts", "DLLs/*.pdb", "DLLs/_tkinter.pyd", "tcl*.dll", "tk*.dll"),
     *("Lib/ensurepip", "Lib/idlelib", "Lib/test", "Lib/tkinter", "Lib/turtledemo"),
     "Lib/site-packages/bin",
+    "Lib/site-packages/openvino/libs/openvino_intel_[gn]pu_*",  # 140 MB; idps uses only its CPU.
     "Lib/site-packages/idps-*/direct_url.json",  # It holds a path of the building machine.
 )
 
