@@ -117,4 +117,4 @@ def _repeat(
 
 def _check_tables(tables: Refresher) -> None:
     if tables.problem:
-        raise OSError(0, "a table or report cannot be written; close it if it is open")
+        raise OSError(0, "a table or report is open in another program, or the folder is busy")
