@@ -245,7 +245,8 @@ def validate(
 
 
 def _cautions(cohort: StudyCohort) -> list[str]:
-    cases, outcome, cautions = cohort.cases, cohort.outcome, []
+    cases, outcome = cohort.cases, cohort.outcome
+    cautions: list[str] = []
     if unnamed := sum(not (case.patient_ids or case.lesion.patient) for case in cases):
         cautions.append(Translatable(lambda: _patients_unknown(unnamed, len(cases))))
     named = {case.patient for case in cases if case.patient_ids}
