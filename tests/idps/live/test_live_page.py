@@ -20,6 +20,12 @@ BRIGHTNESS = """(selector) => {
 SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("main *")]
   .filter((node) => node.innerText).map((node) => parseFloat(getComputedStyle(node).fontSize)))"""
 
+HIDDEN_OF_A_LONG_CAUTION = """() => {
+  const verdict = document.querySelector("#verdict");
+  verdict.querySelector("p").append("Look at them. ".repeat(18));
+  return verdict.scrollHeight - verdict.clientHeight;
+}"""
+
 
 @pytest.fixture(scope="module")
 def page():
@@ -97,6 +103,7 @@ def test_a_result_is_shown_whole_as_text_and_goes_when_idps_does(screens, analyz
         assert "Freeze 1 · 1:01" in page.inner_text("#evidence")
         assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")
         assert page.evaluate(SMALLEST_TEXT) > 17.5
+        assert page.evaluate(HIDDEN_OF_A_LONG_CAUTION) == 0
     page.wait_for_selector("#cut-off")
     assert not page.is_visible("#verdict")
     assert not page.is_visible("#evidence img")
