@@ -52,11 +52,8 @@ def legend(frame: FrameResult) -> tuple[tuple[str, Colour], ...]:
 
 def finding(lesion: LesionResult) -> EvidenceNote | None:
     """The worst vessel type, if vessels were typed."""
-    return (
-        EvidenceNote(tr("Worst JES type"), lesion.jes_type, caution(lesion))
-        if lesion.jes_type
-        else None
-    )
+    worst = lesion.jes_type
+    return EvidenceNote(tr("Worst JES type"), worst, caution(lesion)) if worst else None
 
 
 def _with_scale(picture: Rgb, bar: ScaleBar) -> Rgb:

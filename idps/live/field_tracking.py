@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 import cv2
@@ -48,12 +48,6 @@ def crop_field(rgb: Rgb, field: Field, size: int) -> Rgb:
     return cv2.copyTo(image, _field_mask(field, transform))
 
 
-@dataclass(frozen=True)
-class _Pending(Generic[Tag]):
-    view: View | None
-    tag: Tag
-
-
 class TextBlanker(Generic[Tag]):
     """Turns frames into views that may be shared, in order and a little late.
 
@@ -64,7 +58,7 @@ class TextBlanker(Generic[Tag]):
 
     def __init__(self, size: int) -> None:
         self._size, self._tracker = size, FieldTracker()
-        self._waiting: list[_Pending[Tag]] = []
+        self._waiting: list[tuple[View, Tag]] = []
         self._clear: deque[NDArray[np.bool_]] = deque(maxlen=_SEARCHES_KEPT)
         self._last: tuple[Rgb, Field] | None = None
         self._due_s = -np.inf
@@ -83,7 +77,7 @@ class TextBlanker(Generic[Tag]):
         view = take_view(rgb, field, size=self._size)
         # If the layout has just changed, the patient's details may lie where the field was.
         view = _masked(view, _field_mask(found, view.transform).view(np.bool_))
-        self._waiting.append(_Pending(view, tag))
+        self._waiting.append((view, tag))
         self._last = rgb, field
         if time_s >= self._due_s or not self._clear:
             self._due_s = time_s + _SEARCH_EVERY_S
@@ -96,8 +90,7 @@ class TextBlanker(Generic[Tag]):
         self._clear.append(shareable_view(*self._last, size=self._size).inside)
         clear = np.logical_and.reduce(self._clear)
         waiting, self._waiting = self._waiting, []
-        for held in waiting:
-            yield held.view and _masked(held.view, clear), held.tag
+        yield from ((_masked(view, clear), tag) for view, tag in waiting)
 
     def still(self, rgb: Rgb) -> View | None:
         """One frame in its own field, searched in full and blanked as the frames round it are."""

@@ -23,7 +23,7 @@ function edgedLine(context, zoom, path, colour, dashed = false) {
 function drawLayer(context, zoom, scene, name) {
   const colour = (context.fillStyle = state.run.palette[name]);
   const area = name === "AVA" || name === "UNASSESSABLE";
-  for (const path of scene.layers.get(name) ?? []) {
+  for (const path of Object.values(scene.layers[name] ?? {})) {
     context.globalAlpha = state.opacity * (name === "AVA" ? 0.4 : area ? 0.75 : 1);
     if (!state.hollow) context.fill(path, "evenodd");
     context.globalAlpha = Math.min(1, state.opacity + 0.2);

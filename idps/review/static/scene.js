@@ -30,25 +30,15 @@ function curveOf(flat, [left, top], step, radius) {
 
 export class Scene {
   constructor({ origin, step, rims, vessels, avas }) {
-    this.step = step;
-    this.layers = new Map();
     this.vessels = vessels.map((vessel) => ({ ...vessel, kind: "vessel", path: new Path2D() }));
     this.avas = avas.map((ava) => ({ ...ava, kind: "ava", type: "AVA", path: pathOf(ava.outline, true) }));
+    // One path a vessel draws several times faster than one for the whole layer.
+    this.layers = { AVA: this.avas.map((ava) => ava.path) };
     for (const [layer, vessel, flat] of rims) {
       const curve = curveOf(flat, origin, step, 3 * step);
       this.vessels[vessel]?.path.addPath(curve);
-      this.layers.set(layer, [...(this.layers.get(layer) ?? []), [vessel, curve]]);
+      ((this.layers[layer] ??= {})[vessel] ??= new Path2D()).addPath(curve);
     }
-    // One path a vessel draws several times faster than one for the whole layer.
-    for (const [layer, curves] of this.layers) {
-      const paths = new Map();
-      for (const [vessel, curve] of curves) {
-        if (paths.has(vessel)) paths.get(vessel).addPath(curve);
-        else paths.set(vessel, curve);
-      }
-      this.layers.set(layer, [...paths.values()]);
-    }
-    this.layers.set("AVA", this.avas.map((ava) => ava.path));
   }
 
   /** The nearest vessel within `reach` of a point, or else the area round it, of these kinds. */
