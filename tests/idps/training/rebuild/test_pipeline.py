@@ -100,13 +100,13 @@ def test_other_frames_of_a_held_out_fold_reach_neither_network(boxed, tmp_path, 
         Image.fromarray(image).save(others / "frames" / f"{fold}.png")
     (others / "frames.csv").write_text("file,fold\n0.png,0\n1.png,1\n2.png,2\n")
     (others / "boxes.csv").write_text("file,label,x1,y1,x2,y2\n1.png,polyp,100,100,160,150\n")
-    used = []
+    used = {"Mixture": set(), "KindMixture": set()}
 
     def spy(name):
         real = getattr(pipeline, name)
 
         def note(frames, *rest):
-            used.append({frame.fold for frame in (*frames, *rest[-1])})
+            used[name].update(frame.fold for frame in (*frames, *rest[-1]))
             return real(frames, *rest)
 
         monkeypatch.setattr(pipeline, name, note)
@@ -114,7 +114,7 @@ def test_other_frames_of_a_held_out_fold_reach_neither_network(boxed, tmp_path, 
     spy("Mixture"), spy("KindMixture")
     monkeypatch.setattr(pipeline, "FrameClassifier", lambda pretrained: FrameClassifier())
     bundle = train(boxed, tmp_path / "model", steps=2, hold_out=0, other_frames=others).bundle
-    assert used == [{1, 2}] * 3
+    assert used == {"Mixture": {1, 2}, "KindMixture": {1, 2}}
     assert b"Another 2 real white-light frames" in bundle.files[CARD]
     assert bundle.classifier_files != Bundle.load().classifier_files
     assert Analyzer(tmp_path / "model").analyze_frame(boxed / "frames" / "2.png").status != "failed"
