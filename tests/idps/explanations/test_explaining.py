@@ -91,7 +91,7 @@ def test_a_mistyped_model_is_not_told_to_train_one(frame, tmp_path):
 
 def test_a_gastric_model_has_no_type_to_explain(frame, monkeypatch):
     monkeypatch.setattr(Bundle, "rules", Rules(kind=GASTRIC))
-    with pytest.raises(UsageError, match="gastric"):
+    with pytest.raises(UsageError, match="neither JES types"):
         explain(frame)
 
 
