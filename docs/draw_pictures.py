@@ -1,8 +1,5 @@
-"""Draw the pictures of docs/features.md and the README from simulated frames. Needs Chromium."""
+"""Draw the pictures of the features in docs/method.md, from simulated frames."""
 
-import os
-import subprocess
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +7,6 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 import idps
-from idps.batch.demo import run_demo
 from idps.core.evidence import PALETTE
 from idps.simulator import Scene, simulate
 
@@ -47,20 +43,6 @@ def draw_features() -> None:
         pair.save(FOLDER / f"{feature.name}.jpg", quality=82)
 
 
-def draw_report() -> None:
-    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    with tempfile.TemporaryDirectory() as folder:
-        run_demo(folder)
-        shot, page = Path(folder, "shot.png"), Path(folder, "reports", "simulated-B3.html")
-        options = ["--headless", "--hide-scrollbars", "--disable-background-networking"]
-        options += ["--window-size=1200,1250", f"--screenshot={shot}", *["--no-sandbox"] * as_root]
-        subprocess.run(["chromium", *options, page.as_uri()], check=True, capture_output=True)
-        Image.open(shot).convert("RGB").crop((0, 0, 1200, 1140)).save(
-            FOLDER / "report.jpg", quality=85
-        )
-
-
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     draw_features()
-    draw_report()
