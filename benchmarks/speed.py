@@ -1,276 +1,194 @@
-"""Speed and memory beside the plain build: the tables of docs/speed.md.
+"""Time scoring, reports and exports as ratios within one run: the table of docs/speed.md.
 
-    python -m benchmarks.speed [DATA] [--frames N] [--many-frames N] [--plain-frames N]
+    python -m benchmarks.speed DATA [--frames N] [--lesions N] [--earlier CHECKOUT]
 
-The frames are the real 1156×1006 ones in DATA, or else IDPS_DATA. Without either they are
-simulated, and the comparison of precisions is left out. Run it on an idle machine.
+Every job is the real command in a new process, from launch to exit. Elapsed times need an idle
+machine. It runs on Linux and macOS.
 """
 
 import argparse
 import csv
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-import cv2
 import numpy as np
-import psutil
+import simplejpeg
 from PIL import Image
 
-import idps
-from benchmarks.measuring import milliseconds, print_table
-from benchmarks.precision import agreement
-from idps.analysis.measurement import measure_view
-from idps.base.files import write_atomically
-from idps.base.parallel import count_workers
+from idps.base import count_workers
 from idps.batch.demo import FRAME_SIZE
-from idps.batch.timing import simulated_jpegs, time_frames, write_copies
-from idps.core.evidence import VESSEL_FROM
-from idps.inputs import find_field, read_image, take_view
-from idps.inputs.originals import content_hash
-from idps.network import predict_maps
-from idps.runs import records, tables
+from idps.batch.timing import write_copies
+from idps.inputs import read_image, resize_for_display
 
-Row = list[str]
-SAMPLE = 10  # pictures for the rows that do not need them all
+ROOT = Path(__file__).parents[1]
+ME_NBI_PLACES = (0, 1, 2)  # of every 20 frames of an examination
+OTHER_IMAGES = 51
+PLAIN_FRAMES = 4
+
+Row = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
-class Finished:
-    """One command: its wall time, the peak resident memory of all its processes, and its frames."""
+class Usage:
+    """A command's seconds of CPU and of elapsed time, and the peak memory of its main process."""
 
-    seconds: float
+    seconds: np.ndarray
     megabytes: float
-    frames: int
-    scored: int
-
-    @property
-    def rate(self) -> float:
-        return self.frames / self.seconds
 
 
 class Bench:
-    """Runs the real command, each time into a new folder, with caches of its own."""
+    """Runs the commands of one checkout, each time into a new folder."""
 
-    def __init__(self, scratch: Path, device: str) -> None:
-        self.scratch, self._device = scratch, device
-        ignored = ("PYTHONDONTWRITEBYTECODE", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
-        self.environment = {k: v for k, v in os.environ.items() if k not in ignored} | {
-            "PYTHONPYCACHEPREFIX": str(scratch / "bytecode"),
-            "NUMBA_CACHE_DIR": str(scratch / "numba"),
-        }
+    def __init__(self, scratch: Path, checkout: Path, repeats: int) -> None:
+        self._scratch, self._checkout, self._repeats = scratch, checkout, repeats
+        ignored = ("PYTHONDONTWRITEBYTECODE", "PYTHONPATH", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+        self._environment = {k: v for k, v in os.environ.items() if k not in ignored}
+        self.out = scratch
 
     def folder(self) -> Path:
-        return Path(mkdtemp(dir=self.scratch))
+        return Path(mkdtemp(dir=self._scratch))
 
-    def score(self, source: Path, *options: str) -> Finished:
-        out, peak = self.folder(), 0
-        command = [sys.executable, "-m", "idps", "score", source, "-o", out, *options]
+    def run(self, *arguments: str | Path) -> Usage:
+        """Run a command whose output folder is then `out`."""
+        self.out = self.folder()
+        command = [sys.executable, "-m", "idps", *arguments, "-o", self.out]
         start = time.perf_counter()
         with subprocess.Popen(
-            [*command, "--device", self._device], env=self.environment, stdout=subprocess.DEVNULL
+            command, cwd=self._checkout, env=self._environment, stdout=subprocess.DEVNULL
         ) as process:
-            family, polls = [psutil.Process(process.pid)], 0
-            while process.poll() is None:
-                with suppress(psutil.Error):
-                    if (polls := polls + 1) % 25 == 0:  # Listing processes is slow.
-                        family[1:] = family[0].children(recursive=True)
-                    peak = max(peak, sum(member.memory_info().rss for member in family))
-                time.sleep(0.02)
-        seconds = time.perf_counter() - start
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        with (out / "frames.csv").open(encoding="utf-8-sig", newline="") as file:
-            statuses = [row["status"] for row in csv.DictReader(file)]
-        shutil.rmtree(out)
-        return Finished(seconds, peak / 1e6, len(statuses), statuses.count("scored"))
+            _, status, used = os.wait4(process.pid, 0)
+        seconds = np.array([used.ru_utime + used.ru_stime, time.perf_counter() - start])
+        if status:
+            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+        return Usage(seconds, used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 
-    def score_copies(
-        self, jpegs: Sequence[bytes], frames: int, *options: str, flat: bool = False
-    ) -> Finished:
+    def fastest(self, *arguments: str | Path) -> np.ndarray:
+        """The least seconds over the repeats."""
+        return np.min([self.run(*arguments).seconds for _ in range(self._repeats)], axis=0)
+
+    def cohort(self, jpegs: Sequence[bytes], lesions: int) -> tuple[str | Path, ...]:
+        """Write lesions of one frame and their patients, and return the command to score them."""
         folder = self.folder()
-        write_copies(jpegs, folder, frames, flat=flat)
-        finished = self.score(folder, "--no-reports", *options)
-        shutil.rmtree(folder)
-        return finished
+        write_copies(jpegs, folder / "in", lesions, per_lesion=1)
+        rows = (f"in/{number},P{number},A{number}" for number in range(lesions))
+        (folder / "manifest.csv").write_text("\n".join(["file,patient,accession", *rows]))
+        return "score", folder / "in", "--manifest", folder / "manifest.csv", "--device", "cpu"
+
+    def plain_seconds(self, jpegs: Sequence[bytes]) -> np.ndarray:
+        """The plain build's seconds for a frame. It measures the masks that idps finds."""
+        self.run(*self.cohort(jpegs, PLAIN_FRAMES + 1), "--no-reports", "--save-masks")
+        folder = self.folder()
+        for number, row in enumerate(row for row in self.frames() if row["mask"]):
+            labels = np.asarray(Image.open(self.out / row["mask"]))
+            vessels = Image.fromarray((labels >= 1) & (labels <= 4))
+            vessels.thumbnail((512, 512), Image.Resampling.NEAREST)
+            vessels.save(folder / f"{number}.png")
+            (folder / f"{number}.jpg").write_bytes(jpegs[number % len(jpegs)])
+        command = [sys.executable, "-m", "benchmarks.plain", folder]
+        printed = subprocess.check_output(command, cwd=self._checkout, env=self._environment)
+        return np.array(json.loads(printed))
+
+    def frames(self) -> list[dict[str, str]]:
+        with (self.out / "frames.csv").open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
 
 
-def load_jpegs(data: Path | None) -> list[bytes]:
-    if data is None:
-        return simulated_jpegs(SAMPLE, count_workers(None))
+def me_nbi_jpegs(data: Path) -> list[bytes]:
     paths = sorted(data.glob("ipcl/frames/*.jpg"))
     return [path.read_bytes() for path in paths if Image.open(path).size == FRAME_SIZE]
 
 
-def stage_seconds(
-    analyzer: idps.Analyzer, jpegs: Sequence[bytes], folder: Path
-) -> dict[str, float]:
-    """Each stage's mean over the pictures, on one thread, in the second of two rounds."""
-    seconds: dict[str, list[float]] = {}
-
-    def timed(stage: str, step: Callable, *arguments: object) -> object:
-        start = time.perf_counter()
-        result = step(*arguments)
-        seconds.setdefault(stage, []).append(time.perf_counter() - start)
-        return result
-
-    def network(levelled: np.ndarray) -> object:
-        return timed("Network", analyzer.runtime, levelled)
-
-    def store(frame: idps.FrameResult, path: Path) -> None:
-        write_atomically(path, records.encode(frame))
-
-    def rows(path: Path) -> None:
-        tables.vessel_lines("", *records.read_vessels(path))
-        list(tables.ava_lines("", *records.read_avas(path)))
-
-    for number, jpeg in enumerate([*jpegs, *jpegs]):
-        timed("Hash", content_hash, jpeg)
-        rgb = timed("Decode", read_image, jpeg)
-        view = timed("Cut out the view", take_view, rgb, timed("Find the field", find_field, rgb))
-        maps = timed("Levelling and maps", predict_maps, network, view.image, view.inside)
-        seconds["Levelling and maps"][-1] -= seconds["Network"][-1]
-        reading = timed(
-            "Vessels, AVAs and features", measure_view, view, maps, analyzer.bundle.rules
-        )
-        timed("Depth", analyzer.bundle.depth.probability, reading.features)
-        timed("Store", store, analyzer.analyze_frame(rgb), folder / str(number))
-        timed("Table rows", rows, folder / str(number))
-    return {stage: np.mean(times[len(jpegs) :]) for stage, times in seconds.items()}
+def examination_jpegs(data: Path, me_nbi: Sequence[bytes], frames: int) -> list[bytes]:
+    """15% ME-NBI. The others get its size and JPEG quality, as if from the same processor."""
+    paths = sorted(data.glob("other-endoscopy/*.jpg"))
+    chosen = [paths[n * len(paths) // OTHER_IMAGES] for n in range(OTHER_IMAGES)]
+    enlarged = (resize_for_display(read_image(path), max(FRAME_SIZE)) for path in chosen)
+    own, others = cycle(me_nbi), cycle(simplejpeg.encode_jpeg(rgb, 95) for rgb in enlarged)
+    places = islice(cycle(range(20)), frames)
+    return [next(own if place in ME_NBI_PLACES else others) for place in places]
 
 
-def plain_seconds(
-    bench: Bench, jpegs: Sequence[bytes], masks: Sequence[np.ndarray], frames: int
-) -> dict[str, float]:
-    folder = bench.folder()
-    for number, (jpeg, mask) in enumerate(
-        islice(cycle(zip(jpegs, masks, strict=False)), frames + 1)
+def row(job: str, values: np.ndarray, digits: int) -> Row:
+    return job, f"{values[0]:.{digits}f}", f"{values[1]:.{digits}f}"
+
+
+def throughput(bench: Bench, data: Path, jpegs: Sequence[bytes], frames: int) -> Iterator[Row]:
+    plain = bench.plain_seconds(jpegs)
+    yield row("The plain build, seconds for a frame", plain, 2)
+    for job, images in (
+        (f"{frames:,} ME-NBI JPEGs", jpegs),
+        (f"{frames:,} frames of examinations", examination_jpegs(data, jpegs, frames)),
     ):
-        (folder / f"{number}.jpg").write_bytes(jpeg)
-        Image.fromarray(mask).save(folder / f"{number}.png")
-    command = [sys.executable, "-m", "benchmarks.plain", folder]
-    return json.loads(subprocess.check_output(command, env=bench.environment))
+        write_copies(images, folder := bench.folder(), frames)
+        for precision in ("auto", "f32"):
+            options = ("--no-reports", "--device", "cpu", "--precision", precision)
+            usage = bench.run("score", folder, *options)
+            used = json.loads((bench.out / "run.json").read_bytes())["precision"]
+            scored = np.mean([frame["status"] == "scored" for frame in bench.frames()])
+            title = f"{job}, {used}, {scored:.0%} scored, {usage.megabytes:.0f} MB"
+            yield row(f"{title}: frames a second", frames / usage.seconds, 1)
+            yield row(f"{title}: times the plain build", plain * frames / usage.seconds, 0)
+            if used == "f32":
+                break
 
 
-def print_stages(title: str, seconds: dict[str, float]) -> None:
-    rows = [*seconds.items(), ("Total", sum(seconds.values()))]
-    print_table(title, ["Stage", "ms"], [[stage, f"{1000 * s:.1f}"] for stage, s in rows])
+def one_lesion(bench: Bench, jpegs: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    """The seconds to score one lesion, and to export it. A first round fills the caches."""
+    command = (*bench.cohort(jpegs, 1), "--no-reports")
+    bench.run(*command)
+    bench.run("export", bench.out, "--to", "dicom")
+    scoring = bench.fastest(*command)
+    return scoring, bench.fastest("export", bench.out, "--to", "dicom")
 
 
-def start_up(bench: Bench, jpeg: bytes) -> Iterator[Row]:
-    """The whole command on one frame, with its report. The first run fills the bytecode cache."""
-    path = bench.folder() / "frame.jpg"
-    path.write_bytes(jpeg)
-    uncompiled = bench.score(path).seconds
-    shutil.rmtree(bench.scratch / "numba")
-    first = bench.score(path).seconds
-    later = np.median([bench.score(path).seconds for _ in range(3)])
-    yield ["Command start to first result", "2.5 s", f"{later:.1f} s"]
-    yield ["The very first run, in which Numba compiles", "8 s", f"{first:.1f} s"]
-    yield ["The same with no Python bytecode at all", "", f"{uncompiled:.1f} s"]
-
-
-def other_inputs(bench: Bench, images: Sequence[np.ndarray], frames: int) -> Iterator[Row]:
-    large = (cv2.resize(image, (2482, 2160), interpolation=cv2.INTER_CUBIC) for image in images)
-    screens = (cv2.copyMakeBorder(p[..., ::-1], 0, 0, 679, 679, cv2.BORDER_CONSTANT) for p in large)
-    finished = bench.score_copies([cv2.imencode(".jpg", s)[1].tobytes() for s in screens], frames)
-    yield [f"{frames:,} JPEGs of 3840×2160", "", rate_and_memory(finished)]
-    folder = bench.folder()
-    pngs = [cv2.imencode(".png", image[..., ::-1])[1].tobytes() for image in images]
-    for number, png in enumerate(islice(cycle(pngs), frames)):
-        (folder / f"{number}.png").write_bytes(png + b"%d" % number)  # new to the store
-    yield [f"{frames:,} PNGs", "", rate_and_memory(bench.score(folder, "--no-reports"))]
-
-
-def rate_and_memory(finished: Finished) -> str:
-    return f"{finished.rate:.1f} frames/s, {finished.megabytes:.0f} MB"
-
-
-def report(analyzer: idps.Analyzer, jpegs: Sequence[bytes], path: Path) -> Row:
-    lesion = analyzer.analyze_lesion(jpegs[:SAMPLE])
-    start = time.perf_counter()
-    lesion.save_report(path)
-    measured = f"{time.perf_counter() - start:.2f} s, {path.stat().st_size / 1e6:.1f} MB"
-    return [f"A report for a lesion of {len(lesion.frames)} frames", "1 s, 3 MB", measured]
-
-
-def compare(bench: Bench, jpegs: Sequence[bytes], options: argparse.Namespace) -> None:
-    analyzer = idps.Analyzer(device=options.device)
-    measuring = idps.Analyzer(device=options.device, any_frame=True)
-    images, frames = [read_image(jpeg) for jpeg in jpegs], options.frames
-    masks = [measuring.analyze_frame(p).evidence.maps.vessel >= VESSEL_FROM for p in images]
-    # As a library user would meet them, before OpenCV is held to one thread.
-    latency = time_frames(analyzer, images, max(frames // 3, 1))
-    reported = report(analyzer, jpegs, bench.scratch / "report.html")
-    cv2.setNumThreads(0)
-    print_stages("idps, one frame on one core", stage_seconds(measuring, jpegs, bench.folder()))
-    ours, theirs = np.mean([milliseconds(mask) for mask in masks[:SAMPLE]], axis=0)
-
-    starting = list(start_up(bench, jpegs[0]))
-    plain = plain_seconds(bench, jpegs, masks, options.plain_frames)
-    print_stages("The plain build, one frame on all cores", plain)
-    usual = bench.score_copies(jpegs, frames)
-
-    def beside_plain(finished: Finished) -> str:
-        return f"{finished.rate:.1f} frames/s, {finished.rate * sum(plain.values()):.0f} times"
-
-    rows = [
-        ["The plain build", "", f"{1 / sum(plain.values()):.2f} frames/s"],
-        [f"`idps score --no-reports`, {frames:,} frames", "50 times; goal 75", beside_plain(usual)],
-    ]
-    if options.device != "cuda":
-        exact = bench.score_copies(jpegs, frames, "--precision", "f32")
-        rows.append(["The same with `--precision f32`", "", beside_plain(exact)])
-    rows += [
-        ["`analyze_frame` on an array, median", "40 ms", f"{latency.median_ms:.0f} ms"],
-        ["The same, 99th percentile", "80 ms", f"{latency.p99_ms:.0f} ms"],
-        *starting,
-        [
-            "Mask to measurements, beside scikit-image and skan",
-            "4 times",
-            f"{ours:.1f} ms against {theirs:.0f} ms, {theirs / ours:.1f} times",
-        ],
-        reported,
-        [f"Peak memory, {frames:,} frames", "1,000 MB", f"{usual.megabytes:.0f} MB"],
-    ]
-    if options.many_frames:
-        many = bench.score_copies(jpegs, options.many_frames, flat=True)
-        rows.append([f"{many.frames:,} frames in one folder", "The same", rate_and_memory(many)])
-    rows += other_inputs(bench, images[:SAMPLE], max(frames // 5, 1))
-    title = (
-        f"{count_workers(None)} cores; {analyzer.runtime.description}; {len(jpegs)} "
-        f"{'real' if options.data else 'simulated'} pictures in turn, of which "
-        f"{usual.scored / usual.frames:.0%} were scored and the rest turned away"
-    )
-    print_table(title, ["Job", "Target on two cores", "Measured"], rows)
+def outputs(
+    bench: Bench, earlier: Bench | None, jpegs: Sequence[bytes], lesions: int
+) -> Iterator[Row]:
+    scoring_one, export_one = one_lesion(bench, jpegs)
+    command = bench.cohort(jpegs, lesions)
+    reporting, scoring = bench.fastest(*command), bench.fastest(*command, "--no-reports")
+    export = bench.fastest("export", bench.out, "--to", "dicom")
+    yield row(f"Scoring {lesions} lesions with reports, over without", reporting / scoring, 2)
+    further = (export - export_one) / (scoring - scoring_one)
+    yield row("DICOM export of a further lesion, over its scoring", further, 2)
+    yield row("Scoring one frame from launch, seconds", scoring_one, 2)
+    yield row("Export of one lesion from launch, seconds", export_one, 2)
+    if earlier:
+        yield row(
+            "The same over the earlier release", export_one / one_lesion(earlier, jpegs)[1], 2
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path, default=os.environ.get("IDPS_DATA") or None)
+    parser.add_argument("data", type=Path)
     parser.add_argument("--frames", type=int, default=1000)
-    parser.add_argument("--many-frames", type=int, default=0, help="10000 needs 6 GB of disk")
-    parser.add_argument("--plain-frames", type=int, default=6)
-    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    parser.add_argument("--lesions", type=int, default=30)
+    parser.add_argument("--repeats", type=int, default=2, help="of the short commands")
+    parser.add_argument("--earlier", type=Path, help="a checkout of release 0.2.0")
     options = parser.parse_args()
-    if min(options.frames, options.plain_frames) < 1:
-        parser.error("give at least one frame")
-    jpegs = load_jpegs(options.data)
-    if not jpegs:
+    if min(options.frames, options.lesions - 1, options.repeats) < 1:
+        parser.error("give at least one frame, two lesions and one repeat")
+    if not (jpegs := me_nbi_jpegs(options.data)):
         parser.error(f"{options.data} has no frames of the usual size in ipcl/frames")
+    print(f"| Job, on {count_workers(None)} cores | By CPU time | By elapsed time |\n|---|---|---|")
     with TemporaryDirectory(prefix="idps-") as scratch:
-        compare(Bench(Path(scratch), options.device), jpegs, options)
-    if options.data:
-        agreement(options.data, options.device)
+        bench = Bench(Path(scratch), ROOT, options.repeats)
+        earlier = options.earlier and Bench(Path(scratch), options.earlier, options.repeats)
+        for rows in (
+            throughput(bench, options.data, jpegs, options.frames),
+            outputs(bench, earlier, jpegs, options.lesions),
+        ):
+            for cells in rows:
+                print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,6 @@ from idps.runs import absolute, find_images, open_executor, processes_are_faster
 
 _WARM_UP_PER_WORKER = 4
 _FRAMES_PER_WORKER = 100
-_STILLS_PER_LESION = 10
 _SINGLE_FRAMES = 200
 _SINGLE_IMAGES = 10
 
@@ -104,9 +103,11 @@ def simulated_jpegs(most: int, workers: int, progress: Progress | None = None) -
     return list(run_stage("Drawing", lambda d: simulated_jpeg(*d), drawings, workers, progress))
 
 
-def write_copies(jpegs: Sequence[bytes], folder: Path, frames: int, *, flat: bool = False) -> None:
-    """Write `frames` files, ten to a lesion unless `flat`, each new to the store by its comment."""
+def write_copies(
+    jpegs: Sequence[bytes], folder: Path, frames: int, *, per_lesion: int = 10
+) -> None:
+    """Write `frames` files, in a folder for each lesion, each new to the store by its comment."""
     for number, jpeg in zip(range(frames), cycle(jpegs), strict=False):
         comment = b"\xff\xfe\x00\x0a%08d" % number
-        lesion = "" if flat else str(number // _STILLS_PER_LESION)
+        lesion = str(number // per_lesion)
         write_atomically(folder / lesion / f"{number}.jpg", jpeg[:-2] + comment + jpeg[-2:])
