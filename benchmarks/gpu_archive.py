@@ -2,7 +2,8 @@
 
     python -m benchmarks.gpu_archive idps-gpu.zip [--python-version 3.12] [--rehearse]
 
-That machine needs only the libraries in `PRESENT`. Unpack the archive there, and run in its folder:
+That machine needs only torch, torchvision, NumPy, OpenCV, Numba and SciPy, at versions that
+pyproject.toml allows. Unpack the archive there, and run in its folder:
 
     PYTHONPATH=site python -m idps benchmark --device cuda
     PYTHONPATH=site python -m pytest tests/idps/network/test_runtimes.py

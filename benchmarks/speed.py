@@ -23,7 +23,7 @@ import numpy as np
 import simplejpeg
 from PIL import Image
 
-from idps.base import count_workers
+from idps.base import count_workers, plural
 from idps.batch.demo import FRAME_SIZE
 from idps.batch.timing import write_copies
 from idps.inputs import read_image, resize_for_display
@@ -179,7 +179,8 @@ def main() -> None:
         parser.error("give at least one frame, two lesions and one repeat")
     if not (jpegs := me_nbi_jpegs(options.data)):
         parser.error(f"{options.data} has no frames of the usual size in ipcl/frames")
-    print(f"| Job, on {count_workers(None)} cores | By CPU time | By elapsed time |\n|---|---|---|")
+    cores = plural(count_workers(None), "core")
+    print(f"| Job, on {cores} | By CPU time | By elapsed time |\n|---|---|---|")
     with TemporaryDirectory(prefix="idps-") as scratch:
         bench = Bench(Path(scratch), ROOT, options.repeats)
         earlier = options.earlier and Bench(Path(scratch), options.earlier, options.repeats)
