@@ -20,6 +20,7 @@ from idps.errors import InputError
 
 MAX_DEPTH = 100  # of folders
 
+_SYSTEM_ENCODING = "oem" if sys.platform == "win32" else "utf-8"
 _MAX_RATIO, _FREE_BYTES = 100, 64 * 10**6
 _IN_MEMORY_BYTES = 32 * 2**20
 _CHUNK_BYTES = 2**16
@@ -185,12 +186,13 @@ def _zip_members(archive: Path, state: tuple[int, ...]) -> dict[tuple[str, ...],
 
 def _member_name(member: zipfile.ZipInfo) -> str:
     """Decode the name as this system's own unzip does, if the file does not declare UTF-8."""
-    name = member.orig_filename
+    name, lone_byte = member.orig_filename, r"[\udc80-\udcff]"
     if not member.flag_bits & _UTF_8:
-        encoding = "oem" if sys.platform == "win32" else "utf-8"
-        name = name.encode("cp437").decode(encoding, "surrogateescape")
-    # After an undecoded byte, a backslash may be half of a GBK or Shift-JIS character.
-    return re.sub(r"(?<![\udc80-\udcff])\\", "/", name)
+        name = name.encode("cp437").decode(_SYSTEM_ENCODING, "surrogateescape")
+        if len(name) == len(member.orig_filename):  # A Western code page decodes every byte.
+            lone_byte = r"[^\0-\x7f]"
+    # After a byte that stands alone, a backslash may be half of a GBK or Shift-JIS character.
+    return re.sub(rf"(?<!{lone_byte})\\", "/", name)
 
 
 def _open_member(archive: Path, parts: tuple[str, ...]) -> BinaryIO:

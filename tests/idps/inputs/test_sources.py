@@ -1,6 +1,7 @@
 import errno
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -19,9 +20,9 @@ def make(root, *names):
 
 
 def link(path, target):
-    try:
+    with suppress(OSError):
         path.symlink_to(target, target_is_directory=target.is_dir())
-    except OSError:
+    if not path.is_symlink():  # Wine reports no error.
         pytest.skip("this account cannot make links")
 
 

@@ -64,7 +64,9 @@ def test_otherwise_an_archive_is_a_folder(tmp_path, jpeg):
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")
 @pytest.mark.parametrize("encoding", ["gbk", "shift_jis", "utf-8"])
-def test_no_member_is_lost_to_its_name(tmp_path, jpeg, encoding):
+@pytest.mark.parametrize("system", ["utf-8", "cp437", "cp932"])
+def test_no_member_is_lost_to_its_name(tmp_path, jpeg, encoding, system, monkeypatch):
+    monkeypatch.setattr("idps.inputs.zip_members._SYSTEM_ENCODING", system)
     name = "表層.jpg".encode(encoding)  # In Shift-JIS its second byte is a backslash.
     stand_in = "Q" * len(name)
     path = pack(tmp_path / "x.zip", [(stand_in, jpeg), (stand_in, jpeg + b"2"), ("a.jpg", jpeg)])

@@ -1,3 +1,4 @@
+import os
 import queue
 import threading
 import time
@@ -107,10 +108,11 @@ def test_ctrl_c_leaves_a_video_that_plays(clip, analyzer, tmp_path, frames_of):
 
 
 def test_no_file_is_written_over(clip, analyzer, tmp_path):
-    (tmp_path / "link.mp4").symlink_to(clip)
+    link = tmp_path / "link.mp4"
+    (link.hardlink_to if os.name == "nt" else link.symlink_to)(clip)  # Windows restricts symlinks.
     (tmp_path / "empty.mp4").touch()
     before = clip.read_bytes()
-    for out in (clip, tmp_path / "link.mp4", tmp_path / "empty.mp4"):
+    for out in (clip, link, tmp_path / "empty.mp4"):
         with pytest.raises(idps.OutputError, match="exists already"):
             idps.watch(clip, out, analyzer=analyzer)
         assert out.exists()
