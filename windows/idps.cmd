@@ -21,9 +21,9 @@ rem Explorer quotes only the paths that have a space, and cmd.exe splits or chan
 rem an ampersand, caret or percent sign. So Python reads the line that started cmd.exe.
 setlocal EnableDelayedExpansion
 set "IDPS_SHELL_LINE=!CMDCMDLINE! "
-set "IDPS_REST=!IDPS_SHELL_LINE:%~nx0=!"
-if "!IDPS_REST!"=="!IDPS_SHELL_LINE!" goto typed
 setlocal DisableDelayedExpansion
+set "IDPS_UNQUOTED=%IDPS_SHELL_LINE:"=%"
+if "%IDPS_UNQUOTED:\idps.cmd=%"=="%IDPS_UNQUOTED%" goto typed
 "%IDPS_PYTHON%" -P -m idps.cli.dropping
 set "IDPS_STATUS=%ERRORLEVEL%"
 if not "%IDPS_STATUS%"=="0" pause
@@ -31,10 +31,11 @@ rem Without /b, so that cmd.exe does not go on to run the rest of a split path.
 exit %IDPS_STATUS%
 
 :typed
-setlocal DisableDelayedExpansion
 set "IDPS_SHELL_LINE="
 "%IDPS_PYTHON%" -P -m idps.cli.dropping %*
-exit /b %ERRORLEVEL%
+set "IDPS_STATUS=%ERRORLEVEL%"
+if not "%IDPS_STATUS%"=="0" pause
+exit /b %IDPS_STATUS%
 
 :incomplete
 chcp 65001 >nul

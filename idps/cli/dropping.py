@@ -39,7 +39,7 @@ def main(arguments: Sequence[str]) -> None:
 
 def dropped_paths(shell_line: str) -> list[str]:
     """Read the paths from the line with which Explorer started cmd.exe."""
-    _, *after_script = re.split(r'(?i)\.cmd["\s]', shell_line, maxsplit=1)
+    _, *after_script = re.split(r'(?i)\\idps\.cmd["\s]', shell_line, maxsplit=1)
     return _paths_in("".join(after_script))
 
 
