@@ -50,7 +50,10 @@ class DicomSender:
             return False
         self._outages = 0
         try:
-            self._send(send, association)
+            files = self._render(send)
+            if not association.is_established:  # An archive drops a caller that is idle for long.
+                association = self._connect()
+            self._store(send, files, association)
         except Exception as error:
             # These messages hold no detail of the patient, and only paths of received files.
             is_safe = isinstance(error, InputError | _NotStoredError)
@@ -78,17 +81,22 @@ class DicomSender:
             cause = "it takes none of the classes that idps sends"
         raise ConnectionError(0, cause)
 
-    def _send(self, send: QueuedSend, association: Association) -> None:
+    def _render(self, send: QueuedSend) -> dict[str, bytes]:
+        """A lesion that review has merged into another has no files."""
         run = load_lesions(self._out, [send.lesion])
+        lesion = next((each for each in run.lesions if run.real_id(each) == send.lesion), None)
+        return render_lesion(run, lesion, "dicom") if lesion else {}
+
+    def _store(self, send: QueuedSend, files: dict[str, bytes], association: Association) -> None:
         accepted = {context.abstract_syntax for context in association.accepted_contexts}
-        for lesion in (each for each in run.lesions if run.real_id(each) == send.lesion):
-            for part, content in render_lesion(run, lesion, "dicom").items():
-                if DICOM_CLASSES[part] not in accepted:
-                    self._monitor.warning("class_not_accepted", study=send.key, part=part)
-                    continue
-                status = association.send_c_store(dcmread(io.BytesIO(content))).get("Status")
-                if status is None:
-                    raise _NotStoredError("the archive did not answer")
-                if code_to_category(status) not in ("Success", "Warning"):
-                    raise _NotStoredError(f"the archive answered with status 0x{status:04X}")
+        for part, content in files.items():
+            if DICOM_CLASSES[part] not in accepted:
+                self._monitor.warning("class_not_accepted", study=send.key, part=part)
+                continue
+            status = association.send_c_store(dcmread(io.BytesIO(content))).get("Status")
+            if status is None:
+                raise _NotStoredError("the archive did not answer")
+            if code_to_category(status) not in ("Success", "Warning"):
+                raise _NotStoredError(f"the archive answered with status 0x{status:04X}")
+        if files:
             self._monitor.event("sent", study=send.key)

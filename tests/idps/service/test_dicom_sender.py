@@ -3,7 +3,7 @@ from pynetdicom import AE, evt
 
 import idps
 from idps.corrections import Change, History, Step
-from idps.exports import DICOM_CLASSES
+from idps.exports import DICOM_CLASSES, render_lesion
 from idps.service.dicom_sender import DicomSender
 from idps.service.intake import Transfer
 from idps.service.options import Peer
@@ -59,9 +59,16 @@ def test_each_version_reaches_the_archive_once_and_replaces_the_last(
     score()
     assert len(sent()) == 1
 
+    def too_slowly(*arguments):
+        for association in archive.active_associations:
+            association.abort()
+        return render_lesion(*arguments)
+
     receive(2, "SM2-3")
     score()
-    assert current_calls(sent()) == ["SM2-3"]
+    with monkeypatch.context() as patch:
+        patch.setattr("idps.service.dicom_sender.render_lesion", too_slowly)
+        assert current_calls(sent()) == ["SM2-3"]
 
     monkeypatch.setattr("idps.service.scorer.REVIEW_PAUSE_S", 0)
     deep = idps.load_run(out).frames[1]
