@@ -64,8 +64,9 @@ def vessel_graph(
     np.add.at(counts, (tracing.branch_map[types > 0] - 1, types[types > 0]), 1)
 
     traced, graph = tracing.to_networkx(), nx.MultiGraph()
-    for node, values in traced.nodes.items():
-        x, y = transform.points_to_source((values["x"], values["y"])).round(2).tolist()
+    places = np.reshape([(values["x"], values["y"]) for values in traced.nodes.values()], (-1, 2))
+    places = transform.points_to_source(places).round(2)
+    for (node, values), (x, y) in zip(traced.nodes.items(), places.tolist(), strict=True):
         graph.add_node(node, x=x, y=y, vessel=values["vessel"])
     for start, stop, key, branch in traced.edges(keys=True, data=True):
         vessel, code = branch["vessel"], counts[key].argmax()

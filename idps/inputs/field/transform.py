@@ -65,11 +65,15 @@ class ViewTransform:
 
     def edges_to_source(self, edges: ArrayLike) -> NDArray[np.float64]:
         values = np.asarray(edges, float)
-        return values * self.scale + np.resize(self.box[:2], values.shape[-1])
+        return values * self.scale + self._origin(values)
 
     def edges_to_view(self, edges: ArrayLike) -> NDArray[np.float64]:
         values = np.asarray(edges, float)
-        return (values - np.resize(self.box[:2], values.shape[-1])) / self.scale
+        return (values - self._origin(values)) / self.scale
+
+    def _origin(self, values: NDArray[np.float64]) -> tuple[int, ...]:
+        """The box's corner, once for a point and twice for a box."""
+        return tuple(self.box[:2]) * (values.shape[-1] // 2)
 
     def points_to_source(self, points: ArrayLike) -> NDArray[np.float64]:
         return self.edges_to_source(np.asarray(points, float) + 0.5) - 0.5
