@@ -36,10 +36,16 @@ def referenced(sequence):
 def varied(hospital):
     """A corrected DICOM lesion in its second version, JPEGs from a manifest, and a no-call."""
     hospital.dicom("a/1.dcm", 0, 2)
-    hospital.jpeg("食管 b/1.jpg", 1)
+    hospital.jpeg("b/1.jpg", 1)
     hospital.jpeg("c/1.jpg", cut_off=True)
     run = hospital.score(
-        {"file": "食管 b", "patient": "007", "name": "Müller, Jürgen", "accession": "B-1"},
+        {
+            "file": "b",
+            "lesion": "食管 b",
+            "patient": "007",
+            "name": "Müller, Jürgen",
+            "accession": "B-1",
+        },
         {"file": "c", "patient": "008", "name": "王小明", "study_date": "2024/5/17", "sex": "女"},
     )
     hospital.export("dicom", lesions="a")
