@@ -1,10 +1,11 @@
 from .fold_predictions import METHOD as METHOD
+from .fold_predictions import NAME as NAME
 from .fold_predictions import out_of_fold as out_of_fold
 from .resnet import SIDE as SIDE
 from .resnet import ResNet as ResNet
 from .resnet import Sum as Sum
 from .resnet import fast_precision as fast_precision
 from .resnet import prepare as prepare
-from .saved_model import FOLDER as FOLDER
+from .saved_model import FILES as FILES
 from .saved_model import BaselineModel as BaselineModel
 from .weights import find_weights as find_weights

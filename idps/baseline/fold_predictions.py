@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from fitting import Outcome
 from fitting.logistic import SENSITIVITY
+from fitting.performance import Calls
 from idps.base import N_, needs_torch
-from idps.baseline.saved_model import BaselineModel, open_destination
-from idps.baseline.weights import JOB, find_weights
+from idps.baseline.saved_model import BaselineModel
+from idps.baseline.weights import JOB
 from idps.core import BASE_VIEW_SIZE, FrameResult
 from idps.errors import InputError, UsageError
 from idps.inputs import View, find_field, take_view
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from idps.baseline.head_training import Encoded
     from idps.baseline.resnet import ResNet
 
+NAME = N_("End-to-end ResNet")
 METHOD = N_(
     "The end-to-end network, for comparison, is "
     "an ImageNet ResNet-50 on the field of view at 224 by 224 pixels. Its head and its last "
@@ -39,14 +41,13 @@ def out_of_fold(
     patients: ArrayLike,
     folds: ArrayLike,
     *,
-    weights: Path | None = None,
-    outcome: Outcome | None = None,
-    save_to: Path | None = None,
+    weights: Path,
+    outcome: Outcome,
     sensitivity: float = SENSITIVITY,
     device: str = "auto",
     progress: "Progress | None" = None,
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Each lesion's probability and call, from a network that never saw its fold.
+) -> tuple[Calls, BaselineModel]:
+    """Return each lesion's call by a network that never saw its fold, and one trained on them all.
 
     The probabilities are for even classes. Each fold has its own threshold.
 
@@ -55,9 +56,8 @@ def out_of_fold(
         labels: Whether each is positive.
         patients: Whose each is.
         folds: The fold of each.
-        weights: From `find_weights`; by default those in the cache. Never downloaded here.
-        outcome: What the labels mean, if `save_to` is given.
-        save_to: A folder for one more network, trained on all the lesions.
+        weights: From `find_weights`.
+        outcome: What the labels mean.
         sensitivity: What the thresholds are set for.
         device: "cpu", "cuda" or "auto".
         progress: Told the stage, how much of it is done and how much there is.
@@ -65,41 +65,37 @@ def out_of_fold(
     Raises:
         InputError: An image is gone or has changed.
         UsageError: The folds part a patient, or leave too few to train on.
-        MissingExtraError, ModelError, DeviceError, OutputError: Before any long work.
+        MissingExtraError, ModelError, DeviceError: Before any long work.
     """
     with needs_torch(JOB):
         from idps.baseline.head_training import HeadTrainer
         from idps.baseline.resnet import from_imagenet
     truth, patients, folds = np.asarray(labels, bool), np.asarray(patients), np.asarray(folds)
     _check(lesions, truth, patients, folds)
-    if save_to and not outcome:
-        raise UsageError("Give the outcome, so that the saved network can name its calls.")
-    destination = open_destination(save_to) if save_to else None
     device, progress = _chosen(device), progress or (lambda *_: None)
-    network = from_imagenet(weights or find_weights()).to(device)
+    network = from_imagenet(weights).to(device)
     encoded = _encode(network, lesions, device, progress)
     learner = HeadTrainer(network.top, encoded, truth, patients, device)
 
-    logits, rounds = np.zeros(len(truth)), len(np.unique(folds)) + bool(save_to)
+    logits, rounds = np.zeros(len(truth)), len(np.unique(folds)) + 1
     called = np.zeros(len(truth), bool)
     for done, fold in enumerate(np.unique(folds)):
         progress("Training", done, rounds)
         top, threshold = learner.train(np.flatnonzero(folds != fold), sensitivity)
         logits[folds == fold] = learner.score(top, np.flatnonzero(folds == fold))
         called[folds == fold] = logits[folds == fold] >= threshold
-    if destination and outcome:
-        progress("Training", rounds - 1, rounds)
-        network.top, threshold = learner.train(np.arange(len(truth)), sensitivity)
-        network.top.head.bias.data -= threshold  # A saved network's threshold is 0.
-        BaselineModel(
-            network=network,
-            negative=outcome.negative,
-            positive=outcome.positive,
-            trained_on=f"Trained on {len(truth):,} lesions of {len(np.unique(patients)):,} "
-            f"patients, {truth.sum():,} of the lesions {outcome.positive}.",
-        ).save(destination)
+    progress("Training", rounds - 1, rounds)
+    network.top, threshold = learner.train(np.arange(len(truth)), sensitivity)
+    network.top.head.bias.data -= threshold  # A saved network's threshold is 0.
     progress("Training", rounds, rounds)
-    return np.exp(-np.logaddexp(0, -logits)), called
+    risk = np.exp(-np.logaddexp(0, -logits))
+    return Calls(risk, called, risk), BaselineModel(
+        network=network,
+        negative=outcome.negative,
+        positive=outcome.positive,
+        trained_on=f"Trained on {len(truth):,} lesions of {len(np.unique(patients)):,} "
+        f"patients, {truth.sum():,} of the lesions {outcome.positive}.",
+    )
 
 
 def _check(

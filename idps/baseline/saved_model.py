@@ -6,18 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from idps.core import Destination
 from idps.errors import ModelError
 
 if TYPE_CHECKING:
     from idps.baseline.resnet import ResNet
 
-FOLDER = "blackbox"
-"""Its name inside a model's folder."""
-
 FORMAT = 1
 
-_ABOUT, _WEIGHTS = "comparison.json", "comparison.safetensors"
+FILES = _ABOUT, _WEIGHTS = "blackbox/comparison.json", "blackbox/comparison.safetensors"
 _TEXTS = ("negative", "positive", "trained_on")
 
 
@@ -30,17 +26,18 @@ class BaselineModel:
     positive: str
     trained_on: str
 
-    def save(self, destination: Destination) -> None:
+    def files(self) -> dict[str, bytes]:
+        """Return its files, by their path in a model's folder."""
         from safetensors.torch import save
 
         weights = save({k: v.cpu().contiguous() for k, v in self.network.state_dict().items()})
         about = {"format": FORMAT, "sha256": hashlib.sha256(weights).hexdigest()}
         about |= {name: getattr(self, name) for name in _TEXTS}
-        destination.write({_WEIGHTS: weights, _ABOUT: json.dumps(about, indent=1).encode()})
+        return {_WEIGHTS: weights, _ABOUT: json.dumps(about, indent=1).encode()}
 
     @classmethod
     def load(cls, folder: Path) -> "BaselineModel":
-        """Raises `ModelError` if it is missing, damaged or from a newer release."""
+        """Read it from a model's folder. Raises `ModelError` if it is missing, damaged or newer."""
         from safetensors.torch import load
 
         from idps.baseline.resnet import ResNet
@@ -62,8 +59,3 @@ class BaselineModel:
             ) from error
         except (ValueError, KeyError, TypeError, RuntimeError) as error:
             raise ModelError(f"The network in {folder} is damaged. Copy it again.") from error
-
-
-def open_destination(folder: Path) -> Destination:
-    """Raises `OutputError` if saving there would fail, or destroy what idps did not write."""
-    return Destination(folder, "fit", (_WEIGHTS, _ABOUT))

@@ -106,16 +106,15 @@ class Bundle:
     def save(self, folder: Path) -> None:
         """Write the model into a folder that is new, empty or holds a model."""
         check_destination(folder)
-        manifest = {
-            "format": FORMAT,
-            "name": self.name,
-            "version": self.version,
-            "files": self.checksums,
-        }
-        # The manifest goes first: it claims the folder, and exposes a save that was cut short.
-        files = {MANIFEST: json.dumps(manifest, indent=1).encode() + b"\n", **self.files}
-        for name, content in files.items():
+        for name, content in self.stored_files().items():
             write_atomically(folder / name, content)
+
+    def stored_files(self) -> dict[str, bytes]:
+        """Return the files of its folder, in the order in which to write them."""
+        about = {"format": FORMAT, "name": self.name, "version": self.version}
+        manifest = json.dumps(about | {"files": self.checksums}, indent=1)
+        # The manifest goes first: it claims the folder, and exposes a save that was cut short.
+        return {MANIFEST: manifest.encode() + b"\n", **self.files}
 
     @cached_property
     def checksums(self) -> dict[str, str]:

@@ -18,7 +18,7 @@ from idps.base import (
     tr_stored,
     using_language,
 )
-from idps.baseline import FOLDER, BaselineModel
+from idps.baseline import BaselineModel
 from idps.core import BASE_VIEW_SIZE, SHIPPED, WEIGHTS, Bundle, FrameResult, Status
 from idps.errors import InputError, UsageError
 from idps.explanations.attribution import Attribution, Explanation
@@ -93,9 +93,7 @@ def explain(
         )
     rgb, analyzer = read_image(image), Analyzer(bundle, device="cpu", zoom=zoom)
     with needs_torch(_JOB):
-        comparison = (
-            BaselineModel.load(Path(model or SHIPPED) / FOLDER) if target == NETWORK else None
-        )
+        comparison = BaselineModel.load(Path(model or SHIPPED)) if target == NETWORK else None
     frame = analyzer.analyze_rgb(rgb)
     # Normal vessels get no call, but were read like any others.
     normal = frame.rejection == RejectionReason.ONLY_TYPE_A and not comparison

@@ -30,19 +30,8 @@ _DITTO_IN_ID = re.compile(
 )
 _NOT_DATA = re.compile(r"(?:(?:grand |sub)?total|[合总總総小][计計])[:：]?|```\w*", re.IGNORECASE)
 _UNIT = re.compile(r"[(（\[]?(?:[uµμcm]m(?:/px)?|px|%|[微毫厘]米|years?|[岁歳])[)）\]]?")
-_IDS = (
-    "patient",
-    "name",
-    "case",
-    "id",
-    "lesion",
-    "centre",
-    "folder",
-    "exam",
-    "reader",
-    "group",
-    "depth",
-)
+_IDS = {"patient", "name", "case", "id", "lesion", "centre", "folder", "exam"}
+_IDS |= {"reader", "group", "depth"}
 
 
 def read_sheet(

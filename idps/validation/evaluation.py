@@ -113,14 +113,7 @@ def evaluate(
     run, info = source.run, source.model
     language = language_code(language or (run.language if run else "en"))
     question = _question(info, outcome, positive, negative)
-    sheets = StudySheets.read(
-        labels,
-        question,
-        readers=readers,
-        encoding=encoding,
-        columns=columns,
-        folder_pattern=folder_pattern,
-    )
+    sheets = StudySheets.read(labels, question, readers, encoding, columns, folder_pattern)
     code = run.patient_code if run else str
     cohort = sheets.cohort(source.lesions, code, source.bundle.provenance, ("trained", "fitted"))
     if not cohort.cases:
@@ -145,9 +138,9 @@ def evaluate(
         positive=cohort.outcome.positive,
     )
     shown = OutcomeWording.of(info).threshold
-    methods = [Translatable(lambda: tr(method, threshold=shown)), _NOTHING_CHOSEN]
+    methods = [Translatable(tr, method, threshold=shown), _NOTHING_CHOSEN]
     if shipped and threshold is None and info.fitted_on == _UNKNOWN_MODEL:
-        cautions.append(Translatable(lambda: tr(_SHIPPED_THRESHOLD, threshold=shown)))
+        cautions.append(Translatable(tr, _SHIPPED_THRESHOLD, threshold=shown))
     predictions = _predictions(cohort, info)
     if run and cohort.review.corrected:
         results = enumerate(corrected_results(run, cohort))

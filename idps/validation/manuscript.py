@@ -34,7 +34,7 @@ _KINDS = ("pdf", "tif")
 MANUSCRIPT_FILES = (
     DOCUMENT,
     WORKBOOK,
-    *(tr(_CHART_FILE, name=name, kind=kind) for name in CHART_NAMES for kind in _KINDS),
+    *(_CHART_FILE.format(name=name, kind=kind) for name in CHART_NAMES for kind in _KINDS),
 )
 
 _TABLE, _FIGURE = N_("Table {number}. {title}"), N_("Figure {number}. {title}")
@@ -74,7 +74,7 @@ class Manuscript:
     def files(self) -> dict[str, bytes]:
         """Return the folder's files, by their path below the study's folder."""
         figures = {
-            tr(_CHART_FILE, name=chart.name, kind=kind): getattr(chart, kind)
+            _CHART_FILE.format(name=chart.name, kind=kind): getattr(chart, kind)
             for chart in self.charts
             for kind in _KINDS
         }

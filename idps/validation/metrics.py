@@ -248,7 +248,7 @@ def _cautions(cohort: StudyCohort) -> list[str]:
     cases, outcome = cohort.cases, cohort.outcome
     cautions: list[str] = []
     if unnamed := sum(not (case.patient_ids or case.lesion.patient) for case in cases):
-        cautions.append(Translatable(lambda: _patients_unknown(unnamed, len(cases))))
+        cautions.append(Translatable(_patients_unknown, unnamed, len(cases)))
     named = {case.patient for case in cases if case.patient_ids}
     if len(named) < len({case.patient_ids[0].casefold() for case in cases if case.patient_ids}):
         cautions.append(
@@ -263,13 +263,13 @@ def _cautions(cohort: StudyCohort) -> list[str]:
         for side, name in ((truth, outcome.positive), (~truth, outcome.negative))
     )
     if fewest < _FEW_EVENTS:
-        cautions.append(Translatable(lambda: _few_events(name, fewest)))
+        cautions.append(Translatable(_few_events, name, fewest))
     if corrected := cohort.review.corrected:
-        cautions.append(Translatable(lambda: tr(_UNDONE, count=corrected)))
+        cautions.append(Translatable(tr, _UNDONE, count=corrected))
     if regrouped := cohort.review.regrouped:
-        cautions.append(Translatable(lambda: tr(_REGROUPED, count=regrouped)))
+        cautions.append(Translatable(tr, _REGROUPED, count=regrouped))
     if cohort.unmatched:
-        cautions.append(Translatable(lambda: _rows_unmatched(len(cohort.unmatched))))
+        cautions.append(Translatable(_rows_unmatched, len(cohort.unmatched)))
     return cautions + [ZEROS_HINT] * any(why == LOST_ZEROS for _, why in cohort.unmatched)
 
 

@@ -3,8 +3,6 @@
 import json
 import re
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from classifiers import RejectionReason
 from fitting import OutcomeModel
@@ -13,7 +11,6 @@ from idps.core import (
     CARD,
     COHORT,
     DEPTH,
-    MANIFEST,
     PROVENANCE,
     RULES,
     Bundle,
@@ -104,10 +101,3 @@ def with_card(bundle: Bundle, validation: Validation) -> Bundle:
     return replace(
         bundle, files={**bundle.files, **{n: f"{t}\n".encode() for n, t in texts.items()}}
     )
-
-
-def bundle_files(bundle: Bundle) -> dict[str, bytes]:
-    """What `Bundle.save` writes, in its order, for a `Destination` to write and keep track of."""
-    with TemporaryDirectory(prefix="idps-") as scratch:
-        bundle.save(Path(scratch))
-        return {MANIFEST: Path(scratch, MANIFEST).read_bytes(), **bundle.files}

@@ -14,14 +14,13 @@ from fitting.cases import FittingError, assign_folds
 from fitting.crossvalidation import cross_validate, repeated_aucs, wider_out_of_fold
 from fitting.logistic import SENSITIVITY
 from fitting.site import ONLY_RECALIBRATED, SiteFit, fit_site
+from idps import baseline
 from idps.analysis import model_info, pooled_row
 from idps.base import N_, Progress, language_code, safe_stem, tr, using_language
-from idps.baseline import METHOD
 from idps.core import CARD, COHORT, DEPTH, NETWORK, PROVENANCE, SHIPPED, Bundle, Destination, Rules
 from idps.errors import OutputError, UsageError
 from idps.reports import percent
 from idps.runs import Run, absolute, load_run
-from idps.validation import baseline_comparison
 from idps.validation.inclusion import StudyCohort
 from idps.validation.initial_model import depth_prior, pooled, rules_for
 from idps.validation.manuscript import MANUSCRIPT_FILES, Manuscript
@@ -29,7 +28,7 @@ from idps.validation.metrics import JES_RULE, Predictions, cases_of, validate
 from idps.validation.pathology import OutcomeColumn
 from idps.validation.similar_cases import save_cases
 from idps.validation.single_images import image_rows
-from idps.validation.site_bundle import bundle_files, fitted_bundle, fitted_on, with_card
+from idps.validation.site_bundle import fitted_bundle, fitted_on, with_card
 from idps.validation.study import (
     CASE_FILES,
     METRICS,
@@ -126,20 +125,14 @@ def fit(
     run, (out,) = run if isinstance(run, Run) else load_run(run), absolute(out)
     language = language_code(language or run.language)
     model_folder, case_folder = _destinations(run, out)
-    weights = baseline_comparison.starting_weights(
-        compare_network, network_weights, download=download_weights
-    )
+    if not compare_network and (network_weights or download_weights):
+        raise UsageError("--network-weights and --download-weights go with --compare-network.")
+    # Found first, so that no long job ends for want of them or of torch.
+    weights = compare_network and baseline.find_weights(network_weights, download=download_weights)
     prior = None if question.column else depth_prior(run)
     # The new model's rules decide which lesions can be assessed.
     lesions = [replace(lesion, no_call=None) for lesion in run_lesions(run)]
-    sheets = StudySheets.read(
-        labels,
-        question,
-        readers=readers,
-        encoding=encoding,
-        columns=columns,
-        folder_pattern=folder_pattern,
-    )
+    sheets = StudySheets.read(labels, question, readers, encoding, columns, folder_pattern)
     cohort = sheets.cohort(lesions, run.patient_code, run.bundle.provenance, ["trained"])
     rules = rules_for(run, cohort)
     cohort, site = _fit(run, cohort, rules, prior, sensitivity, seed)
@@ -154,16 +147,19 @@ def fit(
     images = image_rows(cohort, site.model.specification.inputs, rules)
     image_lesions = np.array([image.lesion for image in images], np.int64)
     if weights:
-        others[baseline_comparison.NAME], network_files = baseline_comparison.train_baseline(
-            cohort,
+        others[baseline.NAME], network = baseline.out_of_fold(
+            [[each.frame for each in images if each.lesion == at] for at in range(len(cases))],
+            cohort.truth,
+            cohort.patients,
             folds,
-            images,
-            sensitivity=sensitivity,
             weights=weights,
+            outcome=cohort.outcome,
+            sensitivity=sensitivity,
             device=device,
             progress=progress,
         )
-        methods.append(METHOD)
+        network_files = network.files()
+        methods.append(baseline.METHOD)
     if progress:
         progress("Folds", 0, int(folds.max()) + 1)
     on_fold = partial(progress, "Folds") if progress else None
@@ -218,7 +214,7 @@ def fit(
         summary |= {REPORT: render_validation(manuscript).encode()} | manuscript.files()
         case_folder.write(case_files(manuscript, case_folder.path, anonymized=run.anonymized))
     save_cases(run, validation)
-    model_folder.write(bundle_files(with_card(bundle, validation)) | summary | network_files)
+    model_folder.write(with_card(bundle, validation).stored_files() | summary | network_files)
     return Study.of(validation, out, case_folder.path)
 
 
@@ -228,9 +224,9 @@ def _destinations(run: Run, out: Path) -> tuple[Destination, Destination]:
         raise OutputError(
             f"{out} holds the run, and a model must hold no patient's data. Name a new folder."
         )
-    names = [*bundle_files(run.bundle), PROVENANCE, COHORT, *SUMMARY_FILES, *MANUSCRIPT_FILES]
+    names = [*run.bundle.stored_files(), PROVENANCE, COHORT, *SUMMARY_FILES, *MANUSCRIPT_FILES]
     # Files that a user has changed, and models from elsewhere, are refused here.
-    destination = Destination(out, "fit", names)
+    destination = Destination(out, "fit", [*names, *baseline.FILES])
     # Not by all its files, since loading a model may have added the frame classifier.
     in_use = all(
         (out / name).is_file() and (out / name).read_bytes() == run.bundle.files[name]
@@ -296,13 +292,11 @@ def _methods(
     methods, threshold = [_FITTER], site.model.specification.threshold
     if prior:
         weight = f"{site.prior_weight:.2f}"
-        methods.append(
-            Translatable(lambda: tr(_ON_PRIOR, weight=weight)) if site.trees else _NOT_KEPT
-        )
+        methods.append(Translatable(tr, _ON_PRIOR, weight=weight) if site.trees else _NOT_KEPT)
     methods += [
-        Translatable(lambda: tr(_FOLDS, folds=folds, seed=seed)),
+        Translatable(tr, _FOLDS, folds=folds, seed=seed),
         Translatable(
-            lambda: tr(_SAVED, threshold=percent(threshold, 1), sensitivity=percent(sensitivity, 1))
+            tr, _SAVED, threshold=percent(threshold, 1), sensitivity=percent(sensitivity, 1)
         ),
     ]
     shipped = Bundle.load()

@@ -14,8 +14,8 @@ from fitting.curves import roc
 from fitting.intervals import Estimate, auc
 from fitting.performance import Performance
 from idps.base import N_, sentences, tr
+from idps.baseline import NAME as NETWORK
 from idps.reports import labelled
-from idps.validation.baseline_comparison import NAME as NETWORK
 from idps.validation.characteristics import in_order, outcome_classes, shown_label
 from idps.validation.flow_chart import flow_chart
 from idps.validation.metric_text import HEADLINE, estimate_text, figure

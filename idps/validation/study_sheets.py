@@ -39,7 +39,6 @@ class StudySheets:
         cls,
         labels: str | os.PathLike[str],
         question: OutcomeColumn,
-        *,
         readers: str | os.PathLike[str] | None,
         encoding: str | None,
         columns: Mapping[str, str] | None,

@@ -1,6 +1,7 @@
 """Text that metrics.json and the model card keep in English, and the report translates."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 from idps.base import tr, tr_stored, using_language
@@ -11,7 +12,8 @@ class Translatable(str):
 
     compose: Callable[[], str]
 
-    def __new__(cls, compose: Callable[[], str]) -> Self:
+    def __new__(cls, write: Callable[..., str], /, *arguments: object, **values: object) -> Self:
+        compose = partial(write, *arguments, **values)
         with using_language("en"):
             text = super().__new__(cls, compose())
         text.compose = compose

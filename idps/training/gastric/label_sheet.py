@@ -12,7 +12,16 @@ from idps.base import is_output
 from idps.core.gastric_findings import FINDINGS
 from idps.errors import InputError
 from idps.inputs import find_sources
-from idps.sheets import FILE, PATIENT, Row, Sheet, read_sheet, simplified
+from idps.sheets import (
+    FILE,
+    PATIENT,
+    Row,
+    Sheet,
+    is_unknown,
+    read_sheet,
+    simplified,
+    without_decimal_zero,
+)
 
 SHEETS = ("findings.csv", "findings.xlsx")
 
@@ -51,7 +60,6 @@ _SYNONYMS = {
     },
 }
 _BARE = ("surface", "表面")
-_UNKNOWN = {"", "na", "n/a", "nan", "?", "unknown", "不明", "未知"}
 # fmt: on
 _OF_FIELD = {finding.name for finding in FINDINGS if finding.of_field}
 
@@ -140,7 +148,7 @@ def read_label_sheet(path: Path, encoding: str | None = None) -> tuple[list[Labe
 
 
 def _entry(row: Row, path: Path, answers: Mapping[str, Mapping[str, int]]) -> LabelledImage:
-    corners = [row.number(key) for key in _CORNERS if _is_given(row, key)]
+    corners = [row.number(key) for key in _CORNERS if not is_unknown(row[key])]
     box = tuple(value for value in corners if value is not None)
     if box and not (len(box) == 4 and box[0] < box[2] and box[1] < box[3]):
         raise InputError(f"{row.place}: a box needs x1 < x2 and y1 < y2, or four empty cells")
@@ -174,15 +182,10 @@ def _accepted_words(sheet: Sheet) -> dict[str, dict[str, int]]:
     return answers
 
 
-def _is_given(row: Row, key: str) -> bool:
-    return row[key].casefold() not in _UNKNOWN
-
-
 def _choice(row: Row, key: str, answers: Mapping[str, int]) -> int | None:
-    if not _is_given(row, key):
+    if is_unknown(row[key]):
         return None
-    # A spreadsheet may write 1 as 1.0.
-    text = simplified(row[key].removesuffix(".0")) if row[key][0] != "-" else ""
+    text = simplified(without_decimal_zero(row[key])) if row[key][0] != "-" else ""
     if text not in answers:
         words = {value: word for word, value in reversed([*answers.items()])}
         raise InputError(

@@ -1,20 +1,21 @@
 import json
 from dataclasses import replace
+from functools import partial
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from fitting import Outcome
-from idps import FrameResult, InputError, ModelError, OutputError, Status, UsageError
-from idps.baseline import out_of_fold
+from idps import FrameResult, InputError, ModelError, Status, UsageError, baseline
+from idps.base import write_atomically
 from idps.baseline.resnet import prepare
 from idps.baseline.saved_model import BaselineModel
 from idps.inputs import find_field, take_view
 
 PATIENTS = np.arange(12)
 TRUTH, FOLDS = PATIENTS % 3 == 0, PATIENTS // 6
-OUTCOME = Outcome("benign", "malignant", "outcome")
+out_of_fold = partial(baseline.out_of_fold, outcome=Outcome("benign", "malignant", "outcome"))
 
 
 def picture(seed, striped):
@@ -31,17 +32,15 @@ def lesions():
 
 
 def test_it_learns_and_the_saved_network_knows_new_pictures(weights, tmp_path):
-    folder, told = tmp_path / "comparison", []
-    probabilities, calls = out_of_fold(
-        *(lesions(), TRUTH, PATIENTS, FOLDS),
-        weights=weights,
-        outcome=OUTCOME,
-        save_to=folder,
-        progress=lambda *step: told.append(step),
+    folder, told = tmp_path / "blackbox", []
+    calls, network = out_of_fold(
+        lesions(), TRUTH, PATIENTS, FOLDS, weights=weights, progress=lambda *step: told.append(step)
     )
-    assert calls.tolist() == TRUTH.tolist() == (probabilities >= 0.5).tolist()
+    assert calls.called.tolist() == TRUTH.tolist() == (calls.probability >= 0.5).tolist()
     assert told[-1] == ("Training", 3, 3)
-    saved = BaselineModel.load(folder)
+    for name, content in network.files().items():
+        write_atomically(tmp_path / name, content)
+    saved = BaselineModel.load(tmp_path)
     assert (saved.positive, "12 lesions" in saved.trained_on) == ("malignant", True)
     for striped in (False, True):
         rgb = picture(99, striped)
@@ -50,23 +49,24 @@ def test_it_learns_and_the_saved_network_knows_new_pictures(weights, tmp_path):
     about = json.loads((folder / "comparison.json").read_text())
     (folder / "comparison.json").write_text(json.dumps(about | {"format": 2}))
     with pytest.raises(ModelError, match="newer idps"):
-        BaselineModel.load(folder)
+        BaselineModel.load(tmp_path)
     (folder / "comparison.json").write_text(json.dumps(about | {"sha256": ""}))
     with pytest.raises(ModelError, match="damaged"):
-        BaselineModel.load(folder)
+        BaselineModel.load(tmp_path)
 
 
 def test_its_threshold_follows_the_same_rule_as_the_models(weights, monkeypatch):
     rule = Mock(return_value=1e-9)
     monkeypatch.setattr("idps.baseline.head_training.threshold_for", rule)
-    _, calls = out_of_fold(lesions(), TRUTH, PATIENTS, FOLDS, weights=weights, sensitivity=0.95)
-    assert calls.all()
-    assert [(call.args[0], len(call.args[1])) for call in rule.call_args_list] == [(0.95, 6)] * 2
+    calls, _ = out_of_fold(lesions(), TRUTH, PATIENTS, FOLDS, weights=weights, sensitivity=0.95)
+    assert calls.called.all()
+    asked = [(call.args[0], len(call.args[1])) for call in rule.call_args_list]
+    assert asked == [(0.95, 6), (0.95, 6), (0.95, 12)]
 
 
 def test_a_folds_own_labels_do_not_reach_its_calls(weights):
-    before, _ = out_of_fold(lesions(), TRUTH, PATIENTS, FOLDS, weights=weights)
-    after, _ = out_of_fold(lesions(), TRUTH ^ (FOLDS == 0), PATIENTS, FOLDS, weights=weights)
+    before = out_of_fold(lesions(), TRUTH, PATIENTS, FOLDS, weights=weights)[0].score
+    after = out_of_fold(lesions(), TRUTH ^ (FOLDS == 0), PATIENTS, FOLDS, weights=weights)[0].score
     assert after[FOLDS == 0].tolist() == before[FOLDS == 0].tolist()
     assert not np.allclose(after[FOLDS == 1], before[FOLDS == 1])
 
@@ -89,12 +89,3 @@ def test_a_missing_picture_is_named(weights):
     frames[0] = [replace(frames[0][0], path="a.png", load_image=None)]
     with pytest.raises(InputError, match=r"a\.png"):
         out_of_fold(frames, TRUTH, PATIENTS, FOLDS, weights=weights)
-
-
-def test_someone_elses_file_is_kept(weights, tmp_path):
-    (tmp_path / "comparison.json").write_text("mine")
-    with pytest.raises(OutputError):
-        out_of_fold(
-            lesions(), TRUTH, PATIENTS, FOLDS, weights=weights, outcome=OUTCOME, save_to=tmp_path
-        )
-    assert (tmp_path / "comparison.json").read_text() == "mine"

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from idps import Analyzer, InputError, ModelError, OutputError, UsageError
-from idps.baseline import FOLDER
+from idps.base import write_atomically
 from idps.baseline.resnet import from_imagenet
-from idps.baseline.saved_model import BaselineModel, open_destination
+from idps.baseline.saved_model import BaselineModel
 from idps.cli import main
 from idps.core import GASTRIC, Bundle, Rules
 from idps.explanations import METHODS, UnsuitableMethodError, explain
@@ -69,7 +69,8 @@ def test_the_comparison_network_is_asked_about_its_own_call(frame, tmp_path, mon
     network.top.head.bias.data.fill_(-5)
     Bundle.load().save(tmp_path / "model")
     names = {"negative": "<i>benign</i>", "positive": "malignant", "trained_on": "On 12 lesions."}
-    BaselineModel(network=network, **names).save(open_destination(tmp_path / "model" / FOLDER))
+    for name, content in BaselineModel(network=network, **names).files().items():
+        write_atomically(tmp_path / "model" / name, content)
     explanation = explain(
         frame, tmp_path / "out", target="network", method=["cam", "lrp"], model=tmp_path / "model"
     )

@@ -172,12 +172,11 @@ def test_only_an_earlier_fit_is_replaced(made_up, labels, tmp_path):
 
 def test_the_black_box_gets_the_same_folds(made_up, labels, tmp_path, monkeypatch):
     pytest.importorskip("torch")
-    from idps.baseline.saved_model import BaselineModel
-    from idps.validation import baseline_comparison
+    from idps.baseline import BaselineModel, out_of_fold
     from tests.tiny_resnet import tiny_weights
 
-    spy = Mock(wraps=baseline_comparison.out_of_fold)
-    monkeypatch.setattr(baseline_comparison, "out_of_fold", spy)
+    spy = Mock(wraps=out_of_fold)
+    monkeypatch.setattr("idps.baseline.out_of_fold", spy)
     run = made_up(20, lambda _, frames: [frames[0], frames[0], refused(frames[1])])
     network = {"network_weights": tiny_weights(monkeypatch, tmp_path), "device": "cpu"}
     with pytest.raises(UsageError, match="go with --compare-network"):
@@ -189,7 +188,7 @@ def test_the_black_box_gets_the_same_folds(made_up, labels, tmp_path, monkeypatc
     lesions, _, _, given = spy.call_args.args
     folds = [int(row["fold"]) - 1 for row in table(study.cases / "predictions.csv").values()]
     assert ({len(frames) for frames in lesions}, given.tolist()) == ({1}, folds)
-    assert BaselineModel.load(tmp_path / "model/blackbox").positive == "SM2-3"
+    assert BaselineModel.load(tmp_path / "model").positive == "SM2-3"
     assert "ResNet-50" in study.report.read_text("utf-8")
     idps.fit(run, labels, tmp_path / "model")
     assert not [*(tmp_path / "model").glob("blackbox/*")]
