@@ -86,7 +86,11 @@ def _tr_stored(text: str, language: str) -> str:
     for pattern, translation in _stored_patterns(language):
         if match := pattern.fullmatch(text):
             return translation.format_map({k: tr_stored(v) for k, v in match.groupdict().items()})
-    if match := re.fullmatch(r"(.+?)(; |(?<=\.) )(.+)", text):
+    # A known sentence may hold a semicolon.
+    first = text.partition(". ")[0] + "."
+    is_known = any(pattern.fullmatch(first) for pattern, _ in _stored_patterns(language))
+    between = r"(?<=\.) " if is_known else r"; |(?<=\.) "
+    if match := re.fullmatch(f"(.+?)({between})(.+)", text):
         first, rest = tr_stored(match[1]), tr_stored(match[3])
         return sentences(first, rest) if match[2] == " " else tr("; ").join([first, rest])
     return text

@@ -136,8 +136,9 @@ def _new_document() -> "Document":
     page.page_width, page.page_height = Mm(210), Mm(297)
     page.left_margin = page.right_margin = Mm((210 - _TEXT_WIDTH_MM) / 2)
     cell = document.styles.add_style("Cell", WD_STYLE_TYPE.PARAGRAPH)
-    cell.font.size, cell.paragraph_format.space_after = Pt(7.5), Pt(3)
-    cell.font.name = "Arial"
+    cell.font.size, cell.font.name = Pt(7.5), "Arial"
+    cell.paragraph_format.space_before = cell.paragraph_format.space_after = Pt(1.5)
+    document.styles["Caption"].paragraph_format.space_before = Pt(4)
     if current_language() == "zh":  # Word picks its font by this, and the template says Japanese.
         for node in document.settings.element.xpath("w:themeFontLang"):
             node.set(qn("w:eastAsia"), "zh-CN")

@@ -38,6 +38,7 @@ from idps.validation.study_tables import (
     experience_label,
     feature_label,
     feature_values,
+    in_label_unit,
 )
 
 _CURVE = "{name}, AUC {auc}"
@@ -45,6 +46,7 @@ _BOXES = N_("Boxes show the median and the quartiles, and each dot is a lesion."
 _SHAPES = "^vsP"  # for the levels of experience, unless there are more
 _PANELS_ACROSS = 4
 _NEAR = 0.04  # Readers' labels closer than this would overlap, and are joined.
+_LETTER = 0.022  # of the ROC plot's width
 
 
 def study_charts(study: Validation) -> list[StudyChart]:
@@ -87,9 +89,7 @@ def _roc(study: Validation) -> StudyChart | None:
             axes.plot(*point, shapes[name], c=ORANGE, mfc=face)
             near = next((other for other in labels if math.dist(other, point) < _NEAR), point)
             labels.setdefault(near, []).append(f"{name}+" if assisted else name)
-    for point, names in labels.items():
-        text = " ".join(names)
-        axes.annotate(text, point, (4, -7), textcoords="offset points", size=6, in_layout=False)
+    _label_points(axes, {point: " ".join(names) for point, names in labels.items()})
     for level, shape in legend.items():
         axes.plot([], [], shape, c=ORANGE, mfc="none", label=experience_label(level))
     axes.legend(loc="lower right")
@@ -102,6 +102,16 @@ def _roc(study: Validation) -> StudyChart | None:
             caption, tr("Each orange mark is a reader, and + marks a reading with idps.")
         )
     return render(canvas, "roc", tr("Discrimination"), caption)
+
+
+def _label_points(axes: Axes, labels: Mapping[tuple[float, float], str]) -> None:
+    """Write each label below its point, or above if one from the left would run into it."""
+    ends: list[tuple[float, float]] = []
+    for (x, y), text in sorted(labels.items()):
+        if is_free := not any(x < end and abs(y - level) < _NEAR for end, level in ends):
+            ends.append((x + _LETTER * len(text), y))
+        offset = (4, -7 if is_free else 3)
+        axes.annotate(text, (x, y), offset, textcoords="offset points", size=6, in_layout=False)
 
 
 def _readers(study: Validation) -> StudyChart | None:
@@ -164,8 +174,7 @@ def _features(study: Validation) -> StudyChart | None:
     canvas.subplots_adjust(0.07, 0.16 / rows, 0.98, 1 - 0.22 / rows, wspace=0.36, hspace=0.6)
     for place, (feature, classes) in enumerate(features.items(), 1):
         axes = canvas.add_subplot(rows, _PANELS_ACROSS, place)
-        scale = 100 if feature.unit in ("share", "probability") else 1
-        _boxes(axes, {name: scale * values for name, values in classes.items()})
+        _boxes(axes, {name: in_label_unit(values, feature) for name, values in classes.items()})
         axes.set_title(feature_label(feature).replace(" (", "\n("), size=7, y=1)
         axes.tick_params(labelsize=6)
         axes.yaxis.set_major_locator(MaxNLocator(3))

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from fitting.cases import Floats
@@ -12,7 +13,7 @@ from fitting.performance import Comparison, Performance
 from fitting.readers import Reader
 from idps.base import N_, sentences, tr
 from idps.core import Feature
-from idps.reports import amount, labelled, percent, quantity
+from idps.reports import labelled, percent, quantity
 from idps.validation.characteristics import NOT_GIVEN, in_order, outcome_classes, shown_label
 from idps.validation.inclusion import UNASSESSABLE
 from idps.validation.metric_text import HEADLINE, UNDEFINED, estimate_text, figure, p_value
@@ -95,6 +96,15 @@ def feature_values(study: Validation) -> dict[Feature, dict[str, Floats]]:
 def feature_label(feature: Feature) -> str:
     unit = quantity(0, feature.unit)[1]
     return f"{tr(feature.label)} ({unit})" if unit else tr(feature.label)
+
+
+def in_label_unit(values: ArrayLike, feature: Feature) -> Floats:
+    return np.multiply(values, 100.0 if feature.unit in ("share", "probability") else 1.0)
+
+
+def _number(value: float, feature: Feature) -> str:
+    shown = in_label_unit(value, feature)
+    return np.format_float_positional(shown, 3, fractional=False, unique=False, trim="-")
 
 
 def by_experience(levels: Iterable[str]) -> list[str]:
@@ -203,7 +213,7 @@ def _features_by_class(study: Validation) -> StudyTable:
         differ = len(present) > 1 and np.ptp(np.concatenate(present))
         p = float(stats.kruskal(*present).pvalue) if differ else None
         quartiles = (np.percentile(v, [25, 50, 75]) if len(v) else () for v in classes.values())
-        cells = [_median([quantity(q, feature.unit)[0] for q in own]) for own in quartiles]
+        cells = [_median([_number(q, feature) for q in own]) for own in quartiles]
         rows.append((feature_label(feature), [*cells, p_value(p)]))
     sizes = (f"{name} (n = {own.sum():,})" for name, own in outcome_classes(study.cohort).items())
     note = tr(
@@ -219,8 +229,8 @@ def _features_alone(study: Validation) -> StudyTable:
     declared, rows = {feature.name: feature for feature in study.model.features}, []
     for alone in study.features:
         feature = declared[alone.name]
-        rule = f"{'>' if alone.direction > 0 else '<'} {amount(alone.cut_off, feature.unit)}"
-        rows.append((tr(feature.label), [rule, *_measures(alone.performance)]))
+        rule = f"{'>' if alone.direction > 0 else '<'} {_number(alone.cut_off, feature)}"
+        rows.append((feature_label(feature), [rule, *_measures(alone.performance)]))
     note = tr(
         "Each is judged at cut-offs chosen without the lesion's own patient. The cut-off shown is "
         "from all the lesions."

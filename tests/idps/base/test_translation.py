@@ -62,6 +62,12 @@ def test_stored_text_is_translated_with_its_values_and_unknown_text_is_kept():
         )
         assert tr_stored("vessels set to B2 (3 times)") == "血管改判为 B2 型（3 次）"
         assert not catalogues.english_in(" ".join(map(tr_stored, corrections)))
+        fitted = (
+            "Fitted on the pathology of 24 lesions (9 SM2-3) of 24 patients; cross-validated on "
+            "them, and not validated on an outside cohort. These lesions showed nothing beyond the "
+            "prior, so it was only recalibrated to them."
+        )
+        assert not catalogues.english_in(tr_stored(fitted))
         assert tr_stored("a reason {from} a later release") == "a reason {from} a later release"
 
 
