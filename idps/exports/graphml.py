@@ -21,8 +21,9 @@ def render_graphml(summary: LesionSummary, number: int) -> bytes:
     graph = evidence.vessel_graph()
     graph.graph.update(_known(_about(summary, number, frame, evidence)))
     buffer = io.BytesIO()
-    # Not `write_graphml`, whose bytes depend on whether lxml is installed.
-    nx.write_graphml_xml(graph, buffer, named_key_ids=True)
+    # Not `write_graphml`, whose bytes depend on whether lxml is installed. Keys are numbered,
+    # because their ids must be unique, and both nodes and edges have `vessel`.
+    nx.write_graphml_xml(graph, buffer)
     return buffer.getvalue()
 
 

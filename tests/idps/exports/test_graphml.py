@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import networkx as nx
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ from idps.corrections import Action, Edit, Shape
 
 def check_against_the_table(out, path, file):
     graph = nx.read_graphml(path, force_multigraph=True)
+    keys = [key.get("id") for key in ElementTree.parse(path).iterfind("{*}key")]
+    assert len(set(keys)) == len(keys) > 10
     table = pd.read_csv(out / "vessels.csv")
     table = table[table.file == str(file)].reset_index()
     assert nx.number_connected_components(graph) == len(table) > 10
