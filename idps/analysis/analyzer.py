@@ -32,6 +32,7 @@ from idps.core import (
     CLASSIFIER,
     CLASSIFIER_WEIGHTS,
     NETWORK,
+    UNNAMED,
     WEIGHTS,
     Bundle,
     FrameResult,
@@ -56,7 +57,6 @@ from idps.inputs import (
 )
 from idps.network import Runtime, open_runtime
 
-_UNNAMED = "lesion"
 _SALT = secrets.token_hex(16)
 _PAST_IMAGE_TAGS = 0x0029_0000
 
@@ -184,7 +184,7 @@ class Analyzer:
         for recording, header in recordings:
             frames += self._analyze_recording(recording, header, every_frame, workers)
         result = predict_lesion(
-            _UNNAMED if lesion in (None, "") else str(lesion), frames, self.bundle
+            UNNAMED if lesion in (None, "") else str(lesion), frames, self.bundle
         )
         patient = next(iter(patients.values()), None)
         # The images' hashes are the salt, so the code is the same each time and cannot be guessed.

@@ -31,6 +31,7 @@ from .overlay import Overlay as Overlay
 from .overlay import mask_png as mask_png
 from .provenance import Provenance as Provenance
 from .provenance import Role as Role
+from .results import UNNAMED as UNNAMED
 from .results import FrameResult as FrameResult
 from .results import LesionResult as LesionResult
 from .results import ModelInfo as ModelInfo

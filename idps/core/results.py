@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 FORMAT = 1
 """The version of what the results' `to_dict` gives. Adding a key does not raise it."""
 
+UNNAMED = "lesion"
+"""The id of a lesion that was given none, and is not a folder."""
+
 _NOTEBOOK_FRAMES = 4
 _FINDINGS = (
     *("status", "reason", "reason_code", "jes_type", "features"),

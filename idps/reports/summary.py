@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from idps.base import sentences, tr, tr_stored
-from idps.core import LesionResult, OutcomeWording, Status
+from idps.core import UNNAMED, LesionResult, OutcomeWording, Status
 from idps.reports.contributions import ContributionText, field_widths_um, is_trace, reasons
 from idps.reports.correction_notes import correction_note, corrections_made
 from idps.reports.frames import DecidingFrame, count_frames, deciding_frame, distinct_scored
@@ -118,7 +118,7 @@ def lesion_summary(lesion: LesionResult) -> LesionSummary:
         lesion=lesion,
         words=words,
         call=call,
-        title=tr("Lesion {id}", id=lesion.shown_id),
+        title=tr("Lesion") if lesion.shown_id == UNNAMED else tr("Lesion {id}", id=lesion.shown_id),
         headline=headline(lesion),
         meaning=meaning(lesion),
         why_no_call=full_stop(sentence(tr_stored(lesion.reason)))

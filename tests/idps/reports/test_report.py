@@ -6,7 +6,7 @@ import pytest
 from idps.core.features import FEATURES, Feature
 from idps.core.results import FrameResult, Status
 from idps.errors import OutputError
-from idps.reports import render_report, save_report
+from idps.reports import lesion_summary, render_report, save_report
 from tests.browser import open_page
 
 
@@ -36,6 +36,13 @@ def test_the_call_and_its_basis(make_lesion, read, p_deep, headline, shown):
     assert ("not excluded" in text) == (0.12 <= p_deep < 0.5)
     for notice in ("MM or deeper", "Fitted on nothing", "research only", "one oesophageal lesion"):
         assert notice in text
+
+
+def test_a_lesion_without_an_id_has_a_plain_title(make_lesion):
+    titles = [
+        lesion_summary(replace(make_lesion(0.02, []), lesion=id_)).title for id_ in ("lesion", "7")
+    ]
+    assert titles == ["Lesion", "Lesion 7"]
 
 
 def test_a_shallow_call_is_not_oversold(make_lesion, read):
