@@ -18,7 +18,7 @@ from idps.review.outlines import ava_facts, length_text
 from idps.review.session import ReviewSession, Slot
 from idps.runs import Group
 
-MAX_LISTED = 60  # of each kind
+MAX_LISTED = 60  # unconfirmed ones of each kind, and as many confirmed ones
 
 _KINDS = (Label.B3, Label.B2, Label.AVA)
 _FRAMES_KEPT = 400
@@ -45,11 +45,7 @@ class Findings:
             found += [finding | {"number": number} for finding in own]
         found.sort(key=lambda finding: -finding["share"])
         kinds = {kind.name: [f for f in found if f["kind"] == kind.name] for kind in _KINDS}
-        return [
-            {"kind": kind, "count": len(items), "items": items[:MAX_LISTED]}
-            for kind, items in kinds.items()
-            if items
-        ]
+        return [{"kind": kind} | _listed(items) for kind, items in kinds.items() if items]
 
     def _search(self, slot: Slot, _fingerprint: str, _language: str) -> list[_Finding]:
         """A frame whose image or evidence is missing has none to show."""
@@ -66,6 +62,18 @@ class Findings:
                 place = {"frame": slot.id, "box": self._session.field_box(slot)}
                 return [each | place | {"id": f"{slot.id} {each['id']}"} for each in found]
         return []
+
+
+def _listed(findings: list[_Finding]) -> dict[str, Any]:
+    """Confirmed findings take no place from the others, so that each is listed in its turn."""
+    confirmed = [finding for finding in findings if finding["confirmed"]]
+    undecided = [finding for finding in findings if not finding["confirmed"]]
+    items = confirmed[:MAX_LISTED] + undecided[:MAX_LISTED]
+    return {
+        "count": len(findings),
+        "waiting": len(undecided[MAX_LISTED:]),
+        "items": sorted(items, key=lambda finding: -finding["share"]),
+    }
 
 
 def _vessels(evidence: Evidence, typed: NDArray[np.bool_]) -> Iterator[_Finding]:

@@ -29,11 +29,14 @@ async function decide(findings, type) {
   const edit = kind === "AVA" ? { action: type ? "add_ava" : "remove_ava" }
     : type ? { action: "retype", type } : { action: "artefact" };
   for (const { id } of findings) saving.add(id);
-  if (saving.has(currentId)) currentId = after(all(), current()).find(isOpen)?.id ?? currentId;
+  // Stay with this kind if more of it will take these places, or they would appear out of sight.
+  const refills = !openOf(kind).length && state.findings.find((group) => group.kind === kind).waiting;
+  if (saving.has(currentId) && !refills) currentId = after(all(), current()).find(isOpen)?.id ?? currentId;
   show();
   const targets = findings.filter(({ confirmed }) => !confirmed || type !== kind).map(({ frame, target }) => ({ frame, ...target }));
   if (targets.length) await send({ do: "pick", ...edit, targets });
   for (const { id } of findings) saving.delete(id);
+  if (refills) currentId = openOf(kind)[0]?.id ?? currentId;
   show();
 }
 
@@ -51,7 +54,7 @@ function tile(finding) {
     element("span.caption", {}, element("b", {}, tr("Frame {number}", finding)), " ", finding.size));
 }
 
-function section({ kind, count, items }) {
+function section({ kind, count, waiting, items }) {
   const { title, none, others } = KINDS[kind];
   const forAll = (type, ...text) =>
     element("button", { disabled: !openOf(kind).length, onclick: () => decide(openOf(kind), type) }, ...text);
@@ -60,7 +63,9 @@ function section({ kind, count, items }) {
       element("h2", {}, title),
       element("span.note", {}, count > items.length ? tr("The largest {listed} of {count}", { listed: items.length, count }) : count),
       forAll(null, none, element("kbd", {}, "X")),
-      others.map((type) => forAll(type, tr("All are {type}", { type })))),
+      others.map((type) => forAll(type, tr("All are {type}", { type }))),
+      waiting > 0 && element("p.waiting", {},
+        tr("Not listed yet: {waiting}. They still count, and appear as you decide these.", { waiting }))),
     element("div.grid", {}, items.map(tile)));
 }
 
@@ -92,7 +97,7 @@ export function startFindings() {
   declare(tr("Findings"), {
     accept: command(tr("Confirm the finding"), ["y"], (finding) => decideOne(finding, finding.kind)),
     reject: command(tr("Reject the finding"), ["n", "Delete"], (finding) => decideOne(finding, null)),
-    "reject-all": command(tr("Reject all of its kind that are not confirmed"), ["x"], ({ kind }) => decide(openOf(kind), null)),
+    "reject-all": command(tr("Reject the listed ones of its kind that are not confirmed"), ["x"], ({ kind }) => decide(openOf(kind), null)),
     ...Object.fromEntries(TYPES.map((type, index) => [`finding-${type}`,
       command(tr("It is {type}", { type }), [`${index + 1}`], (finding) => finding.kind !== "AVA" && decideOne(finding, type))])),
     "next-finding": command(tr("Next finding"), ["ArrowRight"], step(1), { repeats: true }),

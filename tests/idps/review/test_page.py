@@ -288,6 +288,23 @@ def test_findings_are_confirmed_and_rejected_with_one_key(user, page):
     assert History.load(user.out).done == 3
 
 
+def test_findings_beyond_the_list_are_announced_and_come_next(user, page, monkeypatch):
+    monkeypatch.setattr("idps.review.findings.MAX_LISTED", 1)
+    user.open("exam", 3)
+    user.press("d")
+    b3 = page.locator("[data-kind=B3]")
+    expect(b3.locator(".waiting")).to_contain_text("They still count")
+    first = b3.locator(".tile").get_attribute("data-finding")
+    b3.locator(".tile").click()
+    user.press("x")
+    expect(b3.locator("[aria-current=true]")).not_to_have_attribute("data-finding", first)
+    user.press("Control+z")
+    b3.locator(".tile").click()
+    user.press("y")
+    expect(b3.locator(".tile")).to_have_count(2)
+    expect(b3.locator("[aria-current=true] .done")).to_have_count(0)
+
+
 def test_a_save_that_is_running_when_the_server_stops_is_reported_as_saved(page, out, monkeypatch):
     monkeypatch.setattr("idps.batch.refresher.refresh", lambda _: None)
     saving, add = threading.Event(), History.add
