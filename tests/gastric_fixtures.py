@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from idps.core.gastric_findings import PLANE_COUNT, PLANES
+from idps.network import LOCATOR_UNIT
 
 
 class Painter:
@@ -13,7 +14,20 @@ class Painter:
         fine = np.where(blue > 2 * red, 9.0, -9.0)
         planes = np.full((PLANE_COUNT, len(fine) // 8, len(fine[0]) // 8), -4.0)
         planes[PLANES["surface"]] = planes[PLANES["tone"]][1] = 4
-        return fine, planes
+        return fine, np.concatenate([planes, self.boxes(fine > 0)])
+
+    @staticmethod
+    def boxes(lesions):
+        """The locator's planes. Each cell gives the nearest lesion's box."""
+        cells = np.mgrid[4 : len(lesions) : 8, 4 : len(lesions[0]) : 8][::-1]
+        planes, nearest = np.full((5, *cells[0].shape), -9.0), np.inf
+        for *box, area in cv2.connectedComponentsWithStats(lesions.view("u1"))[2][1:]:
+            corner, size = np.reshape(box, (2, 2, 1, 1))
+            distance = (((cells - corner) / size * 2 - 1) ** 2).sum(0) + 1e3 * (area < 100)
+            sides = np.r_[cells - corner, corner + size - cells].clip(1) / LOCATOR_UNIT
+            own = [np.where(distance < 1, 9 - 3 * distance, -9), *np.log(sides)]
+            planes, nearest = np.where(distance < nearest, own, planes), np.fmin(distance, nearest)
+        return planes
 
 
 @pytest.fixture

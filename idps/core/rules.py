@@ -52,7 +52,9 @@ class LocatorThresholds:
     """The thresholds of a modality that locates one lesion under white light.
 
     Attributes:
-        min_lesion_px: A smaller area of the network's map is no lesion.
+        min_lesion_probability: Below this, the locator's best box is no lesion.
+        second_lesion_probability: From this, a box apart from the best one is another lesion.
+        min_lesion_px: Without a locator, a smaller area of the network's map is no lesion.
         second_lesion_share: Another area counts as a lesion from this share of the largest.
         min_seen: The share of the lesion's box that must be free of glare and darkness.
         min_red: Below this median of log(red / green), the light is narrow-band.
@@ -65,6 +67,8 @@ class LocatorThresholds:
         min_contrast: Of the finest detail, in grey levels. Rounding alone gives this much.
     """
 
+    min_lesion_probability: float = 0.2
+    second_lesion_probability: float = 0.8
     min_lesion_px: int = 120
     second_lesion_share: float = 0.4
     min_seen: float = 0.5

@@ -6,8 +6,12 @@ from .devices import DEVICES as DEVICES
 from .devices import check_cuda_build as check_cuda_build
 from .devices import has_nvidia_driver as has_nvidia_driver
 from .devices import open_runtime as open_runtime
+from .gastric import BoxLocator as BoxLocator
+from .gastric import GastricNetwork as GastricNetwork
 from .layout import CLASSIFIER_SIZE as CLASSIFIER_SIZE
 from .layout import FRAME_KINDS as FRAME_KINDS
+from .layout import LOCATOR_PLANES as LOCATOR_PLANES
+from .layout import LOCATOR_UNIT as LOCATOR_UNIT
 from .layout import MID_GREY as MID_GREY
 from .layout import REGION_STRIDE as REGION_STRIDE
 from .layout import REGIONS as REGIONS

@@ -11,6 +11,12 @@ REGION_STRIDE = 8
 REGIONS = ("A", "B1", "B2", "B3", "ava", "unassessable", "relief", "squamous")
 """The coarse maps. The first four share a softmax; each of the others has a sigmoid."""
 
+LOCATOR_PLANES = 5
+"""The gastric locator's maps: the log-odds that a cell is in the lesion, and the logarithms of its
+distances to the left, top, right and bottom of the lesion's box, in `LOCATOR_UNIT` pixels."""
+
+LOCATOR_UNIT = 16
+
 MID_GREY = 128
 
 CLASSIFIER_SIZE = 288

@@ -33,9 +33,11 @@ _DEVICE_LOCK = threading.Lock()
 def load_network(weights: bytes) -> "Network":
     """Build the network from the bytes of a safetensors file."""
     from idps.network.architecture import Network  # Takes seconds, so not before a GPU is found.
+    from idps.network.gastric import GastricNetwork
 
     state = load(weights)
-    network = Network(regions=len(state["region_head.0.bias"]))
+    kind = GastricNetwork if any(name.startswith("locator.") for name in state) else Network
+    network = kind(regions=len(state["region_head.0.bias"]))
     network.load_state_dict(state)
     return network.eval()
 

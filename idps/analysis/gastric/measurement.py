@@ -22,7 +22,7 @@ def measure_lesion(
     """Locate the lesion and measure it. A finding without training labels is unknown."""
     dark, glare = dark_and_glare(view, rules)
     usable = view.inside & ~dark & ~glare
-    detection = detect(runtime, *resize_view(view), thresholds=rules.locator)
+    detection = detect(runtime, *resize_view(view), rules.locator)
     features: dict[str, float | None] = dict.fromkeys(feature.name for feature in FEATURES)
     labels = np.full(usable.shape, Label.UNASSESSABLE, np.uint8)
     lesion, visible = None, 0.0

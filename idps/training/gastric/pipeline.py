@@ -69,7 +69,7 @@ def train_gastric(options: Options, sheet: Path) -> Trained:
     trainable = _trainable_findings(training)
 
     checkpoints = CheckpointStore(options.out, options.progress)
-    weights = start.files[WEIGHTS] if start else initial_weights(options.seed)
+    weights = initial_weights(options.seed, start.files[WEIGHTS] if start else None)
     weights, pseudo_labels = _train(weights, training, trainable, options, checkpoints)
     options.progress("Saving", 0, 1)
     network = to_onnx_files(weights)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from itertools import product
 
 import cv2
 import numpy as np
@@ -23,7 +22,7 @@ from idps.core import BASE_VIEW_SIZE, Rules
 from idps.core.gastric_findings import FINDINGS
 from idps.errors import InputError
 from idps.inputs import ViewTransform, find_field, take_view, view_digest
-from idps.network import Pose, Runtime, normalize_illumination
+from idps.network import Runtime, normalize_illumination
 from idps.training.gastric.label_sheet import LabelledImage
 from idps.training.labels.truth import read_keyed
 from idps.training.patients import coarse_signature
@@ -31,7 +30,6 @@ from idps.training.patients import coarse_signature
 UNLABELLED = -1
 
 _MIN_BOX_CONFIDENCE, _MIN_CLASS_CONFIDENCE = 0.85, 0.9
-_FLIPS = tuple(Pose(False, *flips) for flips in product((False, True), repeat=2))
 _OVERHANG = 0.02  # of the image, by which a box may stick out of it
 _MIN_BOX_PX = 12
 
@@ -117,7 +115,7 @@ class GastricExample:
         lacking = set(findings) - self.classes.keys()
         if self.visible is False or (self.located and not lacking):
             return self
-        detection, box = detect(teacher, *self.unpack(), _FLIPS), self.box
+        detection, box = detect(teacher, *self.unpack()), self.box
         if box is None and not detection.several and detection.confidence >= _MIN_BOX_CONFIDENCE:
             box = detection.box
         if box is None:
@@ -159,6 +157,7 @@ class GastricExample:
             "image": normalize_illumination(white_balance(_recoloured(image, rng), inside), inside),
             "lesion": (lesion * inside).astype(np.float32),
             "loss_weight": (inside * self.located).astype(np.float32),
+            "box": box.astype(np.float32),
             "weights": weights,
             "classes": np.array(classes, np.int64),
         }

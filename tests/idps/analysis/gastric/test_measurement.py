@@ -10,6 +10,7 @@ from idps.analysis.gastric.measurement import image_fault, measure_lesion
 from idps.analysis.measurement import dark_and_glare
 from idps.core import GASTRIC, Rules
 from idps.core.evidence import Label
+from idps.core.gastric_findings import PLANE_COUNT
 from idps.inputs import find_field, read_image, take_view
 
 BOX = (500, 150, 740, 310)
@@ -46,6 +47,15 @@ def test_the_box_is_in_source_pixels_and_untaught_findings_are_unknown(screen, p
 def test_a_turned_picture_has_its_box_turned(screen, painter):
     turned = np.ascontiguousarray(screen(BOX).swapaxes(0, 1)[::-1])
     assert read(turned, painter).evidence.lesion == pytest.approx((150, 360, 310, 600), abs=4)
+
+
+def test_a_model_without_a_locator_gets_its_box_from_the_fine_map(screen, painter):
+    def earlier(image):
+        fine, planes = painter(image)
+        return fine, planes[:PLANE_COUNT]
+
+    assert read(screen(BOX), earlier).evidence.lesion == pytest.approx(BOX, abs=4)
+    assert read(screen(), earlier).assessment.fault == RejectionReason.NO_LESION
 
 
 def test_frames_that_cannot_be_read_say_why(screen, painter):

@@ -28,5 +28,6 @@ def test_the_loss_is_least_for_the_answers_that_scoring_reads(tmp_path, screen, 
     said = {finding.name: 0 for finding in FINDINGS} | {"surface": 1, "tone": 2}
     right = losses(BOX, said)
     wrong = losses((600, 450, 820, 600), {name: int(not k) for name, k in said.items()})
+    assert right.pop("locator") < 0.6
     assert max(right.values()) < 0.2 < 1 < min(wrong.values())
-    assert {name for name, loss in losses(BOX, {}).items() if loss} == {"locator"}
+    assert {name for name, loss in losses(BOX, {}).items() if loss} == {"locator", "lesion"}
