@@ -16,6 +16,7 @@ class ShadowThresholds:
         near: The reach of its surroundings, in field widths.
         usual_density: The share of the mucosa near a B3 vessel that other vessels cover.
         density_weight: The certainty lost with no vessels near, or gained with twice the usual.
+            It grows no further past three times the usual.
         dim, dim_weight: The certainty falls at the rate of the second where the surroundings have
             less than the first of the field's median brightness.
     """
@@ -24,8 +25,8 @@ class ShadowThresholds:
     near: float = 0.065
     usual_density: float = 0.06
     density_weight: float = 0.06
-    dim: float = 0.75
-    dim_weight: float = 0.6
+    dim: float = 0.8
+    dim_weight: float = 1.0
     source: str = "This project's own values."
 
 
@@ -72,7 +73,7 @@ def false_thick_vessels(
         if beside.any():
             neighbours = mask[window][near].mean() / thresholds.usual_density
             light = np.quantile(image[window][beside].max(1), 0.25) / max(usual, 1)
-            certainty += thresholds.density_weight * (min(neighbours, 2) - 1)
+            certainty += thresholds.density_weight * (min(neighbours, 3) - 1)
             certainty -= thresholds.dim_weight * max(thresholds.dim - light, 0)
         false[window] |= own & (certainty < least_certainty)
     return false

@@ -22,10 +22,10 @@ from idps.training.rebuild.other_frames import OtherFrame
 
 REBUILT_RULES = Rules(
     typing=TypingThresholds(
-        least_b3_length=60,
-        least_b2_length=200,
+        least_b3_length=100,
+        least_b2_length=160,
         least_b1_share=0.08,
-        least_b3_certainty=0.56,
+        least_b3_certainty=0.63,
         normal_share=0.7,
         source="The types are the JES's. The values were chosen on the cross-validation folds.",
     ),
