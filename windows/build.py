@@ -1,5 +1,5 @@
 # /// script
-# requires-python = "==3.11.*"
+# requires-python = "==3.13.*"
 # ///
 """Build the portable Windows folder, on Windows or Linux: `uv run windows/build.py FOLDER`.
 
@@ -18,7 +18,7 @@ from py_compile import PycInvalidationMode
 from tempfile import TemporaryDirectory
 
 HERE = Path(__file__).resolve().parent
-PYTHON = "3.11"
+PYTHON = "3.13"  # pyjpegls has no later wheel.
 
 _UNUSED = (
     *("api-ms-win-*", "*.pdb", "bin", "conda-meta", "etc", "include", "libs", "share", "Tools"),
@@ -42,7 +42,7 @@ def main() -> None:
         parser.error(f"{folder} exists. Name a new folder.")
     if missing := [program for program in ("uv", "micromamba") if not shutil.which(program)]:
         parser.error(f"Install {' and '.join(missing)} first.")
-    if not sys.version.startswith(f"{PYTHON}."):
+    if not (options.no_compile or sys.version.startswith(f"{PYTHON}.")):
         parser.error(f"This needs Python {PYTHON}. Run it with: uv run windows/build.py FOLDER")
 
     # The folder appears only when it is whole.
@@ -78,9 +78,9 @@ def add_python(folder: Path, environment: Path) -> None:
 
 def add_idps(packages: Path) -> None:
     """Unlike pip, uv chooses each library's dependencies for the system that is named."""
-    system = ("--python-platform", "x86_64-pc-windows-msvc", "--python", sys.executable)
+    system = ("--python-platform", "x86_64-pc-windows-msvc", "--python-version", PYTHON)
     wheels = ("--only-binary", ":all:", "--no-binary", "idps", "--reinstall-package", "idps")
-    place = ("--target", packages, "--link-mode", "copy")
+    place = ("--python", sys.executable, "--target", packages, "--link-mode", "copy")
     run("uv", "pip", "install", "--quiet", *system, *wheels, *place, HERE.parent)
 
 

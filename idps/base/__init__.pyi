@@ -32,9 +32,7 @@ from .output_layout import VERSIONS as VERSIONS
 from .output_layout import WRITTEN as WRITTEN
 from .output_layout import is_output as is_output
 from .parallel import MAX_WORKERS as MAX_WORKERS
-from .parallel import Item as Item
 from .parallel import Progress as Progress
-from .parallel import Result as Result
 from .parallel import count_workers as count_workers
 from .parallel import map_in_threads as map_in_threads
 from .parallel import run_stage as run_stage

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from idps.errors import OutputError
 
@@ -16,7 +15,6 @@ TEMPORARY_FILE = re.compile(r"\.[0-9a-f]{12}\.tmp")
 """The name of the file that a killed `write_atomically` leaves."""
 
 _RETRY_AFTER_S = (0.02, 0.05, 0.1, 0.3, 0.5, 1.0)
-_Value = TypeVar("_Value")
 
 
 def write_atomically(
@@ -50,7 +48,7 @@ def write_atomically(
         _flush_folder(folder)
 
 
-def retrying(action: Callable[[], _Value]) -> _Value:
+def retrying[Value](action: Callable[[], Value]) -> Value:
     """Rename, delete or read a file, trying again for 2 s if Windows refuses.
 
     Antivirus and OneDrive hold new files briefly, and so does a process that replaces one.

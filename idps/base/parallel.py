@@ -4,14 +4,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from typing import TypeVar
 
 import cv2
 
 from idps.errors import UsageError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 """Called with the stage, the items done and their total, on the calling thread."""
 
@@ -28,9 +25,9 @@ def count_workers(workers: int | None) -> int:
     return workers
 
 
-def map_in_threads(
+def map_in_threads[Item, Result](
     job: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Like `map`, in order, taking only a few items ahead.
 
     After an error or Ctrl-C the running jobs finish and the rest never start.
@@ -49,7 +46,7 @@ def map_in_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def run_stage(
+def run_stage[Item, Result](
     stage: str,
     job: Callable[[Item], Result],
     items: Sequence[Item],

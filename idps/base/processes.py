@@ -13,12 +13,11 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from queue import LifoQueue
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Any, Self
 
 from idps.base.startup import prepare_to_score
 from idps.errors import DeviceError
 
-Result = TypeVar("Result")
 ParentCall = Callable[[Any], Any]
 
 MAX_PROCESSES = 64
@@ -44,7 +43,7 @@ class Processes:
         for worker in self._workers:
             self._idle.put(worker)
 
-    def __call__(self, job: Callable[..., Result], *arguments: object) -> Result:
+    def __call__[Result](self, job: Callable[..., Result], *arguments: object) -> Result:
         """Run a module-level function in a worker, and return or raise what it does.
 
         Raises:
@@ -76,7 +75,7 @@ class _Worker:
         self._initializer, self._answer = initializer, answer
         self._process: subprocess.Popen[bytes] | None = None
 
-    def run(self, job: Callable[..., Result], arguments: tuple[object, ...]) -> Result:
+    def run[Result](self, job: Callable[..., Result], arguments: tuple[object, ...]) -> Result:
         if self._process is None:
             try:
                 self._process = _spawn()

@@ -11,7 +11,7 @@ from typing import Any, cast
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
 from idps.analysis import Analyzer
-from idps.base import MAX_WORKERS, Result
+from idps.base import MAX_WORKERS
 from idps.core import Bundle
 from idps.errors import DeviceError
 from idps.runs import JobExecutor, ScoringRecipe
@@ -77,7 +77,7 @@ def open_cluster(address: str, analyzer: Analyzer) -> Iterator[JobExecutor]:
                 "scheduler and every worker."
             ) from error
 
-        def call(job: Callable[..., Result], *arguments: Any) -> Result:
+        def call[Result](job: Callable[..., Result], *arguments: Any) -> Result:
             return _await(client, _Call(plugin.name, job, arguments))
 
         at_once = min(_AHEAD * sum(client.nthreads().values()), MAX_WORKERS)

@@ -276,7 +276,7 @@ def _write(target: Folder, history: ReportVersions, job: _Job) -> list[str]:
             renderer = renderer or Renderer(item.lesion, job.identity, item.language)
             for part, content in renderer.files(kind, due, job.issues.get(kind)):
                 subject = item.subject(kind, part)
-                if kind == Format.PDF and not renderer.report().has_all_images:
+                if kind == Format.PDF and not renderer.report.has_all_images:
                     if target.kept(subject, item.result):
                         continue
                     stamp += WITHOUT_IMAGES

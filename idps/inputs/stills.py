@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeGuard
 
 import cv2
 import numpy as np
@@ -26,9 +26,8 @@ from idps.inputs.zip_members import open_file, unreadable
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-    ImageSource: TypeAlias = bytes | str | os.PathLike[str] | Image.Image | np.ndarray | Dataset
-else:  # Importing pydicom would slow every start.
-    ImageSource = bytes | str | os.PathLike[str] | Image.Image | np.ndarray
+
+type ImageSource = bytes | str | os.PathLike[str] | Image.Image | np.ndarray | Dataset
 
 DAMAGED = "the image is cut off or damaged; copy or export it again"
 

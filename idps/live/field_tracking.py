@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Generic, TypeVar
 
 import cv2
 import numpy as np
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 from idps.inputs import Field, View, ViewTransform, find_field, shareable_view, take_view
 
 Rgb = NDArray[np.uint8]
-Tag = TypeVar("Tag")
 
 _SLACK = 0.02  # of the screen's width
 _SETTLE_S = 0.4
@@ -48,7 +46,7 @@ def crop_field(rgb: Rgb, field: Field, size: int) -> Rgb:
     return cv2.copyTo(image, _field_mask(field, transform))
 
 
-class TextBlanker(Generic[Tag]):
+class TextBlanker[Tag]:
     """Turns frames into views that may be shared, in order and a little late.
 
     The full search for text takes longer than a frame lasts. So each frame gets the quick search,

@@ -3,16 +3,13 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Generic, TypeVar
 
 from numpy.typing import NDArray
 
 from idps.errors import DeviceError
 
-Output = TypeVar("Output")
 
-
-class Batcher(Generic[Output]):
+class Batcher[Output]:
     """Turns calls from many threads into batches of one shape, on one thread of its own.
 
     A batch is whatever is waiting when the device is free, so no image waits to fill one.

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from idps.analysis import Analyzer
-from idps.base import ParentCall, Processes, Result
+from idps.base import ParentCall, Processes
 
 _RUNTIMES = ("runtime", "classifier")
 _USEFUL_THREADS = 3  # A frame holds the GIL for 22% of its time, so more mostly wait.
@@ -26,7 +26,7 @@ class JobExecutor:
     processes: Callable[..., Any] | None = None
     at_once: int | None = None
 
-    def __call__(self, job: Callable[..., Result], *arguments: Any) -> Result:
+    def __call__[Result](self, job: Callable[..., Result], *arguments: Any) -> Result:
         """The result of `job(analyzer, *arguments)`, for a module-level function."""
         if self.processes:
             return self.processes(job, *arguments)

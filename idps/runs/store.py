@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 from zipfile import BadZipFile
 
@@ -25,7 +25,6 @@ from idps.runs import records
 from idps.runs.entry import Entry
 from idps.runs.scoring_recipe import ScoringRecipe, fingerprint
 
-_Part = TypeVar("_Part")
 _NOT_STORED = "its stored result is gone or damaged; score the run again"
 
 Encoded = tuple[bytes, dict[str, Any]]
@@ -49,7 +48,7 @@ class Record:
     def __call__(self) -> Evidence:
         return self.read(records.read_evidence)
 
-    def read(self, reader: Callable[[Path, Settings | None], _Part]) -> _Part:
+    def read[Part](self, reader: Callable[[Path, Settings | None], Part]) -> Part:
         try:
             return reader(self.folder / self.name, self.scale)
         except (OSError, BadZipFile) as error:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 from idps.simulator.scene import REFERENCE_WIDTH
 from vessel.compiling import kernel
 
-Item = TypeVar("Item")
 Plane = NDArray[np.float32]
 Path = NDArray[np.complex128]
 """Points as x + iy, in reference pixels. Leading axes hold separate strokes."""
@@ -45,7 +43,7 @@ class Canvas:
     def chance(self, probability: float) -> bool:
         return bool(self.rng.random() < probability)
 
-    def pick(self, items: Sequence[Item]) -> Item:
+    def pick[Item](self, items: Sequence[Item]) -> Item:
         return items[int(self.rng.integers(len(items)))]
 
     def points(self, count: int, *, margin: float = 0.0) -> Path:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -23,8 +22,7 @@ Batches = Callable[["Schedule", int], Iterator[Batch]]
 """Gives batches on the schedule's device, from a step to the last."""
 
 StepReport = Callable[[int, dict[str, float]], None]
-Model = TypeVar("Model", bound=nn.Module)
-Objective = Callable[[Model, Batch], dict[str, Tensor]]
+type Objective[Model: nn.Module] = Callable[[Model, Batch], dict[str, Tensor]]
 """Runs the network on a batch, and gives the terms of the loss by name."""
 
 _CHECKPOINT_EVERY = 50
@@ -51,7 +49,7 @@ class Schedule:
     graph: bool = False
 
 
-def optimise(
+def optimise[Model: nn.Module](
     network: Model,
     objective: Objective[Model],
     batches: Batches,

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from idps.base import Item, Progress
+from idps.base import Progress
 from idps.core import SHIPPED, Settings
 from idps.errors import UsageError
 
@@ -53,7 +53,7 @@ class Options:
             )
 
 
-def with_progress(report: Progress, stage: str, items: Sequence[Item]) -> Iterator[Item]:
+def with_progress[Item](report: Progress, stage: str, items: Sequence[Item]) -> Iterator[Item]:
     """Yield the items, and report progress before and after each."""
     for done, item in enumerate(items):
         report(stage, done, len(items))

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
 
 from numpy.typing import NDArray
 from torch import nn
@@ -40,8 +39,6 @@ _STAGES = (_FIRST_STAGE, (", later layers", 0.4, 1.2e-3), (", wide crops", 0.1, 
 _STAGES_AFTER_FOLDS = ((", later layers", 1.1, 1.3e-3), (", wide crops", 0.2, 2.5e-4))
 _THUMBNAIL_SEEDS = 900
 HEAD_SCHEDULE = Schedule(steps=1000, rate=2e-3)
-
-Frame = TypeVar("Frame", BoxedFrame, OtherFrame)
 
 
 @dataclass(frozen=True)
@@ -209,7 +206,7 @@ def build_bundles(
     return bundles
 
 
-def _outside(frames: Sequence[Frame], fold: int) -> list[Frame]:
+def _outside[Frame: (BoxedFrame, OtherFrame)](frames: Sequence[Frame], fold: int) -> list[Frame]:
     held = {frame.group for frame in frames if frame.fold == fold}
     rest = [frame for frame in frames if frame.fold != fold]
     if shared := sorted(held & {frame.group for frame in rest}):

@@ -50,13 +50,13 @@ def test_an_overfull_report_still_takes_two_pages(hospital, pdf_text):
     refused = [idps.FrameResult(status=idps.Status.FAILED, reason=f"{n} " * 90) for n in range(40)]
     model = replace(lesion.model, fitted_on="Many words. " * 200 + "The end.")
     lesion = replace(lesion, frames=(*lesion.frames, *refused), model=model)
-    pdf = Renderer(replace(lesion, lesion="long/" * 100, code=None)).pdf()
+    pdf = Renderer(replace(lesion, lesion="long/" * 100, code=None)).pdf
     assert len(PdfReader(io.BytesIO(pdf)).pages) == 2
     assert "The end." in pdf_text(pdf) and "And 32 more" in pdf_text(pdf)
 
 
 def test_no_call_is_one_page_that_never_reads_as_shallow(no_call, pdf_text):
-    pdf = Renderer(no_call).pdf()
+    pdf = Renderer(no_call).pdf
     text = pdf_text(pdf)
     assert "No call" in text and "not a negative result" in text and "1 / 1" in text
     assert not [word for word in ("hallow", "EP-SM1", "Probability") if word in text]
@@ -68,11 +68,11 @@ def test_no_call_is_one_page_that_never_reads_as_shallow(no_call, pdf_text):
 @example(name="a\udc80\x00b")
 def test_any_id_is_set_as_text_in_the_same_bytes_each_time(no_call, pdf_text, name):
     renderer = Renderer(replace(no_call, lesion=name, code=None))
-    pdf = renderer.pdf()
-    assert pdf == Renderer(replace(no_call, lesion=name, code=None)).pdf()
+    pdf = renderer.pdf
+    assert pdf == Renderer(replace(no_call, lesion=name, code=None)).pdf
     if plain(name).isascii():
         assert " ".join(f"Lesion {plain(name)}".split()) in pdf_text(pdf)
-    assert render_capture(renderer.report()).any()
+    assert render_capture(renderer.report).any()
 
 
 @pytest.mark.parametrize("installed", [True, False])
@@ -80,7 +80,7 @@ def test_any_id_is_set_as_text_in_the_same_bytes_each_time(no_call, pdf_text, na
 def test_ids_in_other_scripts_are_shown(no_call, program, monkeypatch, name, installed):
     if not installed:
         monkeypatch.setattr(fonts, "_installed", lambda: ())
-    pdf = Renderer(replace(no_call, lesion=name, code=None)).pdf()
+    pdf = Renderer(replace(no_call, lesion=name, code=None)).pdf
     shown = name.replace("e\u0301", "é")
     assert "".join(stretch for _, stretch in fonts.for_pdf(name)) == shown
     assert PdfReader(io.BytesIO(pdf)).metadata.title == f"Lesion {name}"
