@@ -244,7 +244,10 @@ def _transaction(out: Path, *, write: bool = False) -> Iterator[sqlite3.Connecti
     if not (write or path.exists()):
         raise damaged(path)
     try:
-        with closing(sqlite3.connect(path, _WAIT_S, isolation_level=None)) as database, database:
+        with (
+            closing(sqlite3.connect(path, timeout=_WAIT_S, isolation_level=None)) as database,
+            database,
+        ):
             database.execute("PRAGMA secure_delete = ON")  # Anonymizing must leave no tag behind.
             database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tracemalloc
 from fractions import Fraction
+from functools import partial
 from itertools import count
 
 import av
@@ -127,10 +128,12 @@ def test_ctrl_c_while_ffmpeg_reads_is_neither_lost_nor_damage(
     readinto, reads = Joined.readinto, count()
 
     def interrupted(joined, buffer):
-        if len(buffer) > io.DEFAULT_BUFFER_SIZE and next(reads) == read:
+        if len(buffer) > 8192 and next(reads) == read:
             signal.raise_signal(signal.SIGINT)
         return readinto(joined, buffer)
 
+    # Only FFmpeg asks for more than this buffer holds.
+    monkeypatch.setattr(io, "BufferedReader", partial(io.BufferedReader, buffer_size=8192))
     monkeypatch.setattr(Joined, "readinto", interrupted)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
     try:

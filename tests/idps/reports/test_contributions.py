@@ -60,7 +60,8 @@ def test_a_reason_follows_its_contribution(make_lesion, model, feature, push, we
     assert len(found) == (weighted and abs(push) >= 0.05)
     for reason in found:
         assert ("raises" if push > 0 else "lowers") in reason.effect
-        assert "25" in reason.finding
+        nodular = feature.name == "flatness" and push > 0
+        assert ("75" if nodular else "25") in reason.finding
 
 
 def test_b2_that_does_not_set_the_type_is_called_a_trace(make_lesion, parse):
