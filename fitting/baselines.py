@@ -25,7 +25,9 @@ FITTERS: dict[str, tuple[BaseEstimator, ...]] = {
     "Random forest": (RandomForestClassifier(60, min_samples_leaf=3, class_weight="balanced"),),
     "Naive Bayes": tuple(GaussianNB(var_smoothing=share) for share in (1e-3, 0.3)),
     "k-nearest neighbours": tuple(KNeighborsClassifier(k) for k in (5, 15, 45)),
-    "Logistic regression": tuple(LogisticRegression(C=c, max_iter=1000) for c in (0.03, 0.3, 3)),
+    "Logistic regression": tuple(
+        LogisticRegression(alpha=1 / c, max_iter=1000) for c in (0.03, 0.3, 3)
+    ),
     "Decision tree": tuple(
         DecisionTreeClassifier(max_depth=depth, min_samples_leaf=3) for depth in (2, 4)
     ),

@@ -15,6 +15,7 @@ from typing import Any, Self
 from wsgiref.types import WSGIApplication
 
 from cheroot import wsgi
+from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from flask import Flask, Request, Response, request
 from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError
@@ -185,7 +186,25 @@ def _is_same_origin(incoming: Request) -> bool:
     return incoming.origin in (None, f"http://{host}")
 
 
+class _Connection(HTTPConnection):
+    def communicate(self) -> bool:
+        """Cheroot would answer a failed handshake, and so wait for the client to try another."""
+        if isinstance(self.socket, ssl.SSLSocket) and not self.socket.version():
+            try:
+                self.socket.do_handshake()
+            except OSError:
+                return False
+        return super().communicate()
+
+    def close(self) -> None:
+        """Drop what a client left without reading, or Python prints a traceback about it later."""
+        super().close()
+        with suppress(OSError):
+            self.wfile.close()
+
+
 class _Cheroot(wsgi.Server):
+    ConnectionClass = _Connection
     listener: socket.socket
     max_request_header_size = 2**16
     expiration_interval = 0.1  # It is also how long `stop` takes.
@@ -218,7 +237,7 @@ class _Tls(BuiltinSSLAdapter):
             ) from error
 
     def wrap(self, sock: socket.socket) -> Any:
-        """Leave the handshake to the first read, or one silent client would hold up all others."""
+        """Leave the handshake to a worker, or one silent client would hold up all others."""
         wrapped = self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
         return wrapped, {"wsgi.url_scheme": "https"}
 

@@ -134,7 +134,7 @@ class HeadTrainer:
         pooled = self._encoded.pooled[frames]
         # Most channels are nearly constant, and plain standardising would amplify their noise.
         centre, spread = pooled.mean(0), pooled.std(0) + pooled.std(0).mean() + 1e-6
-        fitted = LogisticRegression(C=1 / penalty, max_iter=1000)
+        fitted = LogisticRegression(alpha=penalty, max_iter=1000)
         fitted.fit((pooled - centre) / spread, truth, sample_weight=weight)
         weights = fitted.coef_[0] / spread
         return weights, float(fitted.intercept_[0] - weights @ centre)

@@ -1,3 +1,4 @@
+import gc
 import http.client
 import queue
 import subprocess
@@ -145,3 +146,12 @@ def test_the_browser_s_command_line_gets_an_address_that_works_once(monkeypatch)
         assert page not in address
         assert ask(address).headers["Location"] == page
         assert ask(address).status == 403
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_client_that_leaves_early_causes_no_traceback():
+    with LocalServer(app_of(lambda path: (b"0" * 2**16 for _ in range(1000)))) as server:
+        with ask(server.url) as answer:
+            assert answer.read(3) == b"000"
+        del answer
+    gc.collect()

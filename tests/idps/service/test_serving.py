@@ -64,7 +64,9 @@ def test_https_answers_while_another_client_is_silent(serve, need):
     def health(scheme):
         address = f"{scheme}://127.0.0.1:{ports['port']}/health"
         command = ["curl", "-m", "20", "--cacert", "cert.pem", address]
-        return subprocess.run(command, capture_output=True, text=True, env=NO_PROXY).stdout
+        answer = subprocess.run(command, capture_output=True, text=True, env=NO_PROXY)
+        assert answer.returncode != 28, "curl timed out"
+        return answer.stdout
 
     with (
         serve(tls_cert=Path("cert.pem"), tls_key=Path("key.pem")) as ports,
