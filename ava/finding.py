@@ -132,7 +132,7 @@ def _cast_rays(
     to_vessel = first(maps.types.take(pixels) >= JesType.B1.value)
     to_edge = first((rows != y) | (columns != x) | ~maps.field.take(pixels))
     leaves, met = to_edge < to_vessel, to_vessel < to_edge
-    needed = max((~leaves).sum(), 0.7 * len(_RAYS))
+    needed = max(int((~leaves).sum()), 0.7 * len(_RAYS))
     if met.sum() < thresholds.min_enclosure * needed:
         return None
     smooth, ringed = _smooth_ring(np.maximum(to_vessel, 1), met, thresholds.ring_tolerance)

@@ -131,7 +131,7 @@ def exposure_metrics(view: View, rules: Rules) -> QualityMetrics:
 
 def _share(plane: NDArray[np.bool_], view: View) -> float:
     field = view.inside[_CELLS]
-    return float((plane[_CELLS] & field).sum() / max(field.sum(), 1))
+    return float((plane[_CELLS] & field).sum() / max(int(field.sum()), 1))
 
 
 def _model_findings(view: View, maps: Maps, rules: Rules, unlit: NDArray[np.bool_]) -> _Findings:
@@ -226,7 +226,7 @@ def _quality_metrics(
         glare=_share(glare, view),
         assessable=float(assessable.sum() / total),
         sharpness=_sharpness(view, found.mask, glare, rules),
-        squamous=float((squamous * assessable).sum() / max(assessable.sum(), 1)),
+        squamous=float((squamous * assessable).sum() / np.maximum(assessable.sum(), 1)),
         ipcl_length=float(branches.length @ squamous[at_branches] / rules.view_size),
         **classifiers.colour_metrics(view.image, view.inside & ~dark & ~glare),
     )

@@ -167,7 +167,7 @@ def frame_features(
         "cyclization": cyclization,
         "ava_area": known * max((area.area for area in avas), default=0) / view_size**2,
         "ava_major_axis": known * max((area.major_axis for area in avas), default=0) / view_size,
-        "vessel_density": _ratio(branches.area.sum(), assessable_px),
+        "vessel_density": _ratio(int(branches.area.sum()), assessable_px),
         "nonloop_extent": known * extent / view_size,
     }
     return {name: None if np.isnan(value) else float(value) for name, value in values.items()}

@@ -207,7 +207,7 @@ def _thresholded(
     plateaus = np.count_nonzero(cv2.erode(mid_tones.view(np.uint8), _SQUARE))
     if (
         mid_tones.mean() > _MAX_MID_TONES
-        or np.count_nonzero((contrast > 0.02) & ~near) > max(marked.size / 4, 2 * marked.sum())
+        or np.count_nonzero((contrast > 0.02) & ~near) > max(marked.size / 4, 2 * int(marked.sum()))
         or max(faint, plateaus) > _MAX_MID_TONES * np.count_nonzero(marked)
         or (rgb is not None and _has_several_hues(rgb))
     ):

@@ -171,6 +171,6 @@ def smoothstep(plane: NDArray, low: float, high: float) -> Plane:
     return ramp * ramp * (3 - 2 * ramp)
 
 
-def tint(plane: Plane, red: float, green: float, blue: float) -> Plane:
+def tint(plane: NDArray[np.floating], red: float, green: float, blue: float) -> Plane:
     """The plane times a colour."""
     return cv2.merge([plane * np.float32(part) for part in (red, green, blue)])

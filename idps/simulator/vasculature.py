@@ -161,7 +161,8 @@ class _VesselPainter:
         winding = self.rng.uniform(2.8, canvas.between(6, 13), (count, 1))
         angle = winding * along * self.rng.choice([-1, 1], (count, 1))
         angle += canvas.between(0.5, 1.5) * canvas.wobble(angle.shape, 1.8)
-        knots = np.cumsum(np.exp(1j * (angle + self.rng.uniform(0, 7, (count, 1)))), 1) / 40
+        steps: NDArray = np.exp(1j * (angle + self.rng.uniform(0, 7, (count, 1))))
+        knots: NDArray = np.cumsum(steps, 1) / 40
         knots -= knots.mean(1, keepdims=True)
         return knots * length * self.each(knots, 0.3) * (winding / 6) ** 0.6
 

@@ -103,7 +103,7 @@ def in_label_unit(values: ArrayLike, feature: Feature) -> Floats:
 
 
 def _number(value: float, feature: Feature) -> str:
-    shown = in_label_unit(value, feature)
+    shown = float(in_label_unit(value, feature))
     return np.format_float_positional(shown, 3, fractional=False, unique=False, trim="-")
 
 

@@ -157,7 +157,8 @@ def cell_weights(box: Box, inside: NDArray[np.bool_]) -> NDArray[np.float32]:
     planes = np.stack([inside & across & down[:, None], inside]).astype(np.float32)
     for axis, side in ((1, height), (2, width)):
         planes = np.add.reduceat(planes, np.arange(0, side, REGION_STRIDE), axis)
-    return planes / np.maximum(planes.sum((1, 2), keepdims=True), 1)
+    planes /= np.maximum(planes.sum((1, 2), keepdims=True), 1)
+    return planes
 
 
 def iou(one: Box, other: Box) -> float:

@@ -47,7 +47,7 @@ class ConfusionCounts:
     @property
     def vessel_share(self) -> float:
         """The share of all pixels predicted as vessel, labelled or not."""
-        return float(self._pixels[:, TYPED].sum() / max(self._pixels.sum(), 1))
+        return float(self._pixels[:, TYPED].sum() / max(int(self._pixels.sum()), 1))
 
     def figures(self) -> dict[str, float]:
         """Those of `MEANINGS` that the labels allow."""
@@ -93,13 +93,11 @@ def _overlap(
 ) -> dict[str, tuple[float, float]]:
     """Dice needs both kinds of label. With one kind, it is the share of that kind that is right."""
     there, not_there = table[list(present)], table[list(absent)]
-    hits, false = there[:, predicted].sum(), not_there[:, predicted].sum()
-    if there.any() and not_there.any():
-        return {f"{name}_dice": (2 * hits, there.sum() + hits + false)}
-    return {
-        f"{name}_recall": (hits, there.sum()),
-        clear: (not_there.sum() - false, not_there.sum()),
-    }
+    hits, false = int(there[:, predicted].sum()), int(not_there[:, predicted].sum())
+    positives, negatives = int(there.sum()), int(not_there.sum())
+    if positives and negatives:
+        return {f"{name}_dice": (2 * hits, positives + hits + false)}
+    return {f"{name}_recall": (hits, positives), clear: (negatives - false, negatives)}
 
 
 def _types_right(table: NDArray[np.int64]) -> tuple[float, float]:

@@ -83,7 +83,7 @@ def measure_views(
     """Measure views of frames that the runtime's network never saw, and keep those it scores."""
     measured = []
     for frame in frames:
-        worst = JesType(frame.types.max()).name
+        worst = JesType(int(frame.types.max())).name
         for view in varied_views(frame, others, seed):
             reading = measure_view(
                 view, predict_maps(runtime, view.image, view.inside), REBUILT_RULES
