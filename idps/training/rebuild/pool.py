@@ -48,10 +48,8 @@ class Pool:
         steps, on_gpu = schedule.steps - start, schedule.device == "cuda"
         first = min(self.held // 6, 4 * steps)
         workers = max(count_workers(None) - 1, 1) if on_gpu else 0
-        if workers:
-            cv2.setNumThreads(0)  # A forked process cannot use its parent's threads.
         made = _Made(self.make, (schedule.seed, start), first + int(steps * self.renewal))
-        new = iter(DataLoader(made, None, num_workers=workers, pin_memory=on_gpu))
+        new = _in_workers(made, workers, pin_memory=on_gpu)
         random = torch.Generator(schedule.device).manual_seed(schedule.seed + start)
         pool: Batch = {}
         taken = 0
@@ -110,3 +108,18 @@ class _Made(Dataset):
             name: array.astype(np.float16) if array.dtype.kind == "f" else array
             for name, array in arrays.items()
         }
+
+
+def _in_workers(made: _Made, workers: int, *, pin_memory: bool = False) -> Iterator[Batch]:
+    """The frames in order, from processes of one OpenCV thread each, or with none from this one."""
+    if workers:
+        cv2.setNumThreads(0)  # Python 3.13 forks, and a fork cannot use its parent's threads.
+    loader = DataLoader(
+        made, None, num_workers=workers, pin_memory=pin_memory, worker_init_fn=_start_worker
+    )
+    return iter(loader)
+
+
+def _start_worker(_: int) -> None:
+    """A worker that is not forked inherits no setting, and would start a thread for each core."""
+    cv2.setNumThreads(0)

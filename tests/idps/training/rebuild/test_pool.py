@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import torch
 
@@ -35,3 +36,18 @@ def test_a_seed_decides_the_batches_and_a_resumed_run_takes_only_the_rest():
     first, again, other = (batches(seed)[-1]["image"] for seed in (1, 1, 2))
     assert torch.equal(first, again) and not torch.equal(first, other)
     assert len(batches(1, start=5)) == 3
+
+
+def make_and_count_threads(rng):
+    return make(rng) | {"threads": np.array([cv2.getNumThreads()])}
+
+
+def test_a_worker_makes_the_same_frames_with_one_thread():
+    made = pool._Made(make_and_count_threads, (0, 0), 1)
+    threads = cv2.getNumThreads()
+    try:
+        (frame,) = pool._in_workers(made, 1)
+    finally:
+        cv2.setNumThreads(threads)
+    assert frame["threads"].item() == 1
+    assert np.array_equal(frame["image"], made[0]["image"])
