@@ -60,7 +60,11 @@ def score(
         bool, Option("--no-reports", help="Write the tables without a page for each lesion.")
     ] = False,
     group_by: Annotated[
-        Grouping, Option(help="One lesion is the frames directly in a folder, or each file.")
+        Grouping,
+        Option(
+            metavar="folder|file",
+            help="One lesion is the frames directly in a folder, or each file.",
+        ),
     ] = Grouping.FOLDER,
     manifest: Annotated[
         Path | None,

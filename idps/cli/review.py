@@ -15,7 +15,8 @@ def review(
     past: Annotated[
         Path | None,
         typer.Option(
-            help="The run that the model was fitted on, to show its most similar lesions."
+            metavar="RUN",
+            help="The run that the model was fitted on, to show its most similar lesions.",
         ),
     ] = None,
     blind: Annotated[

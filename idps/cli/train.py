@@ -27,10 +27,12 @@ def train(
         Path, typer.Option("--out", "-o", metavar="MODEL", help="The model folder to write.")
     ],
     model: Annotated[
-        Path | None, typer.Option(help="The model to start from; by default the shipped one.")
+        Path | None,
+        typer.Option(metavar="DIR", help="The model to start from; by default the shipped one."),
     ] = None,
     masks: Annotated[
-        Path | None, typer.Option(help="The folder of masks, if it has no usual name.")
+        Path | None,
+        typer.Option(metavar="DIR", help="The folder of masks, if it has no usual name."),
     ] = None,
     label: Annotated[
         list[str] | None,
@@ -49,10 +51,12 @@ def train(
         ),
     ] = None,
     manifest: Annotated[
-        Path | None, typer.Option(help="A sheet with the patient of each file or lesion.")
+        Path | None,
+        typer.Option(metavar="SHEET", help="A sheet with the patient of each file or lesion."),
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(help="Of your CSV and JSON files, if they are not UTF-8.")
+        str | None,
+        typer.Option(metavar="NAME", help="Of your CSV and JSON files, if they are not UTF-8."),
     ] = None,
     hold_out_patients: Annotated[
         list[str] | None,
@@ -64,9 +68,10 @@ def train(
     organ: Annotated[
         str | None,
         typer.Option(
+            metavar="NAME",
             help="oesophagus, or other for a model that measures vessels and gives no depth. "
             "By default it is judged from the frames. stomach, the default beside findings.csv, "
-            "trains a gastric model from that sheet."
+            "trains a gastric model from that sheet.",
         ),
     ] = None,
     semi_supervised: Annotated[
@@ -76,13 +81,15 @@ def train(
         ),
     ] = False,
     zoom: Annotated[
-        float | None, typer.Option(help="How magnified the images are. The model keeps it.")
+        float | None,
+        typer.Option(metavar="X", help="How magnified the images are. The model keeps it."),
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="How long to train; fine-tuning takes minutes.")
+        int | None,
+        typer.Option(metavar="N", min=1, help="How long to train; fine-tuning takes minutes."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Seeds every random choice.")] = 0,
-    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds every random choice.")] = 0,
+    device: Annotated[str, typer.Option(metavar="cpu|cuda", help="Where to train.")] = "cpu",
     from_simulation: Annotated[
         bool,
         typer.Option(
@@ -92,29 +99,36 @@ def train(
         ),
     ] = False,
     hold_out: Annotated[
-        int | None, typer.Option(help="Leave this fold of frames.csv out of training entirely.")
+        int | None,
+        typer.Option(
+            metavar="FOLD", help="Leave this fold of frames.csv out of training entirely."
+        ),
     ] = None,
     folds: Annotated[
         Path | None,
         typer.Option(
+            metavar="DIR",
             help="Also train a model for each fold into this folder, and refit the depth prior "
-            "on their out-of-fold results."
+            "on their out-of-fold results.",
         ),
     ] = None,
     surface: Annotated[
-        Path | None, typer.Option(help="A sheet that says which frames are nodular.")
+        Path | None,
+        typer.Option(metavar="SHEET", help="A sheet that says which frames are nodular."),
     ] = None,
     other_frames: Annotated[
         Path | None,
         typer.Option(
+            metavar="DIR",
             help="A folder of real white-light frames, as examples of what is not ME-NBI and "
             "not a vessel. Also trains the frame classifier, whose encoder comes from "
-            "huggingface.co."
+            "huggingface.co.",
         ),
     ] = None,
     pretrain_steps: Annotated[
         int,
         typer.Option(
+            metavar="N",
             min=0,
             help="Redo the simulation-only stage for this many steps, instead of starting from "
             "the shipped one. Downloads the ImageNet encoder from huggingface.co.",

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import cv2
 import pytest
+from typer.main import get_command
 
 import idps
 from idps.batch import demo
 from idps.batch.cohort_tables import open_run
 from idps.cli import main
+from idps.cli.app import app
 from idps.cli.terminal import how_to_use
 from idps.core.bundle import Bundle
 from idps.inputs import read_image
@@ -22,6 +24,7 @@ from tests.clips import write_clip, write_dicom
 WATCHED = """
 import sys
 from idps.cli import main
+from idps.cli.app import app
 
 def refuse(event, arguments):
     if event.startswith("socket.") and event != "socket.gethostname":
@@ -87,6 +90,13 @@ def test_help_loads_nothing_heavy():
     assert {"demo", "score", "measure", "train", "benchmark"} <= set(output.split())
     assert "..." not in output.partition("Commands:")[2]
     assert not loaded & {"numpy", "cv2", "numba", "openvino", "torch"}
+
+
+@pytest.mark.parametrize("command", get_command(app).commands)
+def test_help_names_the_value_of_an_option_and_not_its_python_type(run, command):
+    status, output = run(f"{command} --help")
+    assert status == 0
+    assert not re.findall(r"--[\w-]+ <.*?>", output)
 
 
 def test_version(run):
