@@ -1,10 +1,11 @@
 # /// script
 # requires-python = "==3.13.*"
 # ///
-"""Build the portable Windows folder, on Windows or Linux: `uv run windows/build.py FOLDER`.
+"""Build the portable Windows folder: `uv run --python 3.13 windows/build.py FOLDER`.
 
-It needs uv, micromamba and the internet. Python and the Visual C++ runtime come from conda-forge,
-and the libraries from PyPI. The folder itself needs no installation and no internet.
+It runs on Windows or Linux, and needs uv, micromamba and the internet. Python and the Visual C++
+runtime come from conda-forge, and the libraries from PyPI. The folder itself needs no installation
+and no internet.
 """
 
 import argparse
@@ -43,7 +44,9 @@ def main() -> None:
     if missing := [program for program in ("uv", "micromamba") if not shutil.which(program)]:
         parser.error(f"Install {' and '.join(missing)} first.")
     if not (options.no_compile or sys.version.startswith(f"{PYTHON}.")):
-        parser.error(f"This needs Python {PYTHON}. Run it with: uv run windows/build.py FOLDER")
+        parser.error(
+            f"This needs Python {PYTHON}. Use: uv run --python {PYTHON} windows/build.py FOLDER"
+        )
 
     # The folder appears only when it is whole.
     folder.parent.mkdir(parents=True, exist_ok=True)
