@@ -1,6 +1,6 @@
 """Pack what measures idps on an offline Linux machine with a GPU.
 
-    python -m benchmarks.gpu_archive idps-gpu.zip [--python-version 3.12] [--rehearse]
+    python -m benchmarks.gpu_archive idps-gpu.zip [--python-version 3.13] [--rehearse]
 
 That machine needs only torch, torchvision, NumPy, OpenCV, Numba and SciPy, at versions that
 pyproject.toml allows. Unpack the archive there, and run in its folder:
