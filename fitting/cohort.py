@@ -73,11 +73,15 @@ class MeasuredFrame:
 
 @dataclass(frozen=True)
 class Cohort:
-    """Simulated lesions: indices into `DEPTHS` and `TYPES`, and a column for each feature."""
+    """Simulated lesions: indices into `DEPTHS` and `TYPES`, and a column for each feature.
+
+    `plain` marks the B1 lesions in whose frame the network found no B3.
+    """
 
     depth: NDArray[np.int64]
     worst: NDArray[np.int64]
     features: dict[str, NDArray[np.float64]]
+    plain: NDArray[np.bool_]
 
 
 def draw_cohort(frames: Sequence[MeasuredFrame], *, size: int, seed: int) -> Cohort:
@@ -133,7 +137,8 @@ def draw_cohort(frames: Sequence[MeasuredFrame], *, size: int, seed: int) -> Coh
     axis = np.minimum(np.maximum(features["ava_major_axis"], drawn), 1)
     features["ava_major_axis"] = axis
     features["ava_area"] = np.pi / 4 * axis**2 * rng.uniform(0.5, 0.9, size)
-    return Cohort(depth, worst, features)
+    without_b3 = np.array([frame.called != "B3" for frame in frames])
+    return Cohort(depth, worst, features, plain=(worst == 0) & without_b3[lender])
 
 
 def _pick(

@@ -28,7 +28,8 @@ def fit_prior(
     """Fit the prior. A feature whose direction is 0 gets no weight.
 
     The threshold finds about `SENSITIVITY` of the cohort's deep lesions, unless it must be higher
-    to keep `B1_SPECIFICITY` of those with only B1 vessels below it.
+    to keep `B1_SPECIFICITY` of the plain B1 lesions below it. Those typed B3 do not count: a
+    threshold above a false B3 would be above a true one too.
     """
     cohort = draw_cohort(frames, size=_SIZE, seed=seed)
     table = _table(cohort, list(directions))
@@ -38,7 +39,7 @@ def fit_prior(
     trees = _boost(usable, deep, signs, seed)
     wider_trees = _boost(usable[~deep], cohort.depth[~deep] > 0, signs, seed)
     risks = np.asarray(trees.predict(usable, num_threads=1))
-    plain = float(np.quantile(risks[cohort.worst == 0], B1_SPECIFICITY))
+    plain = float(np.quantile(risks[cohort.plain], B1_SPECIFICITY))
     used = trees.feature_importance() + wider_trees.feature_importance() > 0
     slack = [
         _slack(column[cohort.worst == 0], column[deep], local=name in _LOCAL_FINDINGS)

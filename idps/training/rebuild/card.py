@@ -45,7 +45,8 @@ are learnt from simulation and from model-labelled real frames. Background colou
 
 The call is SM2-3 from a probability of {depth.specification.threshold:.3f}, set to find about
 {SENSITIVITY:.0%} of the simulated cohort's deep lesions, or higher to keep
-{B1_SPECIFICITY:.0%} of its B1 lesions below it. The features with weight are
+{B1_SPECIFICITY:.0%} of its B1 lesions below it, leaving out those typed B3.
+The features with weight are
 {", ".join(weighted)}.
 {_prior(calibration) if calibration else _CARRIED_OVER}"""
 
