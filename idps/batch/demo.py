@@ -24,7 +24,7 @@ _NORMAL = Scene(worst="A", brownish=0, artefacts=0.2)
 LESIONS = {
     "simulated-B1": ((11, _LOOPS), (14, _LOOPS), (15, _LOOPS)),
     "simulated-B2": ((26, _NO_LOOPS), (24, _NO_LOOPS), (23, _LOOPS)),
-    "simulated-B3": ((37, _THICK), (32, _NO_LOOPS), (39, Scene(white_light=True))),
+    "simulated-B3": ((30, _THICK), (32, _NO_LOOPS), (39, Scene(white_light=True))),
     "simulated-normal": ((43, _NORMAL), (45, _NORMAL)),
 }
 """The seed and scene of each frame. An id names the worst vessels that were drawn."""
