@@ -3,13 +3,13 @@
 python -m benchmarks.pooling FOLDS [DATA]
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
 
 from benchmarks.held_out import Case, load_cases, print_table
-from idps import FrameResult
+from idps import Analyzer, FrameResult
 from idps.inputs import find_field, take_view
 from idps.simulator import Scene, simulate
 
@@ -32,6 +32,17 @@ def other_views(case: Case, rng: np.random.Generator) -> list[FrameResult]:
     return results
 
 
+def unrelated_calls() -> Callable[[int], list[bool]]:
+    """For a number of frames, whether each of 300 lesions of simulated B1 frames is called deep."""
+    shipped, rng = Analyzer(), np.random.default_rng(0)
+    drawn = (simulate(seed, Scene(worst="B1"), size=(576, 512)) for seed in range(6000, 6120))
+    frames = np.array([shipped.analyze_frame(frame.picture) for frame in drawn])
+    return lambda size: [
+        shipped.analyze_lesion(list(rng.choice(frames, size, replace=False))).depth == "SM2-3"
+        for _ in range(300)
+    ]
+
+
 def main() -> None:
     (cases, _), rng = load_cases(__doc__), np.random.default_rng(0)
 
@@ -47,16 +58,12 @@ def main() -> None:
         for other, frame in found
         if other.analyzer is case.analyzer and frame.jes_type == "B3"
     ]
-    drawn = (simulate(seed, Scene(worst="B1"), size=(576, 512)) for seed in range(6000, 6120))
-    unrelated = [cases[0].analyzer.analyze_frame(frame.picture) for frame in drawn]
     rows = {
         "Views of one real B1 frame": lambda n: [deep(c, views, n) for c, views in plain],
         "The same, one replaced by a real frame typed B3": lambda n: [
             deep(c, views, n, frame) for c, views, frame in pairs
         ],
-        "Unrelated simulated B1 frames": lambda n: [
-            deep(cases[0], unrelated, n) for _ in range(10)
-        ],
+        "Unrelated simulated B1 frames, by the shipped model": unrelated_calls(),
     }
     print_table(
         ("Called SM2-3, by number of frames", *map(str, SIZES)),
