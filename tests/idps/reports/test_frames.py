@@ -31,7 +31,7 @@ def test_leaving_a_frame_out_does_not_change_its_kind():
 
 def test_reports_list_missing_evidence_and_sum_up_the_rest(parse):
     lesion = lesion_of(EXAMINATION)
-    pdf = PdfReader(io.BytesIO(Renderer(lesion).pdf()))
+    pdf = PdfReader(io.BytesIO(Renderer(lesion).pdf))
     printed = " ".join(" ".join(page.extract_text() for page in pdf.pages).split())
     for text in (parse(render_report(lesion)).text, printed):
         text = text.replace(":", "").replace(" ·", "").lower()
@@ -99,7 +99,7 @@ def test_reports_say_so_and_show_that_frame_first(make_frame, parse):
     frames = [make_frame(features=frame.features) for frame in frames_of("ssD")]
     lesion = lesion_of(frames)
     page = parse(render_report(lesion))
-    first = PdfReader(io.BytesIO(Renderer(lesion).pdf())).pages[0]
+    first = PdfReader(io.BytesIO(Renderer(lesion).pdf)).pages[0]
     for text in (page.text, " ".join(first.extract_text().split())):
         assert "One frame decides this call. Without frame 3, the other 2 give SM2-3" in text
         assert "Frame 3 · decides the call" in text
