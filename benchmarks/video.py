@@ -28,7 +28,7 @@ from tests import clips
 
 def decode(path: Path) -> None:
     with av.open(path) as container:
-        container.streams.video[0].codec_context.thread_type = "AUTO"  # as idps does
+        container.streams.video[0].codec_context.thread_count = 1  # as idps does
         for _ in container.decode(video=0):
             pass
 

@@ -83,8 +83,8 @@ class VideoDecoder:
         self.is_still = self._format.endswith("_pipe") or brand in ("heic", "heix", "mif1", "avif")
         # Otherwise the decoder paints over damage with what it has, and says nothing.
         stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
-        # Whole frames in threads add delay.
-        stream.codec_context.thread_type = "AUTO" if is_file else "SLICE"
+        # In threads, by frame or by slice, a damaged frame can arrive without its flag.
+        stream.codec_context.thread_count = 1
         self._tick_s = float(stream.time_base or 1)
         self._coded_aspect, self._aspect_varies = stream.codec_context.sample_aspect_ratio, False
         self._aspect = pixel_aspect(float(stream.sample_aspect_ratio or 1), 1)
