@@ -13,6 +13,7 @@ import idps
 from idps.batch import refresher
 from idps.review import serve
 from idps.simulator import Scene, simulate
+from tests.browser import open_page
 
 
 @cache
@@ -103,3 +104,20 @@ def reviewing():
 
     start.at = Client
     return start
+
+
+@pytest.fixture(scope="module")
+def page():
+    with open_page(
+        width=1366, height=768, expected_errors=("409", "422", "403", "net::ERR_")
+    ) as page:
+        yield page
+
+
+@pytest.fixture
+def user(page, out, monkeypatch):
+    from tests.review_page import at_the_page  # Importing it skips a test without Playwright.
+
+    monkeypatch.setattr("idps.batch.refresher.refresh", lambda _: None)  # It has its own tests.
+    with at_the_page(page, out) as user:
+        yield user
