@@ -16,7 +16,7 @@ from tests.simulated_sites import NAMES
 
 
 def main() -> None:
-    table = pd.read_csv(sys.argv[1], float_precision="round_trip")
+    table = pd.read_csv(sys.argv[1])
     cases = Cases.of(table.to_dict("records"), NAMES, table.truth == "malignant", table.patient)
     areas = [cross_validate(cases, fitters=(), seed=n).performance.auc.value for n in range(10)]
     print(f"Mean {np.mean(areas):.3f}, from {min(areas):.3f} to {max(areas):.3f}")

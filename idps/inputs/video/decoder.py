@@ -200,7 +200,7 @@ class VideoDecoder:
             self._aspect_varies |= (coded or 1) != (self._coded_aspect or 1)
             for frame in frames:
                 self._damaged |= frame.is_corrupt
-                # On one thread, FFmpeg may later return the part of a key frame that it decoded.
+                # FFmpeg may later return the part of a key frame that it decoded.
                 is_part = failed_pts is not None and frame.pts == failed_pts
                 corrupt = frame.is_corrupt or is_part or (corrupt and not frame.key_frame)
                 if corrupt:
