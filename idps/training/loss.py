@@ -14,6 +14,7 @@ _ALLOWED = tuple(tuple(float(code in label) for code in range(4)) for label in T
 _REGION_WEIGHT = (2.5, 0.5, 0.6, 0.7)
 _PRESENT_WEIGHT = (2.0, 1.0, 1.0, 1.0)
 _THICK_DICE_WEIGHT, _THICK_DICE_CELLS = 0.7, 40
+_MISSED_WEIGHT = 0.25  # A faint vessel is often missed, and a weak label often wrong.
 _KEPT_TYPES, _KEPT_REGIONS = 1.5, 3.0
 
 
@@ -34,6 +35,24 @@ def _thick_dice(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> Te
     found, target = found * regions[:, :4].softmax(1)[:, 3:], batch["thick"]
     size = ((found.square() + target.square()) * weight).sum() + _THICK_DICE_CELLS
     return _THICK_DICE_WEIGHT * ((found - target).square() * weight).sum() / size
+
+
+@torch.no_grad()
+def staging_errors(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
+    """For each cell, how wrong the network is about B2 and B3 vessels, which decide the depth."""
+    was_training = network.training
+    vessel, regions = forward(network.eval(), batch["image"])
+    network.train(was_training)
+    found, target, weight = (
+        functional.avg_pool2d(plane, REGION_STRIDE)
+        for plane in (vessel.sigmoid(), batch["vessel"][:, None], batch["vessel_weight"][:, None])
+    )
+    labels = functional.normalize(batch["labels"], p=1)
+    allowed = torch.einsum("lt,blhw->bthw", _on(vessel.device, _ALLOWED), labels)
+    found = found * regions[:, :4].softmax(1)
+    false, missed = (found - target * allowed).relu(), (target * labels[:, :4] - found).relu()
+    errors = false.square() + _MISSED_WEIGHT * missed.square()
+    return (errors[:, 2:] * weight.clamp(max=1)).sum(1)
 
 
 def loss_with_distillation(

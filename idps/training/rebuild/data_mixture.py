@@ -25,7 +25,7 @@ from idps.training.examples import (
     with_background_labels,
 )
 from idps.training.loop import Schedule, StepReport, optimise
-from idps.training.loss import supervised_loss
+from idps.training.loss import staging_errors, supervised_loss
 from idps.training.rebuild import negatives
 from idps.training.rebuild.other_frames import OtherFrame
 from idps.training.rebuild.pasting import paste
@@ -34,7 +34,7 @@ from idps.training.weak_labels import bare_background
 
 _SIZE = frame_size(TRAINING_VIEW)
 _CORNERS, _BAND_CORNERS = 16, 6
-_BATCHES = {"cpu": (8, 256, 0.3), "cuda": (32, 320, 0.5)}  # crops, their side, new frames
+_BATCHES = {"cpu": (8, 256, 0.4), "cuda": (32, 320, 0.5)}  # crops, their side, new frames
 _WIDE_BATCHES = {"cpu": (2, 512, 0.35), "cuda": (12, 512, 0.5)}
 # Each share is of the frames that the ones before it leave.
 _NEGATIVE_SHARE, _PLAIN_SHARE, _REAL_SHARE = 0.13, 0.11, 0.6
@@ -179,8 +179,8 @@ def train_network(
     crops, side, renewal = (_WIDE_BATCHES if schedule.keep_statistics else _BATCHES)[
         schedule.device
     ]
-    make = partial(mixture, crop_px=side)
-    pool = Pool(make=make, held=480, renewal=renewal, crops=crops, crop_px=side)
+    make, errors = partial(mixture, crop_px=side), partial(staging_errors, network)
+    pool = Pool(make=make, errors=errors, held=480, renewal=renewal, crops=crops, crop_px=side)
     return optimise(network, supervised_loss, pool, schedule, checkpoint, progress)
 
 

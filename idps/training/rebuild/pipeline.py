@@ -34,8 +34,12 @@ PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
 
 _STEPS = 5200
 _PRETRAINING_RATE = 2.5e-3
-_FIRST_STAGE = ("", 0.5, 1.3e-3)  # its title, its share of the steps and its learning rate
-_STAGES = (_FIRST_STAGE, (", later layers", 0.4, 1.2e-3), (", wide crops", 0.1, 2e-4))
+type _Stage = tuple[str, float, float]  # its title, its share of the steps and its learning rate
+_STAGES: Sequence[_Stage] = (
+    ("", 0.5, 1.3e-3),
+    (", later layers", 0.4, 1.2e-3),
+    (", wide crops", 0.1, 2e-4),
+)
 _STAGES_AFTER_FOLDS = ((", later layers", 1.1, 1.3e-3), (", wide crops", 0.2, 2.5e-4))
 _THUMBNAIL_SEEDS = 900
 HEAD_SCHEDULE = Schedule(steps=1000, rate=2e-3)
@@ -148,20 +152,12 @@ def rebuild(
 
     def train(fold: int | None) -> dict[str, bytes]:
         stage, inputs = "Training" if fold is None else f"Fold {fold}", sets[fold].digest()
-        weights, stages = start, list(_STAGES)
+        weights, stages = start, _STAGES
         if fold is None and networks:
             # The mean of the folds' weights keeps what each has learnt.
             weights = mean_weights([files[WEIGHTS] for files in networks.values()])
-            stages = list(_STAGES_AFTER_FOLDS)
-        for part in stages:
-            title, share, rate = part
-            schedule = replace(
-                plan,
-                steps=math.ceil(plan.steps * share),
-                rate=rate,
-                keep_stem=part != _FIRST_STAGE,
-                keep_statistics=part == stages[-1],
-            )
+            stages = _STAGES_AFTER_FOLDS
+        for title, schedule in stage_schedules(plan, stages).items():
             job = partial(network, weights, sets[fold])
             weights = checkpoints.run_stage(stage + title, start + weights + inputs, schedule, job)
         files = to_onnx_files(weights)
@@ -184,6 +180,23 @@ def rebuild(
     if not folds:
         checkpoints.clear()
     return trained
+
+
+def stage_schedules(plan: Schedule, stages: Sequence[_Stage]) -> dict[str, Schedule]:
+    """Each stage's schedule, by its title. Each has its own seed, or it would repeat old frames."""
+    every = (*_STAGES, *_STAGES_AFTER_FOLDS)
+    return {
+        title: replace(
+            plan,
+            steps=math.ceil(plan.steps * share),
+            rate=rate,
+            seed=plan.seed * len(every) + every.index(stage),
+            keep_stem=stage != _STAGES[0],
+            keep_statistics=stage == stages[-1],
+        )
+        for stage in stages
+        for title, share, rate in [stage]
+    }
 
 
 def build_bundles(

@@ -2,6 +2,9 @@
 
 Making a frame takes as long as a GPU needs to learn from hundreds of crops. So worker processes
 replace the pool's frames one by one, and the device cuts, flips and recolours the crops itself.
+
+Errors that change a lesion's depth are rare. So the network looks at each new frame once, and half
+of the crops are drawn where it was wrong (hard example mining).
 """
 
 from collections.abc import Callable, Iterator
@@ -24,6 +27,8 @@ Maker = Callable[[np.random.Generator], dict[str, NDArray]]
 
 _COARSE = ("regions", "region_weight", "labels", "thick")
 _JITTER = 0.1
+_ERROR_CAP = 2.5  # No crop is drawn more often than one with this sum of errors.
+_DECAY = 0.6  # What is left of a crop's errors after it was drawn.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +37,7 @@ class Pool:
 
     Attributes:
         make: Gives a new frame.
+        errors: Gives the network's error in each cell of a batch of whole frames.
         held: How many frames the pool holds.
         renewal: How many of them are replaced in each step.
         crops: How many crops make a batch.
@@ -39,6 +45,7 @@ class Pool:
     """
 
     make: Maker
+    errors: Callable[[Batch], Tensor]
     held: int
     renewal: float
     crops: int
@@ -55,19 +62,32 @@ class Pool:
         taken = 0
         for step in range(1, steps + 1):
             while taken < first + int(step * self.renewal):
-                for name, frames in next(new).items():
+                frame = {
+                    name: array.to(schedule.device, non_blocking=True)
+                    for name, array in next(new).items()
+                }
+                for name, frames in (frame | {"errors": self._crop_errors(frame)}).items():
                     if name not in pool:
                         shape = (min(self.held, len(made)), *frames.shape)
-                        pool[name] = frames.new_empty(shape, device=schedule.device)
-                    pool[name][taken % self.held].copy_(frames, non_blocking=True)
+                        pool[name] = frames.new_empty(shape)
+                    pool[name][taken % self.held] = frames
                 taken += 1
             yield self._batch({name: all_[:taken] for name, all_ in pool.items()}, random)
 
+    def _crop_errors(self, frame: Batch) -> Tensor:
+        """The sum of the errors in each crop that the frame offers."""
+        errors = self.errors({name: array[None].float() for name, array in frame.items()})[0]
+        side = self.crop_px // REGION_STRIDE
+        crops = errors.unfold(0, side, 1).unfold(1, side, 1)[*frame["corners"].T]
+        return crops.sum((1, 2)).clamp(1e-6, _ERROR_CAP)
+
     def _batch(self, pool: Batch, random: torch.Generator) -> Batch:
         pick = partial(torch.randint, generator=random, device=random.device)
-        corners = pool.pop("corners")
-        chosen = pick(len(corners), (self.crops,))
-        corner = corners[chosen, pick(corners.shape[1], (self.crops,))][..., None]
+        corners, errors = pool.pop("corners"), pool.pop("errors").view(-1)
+        drawn = pick(len(errors), (self.crops,))
+        drawn[1::2] = errors.multinomial(self.crops // 2, replacement=True, generator=random)
+        errors[drawn] *= _DECAY
+        chosen, corner = drawn // corners.shape[1], corners.flatten(0, 1)[drawn, :, None]
         flipped = pick(2, (self.crops, 2, 1)).bool()
 
         def window(scale: int) -> tuple[Tensor, Tensor]:

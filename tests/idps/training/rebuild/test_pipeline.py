@@ -49,6 +49,18 @@ def test_a_rebuild_starts_from_simulation_and_a_held_out_fold_has_no_say(
         assert bundle.provenance.contains([mark], "trained")
 
 
+def test_no_two_stages_train_on_the_same_frames():
+    seeds = [
+        schedule.seed
+        for seed in (0, 1)
+        for stages in (pipeline._STAGES, pipeline._STAGES_AFTER_FOLDS)
+        for schedule in pipeline.stage_schedules(
+            loop.Schedule(steps=10, rate=1, seed=seed), stages
+        ).values()
+    ]
+    assert len(set(seeds)) == len(seeds) == 10
+
+
 def test_the_shipped_model_knows_its_frames(data):
     analyzer = Analyzer()
     for path in (data / "ipcl" / "frames").iterdir():

@@ -18,8 +18,12 @@ def make(rng):
     }
 
 
-def batches(seed, start=0):
-    frames = pool.Pool(make=make, held=12, renewal=2.5, crops=6, crop_px=32)
+def no_errors(batch):
+    return torch.zeros_like(batch["regions"][:, 0])
+
+
+def batches(seed, start=0, errors=no_errors):
+    frames = pool.Pool(make=make, errors=errors, held=12, renewal=2.5, crops=6, crop_px=32)
     return list(frames(Schedule(steps=8, rate=0, seed=seed), start))
 
 
@@ -36,6 +40,16 @@ def test_a_seed_decides_the_batches_and_a_resumed_run_takes_only_the_rest():
     first, again, other = (batches(seed)[-1]["image"] for seed in (1, 1, 2))
     assert torch.equal(first, again) and not torch.equal(first, other)
     assert len(batches(1, start=5)) == 3
+
+
+def test_half_of_the_crops_hold_an_error_of_the_network():
+    def hold_one(**how):
+        crops = torch.stack([batch["vessel"] for batch in batches(0, **how)])
+        return (crops == 199).any((2, 3)).float()
+
+    mined = hold_one(errors=lambda batch: (batch["regions"][:, 0] == 199).float())
+    assert mined[:, 1::2].all()
+    assert hold_one().mean() < 0.3
 
 
 def make_and_count_threads(rng):
