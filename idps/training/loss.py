@@ -14,7 +14,7 @@ _ALLOWED = tuple(tuple(float(code in label) for code in range(4)) for label in T
 _REGION_WEIGHT = (2.5, 0.5, 0.6, 0.7)
 _PRESENT_WEIGHT = (2.0, 1.0, 1.0, 1.0)
 _THICK_DICE_WEIGHT, _THICK_DICE_CELLS = 0.7, 40
-_MISSED_WEIGHT = 0.25  # A faint vessel is often missed, and a weak label often wrong.
+_LEAST_COVER, _NEAR_CELLS = 0.15, 8
 _KEPT_TYPES, _KEPT_REGIONS = 1.5, 3.0
 
 
@@ -38,8 +38,12 @@ def _thick_dice(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> Te
 
 
 @torch.no_grad()
-def staging_errors(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
-    """For each cell, how wrong the network is about B2 and B3 vessels, which decide the depth."""
+def false_findings(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
+    """For each cell, the B2 and B3 that the network finds where there is none near.
+
+    Such a finding makes a frame deeper than it is. Other errors do not count: they lie mostly
+    among true B2 vessels, and more crops of those make the network call too much B2.
+    """
     was_training = network.training
     vessel, regions = forward(network.eval(), batch["image"])
     network.train(was_training)
@@ -49,10 +53,10 @@ def staging_errors(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
     )
     labels = functional.normalize(batch["labels"], p=1)
     allowed = torch.einsum("lt,blhw->bthw", _on(vessel.device, _ALLOWED), labels)
-    found = found * regions[:, :4].softmax(1)
-    false, missed = (found - target * allowed).relu(), (target * labels[:, :4] - found).relu()
-    errors = false.square() + _MISSED_WEIGHT * missed.square()
-    return (errors[:, 2:] * weight.clamp(max=1)).sum(1)
+    true = (target * allowed > _LEAST_COVER).float()[:, 2:]
+    near = functional.max_pool2d(true, 2 * _NEAR_CELLS + 1, stride=1, padding=_NEAR_CELLS)
+    false = found * regions[:, :4].softmax(1)[:, 2:] * (1 - near)
+    return (false.square() * weight.clamp(max=1)).sum(1)
 
 
 def loss_with_distillation(

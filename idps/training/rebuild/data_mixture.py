@@ -25,7 +25,7 @@ from idps.training.examples import (
     with_background_labels,
 )
 from idps.training.loop import Schedule, StepReport, optimise
-from idps.training.loss import staging_errors, supervised_loss
+from idps.training.loss import false_findings, supervised_loss
 from idps.training.rebuild import negatives
 from idps.training.rebuild.other_frames import OtherFrame
 from idps.training.rebuild.pasting import paste
@@ -179,7 +179,7 @@ def train_network(
     crops, side, renewal = (_WIDE_BATCHES if schedule.keep_statistics else _BATCHES)[
         schedule.device
     ]
-    make, errors = partial(mixture, crop_px=side), partial(staging_errors, network)
+    make, errors = partial(mixture, crop_px=side), partial(false_findings, network)
     pool = Pool(make=make, errors=errors, held=480, renewal=renewal, crops=crops, crop_px=side)
     return optimise(network, supervised_loss, pool, schedule, checkpoint, progress)
 

@@ -3,8 +3,8 @@
 Making a frame takes as long as a GPU needs to learn from hundreds of crops. So worker processes
 replace the pool's frames one by one, and the device cuts, flips and recolours the crops itself.
 
-Errors that change a lesion's depth are rare. So the network looks at each new frame once, and half
-of the crops are drawn where it was wrong (hard example mining).
+Errors that change a lesion's depth are rare. So the network looks at each new frame once, and a
+quarter of the crops are drawn where it was wrong (hard example mining).
 """
 
 from collections.abc import Callable, Iterator
@@ -85,7 +85,9 @@ class Pool:
         pick = partial(torch.randint, generator=random, device=random.device)
         corners, errors = pool.pop("corners"), pool.pop("errors").view(-1)
         drawn = pick(len(errors), (self.crops,))
-        drawn[1::2] = errors.multinomial(self.crops // 2, replacement=True, generator=random)
+        mined = drawn[3::4]
+        if len(mined):
+            mined[:] = errors.multinomial(len(mined), replacement=True, generator=random)
         errors[drawn] *= _DECAY
         chosen, corner = drawn // corners.shape[1], corners.flatten(0, 1)[drawn, :, None]
         flipped = pick(2, (self.crops, 2, 1)).bool()

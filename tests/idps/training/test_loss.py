@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from idps.training.loss import _thick_dice, staging_errors
+from idps.training.loss import _thick_dice, false_findings
 
 
 def loss(drawn, found, side):
@@ -28,15 +28,16 @@ def test_a_missed_and_a_false_b3_vessel_cost_the_same_however_rare():
         (True, "B1", "A", 0),  # It changes no depth.
         (True, "B1", "B2", 1),
         (False, "B2 at worst", "B2", 1),
-        (True, "B3", "B1", 0.25),
+        (True, "B2", "B3", 1),
+        (True, "B3", "B1", 0),
     ],
 )
-def test_only_errors_about_b2_and_b3_vessels_are_mined(drawn, label, found, expected):
+def test_only_false_b2_and_b3_vessels_are_mined(drawn, label, found, expected):
     names = ["A", "B1", "B2", "B3", "B1 at worst", "B2 at worst"]
     regions, labels = torch.zeros(1, 8, 1, 1), torch.zeros(1, 6, 1, 1)
     regions[:, names.index(found)], labels[:, names.index(label)] = 20, 0.015
     network, whole = torch.nn.Module(), torch.ones(1, 8, 8)
     network.forward = lambda _: (20 * whole[None], regions)
     batch = {"image": whole, "vessel": whole * drawn, "vessel_weight": whole, "labels": labels}
-    assert staging_errors(network, batch).item() == pytest.approx(expected, abs=1e-4)
+    assert false_findings(network, batch).item() == pytest.approx(expected, abs=1e-4)
     assert network.training

@@ -42,13 +42,13 @@ def test_a_seed_decides_the_batches_and_a_resumed_run_takes_only_the_rest():
     assert len(batches(1, start=5)) == 3
 
 
-def test_half_of_the_crops_hold_an_error_of_the_network():
+def test_a_quarter_of_the_crops_hold_an_error_of_the_network():
     def hold_one(**how):
         crops = torch.stack([batch["vessel"] for batch in batches(0, **how)])
         return (crops == 199).any((2, 3)).float()
 
     mined = hold_one(errors=lambda batch: (batch["regions"][:, 0] == 199).float())
-    assert mined[:, 1::2].all()
+    assert mined[:, 3::4].all()
     assert hold_one().mean() < 0.3
 
 
