@@ -23,6 +23,15 @@ def test_neighbours_settle_a_doubtful_vessel():
     assert typed(mask, votes)[1] == [2, 2, 2]
 
 
+def test_a_narrow_vote_for_b2_is_not_enough():
+    mask, votes = np.zeros((256, 256), bool), b1_votes()
+    mask[50:53, 20:240] = mask[200:203, 20:240] = True
+    votes[:, :16] = np.float32([0, 0.45, 0.55, 0])[:, None, None]
+    votes[:, 16:] = np.float32([0, 0.2, 0.8, 0])[:, None, None]
+    assert typed(mask, votes)[1] == [3, 3]
+    assert typed(mask, votes, nonloop_odds=0.6)[1] == [2, 3]
+
+
 def test_one_b3_branch_makes_its_vessel_b3():
     mask, votes = np.zeros((256, 256), bool), b1_votes()
     mask[10:240, 50:53] = mask[20:23, 50:240] = mask[230:233, 50:240] = True
