@@ -33,7 +33,7 @@ class TypingThresholds:
     Attributes:
         neighbours: The weight of nearby vessels' votes for A, B1 and B2, which come in patches.
         neighbour_cells: The σ of the Gaussian that defines "nearby", in cells of the votes.
-        nonloop_odds: The odds of B2 and B3 are multiplied by this. Training gives those rare
+        nonloop_factor: The odds of B2 and B3 are multiplied by this. Training gives those rare
             types more weight, so a network votes for them too readily.
         least_b3_calibre: How many times the frame's median diameter a B3 branch must have.
         calibre_weight: From there, the odds of B3 rise with this power of the calibre.
@@ -50,7 +50,7 @@ class TypingThresholds:
 
     neighbours: float = 0.4
     neighbour_cells: float = 4.0
-    nonloop_odds: float = 1.0
+    nonloop_factor: float = 1.0
     least_b3_calibre: float = 1.7
     calibre_weight: float = 1.5
     least_b3_length: float = 45.0
@@ -83,7 +83,7 @@ def type_branches(
     own, nearby = _log_votes(tracing, votes, stride, typing.neighbour_cells)
     own[:, :-1] += typing.neighbours * (nearby - own)[:, :-1]
     scores = np.insert(own, 0, -np.inf, axis=1)  # A type's value is now its column.
-    scores[:, b2:] += np.log(typing.nonloop_odds)
+    scores[:, b2:] += np.log(typing.nonloop_factor)
     diameter = np.maximum(branches.diameter, 1)
     excess = np.log(diameter / np.median(diameter) / typing.least_b3_calibre)
     thin = excess < 0

@@ -39,7 +39,7 @@ def _thick_dice(vessel: Tensor, regions: Tensor, batch: dict[str, Tensor]) -> Te
 
 @torch.no_grad()
 def false_findings(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
-    """For each cell, the B2 and B3 that the network finds where there is none near.
+    """For each cell, the B2 and B3 that the network finds where nothing as deep is near.
 
     Such a finding makes a frame deeper than it is. Other errors do not count: they lie mostly
     among true B2 vessels, and more crops of those make the network call too much B2.
@@ -53,7 +53,8 @@ def false_findings(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
     )
     labels = functional.normalize(batch["labels"], p=1)
     allowed = torch.einsum("lt,blhw->bthw", _on(vessel.device, _ALLOWED), labels)
-    true = (target * allowed > _LEAST_COVER).float()[:, 2:]
+    b2, b3 = (target * allowed > _LEAST_COVER)[:, 2:].unbind(1)
+    true = torch.stack([b2 | b3, b3], 1).float()
     near = functional.max_pool2d(true, 2 * _NEAR_CELLS + 1, stride=1, padding=_NEAR_CELLS)
     false = found * regions[:, :4].softmax(1)[:, 2:] * (1 - near)
     return (false.square() * weight.clamp(max=1)).sum(1)

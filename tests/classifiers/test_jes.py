@@ -29,7 +29,7 @@ def test_a_narrow_vote_for_b2_is_not_enough():
     votes[:, :16] = np.float32([0, 0.45, 0.55, 0])[:, None, None]
     votes[:, 16:] = np.float32([0, 0.2, 0.8, 0])[:, None, None]
     assert typed(mask, votes)[1] == [3, 3]
-    assert typed(mask, votes, nonloop_odds=0.6)[1] == [2, 3]
+    assert typed(mask, votes, nonloop_factor=0.6)[1] == [2, 3]
 
 
 def test_one_b3_branch_makes_its_vessel_b3():

@@ -22,7 +22,7 @@ from idps.training.rebuild.other_frames import OtherFrame
 
 REBUILT_RULES = Rules(
     typing=TypingThresholds(
-        nonloop_odds=0.6,
+        nonloop_factor=0.6,
         least_b3_length=100,
         least_b2_length=160,
         least_b1_share=0.08,
@@ -45,9 +45,7 @@ REBUILT_RULES = Rules(
 """How the maps of a rebuilt network are read. The values were chosen on the folds."""
 
 ZOOMS = (1.0, 0.8, 0.87, 0.93, 1.0, 1.07, 1.15, 1.25, 1.33)
-MIN_FLATNESS_AUC = (
-    0.6  # Low, since the cohort holds the errors of flatness and so limits its weight.
-)
+MIN_FLATNESS_AUC = 0.7
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from numpy.typing import NDArray
 from torch import nn
@@ -34,15 +35,27 @@ PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
 
 _STEPS = 5200
 _PRETRAINING_RATE = 2.5e-3
-type _Stage = tuple[str, float, float]  # its title, its share of the steps and its learning rate
-_STAGES: Sequence[_Stage] = (
-    ("", 0.5, 1.3e-3),
-    (", later layers", 0.4, 1.2e-3),
-    (", wide crops", 0.1, 2e-4),
-)
-_STAGES_AFTER_FOLDS = ((", later layers", 1.1, 1.3e-3), (", wide crops", 0.2, 2.5e-4))
 _THUMBNAIL_SEEDS = 900
 HEAD_SCHEDULE = Schedule(steps=1000, rate=2e-3)
+
+
+class _Stage(NamedTuple):
+    title: str
+    share: float  # of the steps
+    rate: float
+    keep_stem: bool = True
+    keep_statistics: bool = False
+
+
+_STAGES: Sequence[_Stage] = (
+    _Stage("", 0.5, 1.3e-3, keep_stem=False),
+    _Stage(", later layers", 0.4, 1.2e-3),
+    _Stage(", wide crops", 0.1, 2e-4, keep_statistics=True),
+)
+_STAGES_AFTER_FOLDS = (
+    _Stage(", later layers", 1.1, 1.3e-3),
+    _Stage(", wide crops", 0.2, 2.5e-4, keep_statistics=True),
+)
 
 
 @dataclass(frozen=True)
@@ -186,16 +199,15 @@ def stage_schedules(plan: Schedule, stages: Sequence[_Stage]) -> dict[str, Sched
     """Each stage's schedule, by its title. Each has its own seed, or it would repeat old frames."""
     every = (*_STAGES, *_STAGES_AFTER_FOLDS)
     return {
-        title: replace(
+        stage.title: replace(
             plan,
-            steps=math.ceil(plan.steps * share),
-            rate=rate,
-            seed=plan.seed * len(every) + every.index(stage),
-            keep_stem=stage != _STAGES[0],
-            keep_statistics=stage == stages[-1],
+            steps=math.ceil(plan.steps * stage.share),
+            rate=stage.rate,
+            seed=plan.seed * len(every) + every.index(stage) + 1,  # Pretraining has plan.seed.
+            keep_stem=stage.keep_stem,
+            keep_statistics=stage.keep_statistics,
         )
         for stage in stages
-        for title, share, rate in [stage]
     }
 
 

@@ -3,8 +3,8 @@
 Making a frame takes as long as a GPU needs to learn from hundreds of crops. So worker processes
 replace the pool's frames one by one, and the device cuts, flips and recolours the crops itself.
 
-Errors that change a lesion's depth are rare. So the network looks at each new frame once, and a
-quarter of the crops are drawn where it was wrong (hard example mining).
+Errors that change a lesion's depth are rare. So the network looks at each new frame once, and every
+fourth crop of a batch is drawn where it found such an error (hard example mining).
 """
 
 from collections.abc import Callable, Iterator
@@ -27,6 +27,7 @@ Maker = Callable[[np.random.Generator], dict[str, NDArray]]
 
 _COARSE = ("regions", "region_weight", "labels", "thick")
 _JITTER = 0.1
+_MINED_EVERY = 4
 _ERROR_CAP = 2.5  # No crop is drawn more often than one with this sum of errors.
 _DECAY = 0.6  # What is left of a crop's errors after it was drawn.
 
@@ -76,6 +77,8 @@ class Pool:
 
     def _crop_errors(self, frame: Batch) -> Tensor:
         """The sum of the errors in each crop that the frame offers."""
+        if self.crops < _MINED_EVERY:
+            return torch.zeros_like(frame["corners"][:, 0], dtype=torch.float32)
         errors = self.errors({name: array[None].float() for name, array in frame.items()})[0]
         side = self.crop_px // REGION_STRIDE
         crops = errors.unfold(0, side, 1).unfold(1, side, 1)[*frame["corners"].T]
@@ -85,7 +88,7 @@ class Pool:
         pick = partial(torch.randint, generator=random, device=random.device)
         corners, errors = pool.pop("corners"), pool.pop("errors").view(-1)
         drawn = pick(len(errors), (self.crops,))
-        mined = drawn[3::4]
+        mined = drawn[_MINED_EVERY - 1 :: _MINED_EVERY]
         if len(mined):
             mined[:] = errors.multinomial(len(mined), replacement=True, generator=random)
         errors[drawn] *= _DECAY

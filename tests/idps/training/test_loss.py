@@ -29,6 +29,7 @@ def test_a_missed_and_a_false_b3_vessel_cost_the_same_however_rare():
         (True, "B1", "B2", 1),
         (False, "B2 at worst", "B2", 1),
         (True, "B2", "B3", 1),
+        (True, "B3", "B2", 0),
         (True, "B3", "B1", 0),
     ],
 )
@@ -41,3 +42,12 @@ def test_only_false_b2_and_b3_vessels_are_mined(drawn, label, found, expected):
     batch = {"image": whole, "vessel": whole * drawn, "vessel_weight": whole, "labels": labels}
     assert false_findings(network, batch).item() == pytest.approx(expected, abs=1e-4)
     assert network.training
+
+
+def test_a_false_b2_vessel_beside_a_true_one_is_not_mined():
+    regions, labels = torch.zeros(1, 8, 1, 20), torch.zeros(1, 6, 1, 20)
+    regions[:, 2], labels[:, 5] = 20, 1
+    network, whole, drawn = torch.nn.Module(), torch.ones(1, 8, 160), torch.zeros(1, 8, 160)
+    network.forward, drawn[..., :8] = lambda _: (20 * whole[None], regions), 1
+    batch = {"image": whole, "vessel": drawn, "vessel_weight": whole, "labels": labels}
+    assert false_findings(network, batch).round().ravel().tolist() == [0] * 9 + [1] * 11
