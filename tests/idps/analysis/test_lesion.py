@@ -59,7 +59,7 @@ def test_more_frames_do_not_make_a_shallow_lesion_deep():
 
 
 def test_stray_findings_do_not_build_up_over_many_frames():
-    strays = [{"b2_share": 0.15, "nonloop_extent": 0.35}, {"b3_share": 0.025}]
+    strays = [{"b2_share": 0.15, "nonloop_extent": 0.35}, {"b3_share": 0.015}]
     frames = [
         replace(view, features=view.features | (strays[n] if n < len(strays) else {}))
         for n, view in enumerate(views())

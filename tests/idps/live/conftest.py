@@ -27,7 +27,7 @@ def screens():
     """A shallow lesion, a deep one and white light: real if IDPS_DATA is set, else simulated."""
     size = (620, 540)
     if folder := os.environ.get("IDPS_DATA"):
-        shallow, deep = (read_image(Path(folder, f"ipcl/frames/{n}.jpg")) for n in ("04", "20"))
+        shallow, deep = (read_image(Path(folder, f"ipcl/frames/{n}.jpg")) for n in ("04", "26"))
     else:
         shallow = simulate(0, Scene(worst="B1", artefacts=0.1), size=size).picture
         deep = simulate(2, Scene(worst="B3", avas=6, artefacts=0.1), size=size).picture
